@@ -1,0 +1,70 @@
+//! The exact answers of flow analysis. That they are consistent is checked for every class that the tests link.
+
+use rjava_classfile::flow::{self, DeadReferences, Flow};
+
+use crate::support::assembler::assemble;
+use crate::support::{bodies, parsed};
+
+fn analysed(source: &str) -> Flow {
+    analysed_with(source, DeadReferences::Dropped)
+}
+
+fn analysed_with(source: &str, dead: DeadReferences) -> Flow {
+    let bytes = assemble(source, 49);
+    let class = parsed(&bytes).unwrap();
+    let (method, code) = bodies(&class).next().unwrap();
+    flow::analyse(class.pool(), code, &class.pool().utf8(method.descriptor), method.access.is_static(), dead)
+}
+
+#[test]
+fn methods_that_cost_too_much_are_noticed() {
+    let is_affordable = |source: &str| {
+        let bytes = assemble(source, 49);
+        let class = parsed(&bytes).unwrap();
+        flow::is_affordable(class.pool(), bodies(&class).next().unwrap().1, b"()V", true)
+    };
+    assert!(is_affordable("max 1 2000 ; iconst_0 wide istore 1999w nop*60000 return"));
+    assert!(is_affordable("max 65535 65535 ; nop*60000 return"));
+    assert!(!is_affordable("max 1 65535 ; iconst_0 wide istore 65000w nop*60000 return"));
+    assert!(!is_affordable("max 65535 1 ; iconst_0*60000 return"));
+    assert!(!is_affordable(&format!("a: nop*60000 b: return h: athrow\n{}", "catch a b h\n".repeat(10_000))));
+}
+
+#[test]
+fn a_retained_reference_lasts_while_every_path_has_it() {
+    let source = "method 0x1 f (I)V ; aconst_null astore_2 iload_1 ifeq @a iconst_0 istore_2 a: return";
+    let flow = analysed_with(source, DeadReferences::Retained);
+    assert_eq!([0, 2, 8].map(|bci| references(&flow, bci)), [vec![0], vec![0, 2], vec![0]]);
+}
+
+fn references(flow: &Flow, bci: u32) -> Vec<usize> {
+    flow.at(bci).unwrap().references().collect()
+}
+
+#[test]
+fn a_reference_is_kept_from_its_store_to_its_last_load() {
+    let flow = analysed("aconst_null astore_1 nop aload_1 pop iconst_0 istore_1 iload_1 return");
+    let by_instruction: Vec<_> = (0..9).map(|bci| references(&flow, bci)).collect();
+    assert_eq!(by_instruction, [&[][..], &[4], &[1], &[1], &[4], &[], &[], &[], &[]]);
+    assert!(flow.at(7).unwrap().is_live(1) && !flow.at(8).unwrap().is_live(1));
+}
+
+#[test]
+fn a_handler_keeps_its_locals_alive_in_the_range_that_it_covers() {
+    let flow = analysed("method 0x9 f (LT;)V ; a: nop b: return h: aload_0 athrow ; catch a b h");
+    assert_eq!([0, 1, 2].map(|bci| references(&flow, bci)), [vec![0], vec![], vec![0, 4]]);
+}
+
+#[test]
+fn a_loop_keeps_what_its_next_round_reads() {
+    let flow = analysed("method 0x9 f (LT;)V ; nop a: aload_0 pop goto @a return");
+    assert_eq!(references(&flow, 3), [0]);
+    assert!(flow.is_loop_header(1) && !flow.is_loop_header(0) && !flow.is_block_start(2));
+    assert!(flow.at(4).is_none() && flow.at(6).is_none());
+}
+
+#[test]
+fn a_deep_stack_and_far_locals_are_tracked() {
+    let flow = analysed("max 101 300 ; aconst_null wide astore 299w iconst_0*99 aconst_null wide aload 299w return");
+    assert_eq!(references(&flow, 105), [299, 399]);
+}

@@ -1,0 +1,46 @@
+//! Refusals, in the words that `java` uses, since scripts look for them.
+
+use std::fmt;
+use std::io::{self, Write};
+
+use crate::{KIB, MIN_THREAD_STACK};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum OptionError {
+    /// No such option. `-XX:+IgnoreUnrecognizedVMOptions` excuses these.
+    Unrecognized(String),
+    /// A known option with a wrong value, or one that rjava cannot honour.
+    Invalid(String),
+    /// What `java` finds only once it has begun to start, such as sizes that no heap can have.
+    Initialization(&'static str),
+    StackTooSmall,
+}
+
+impl OptionError {
+    /// Tells the user as `java` does. An `Initialization` error ends the process with status 1;
+    /// after any other, `JNI_CreateJavaVM` is to fail.
+    pub fn report(&self) {
+        let _ = match self {
+            OptionError::Initialization(_) | OptionError::StackTooSmall => writeln!(io::stdout(), "{self}"),
+            _ => writeln!(io::stderr(), "{self}"),
+        };
+        if let OptionError::Initialization(_) = self {
+            std::process::exit(1);
+        }
+    }
+}
+
+impl fmt::Display for OptionError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            OptionError::Unrecognized(message) | OptionError::Invalid(message) => f.write_str(message),
+            OptionError::Initialization(problem) => write!(f, "Error occurred during initialization of VM\n{problem}"),
+            OptionError::StackTooSmall => {
+                let least = MIN_THREAD_STACK / KIB;
+                write!(f, "\nThe Java thread stack size specified is too small. Specify at least {least}k")
+            }
+        }
+    }
+}
+
+impl std::error::Error for OptionError {}

@@ -1,0 +1,282 @@
+//! The `-XX` flags that have an effect. One table gives the struct that the VM reads, the parser and the listings.
+
+use std::fmt;
+
+use crate::{OptionError, inert, parse_size};
+
+macro_rules! flags {
+    ($($name:ident $field:ident: $type:ty = $default:expr $(, at most $max:expr)?; $description:literal)*) => {
+        #[derive(Clone, Debug)]
+        pub struct Flags {
+            $(#[doc = $description] pub $field: $type,)*
+            origins: Vec<(&'static str, Origin)>,
+        }
+
+        impl Default for Flags {
+            fn default() -> Flags {
+                Flags { $($field: $default,)* origins: Vec::new() }
+            }
+        }
+
+        const DECLARATIONS: &[Declaration] = &[$(Declaration {
+            name: stringify!($name),
+            description: $description,
+            get: |flags| flags.$field.value(),
+            set: |flags, text| {
+                flags.$field = FlagType::parse(text)$(.filter(|value| *value <= $max))??;
+                Some(())
+            },
+        }),*];
+    };
+}
+
+flags! {
+    InitialHeapSize initial_heap_size: u64 = 0; "The heap's size at start (-Xms); 0 lets the VM choose"
+    MaxHeapSize max_heap_size: u64 = 0; "The heap's limit (-Xmx); 0 derives it from MaxRAMPercentage"
+    MaxRAM max_ram: u64 = 0; "The memory that MaxRAMPercentage refers to; 0 asks the system"
+    MaxRAMPercentage max_ram_percentage: f64 = 25.0, at most 100.0; "The heap's limit as a share of memory"
+    MaxDirectMemorySize max_direct_memory_size: u64 = 0; "The limit for direct buffers; the heap's limit if not given"
+    MaxMetaspaceSize max_metaspace_size: u64 = u64::MAX; "The limit for class metadata"
+    ThreadStackSize thread_stack_size: u32 = 1024, at most 1 << 20; "A thread's stack, in KiB (-Xss)"
+    ParallelGCThreads parallel_gc_threads: u32 = 0; "The collector's workers; 0 lets the VM choose"
+    ActiveProcessorCount active_processor_count: u32 = 0; "The processors to assume; 0 asks the system"
+    UseContainerSupport use_container_support: bool = true; "Obey the cgroup's memory and processor limits"
+    IdleCollectionDelay idle_collection_delay: u32 = 3000;
+        "After how many idle milliseconds memory goes back to the system; 0 is never"
+    DisableExplicitGC disable_explicit_gc: bool = false; "Make System.gc() do nothing"
+    ExitOnOutOfMemoryError exit_on_out_of_memory_error: bool = false; "Exit with status 3 when the heap runs out"
+    CrashOnOutOfMemoryError crash_on_out_of_memory_error: bool = false; "Abort with a crash report when the heap runs out"
+    OnOutOfMemoryError on_out_of_memory_error: String = String::new(); "A shell command for when it first runs out"
+    HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: bool = false; "Dump the heap when it first runs out"
+    HeapDumpPath heap_dump_path: String = String::new(); "The file or folder for that dump"
+
+    BytecodeVerificationRemote bytecode_verification_remote: bool = true; "Verify classes from outside the JDK"
+    BytecodeVerificationLocal bytecode_verification_local: bool = false; "The same; the JDK's image is always trusted"
+    ShowCodeDetailsInExceptionMessages show_code_details_in_exception_messages: bool = true;
+        "Say what was null in a NullPointerException"
+    DisplayVMOutputToStderr display_vm_output_to_stderr: bool = false; "Print dumps and logs on standard error"
+    ShowHiddenFrames show_hidden_frames: bool = false; "Show the frames of lambda forms and hidden classes in stack traces"
+    MaxJavaStackTraceDepth max_java_stack_trace_depth: u32 = 1024; "The most frames in a stack trace; 0 keeps all"
+
+    LinkCallSitesDirectly link_call_sites_directly: bool = true;
+        "Link lambdas, concatenations and records' methods without running their bootstrap methods"
+    UseCache use_cache: bool = true; "Start faster from what earlier runs have kept (-Xshare:off turns it off)"
+    PrintCache print_cache: bool = false; "Print what is taken from the cache and put there"
+
+    UsePerfData use_perf_data: bool = true; "Keep the counters that jps and jstat read"
+    PerfDisableSharedMem perf_disable_shared_mem: bool = false; "Do not publish those counters in a file"
+    DisableAttachMechanism disable_attach_mechanism: bool = false; "Refuse jstack, jcmd and their like"
+    StartAttachListener start_attach_listener: bool = false; "Listen for those tools from the start"
+    ReduceSignalUsage reduce_signal_usage: bool = false; "Leave SIGQUIT, SIGINT, SIGTERM and SIGHUP alone (-Xrs)"
+    PrintConcurrentLocks print_concurrent_locks: bool = false; "List java.util.concurrent locks in SIGQUIT dumps"
+    ErrorFile error_file: String = String::new(); "The file for a crash report, in place of hs_err_pid%p.log"
+    PrintWarnings print_warnings: bool = true; "Warn of options that are ignored"
+    PrintFlagsFinal print_flags_final: bool = false; "Print every flag's value at start"
+
+    UseCompiler use_compiler: bool = true; "Compile hot methods (-Xint turns it off)"
+    TieredStopAtLevel tiered_stop_at_level: u32 = 4, at most 4; "0 interprets, 1 to 3 stop at the baseline tier"
+    BackgroundCompilation background_compilation: bool = true; "Optimize while the program runs (-Xbatch turns it off)"
+    BaselineThreshold baseline_threshold: u32 = 30; "How hot a method is when the baseline tier compiles it"
+    OptimizeThreshold optimize_threshold: u32 = 2500; "How hot a method is when the optimizer compiles it"
+    ReservedCodeCacheSize reserved_code_cache_size: u64 = 192 << 20; "The limit for compiled code"
+    UseAVX use_avx: u32 = 2, at most 3; "The newest AVX level that compiled code may use"
+    CompileOnly compile_only: String = String::new(); "Compile only the methods that match"
+    PrintCompilation print_compilation: bool = false; "Print a line for each compilation"
+
+    PrintDeoptimizations print_deoptimizations: bool = false; "Print a line whenever optimized code is left"
+    PrintIR print_ir: bool = false; "Print the optimizer's intermediate representation"
+    PrintCode print_code: bool = false; "Print the machine code of compiled methods"
+    PerfMap perf_map: bool = false; "Write /tmp/perf-PID.map, so that perf can name compiled code"
+    StressGC stress_gc: u32 = 0; "Collect at every Nth slow-path allocation; 0 is off"
+    StressDeopt stress_deopt: u32 = 0; "Deoptimize at every Nth opportunity; 0 is off"
+    VerifyHeap verify_heap: bool = false; "Check the heap at each collection"
+    VerifyIR verify_ir: bool = false; "Check the intermediate representation after each pass"
+}
+
+struct Declaration {
+    name: &'static str,
+    description: &'static str,
+    get: fn(&Flags) -> Value<'_>,
+    /// `None` if the text is malformed or out of range.
+    set: fn(&mut Flags, &str) -> Option<()>,
+}
+
+/// A flag as listings show it. Displays as a line of `-XX:+PrintFlagsFinal`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Flag<'a> {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub value: Value<'a>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value<'a> {
+    Bool(bool),
+    Count(u32),
+    Size(u64),
+    Real(f64),
+    Text(&'a str),
+}
+
+/// Who gave a flag its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Default,
+    CommandLine,
+    Environment,
+    ConfigFile,
+    /// The VM, having looked at the machine.
+    Ergonomic,
+    /// A tool or a bean, while the VM runs.
+    Management,
+}
+
+impl Flags {
+    /// Looks a flag up by its name on the command line, such as `UsePerfData`.
+    pub fn get(&self, name: &str) -> Option<Flag<'_>> {
+        self.iter().find(|flag| flag.name == name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Flag<'_>> {
+        DECLARATIONS.iter().map(|&Declaration { name, description, get, .. }| {
+            let origin = self.origins.iter().rev().find(|(set, _)| *set == name);
+            Flag { name, description, value: get(self), origin: origin.map_or(Origin::Default, |&(_, origin)| origin) }
+        })
+    }
+
+    /// The text of `-XX:+PrintFlagsFinal`.
+    pub fn listing(&self) -> String {
+        let mut flags: Vec<_> = self.iter().collect();
+        flags.sort_by_key(|flag| flag.name);
+        flags.iter().fold("[Global flags]\n".to_owned(), |text, flag| format!("{text}{flag}\n"))
+    }
+
+    /// Applies what follows `-XX:`, which is `+Name`, `-Name` or `Name=value`.
+    pub fn apply(&mut self, setting: &str, origin: Origin) -> Result<(), OptionError> {
+        let unsigned = setting.strip_prefix(['+', '-']);
+        let shown = unsigned.unwrap_or(setting);
+        let (name, value) = shown.split_once('=').map_or((shown, None), |(name, value)| (name, Some(value)));
+        let invalid = |problem: &str| OptionError::Invalid(format!("{problem} VM option '{shown}'"));
+
+        let declaration = DECLARATIONS.iter().find(|declaration| declaration.name == name);
+        let is_switch = match declaration {
+            Some(declaration) => matches!((declaration.get)(self), Value::Bool(_)),
+            None => inert::is_switch(name)
+                .ok_or_else(|| OptionError::Unrecognized(format!("Unrecognized VM option '{shown}'")))?,
+        };
+        let text = match (is_switch, unsigned, value) {
+            (true, Some(_), None) if setting.starts_with('+') => "true",
+            (true, Some(_), None) => "false",
+            (false, None, Some(value)) => value,
+            (true, None, _) => return Err(invalid("Missing +/- setting for")),
+            (false, Some(_), _) => return Err(invalid("Unexpected +/- setting in")),
+            _ => return Err(invalid("Improperly specified")),
+        };
+        if let Some(declaration) = declaration {
+            (declaration.set)(self, text).ok_or_else(|| invalid("Improperly specified"))?;
+            self.origins.push((declaration.name, origin));
+        }
+        Ok(())
+    }
+}
+
+impl Flag<'_> {
+    /// Whether it may be changed while the VM runs.
+    pub fn is_manageable(&self) -> bool {
+        matches!(self.name, "HeapDumpOnOutOfMemoryError" | "HeapDumpPath" | "PrintConcurrentLocks")
+    }
+
+    /// The option that gives this value, as `jcmd VM.flags` shows it.
+    pub fn as_option(&self) -> String {
+        match self.value {
+            Value::Bool(on) => format!("-XX:{}{}", if on { '+' } else { '-' }, self.name),
+            value => format!("-XX:{}={value}", self.name),
+        }
+    }
+}
+
+impl fmt::Display for Flag<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let type_name = match self.value {
+            Value::Bool(_) => "bool",
+            Value::Count(_) => "uint",
+            Value::Size(_) => "size_t",
+            Value::Real(_) => "double",
+            Value::Text(_) => "ccstr",
+        };
+        let origin = match self.origin {
+            Origin::Default => "default",
+            Origin::CommandLine => "command line",
+            Origin::Environment => "environment",
+            Origin::ConfigFile => "config file",
+            Origin::Ergonomic => "ergonomic",
+            Origin::Management => "management",
+        };
+        let (name, value) = (self.name, self.value.to_string());
+        write!(f, "{type_name:>9} {name:<40} = {value:<30} {:>20} {{{origin}}}", "{product}")
+    }
+}
+
+impl fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Bool(on) => on.fmt(f),
+            Value::Count(count) => count.fmt(f),
+            Value::Size(size) => size.fmt(f),
+            Value::Real(real) => write!(f, "{real:.6}"),
+            Value::Text(text) => text.fmt(f),
+        }
+    }
+}
+
+trait FlagType: Sized {
+    fn parse(text: &str) -> Option<Self>;
+    fn value(&self) -> Value<'_>;
+}
+
+impl FlagType for bool {
+    fn parse(text: &str) -> Option<bool> {
+        text.parse().ok()
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Bool(*self)
+    }
+}
+
+impl FlagType for u32 {
+    fn parse(text: &str) -> Option<u32> {
+        // HotSpot's counts spell "not set" as -1.
+        if text == "-1" { Some(0) } else { parse_size(text)?.try_into().ok() }
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Count(*self)
+    }
+}
+
+impl FlagType for u64 {
+    fn parse(text: &str) -> Option<u64> {
+        parse_size(text)
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Size(*self)
+    }
+}
+
+impl FlagType for f64 {
+    fn parse(text: &str) -> Option<f64> {
+        text.parse().ok().filter(|real| *real >= 0.0)
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Real(*self)
+    }
+}
+
+impl FlagType for String {
+    fn parse(text: &str) -> Option<String> {
+        Some(text.to_owned())
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Text(self)
+    }
+}

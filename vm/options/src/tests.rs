@@ -1,0 +1,146 @@
+use proptest::collection::vec;
+use proptest::sample::select;
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, TestRunner};
+
+use super::*;
+
+fn parse(line: &str) -> Result<VmOptions, OptionError> {
+    let mut words = Vec::new();
+    for word in split_words(line, false).unwrap() {
+        push_expanded(&mut words, &word, Origin::CommandLine)?;
+    }
+    VmOptions::from_words(&words, false)
+}
+
+#[test]
+fn defaults() {
+    let options = parse("").unwrap();
+    assert_eq!((options.thread_stack, options.max_heap, options.max_ram_percentage), (MIB, None, 25.0));
+    assert!(options.verify && options.flags.use_perf_data && !options.interpret_only);
+    assert_eq!(options.properties, []);
+}
+
+#[test]
+fn the_last_spelling_wins() {
+    let options = parse("-Xmx1g -XX:MaxHeapSize=64M -XX:ThreadStackSize=200 -Xss512k -Da=1 -Da=2=3 -Db").unwrap();
+    assert_eq!((options.max_heap, options.thread_stack), (Some(64 * MIB), 512 * KIB));
+    assert_eq!(options.properties, [("a".into(), "2=3".into()), ("b".into(), String::new())]);
+    assert!(parse("-Xcomp -Xint").unwrap().interpret_only);
+    assert!(parse("-XX:TieredStopAtLevel=0").unwrap().interpret_only);
+    let options = parse("-Xint -Xcomp").unwrap();
+    assert!(!options.interpret_only && !options.flags.background_compilation);
+    assert_eq!((options.flags.baseline_threshold, options.flags.optimize_threshold), (0, 0));
+}
+
+#[test]
+fn options_become_properties() {
+    let options = parse(
+        "--add-opens=a/b=c --add-opens=d/e=f --module-path=x --module-path=y -Djdk.module.path=z \
+         --patch-module=m=p:q -XX:MaxDirectMemorySize=1k",
+    )
+    .unwrap();
+    assert_eq!(options.property("jdk.module.addopens.1"), Some("d/e=f"));
+    assert_eq!(options.property("jdk.module.path"), Some("y"));
+    assert_eq!(options.property("jdk.module.patch.0"), Some("m=p:q"));
+    assert_eq!(options.property("sun.nio.MaxDirectMemorySize"), Some("1024"));
+    assert_eq!(options.patch_modules, [("m".into(), vec!["p".into(), "q".into()])]);
+}
+
+#[test]
+fn arguments_are_the_users_own() {
+    let options = parse("-Djava.class.path=. -Dx --java-home=/j -XX:+UseG1GC -Dsun.java.command=A exit").unwrap();
+    assert_eq!(options.arguments, ["-Dx", "-XX:+UseG1GC"]);
+}
+
+#[test]
+fn files_of_flags_and_options() {
+    let folder = tempfile::tempdir().unwrap();
+    let (flags, more) = (folder.path().join("flags"), folder.path().join("options"));
+    fs::write(&flags, "# it's a comment\n-UsePerfData MaxHeapSize=100m\n").unwrap();
+    fs::write(&more, "-Xmx8m\n-Da='b c'").unwrap();
+    let options = parse(&format!("-XX:VMOptionsFile={} -XX:Flags={}", more.display(), flags.display())).unwrap();
+    assert_eq!(options.flags_file_entries, ["-UsePerfData", "MaxHeapSize=100m"]);
+    assert_eq!((options.max_heap, options.property("a")), (Some(8 * MIB), Some("b c")));
+    let flag = options.flags.get("UsePerfData").unwrap();
+    assert_eq!((flag.as_option().as_str(), flag.origin), ("-XX:-UsePerfData", Origin::ConfigFile));
+}
+
+#[test]
+fn the_listing_has_hotspots_columns() {
+    let line = "   size_t MaxHeapSize                              = 1073741824                                \
+                {product} {command line}\n";
+    assert!(parse("-Xmx1g").unwrap().flags.listing().contains(line));
+}
+
+#[test]
+fn the_most_specific_assertion_setting_wins() {
+    let assertions = parse("-ea -da:a... -ea:a.b... -da:a.b.C -da:... -ea:java.util...").unwrap().assertions;
+    for (class, enabled) in [("x.Y", true), ("a.Y", false), ("ab.Y", true), ("a.b.c.Y", true), ("a.b.C", false)] {
+        assert_eq!(assertions.enabled_for(class, false), enabled, "{class}");
+    }
+    assert!(!assertions.enabled_for("Unnamed", false));
+    assert!(assertions.enabled_for("java.util.List", true) && !assertions.enabled_for("java.lang.String", true));
+}
+
+#[test]
+fn refusals() {
+    for (line, message) in [
+        ("-Xfoo", "Unrecognized option: -Xfoo"),
+        ("-XX:+UseConcMarkSweepGC", "Unrecognized VM option 'UseConcMarkSweepGC'"),
+        ("-XX:", "Unrecognized VM option ''"),
+        ("-XX:UsePerfData=true", "Missing +/- setting for VM option 'UsePerfData=true'"),
+        ("-XX:+NewRatio", "Unexpected +/- setting in VM option 'NewRatio'"),
+        ("-XX:MaxRAMPercentage=200", "Improperly specified VM option 'MaxRAMPercentage=200'"),
+        ("-Xmx", "Invalid maximum heap size: -Xmx\n  the size follows the option without a space, as in -Xmx512m"),
+        ("-Xms1.5g", "Invalid initial heap size: -Xms1.5g"),
+        ("-Xmx99999999999t", "Invalid maximum heap size"),
+        ("-Xssé", "Invalid thread stack size"),
+        ("-Xss1k", "Specify at least 136k"),
+        ("-Xmx512", "Too small maximum heap"),
+        ("-Xms2g -Xmx1g", "Initial heap size set to a larger value"),
+        ("-XX:Flags=/no/such", "Could not open settings file /no/such"),
+        ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar", "-javaagent is not supported"),
+        ("-agentlib:jdwp=x", "-agentlib is not supported"),
+    ] {
+        let error = parse(line).unwrap_err().to_string();
+        assert!(error.contains(message), "{line}: {error}");
+    }
+    assert_eq!(parse("-Xfoo -XX:+Bar -XX:+IgnoreUnrecognizedVMOptions").unwrap().arguments.len(), 3);
+}
+
+#[test]
+fn limits() {
+    assert!(parse("-XX:Flags=/dev/zero").unwrap_err().to_string().ends_with("is larger than 1 MiB"));
+    assert!(parse(&"-Da ".repeat(MAX_OPTIONS)).is_ok());
+    assert!(parse(&"-Da ".repeat(MAX_OPTIONS + 1)).unwrap_err().to_string().contains("more than 16384"));
+}
+
+#[test]
+fn random_options_are_refused_or_sound() {
+    let flags = Flags::default();
+    let of_flags = flags.iter().flat_map(|flag| ["-XX:#=", "-XX:+#", "-XX:-#"].map(|it| it.replace('#', flag.name)));
+    let spellings = help().flat_map(|(all, _)| all.split(", ").map(String::from).collect::<Vec<_>>());
+    let starts = of_flags.chain(spellings.map(|it| it.split('<').next().unwrap().to_owned()));
+    let parts =
+        ["0", "1", "200", "-", "k", "g", "t", "0x", "9999999999", ".", "...", "=", ":", "é", "NaN", "inf", "\0"];
+    let word = (select(starts.collect::<Vec<_>>()), vec(select(parts.to_vec()), 0..3))
+        .prop_map(|(start, parts)| (start + &parts.concat(), Origin::CommandLine));
+    let config = Config { failure_persistence: None, ..Config::with_cases(50_000) };
+    let accepted = std::cell::Cell::new(0);
+    let outcome = TestRunner::new(config).run(&vec(word, 1..4), |words| {
+        match VmOptions::from_words(&words, false) {
+            Err(error) => assert!(!error.to_string().is_empty()),
+            Ok(options) => {
+                accepted.set(accepted.get() + 1);
+                assert!((MIN_THREAD_STACK..=MAX_THREAD_STACK).contains(&options.thread_stack));
+                assert!((0.0..=100.0).contains(&options.max_ram_percentage));
+                assert!(options.max_heap.is_none_or(|max| max >= options.initial_heap.unwrap_or(0).max(2 * MIB)));
+                options.assertions.enabled_for("a.b.C", false);
+            }
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert!(accepted.get() > 2000, "{} were accepted", accepted.get());
+}
