@@ -1,0 +1,219 @@
+//! The machine code between Rust and Java frames.
+//!
+//! No Rust frame lies between two Java frames: the interpreter returns a `Transfer` to its stub in order to call,
+//! return or throw, and only an upcall nests Rust.
+
+use crate::assembler::{Alu, Assembler, Label};
+use crate::convention::*;
+use crate::operand::{Width::*, *};
+
+/// Tells a stub to jump to `target` with `value` in `rax`.
+#[repr(C)]
+pub struct Transfer {
+    pub value: u64,
+    pub target: usize,
+}
+
+/// Why the interpreter gets control of a frame.
+#[repr(u32)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Resumption {
+    /// The frame is new, and its arguments are in the thread's record.
+    Entered,
+    /// A callee has returned the value.
+    Returned,
+    /// Go on at the header's `bci`. The value is the first free slot.
+    AtBci,
+}
+
+/// The addresses of the Rust functions that the stubs call.
+pub struct Callbacks {
+    /// `fn(thread, value: u64, Resumption) -> Transfer`
+    pub interpret: usize,
+    /// `fn(thread) -> Transfer`: moves the anchor to the frame that goes on after the pending exception.
+    pub unwind: usize,
+    /// `fn(thread)`
+    pub throw_stack_overflow: usize,
+}
+
+/// Where an upcall's frame keeps the anchor of the Java frames before it.
+pub const SAVED_ANCHOR_OFFSET: isize = -56;
+
+macro_rules! stubs {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        pub struct Stubs<T = usize> {
+            $($(#[$doc])* pub $name: T,)*
+        }
+
+        impl Stubs<Label> {
+            fn unbound(a: &mut Assembler) -> Self {
+                Stubs { $($name: a.label(),)* }
+            }
+
+            pub fn placed_at(&self, base: usize, a: &Assembler) -> Stubs {
+                Stubs { $($name: base + a.offset_of(self.$name).expect("a bound stub") as usize,)* }
+            }
+        }
+    };
+}
+
+stubs! {
+    /// `extern "C" fn(thread, method) -> u64`, with all arguments in the thread's record.
+    upcall,
+    /// The return address of a method that an upcall started.
+    upcall_return,
+    /// Called with a function in `rax` and its `RUNTIME_ARGUMENTS`. Sets the anchor, passes the thread first, and
+    /// returns `rax` and `rdx`, or unwinds if an exception is pending.
+    call_runtime,
+    /// Jumped to with a return address on the stack and an exception pending: throws it at that address.
+    throw_pending,
+    /// Jumped to by a prologue that has left the stack as it found it.
+    throw_stack_overflow,
+    /// The entry of every method that has no compiled code.
+    interpreter_entry,
+    /// Jumped to with `rbp` and `rsp` of a complete interpreter frame, and its first free slot in `rax`.
+    interpreter_resume,
+    /// The return address in an interpreted frame while it calls a method.
+    interpreter_called,
+    /// The return address in an interpreted frame while the interpreter runs it.
+    interpreter_running,
+    /// Transfer target: call the method in `rax`, with all arguments in the thread's record.
+    call_method,
+    /// Transfer target: the same in place of the current frame.
+    tail_call_method,
+    /// Transfer target: return `rax`.
+    return_value,
+    /// Transfer target: throw the pending exception in the anchor's frame.
+    unwind,
+}
+
+pub fn generate(a: &mut Assembler, callbacks: &Callbacks) -> Stubs<Label> {
+    let stubs = Stubs::unbound(a);
+    upcall(a, &stubs);
+    runtime_calls(a, &stubs, callbacks);
+    interpreter(a, &stubs, callbacks);
+    stubs
+}
+
+fn upcall(a: &mut Assembler, stubs: &Stubs<Label>) {
+    const CALLEE_SAVED: [Reg; 5] = [RBX, R12, R13, R14, R15];
+    let saved_anchor = Mem::at(RBP, SAVED_ANCHOR_OFFSET as i32);
+    a.bind(stubs.upcall);
+    a.push(RBP);
+    a.mov(W64, RBP, RSP);
+    CALLEE_SAVED.into_iter().for_each(|register| a.push(register));
+    a.alu_imm(Alu::Sub, W64, RSP, 24);
+    a.mov(W64, THREAD, RDI);
+    a.mov(W32, METHOD, RSI);
+    copy_anchor(a, saved_anchor, ANCHOR_FRAME);
+    load_arguments(a);
+    a.call_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    a.bind(stubs.upcall_return);
+    copy_anchor(a, ANCHOR_FRAME, saved_anchor);
+    a.alu_imm(Alu::Add, W64, RSP, 24);
+    CALLEE_SAVED.into_iter().rev().for_each(|register| a.pop(register));
+    a.pop(RBP);
+    a.ret();
+}
+
+fn runtime_calls(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
+    a.bind(stubs.throw_stack_overflow);
+    a.mov_imm(RAX, callbacks.throw_stack_overflow as i64);
+    a.align(16);
+    a.bind(stubs.call_runtime);
+    set_anchor(a);
+    a.mov(W64, RDI, THREAD);
+    a.push(RAX);
+    a.call_indirect(RAX);
+    a.pop(RCX);
+    a.alu_imm(Alu::Cmp, W32, PENDING_EXCEPTION, 0);
+    a.skip_if(Cond::NotEqual, stubs.unwind);
+    a.ret();
+
+    a.bind(stubs.throw_pending);
+    set_anchor(a);
+    a.bind(stubs.unwind);
+    a.mov(W64, RSP, ANCHOR_RETURN_SLOT);
+    a.push(RAX);
+    a.mov(W64, RDI, THREAD);
+    a.call_far(callbacks.unwind);
+    a.mov(W64, RBP, ANCHOR_FRAME);
+    a.mov(W64, RSP, ANCHOR_RETURN_SLOT);
+    // Popping leaves the return address in the red zone, where another round of unwinding still finds it.
+    a.pop(RCX);
+    a.jump_indirect(RDX);
+}
+
+fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
+    let (run, anchored_call) = (a.label(), a.label());
+    a.align(16);
+    a.bind(stubs.interpreter_entry);
+    a.mov(W32, RAX, Mem::at(METHOD, METHOD_FRAME_BYTES_OFFSET));
+    a.lea(W64, R12, Mem::at(RSP, -8));
+    a.alu(Alu::Sub, W64, R12, RAX);
+    a.alu(Alu::Cmp, W64, R12, STACK_LIMIT);
+    a.jump_if(Cond::Below, stubs.throw_stack_overflow);
+    a.push(RBP);
+    a.mov(W64, RBP, RSP);
+    a.mov(W64, RSP, R12);
+    // One store sets the header's method and clears its bci.
+    a.store(W64, Mem::at(RBP, FRAME_HEADER_OFFSET + std::mem::offset_of!(FrameHeader, method) as i32), METHOD);
+    for (slot, register) in (0..).zip(ARGUMENTS) {
+        a.store(W64, argument_in_memory(slot), register);
+    }
+    a.mov_imm(RDX, Resumption::Entered as i64);
+    a.bind(run);
+    a.mov(W64, RSI, RAX);
+    a.call(anchored_call);
+    a.bind(stubs.interpreter_running);
+    a.jump_indirect(RDX);
+
+    a.bind(anchored_call);
+    set_anchor(a);
+    a.mov(W64, RDI, THREAD);
+    a.push(RAX);
+    a.call_far(callbacks.interpret);
+    a.pop(RCX);
+    a.ret();
+
+    a.bind(stubs.call_method);
+    a.mov(W32, METHOD, RAX);
+    load_arguments(a);
+    a.call_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    a.bind(stubs.interpreter_called);
+    a.mov_imm(RDX, Resumption::Returned as i64);
+    a.jump(run);
+
+    a.bind(stubs.interpreter_resume);
+    a.mov_imm(RDX, Resumption::AtBci as i64);
+    a.jump(run);
+
+    a.bind(stubs.tail_call_method);
+    a.mov(W32, METHOD, RAX);
+    load_arguments(a);
+    a.leave();
+    a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+
+    a.bind(stubs.return_value);
+    a.leave();
+    a.ret();
+}
+
+/// For a stub that has just been called from a Java frame.
+pub fn set_anchor(a: &mut Assembler) {
+    a.store(W64, ANCHOR_FRAME, RBP);
+    a.store(W64, ANCHOR_RETURN_SLOT, RSP);
+}
+
+fn copy_anchor(a: &mut Assembler, to: Mem, from: Mem) {
+    for offset in [0, 8] {
+        a.mov(W64, RCX, from.plus(offset));
+        a.store(W64, to.plus(offset), RCX);
+    }
+}
+
+fn load_arguments(a: &mut Assembler) {
+    for (slot, register) in (0..).zip(ARGUMENTS) {
+        a.mov(W64, register, argument_in_memory(slot));
+    }
+}

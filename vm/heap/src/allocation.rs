@@ -1,0 +1,130 @@
+//! Allocation: each thread bumps a pointer through a buffer of its own, cut from eden.
+//!
+//! A buffer is zeroed a step at a time. Compiled code prefetches one step ahead as it allocates, so the zeroing finds its
+//! lines in the cache; waiting for them took a sixth of the time of programs that allocate much.
+//!
+//! After each collection a thread starts again with a tiny buffer and doubles it at each refill: an idle thread
+//! holds little more than it has used.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use crate::{Heap, KIB, Ref, WORD, space};
+
+const FIRST_BUFFER: usize = 256;
+const LARGEST_BUFFER: usize = 128 * KIB;
+/// How much of a buffer is zeroed at a time.
+pub const ZEROING_STEP: usize = 8 * KIB;
+/// An object above this size that does not fit is allocated by itself, which bounds the rest that a refill wastes.
+const LARGEST_REFILLING_OBJECT: usize = 2 * KIB;
+
+/// A thread's allocation buffer: `top..end` is zeroed, young, and the thread's own.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Tlab {
+    pub top: Cell<usize>,
+    pub end: Cell<usize>,
+    start: Cell<usize>,
+    /// `end..limit` is the thread's own too, but not yet zeroed.
+    limit: Cell<usize>,
+    /// What the thread has allocated outside the current buffer.
+    earlier_bytes: Cell<u64>,
+}
+
+impl Tlab {
+    /// All that the thread has ever allocated.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.earlier_bytes.get() + self.top.get().saturating_sub(self.start.get()) as u64
+    }
+
+    fn replace(&self, buffer: Range<usize>) {
+        space::fill(self.top.get()..self.limit.get());
+        self.earlier_bytes.set(self.allocated_bytes());
+        self.start.set(buffer.start);
+        self.top.set(buffer.start);
+        self.end.set(buffer.start);
+        self.limit.set(buffer.end);
+    }
+}
+
+impl Heap {
+    /// The address of `bytes` (a multiple of eight) of zeroed memory, or `None` if a collection must come first.
+    ///
+    /// The caller writes the header, and a length or size, before the next safepoint. The memory may be old, so
+    /// references stored into it need the barrier.
+    #[inline]
+    pub fn allocate(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
+        debug_assert!(bytes >= WORD && bytes.is_multiple_of(WORD));
+        let top = tlab.top.get();
+        if bytes <= tlab.end.get() - top {
+            tlab.top.set(top + bytes);
+            return Some(top);
+        }
+        self.allocate_slowly(tlab, bytes)
+    }
+
+    /// Copies objects that lie end to end into the old generation, and returns their address if there is room.
+    /// `repair` gets that address and each object in turn.
+    ///
+    /// # Safety
+    /// `repair` leaves each object valid, with the cards of its young references marked, and reaches no safepoint.
+    pub unsafe fn import(&self, objects: &[u8], mut repair: impl FnMut(usize, Ref)) -> Option<usize> {
+        let block = self.old.take(objects.len(), objects.len())?;
+        // SAFETY: the block is newly taken and has that length.
+        unsafe { std::ptr::copy_nonoverlapping(objects.as_ptr(), block.start as *mut u8, objects.len()) };
+        let mut address = block.start;
+        while address < block.end {
+            let object = Ref::from_address(address);
+            repair(block.start, object);
+            address += object.size();
+            self.starts.record(object.address()..address);
+        }
+        Some(block.start)
+    }
+
+    /// Gives up the thread's buffer: before a collection or a heap walk, and when the thread ends.
+    pub fn retire(&self, tlab: &Tlab) {
+        tlab.replace(0..0);
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
+        let fits = || bytes <= tlab.limit.get() - tlab.top.get();
+        if !fits() && bytes <= LARGEST_REFILLING_OBJECT {
+            let most = LARGEST_BUFFER.min(self.eden.capacity() / 64 / WORD * WORD).max(FIRST_BUFFER);
+            let wanted = (2 * (tlab.limit.get() - tlab.start.get())).clamp(FIRST_BUFFER, most);
+            if let Some(buffer) = self.eden.take(bytes, wanted.max(bytes)) {
+                tlab.replace(buffer);
+            }
+        }
+        if fits() {
+            let address = tlab.top.replace(tlab.top.get() + bytes);
+            let end = tlab.top.get().max(tlab.end.get() + ZEROING_STEP).min(tlab.limit.get());
+            self.eden.zero(tlab.end.replace(end)..end);
+            return Some(address);
+        }
+        let block = if is_large(bytes, self.eden.capacity()) {
+            self.take_old(bytes).or_else(|| self.take_young(bytes))
+        } else {
+            self.take_young(bytes)
+        }?;
+        tlab.earlier_bytes.update(|earlier| earlier + bytes as u64);
+        Some(block.start)
+    }
+
+    fn take_young(&self, bytes: usize) -> Option<Range<usize>> {
+        self.eden.take(bytes, bytes).inspect(|block| self.eden.zero(block.clone()))
+    }
+
+    fn take_old(&self, bytes: usize) -> Option<Range<usize>> {
+        let block = self.old.take(bytes, bytes)?;
+        self.old.zero(block.clone());
+        self.starts.record(block.clone());
+        Some(block)
+    }
+}
+
+/// Whether an object goes straight to the old generation.
+pub(crate) fn is_large(bytes: usize, eden_bytes: usize) -> bool {
+    bytes > eden_bytes / 2
+}

@@ -1,0 +1,102 @@
+//! One collection from start to end: which kind it is, and the sizes of the spaces afterwards.
+
+use crate::clock::Moment;
+use crate::policy::Occupancy;
+use crate::references::Discovery;
+use crate::verify::{self, CheckedRoots};
+use crate::{Heap, Ref, Slot, compact, mark, young};
+
+/// The references into the heap from outside it. Slots may be null; each is visited once in a collection.
+pub trait Roots {
+    /// Called once. The slots stay where they are until the collection is over.
+    fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot));
+
+    /// More strong slots, given what has been found live so far. A full collection calls it whenever marking has run
+    /// dry, until it returns false. The slots stay where they are until the collection is over.
+    fn dependent(&mut self, is_live: &dyn Fn(Ref) -> bool, visit: &mut dyn FnMut(&Slot)) -> bool;
+
+    /// Called once, when all that survives is known. `visit` clears or updates a slot at once, but the object may not
+    /// be at its new address until the collection is over.
+    fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&Slot));
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request {
+    pub full: bool,
+    /// Clear every soft reference whose referent is not strongly reachable.
+    pub clear_soft: bool,
+    /// The allocation that failed. A full collection that needs nothing also returns all free memory to the system.
+    pub needed_bytes: usize,
+    /// The clock that soft references take their timestamps from.
+    pub soft_clock_ms: i64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Outcome {
+    pub full: bool,
+    pub used_before: usize,
+    pub used_after: usize,
+    pub committed: usize,
+}
+
+impl Heap {
+    /// Collects the young generation or the whole heap, and makes room for `request.needed_bytes` if there is any.
+    /// The kind is chosen beforehand: full if asked for, if the old generation is at its limit, or if a young
+    /// collection might not free enough.
+    ///
+    /// # Safety
+    /// The world is stopped, every `Tlab` is retired, and `roots` gives every reference that will be used again.
+    pub unsafe fn collect(&self, roots: &mut impl Roots, request: Request) -> Outcome {
+        let used_before = self.used();
+        let full = request.full || self.policy.lock().needs_full(self.old.used(), used_before, request.needed_bytes);
+        self.run(roots, request, full);
+        self.resize(request.needed_bytes);
+        self.release_memory(full, request.full && request.needed_bytes == 0);
+        Outcome { full, used_before, used_after: self.used(), committed: self.usage().committed() }
+    }
+
+    fn run(&self, roots: &mut dyn Roots, request: Request, full: bool) {
+        let mut checked;
+        let roots = if self.verify {
+            checked = CheckedRoots { objects: verify::check(self, "before"), roots };
+            &mut checked
+        } else {
+            roots
+        };
+        let discovery = Discovery::new(self.reference_fields(), request, self.policy.lock().free_after_collection);
+        let (started, before) = (Moment::now(), self.occupancy());
+        if full {
+            let marked = mark::mark(self, roots, discovery);
+            compact::compact(self, roots, marked);
+            self.policy.lock().after_full(started..Moment::now(), before, self.old.used(), request);
+        } else {
+            let eden_used = self.eden.used();
+            let ages = young::collect(self, roots, discovery);
+            self.policy.lock().after_young(started..Moment::now(), eden_used, ages);
+        }
+        if self.verify {
+            verify::check(self, "after");
+        }
+    }
+
+    /// Sets the spaces' limits while eden is empty.
+    pub(crate) fn resize(&self, needed_bytes: usize) {
+        let plan = self.policy.lock().plan(self.occupancy(), needed_bytes);
+        self.eden.set_capacity(plan.eden);
+        self.old.set_capacity(plan.old);
+        self.survivors.iter().for_each(|space| space.set_capacity(plan.survivor));
+    }
+
+    /// Pages that will soon be filled again are kept, unless the program has asked to tidy up.
+    fn release_memory(&self, full: bool, everything: bool) {
+        for space in self.spaces() {
+            if full || space.start() != self.old.start() {
+                space.release_beyond(if everything { 0 } else { space.capacity() });
+            }
+        }
+    }
+
+    fn occupancy(&self) -> Occupancy {
+        Occupancy { old: self.old.used(), survivor: self.survivor().used() }
+    }
+}

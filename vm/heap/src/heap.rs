@@ -1,0 +1,208 @@
+//! The heap's spaces and what can be asked about them.
+//!
+//! ```text
+//! | old | survivor 0 | eden | survivor 1 |
+//! ```
+//!
+//! Young lies above old, so one comparison tells them apart and compaction slides everything down into old. Eden lies
+//! between the survivors, so what a young collection empties is one range. Old has address space for the whole maximum
+//! and more: promotion cannot fail, and the maximum is a budget that the policy shares out, not a wall.
+
+use std::io;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use rjava_arch::address_map::{CARD_TABLE, HEAP, PAGE};
+
+use crate::bitmap::LiveMap;
+use crate::policy::Policy;
+use crate::space::{BumpSpace, HUGE_PAGE};
+use crate::starts::Starts;
+use crate::table::Mapping;
+use crate::workers::{MAX_WORKERS, Workers};
+use crate::{GIB, MIB, Ref, ReferenceFields, Slot, WORD, young};
+
+/// What 32-bit references can reach, less the fixed regions and the young generation's own address space.
+pub const MAX_HEAP_BYTES: usize = 28 * GIB;
+const MAX_EDEN_BYTES: usize = GIB;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The heap does not shrink below this. Pages still cost memory only once they are used.
+    pub initial_bytes: Option<usize>,
+    pub max_bytes: usize,
+    /// How many threads share a collection, counting the one that asks for it.
+    pub workers: usize,
+    /// Check the heap and the roots at each collection, and panic at the first fault.
+    pub verify: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Usage {
+    pub eden: Space,
+    pub survivor: Space,
+    pub old: Space,
+}
+
+impl Usage {
+    pub fn used(&self) -> usize {
+        self.eden.used + self.survivor.used + self.old.used
+    }
+
+    pub fn committed(&self) -> usize {
+        self.eden.committed + self.survivor.committed + self.old.committed
+    }
+}
+
+/// In bytes. `committed` is what may be used before the next collection; `max` is what that can grow to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Space {
+    pub used: usize,
+    pub committed: usize,
+    pub max: usize,
+}
+
+/// The Java heap. Its addresses are fixed, so a process has one at a time.
+pub struct Heap {
+    pub(crate) old: BumpSpace,
+    pub(crate) eden: BumpSpace,
+    pub(crate) survivors: [BumpSpace; 2],
+    /// Which survivor space holds objects; the other is empty.
+    pub(crate) occupied_survivor: AtomicUsize,
+    pub(crate) starts: Starts,
+    pub(crate) live: LiveMap,
+    pub(crate) workers: Workers,
+    pub(crate) policy: Mutex<Policy>,
+    pub(crate) verify: bool,
+    max_bytes: usize,
+    reference_fields: OnceLock<ReferenceFields>,
+    pending_references: Slot,
+    _mappings: [Mapping; 2],
+}
+
+impl Heap {
+    pub fn new(options: Options) -> io::Result<Heap> {
+        let Options { initial_bytes, max_bytes, workers, verify } = options;
+        let invalid = |message: String| Err(io::Error::new(io::ErrorKind::InvalidInput, message));
+        if !(MIB..=MAX_HEAP_BYTES).contains(&max_bytes) {
+            return invalid(format!("the maximum heap size must be from 1 MiB to {} GiB", MAX_HEAP_BYTES / GIB));
+        }
+        if initial_bytes.is_some_and(|initial| initial > max_bytes) {
+            return invalid("the initial heap size is larger than the maximum".into());
+        }
+        let max_bytes = max_bytes / WORD * WORD;
+        let workers = workers.clamp(1, MAX_WORKERS);
+        let max_eden = (max_bytes / 3).min(MAX_EDEN_BYTES) / PAGE * PAGE;
+        let max_survivor = Policy::survivor_bytes(max_eden);
+
+        let mut end = HEAP.start;
+        let mut next = |bytes: usize| {
+            let start = end;
+            end += bytes.next_multiple_of(HUGE_PAGE);
+            start..end
+        };
+        let old = next(max_bytes + young::promotion_waste(max_eden + max_survivor, workers));
+        let (lower, eden, upper) = (next(max_survivor), next(max_eden), next(max_survivor));
+        // Copying reads a little beyond the last object.
+        let mappings = [Mapping::new(HEAP.start..end + PAGE)?, Mapping::new(CARD_TABLE)?];
+
+        let heap = Heap {
+            starts: Starts::new(old.len())?,
+            live: LiveMap::new(end - HEAP.start)?,
+            old: BumpSpace::new(old, 4 * HUGE_PAGE),
+            eden: BumpSpace::new(eden, 2 * HUGE_PAGE),
+            survivors: [lower, upper].map(|range| BumpSpace::new(range, HUGE_PAGE)),
+            occupied_survivor: AtomicUsize::new(0),
+            workers: Workers::new(workers),
+            policy: Mutex::new(Policy::new(initial_bytes.unwrap_or(0), max_bytes, max_eden, workers)),
+            verify,
+            max_bytes,
+            reference_fields: OnceLock::new(),
+            pending_references: Slot::null(),
+            _mappings: mappings,
+        };
+        heap.resize(0);
+        Ok(heap)
+    }
+
+    /// Called once, before the first `java.lang.ref.Reference` is allocated.
+    pub fn set_reference_fields(&self, fields: ReferenceFields) {
+        assert!(self.reference_fields.set(fields).is_ok(), "the fields of Reference are already set");
+    }
+
+    /// The head of the references that wait to be enqueued, chained through `discovered`. A strong root.
+    pub fn pending_references(&self) -> &Slot {
+        &self.pending_references
+    }
+
+    pub fn max_bytes(&self) -> usize {
+        self.max_bytes
+    }
+
+    /// The age at which the next young collection promotes an object.
+    pub fn tenuring_threshold(&self) -> usize {
+        self.policy.lock().tenuring_threshold
+    }
+
+    /// The kernel ids of the collector's threads that have been started, in the order of their numbers.
+    pub fn worker_ids(&self) -> Vec<i32> {
+        self.workers.ids()
+    }
+
+    /// Whether `address` is in the occupied part of a space.
+    pub fn contains(&self, address: usize) -> bool {
+        self.spaces().iter().any(|space| space.occupied().contains(&address))
+    }
+
+    /// An old object stays old.
+    #[inline]
+    pub fn is_old(&self, object: Ref) -> bool {
+        object.address() < self.old.reserved.end
+    }
+
+    /// Buffers that threads hold count as used.
+    pub fn usage(&self) -> Usage {
+        let describe = |space: &BumpSpace, max: usize| {
+            let used = space.used().min(max);
+            Space { used, committed: space.capacity().clamp(used, max), max }
+        };
+        let max_eden = self.policy.lock().max_eden;
+        Usage {
+            eden: describe(&self.eden, max_eden),
+            survivor: describe(self.survivor(), Policy::survivor_bytes(max_eden)),
+            old: describe(&self.old, self.max_bytes),
+        }
+    }
+
+    /// Visits every object, dead ones too, in address order.
+    ///
+    /// # Safety
+    /// The world is stopped and every `Tlab` is retired.
+    pub unsafe fn for_each_object(&self, visit: impl FnMut(Ref)) {
+        self.spaces().into_iter().flat_map(BumpSpace::objects).for_each(visit);
+    }
+
+    /// In address order.
+    pub(crate) fn spaces(&self) -> [&BumpSpace; 4] {
+        [&self.old, &self.survivors[0], &self.eden, &self.survivors[1]]
+    }
+
+    pub(crate) fn survivor(&self) -> &BumpSpace {
+        &self.survivors[self.occupied_survivor.load(Relaxed)]
+    }
+
+    pub(crate) fn empty_survivor(&self) -> &BumpSpace {
+        &self.survivors[1 - self.occupied_survivor.load(Relaxed)]
+    }
+
+    pub(crate) fn used(&self) -> usize {
+        self.spaces().iter().map(|space| space.used()).sum()
+    }
+
+    /// All zero until the runtime has set them, when no object needs them.
+    pub(crate) fn reference_fields(&self) -> ReferenceFields {
+        self.reference_fields.get().copied().unwrap_or_default()
+    }
+}

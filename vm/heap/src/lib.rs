@@ -1,0 +1,44 @@
+//! The Java heap: objects, allocation, the write barrier and a generational, moving, parallel collector.
+//!
+//! It knows a class only by its [`Layout`] and the rest of the VM only through [`Roots`]. Stopping the world is the
+//! runtime's job. `docs/collector.md` gives the overview.
+
+mod allocation;
+mod bitmap;
+mod cards;
+mod clock;
+mod collection;
+mod compact;
+pub mod header;
+mod heap;
+mod mark;
+mod memory_limit;
+mod object;
+mod policy;
+mod references;
+mod space;
+mod starts;
+mod table;
+mod tracing;
+mod verify;
+mod workers;
+mod young;
+
+pub use allocation::{Tlab, ZEROING_STEP};
+pub use cards::{CARD_DIRTY, CARD_SHIFT, mark_card, mark_cards};
+pub use clock::processor_time;
+pub use collection::{Outcome, Request, Roots};
+pub use heap::{Heap, MAX_HEAP_BYTES, Options, Space, Usage};
+pub use memory_limit::physical_memory_limit;
+pub use object::{
+    ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Ref, Run, Shape,
+    Slot, array_bytes,
+};
+pub use policy::MAX_TENURING_THRESHOLD;
+pub use references::ReferenceFields;
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+const GIB: usize = 1 << 30;
+/// The size of a header, and the alignment of objects.
+const WORD: usize = 8;

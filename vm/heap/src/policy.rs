@@ -1,0 +1,219 @@
+//! How large the spaces are, and when a collection is full. Only arithmetic: it never touches the heap.
+//!
+//! Eden doubles while young collections take too large a share of the time, and what counts as too large rises with
+//! eden's own size: memory is spent where a little buys much. If doubling it has let no more objects die, a larger eden
+//! would only lengthen pauses, so it grows further only if a full collection then finds those objects dead.
+//!
+//! The old generation may grow by a multiple of the live data before the next full collection, a larger multiple when
+//! those have been costly.
+
+use std::ops::Range;
+
+use rjava_arch::address_map::PAGE;
+
+use crate::allocation::is_large;
+use crate::clock::{Moment, Overhead};
+use crate::young::promotion_waste;
+use crate::{KIB, MIB, Request, WORD};
+
+const FIRST_EDEN: usize = 4 * MIB;
+/// Eden grows to this size whether or not that helps.
+const HOPEFUL_EDEN: usize = 32 * MIB;
+const LEAST_OLD_HEADROOM: usize = 24 * MIB;
+/// What has survived this often is unlikely to die soon, and copying it further only lengthens pauses.
+pub const MAX_TENURING_THRESHOLD: usize = 6;
+/// How many young collections in a row must be very cheap before eden shrinks.
+const CALM_COLLECTIONS: u32 = 8;
+/// Fewer survivors than this cost too little to draw conclusions from.
+const NOTABLE_BYTES: usize = 128 * KIB;
+
+/// The bytes that survived a young collection, by the age that they had before it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Ages {
+    pub copied: [usize; 16],
+    /// The part that was not promoted.
+    pub kept: [usize; 16],
+}
+
+/// Bytes in use outside eden.
+#[derive(Clone, Copy)]
+pub(crate) struct Occupancy {
+    pub old: usize,
+    pub survivor: usize,
+}
+
+/// The capacities until the next collection. Together they are within the maximum.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub eden: usize,
+    pub survivor: usize,
+    pub old: usize,
+}
+
+pub(crate) struct Policy {
+    pub tenuring_threshold: usize,
+    pub free_after_collection: usize,
+    pub max_eden: usize,
+    initial_bytes: usize,
+    max_bytes: usize,
+    workers: usize,
+    least_eden: usize,
+    /// Eden's size when the maximum leaves room for it.
+    eden: usize,
+    /// Old data beyond this calls for a full collection.
+    old_limit: usize,
+    /// What the last full collection left.
+    live: usize,
+    /// Of the recent young collections.
+    young_overhead: Overhead,
+    calm_collections: u32,
+    last_ages: Ages,
+    /// The share of eden that survived when it was last doubled.
+    survival_before_growth: f64,
+    last_end: Moment,
+    last_full_end: Moment,
+}
+
+impl Policy {
+    pub fn new(initial_bytes: usize, max_bytes: usize, max_eden: usize, workers: usize) -> Policy {
+        let least_eden = (initial_bytes / 3 / PAGE * PAGE).max(FIRST_EDEN).min(max_eden);
+        let now = Moment::now();
+        let mut policy = Policy {
+            tenuring_threshold: MAX_TENURING_THRESHOLD,
+            free_after_collection: max_bytes,
+            max_eden,
+            initial_bytes,
+            max_bytes,
+            workers,
+            least_eden,
+            eden: least_eden,
+            old_limit: 0,
+            live: 0,
+            young_overhead: Overhead::default(),
+            calm_collections: 0,
+            last_ages: Ages::default(),
+            survival_before_growth: 1.0,
+            last_end: now,
+            last_full_end: now,
+        };
+        policy.set_old_limit(0);
+        policy
+    }
+
+    pub fn survivor_bytes(eden: usize) -> usize {
+        eden / 4 / WORD * WORD
+    }
+
+    /// Assumes the worst of a young collection: that everything survives it.
+    pub fn needs_full(&self, old_used: usize, all_used: usize, needed: usize) -> bool {
+        let free = self.max_bytes.saturating_sub(all_used + promotion_waste(all_used - old_used, self.workers));
+        needed > free || old_used + self.large_part(needed) > self.old_limit
+    }
+
+    pub fn after_young(&mut self, pause: Range<Moment>, eden_used: usize, ages: Ages) {
+        self.tenuring_threshold = self.choose_threshold(&ages);
+        self.last_ages = ages;
+        let latest = Overhead::of(&pause, std::mem::replace(&mut self.last_end, pause.end));
+        // A collection that did not wait for eden to fill says nothing about its size.
+        if eden_used < self.eden / 2 {
+            return;
+        }
+        let survival = ages.copied[0] as f64 / eden_used as f64;
+        if self.eden >= HOPEFUL_EDEN && survival > 0.75 {
+            self.tenuring_threshold = 0;
+            return;
+        }
+        self.young_overhead = latest.after(self.young_overhead);
+        let overhead = self.young_overhead.share();
+        let calm = overhead < self.tolerated_overhead(self.eden / 2) / 4.0;
+        self.calm_collections = if calm { self.calm_collections + 1 } else { 0 };
+        let has_grown_in_vain = self.eden >= HOPEFUL_EDEN
+            && ages.copied[0] > NOTABLE_BYTES
+            && (0.75..1.5).contains(&(survival / self.survival_before_growth));
+        if overhead > self.tolerated_overhead(self.eden) && !has_grown_in_vain {
+            self.survival_before_growth = survival;
+            self.set_eden(self.eden * 2);
+        } else if self.calm_collections == CALM_COLLECTIONS {
+            self.set_eden(self.eden / 2);
+        }
+    }
+
+    /// The first age that crowds the survivor space, or at which waiting has let few objects die.
+    fn choose_threshold(&self, ages: &Ages) -> usize {
+        let mut kept = 0;
+        let is_old_enough = |&age: &usize| {
+            let waited = self.last_ages.kept[age - 1];
+            kept += ages.kept[age - 1];
+            kept > Policy::survivor_bytes(self.eden) / 2 || waited > NOTABLE_BYTES && ages.copied[age] > waited / 8 * 7
+        };
+        (1..MAX_TENURING_THRESHOLD).find(is_old_enough).unwrap_or(MAX_TENURING_THRESHOLD)
+    }
+
+    pub fn after_full(&mut self, pause: Range<Moment>, before: Occupancy, live: usize, request: Request) {
+        let overhead = Overhead::of(&pause, std::mem::replace(&mut self.last_full_end, pause.end)).share();
+        (self.last_end, self.last_ages) = (pause.end, Ages::default());
+        let promoted = before.old.saturating_sub(std::mem::replace(&mut self.live, live));
+        if request.full && request.needed_bytes == 0 {
+            self.set_eden(self.eden / 2);
+            return self.set_old_limit(live / 2);
+        }
+        let costly = overhead > 0.04;
+        // Data that keeps filling the old generation, only to die there, is cheaper to let die in eden.
+        let is_filled_by_large = is_large(request.needed_bytes, self.eden) && request.needed_bytes <= self.max_eden / 4;
+        let is_filled_in_vain = before.old.saturating_sub(live) > promoted / 2 && self.eden < promoted;
+        if costly && (is_filled_by_large || is_filled_in_vain) {
+            self.set_eden(self.eden * 2);
+        }
+        // The large object that is waiting is as good as live.
+        self.live = (live + self.large_part(request.needed_bytes)).min(self.max_bytes);
+        self.set_old_limit(match overhead {
+            0.2.. => self.live * 2,
+            _ if costly => self.live,
+            _ => self.live / 2,
+        });
+    }
+
+    /// Shares out what is free, so that `needed` bytes can be allocated if they fit at all.
+    pub fn plan(&mut self, occupancy: Occupancy, needed: usize) -> Plan {
+        let free = self.free(occupancy);
+        self.free_after_collection = free;
+        let large = if needed <= free && is_large(needed, self.eden_within(free)) { needed } else { 0 };
+        let eden = self.eden_within(free - large);
+        let survivor = Policy::survivor_bytes(eden).max(occupancy.survivor);
+        let wanted_old =
+            self.old_limit.max(occupancy.old + large).max(self.initial_bytes.saturating_sub(eden + survivor));
+        Plan { eden, survivor, old: wanted_old.min(self.max_bytes.saturating_sub(eden + survivor)) }
+    }
+
+    /// How much of an allocation the old generation will have to take.
+    fn large_part(&self, needed: usize) -> usize {
+        if is_large(needed, self.eden) { needed } else { 0 }
+    }
+
+    fn free(&self, occupancy: Occupancy) -> usize {
+        self.max_bytes.saturating_sub(occupancy.old + occupancy.survivor)
+    }
+
+    /// Leaves a fifth of `free` for the survivor space.
+    fn eden_within(&self, free: usize) -> usize {
+        self.eden.min(free / 5 / WORD * 4 * WORD)
+    }
+
+    /// The share of time that young collections may take before an eden of this size grows.
+    fn tolerated_overhead(&self, eden: usize) -> f64 {
+        0.02 + 0.12 * eden as f64 / (self.live + 128 * MIB) as f64
+    }
+
+    fn set_eden(&mut self, bytes: usize) {
+        self.eden = (bytes / PAGE * PAGE).clamp(self.least_eden, self.max_eden);
+        (self.young_overhead, self.calm_collections) = (Overhead::default(), 0);
+    }
+
+    fn set_old_limit(&mut self, headroom: usize) {
+        let initial_old = self.initial_bytes.saturating_sub(self.eden + Policy::survivor_bytes(self.eden));
+        let wanted = (self.live + headroom.max(LEAST_OLD_HEADROOM).max(self.eden)).max(initial_old);
+        // Near the maximum, a quarter of what is free stays for the young generation.
+        let most = self.live + self.max_bytes.saturating_sub(self.live) / 4 * 3;
+        self.old_limit = wanted.min(most) / WORD * WORD;
+    }
+}

@@ -1,0 +1,127 @@
+//! A stretch of the heap that is filled from the bottom. Up to its top it holds only objects and fillers.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rjava_arch::address_map::{self, PAGE};
+
+use crate::{MIB, Ref, header};
+
+pub(crate) const HUGE_PAGE: usize = 2 * MIB;
+
+#[repr(align(64))]
+pub(crate) struct BumpSpace {
+    pub reserved: Range<usize>,
+    top: AtomicUsize,
+    /// Where allocation stops: the policy's choice.
+    limit: AtomicUsize,
+    /// Memory above both this and the top is untouched, and so zero.
+    touched: AtomicUsize,
+}
+
+impl BumpSpace {
+    /// The first `small_bytes` use ordinary pages, so that a short program touches little; the rest uses huge ones.
+    pub fn new(reserved: Range<usize>, small_bytes: usize) -> BumpSpace {
+        let start = reserved.start;
+        let huge = (start + small_bytes).min(reserved.end)..reserved.end;
+        // SAFETY: this advice changes no contents. A kernel without huge pages refuses it, which is fine.
+        unsafe { libc::madvise(huge.start as *mut _, huge.len(), libc::MADV_HUGEPAGE) };
+        BumpSpace { reserved, top: start.into(), limit: start.into(), touched: start.into() }
+    }
+
+    #[inline]
+    pub fn start(&self) -> usize {
+        self.reserved.start
+    }
+
+    #[inline]
+    pub fn top(&self) -> usize {
+        self.top.load(Relaxed)
+    }
+
+    pub fn occupied(&self) -> Range<usize> {
+        self.start()..self.top()
+    }
+
+    pub fn used(&self) -> usize {
+        self.top() - self.start()
+    }
+
+    pub fn capacity(&self) -> usize {
+        self.limit.load(Relaxed) - self.start()
+    }
+
+    pub fn set_capacity(&self, bytes: usize) {
+        self.limit.store(self.start() + bytes.min(self.reserved.len()), Relaxed);
+    }
+
+    pub fn set_top(&self, top: usize) {
+        self.touched.fetch_max(self.top.swap(top, Relaxed), Relaxed);
+    }
+
+    /// Takes `wanted` bytes, or all that is left if that is at least `needed`.
+    #[inline]
+    pub fn take(&self, needed: usize, wanted: usize) -> Option<Range<usize>> {
+        self.take_below(self.limit.load(Relaxed), needed, wanted)
+    }
+
+    #[inline]
+    pub fn take_below(&self, limit: usize, needed: usize, wanted: usize) -> Option<Range<usize>> {
+        let end_from = |top: usize| top + wanted.min(limit - top);
+        let advance = |top: usize| (limit.checked_sub(top)? >= needed).then(|| end_from(top));
+        self.top.fetch_update(Relaxed, Relaxed, advance).ok().map(|top| top..end_from(top))
+    }
+
+    /// Undoes the end of the last `take`, unless there has been another since.
+    pub fn give_back(&self, rest: Range<usize>) -> bool {
+        self.touched.fetch_max(rest.end, Relaxed);
+        self.top.compare_exchange(rest.end, rest.start, Relaxed, Relaxed).is_ok()
+    }
+
+    /// Zeroes a block that the caller has just taken, leaving fresh pages untouched.
+    #[inline]
+    pub fn zero(&self, block: Range<usize>) {
+        let stale = block.start..block.end.min(self.touched.load(Relaxed));
+        // SAFETY: the block is mapped and the caller's alone.
+        unsafe { std::ptr::write_bytes(stale.start as *mut u8, 0, stale.len()) };
+    }
+
+    /// Returns the free pages beyond the first `kept_bytes` to the system. The world is stopped.
+    pub fn release_beyond(&self, kept_bytes: usize) {
+        let from = (self.start() + kept_bytes).max(self.top()).next_multiple_of(PAGE);
+        let touched = self.touched.load(Relaxed);
+        if from < touched {
+            // SAFETY: nothing lives above the top.
+            unsafe { address_map::discard(from..touched.next_multiple_of(HUGE_PAGE).min(self.reserved.end)) };
+            self.touched.store(from, Relaxed);
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = Ref> {
+        objects_in(self.occupied())
+    }
+}
+
+/// The objects that start in `range`, which itself starts at an object or a filler.
+#[inline]
+pub(crate) fn objects_in(mut range: Range<usize>) -> impl Iterator<Item = Ref> {
+    std::iter::from_fn(move || {
+        while !range.is_empty() {
+            let object = Ref::from_address(range.start);
+            let filler = header::filler_bytes(object.header().load(Relaxed));
+            range.start += filler.unwrap_or_else(|| object.size());
+            if filler.is_none() {
+                return Some(object);
+            }
+        }
+        None
+    })
+}
+
+/// Makes a gap that the caller owns walkable.
+pub(crate) fn fill(gap: Range<usize>) {
+    if !gap.is_empty() {
+        Ref::from_address(gap.start).header().store(header::filler(gap.len()), Relaxed);
+    }
+}

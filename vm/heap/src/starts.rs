@@ -1,0 +1,36 @@
+//! For each card of the old generation, the object or filler that covers the card's first byte.
+//!
+//! Four bytes a card find it in one step, even in the middle of a huge array.
+
+use std::io;
+use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rjava_arch::address_map::HEAP;
+
+use crate::WORD;
+use crate::cards::CARD;
+use crate::table::Table;
+
+pub(crate) struct Starts(Table<AtomicU32>);
+
+impl Starts {
+    pub fn new(old_bytes: usize) -> io::Result<Starts> {
+        Table::new(old_bytes.div_ceil(CARD)).map(Starts)
+    }
+
+    /// Notes a new object or filler.
+    #[inline(always)]
+    pub fn record(&self, block: Range<usize>) {
+        if (block.start - 1) ^ (block.end - 1) >= CARD {
+            let cards = (block.start - HEAP.start).div_ceil(CARD)..(block.end - HEAP.start).div_ceil(CARD);
+            self.0[cards].iter().for_each(|entry| entry.store((block.start / WORD) as u32, Relaxed));
+        }
+    }
+
+    #[inline]
+    pub fn covering(&self, card: usize) -> usize {
+        self.0[(card - HEAP.start) / CARD].load(Relaxed) as usize * WORD
+    }
+}

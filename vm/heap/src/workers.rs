@@ -1,0 +1,118 @@
+//! The collector's threads. They start at the first collection that is worth sharing and sleep between jobs.
+//!
+//! The thread that asks does the job too, and waits only for workers that have begun it. So a job must be able to
+//! finish with any number of them, and a worker that the kernel is slow to schedule delays nothing.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::KIB;
+
+pub(crate) const MAX_WORKERS: usize = 64;
+
+type Job<'a> = &'a (dyn Fn() + Sync);
+
+pub(crate) struct Workers {
+    count: usize,
+    board: Arc<Board>,
+    threads: Mutex<Option<Vec<JoinHandle<()>>>>,
+}
+
+#[derive(Default)]
+struct Board {
+    state: Mutex<State>,
+    posted: Condvar,
+    finished: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    job: Option<Job<'static>>,
+    jobs_posted: u64,
+    running: usize,
+    closing: bool,
+    /// Each worker's number and kernel id.
+    ids: Vec<(usize, i32)>,
+}
+
+impl Workers {
+    pub fn new(count: usize) -> Workers {
+        Workers { count, board: Arc::default(), threads: Mutex::new(None) }
+    }
+
+    /// Counting the thread that asks.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn ids(&self) -> Vec<i32> {
+        let mut ids = self.board.state.lock().ids.clone();
+        ids.sort_unstable();
+        ids.into_iter().map(|(_, id)| id).collect()
+    }
+
+    /// Runs `own` here, and `job` once on each worker that wakes before `own` returns.
+    pub fn run(&self, job: Job<'_>, own: impl FnOnce()) {
+        self.threads.lock().get_or_insert_with(|| (0..self.count - 1).map_while(|n| self.spawn(n)).collect());
+        let mut state = self.board.state.lock();
+        // SAFETY: the job is withdrawn, and its last user awaited, before this function returns; a panic aborts.
+        state.job = Some(unsafe { std::mem::transmute::<Job<'_>, Job<'static>>(job) });
+        state.jobs_posted += 1;
+        drop(state);
+        self.board.posted.notify_all();
+
+        abort_on_panic(own);
+
+        let mut state = self.board.state.lock();
+        state.job = None;
+        self.board.finished.wait_while(&mut state, |state| state.running > 0);
+    }
+
+    /// A process that is out of threads still has to collect, so failure only means fewer workers.
+    fn spawn(&self, number: usize) -> Option<JoinHandle<()>> {
+        let board = Arc::clone(&self.board);
+        let builder = thread::Builder::new().name(format!("GC Thread#{number}")).stack_size(256 * KIB);
+        builder.spawn(move || board.serve(number)).ok()
+    }
+}
+
+impl Board {
+    fn serve(&self, number: usize) {
+        let mut state = self.state.lock();
+        // SAFETY: gettid has no preconditions.
+        state.ids.push((number, unsafe { libc::gettid() }));
+        let mut last_job = 0;
+        while !state.closing {
+            match state.job {
+                Some(job) if state.jobs_posted != last_job => {
+                    last_job = state.jobs_posted;
+                    state.running += 1;
+                    parking_lot::MutexGuard::unlocked(&mut state, || abort_on_panic(job));
+                    state.running -= 1;
+                    self.finished.notify_one();
+                }
+                _ => self.posted.wait(&mut state),
+            }
+        }
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.board.state.lock().closing = true;
+        self.board.posted.notify_all();
+        for thread in self.threads.get_mut().take().into_iter().flatten() {
+            thread.join().expect("a worker aborts rather than unwind");
+        }
+    }
+}
+
+/// The other threads would wait for ever, and a half-collected heap is of no use.
+fn abort_on_panic(work: impl FnOnce()) {
+    if panic::catch_unwind(AssertUnwindSafe(work)).is_err() {
+        std::process::abort();
+    }
+}

@@ -1,0 +1,262 @@
+//! The least runtime that the heap needs: some classes, a table of roots and one thread.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use rjava_arch::address_map::{self, METADATA};
+use rjava_heap::*;
+
+pub const MIB: usize = 1 << 20;
+pub const FIELDS: ReferenceFields = ReferenceFields { referent: 24, next: 28, discovered: 32, timestamp: 40 };
+/// Where instances and mirrors keep a number that tests know them by.
+pub const ID: usize = 16;
+
+pub struct Classes {
+    pub empty: &'static Layout,
+    /// References at 8 and 12.
+    pub pair: &'static Layout,
+    /// Spans several cards, with references at both ends.
+    pub wide: &'static Layout,
+    pub mirror: &'static Layout,
+    pub soft: &'static Layout,
+    pub weak: &'static Layout,
+    pub finalizer: &'static Layout,
+    pub phantom: &'static Layout,
+    pub objects: &'static Layout,
+    pub bytes: &'static Layout,
+}
+
+pub static CLASSES: LazyLock<Classes> = LazyLock::new(|| {
+    address_map::map_fixed(METADATA, false).unwrap();
+    let reference = |shape| class(shape, 0, 48, &[Run { offset: 8, count: 2 }, Run { offset: 28, count: 2 }]);
+    Classes {
+        empty: class(Shape::Instance, 0, 8, &[]),
+        pair: class(Shape::Instance, 0, 24, &[Run { offset: 8, count: 2 }]),
+        wide: class(Shape::Instance, 0, 1600, &[Run { offset: 8, count: 2 }, Run { offset: 1588, count: 3 }]),
+        mirror: class(Shape::Mirror, 0, 32, &[Run { offset: 24, count: 2 }]),
+        soft: reference(Shape::SoftReference),
+        weak: reference(Shape::WeakReference),
+        finalizer: reference(Shape::FinalReference),
+        phantom: reference(Shape::PhantomReference),
+        objects: class(Shape::ReferenceArray, 2, 16, &[]),
+        bytes: class(Shape::PrimitiveArray, 0, 16, &[]),
+    }
+});
+
+fn class(shape: Shape, element_shift: u8, instance_bytes: u32, reference_runs: &'static [Run]) -> &'static Layout {
+    static NEXT: AtomicUsize = AtomicUsize::new(METADATA.start);
+    let place = NEXT.fetch_add(header::CLASS_ALIGNMENT, Relaxed) as *mut Layout;
+    // SAFETY: the place is mapped for good and used for nothing else.
+    unsafe {
+        place.write(Layout { shape, element_shift, seen: AtomicBool::new(false), instance_bytes, reference_runs });
+        &*place
+    }
+}
+
+#[derive(Default)]
+pub struct FakeRoots {
+    pub strong: Vec<Slot>,
+    pub weak: Vec<Slot>,
+    pub loaders: Vec<Loader>,
+}
+
+/// `statics` is live as long as `object` is.
+#[derive(Default)]
+pub struct Loader {
+    pub object: Slot,
+    pub statics: Slot,
+    pub reached: bool,
+}
+
+impl Roots for FakeRoots {
+    fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
+        self.strong.iter().for_each(&mut *visit);
+        for loader in &mut self.loaders {
+            loader.reached = !full;
+            if !full {
+                visit(&loader.object);
+                visit(&loader.statics);
+            }
+        }
+    }
+
+    fn dependent(&mut self, is_live: &dyn Fn(Ref) -> bool, visit: &mut dyn FnMut(&Slot)) -> bool {
+        let mut found = false;
+        for loader in self.loaders.iter_mut().filter(|l| !l.reached && l.object.get().is_some_and(is_live)) {
+            (loader.reached, found) = (true, true);
+            visit(&loader.object);
+            visit(&loader.statics);
+        }
+        found
+    }
+
+    fn weak(&mut self, _full: bool, visit: &mut dyn FnMut(&Slot)) {
+        self.weak.iter().for_each(visit);
+        for loader in self.loaders.iter_mut().filter(|loader| !loader.reached) {
+            *loader = Loader::default();
+        }
+    }
+}
+
+pub struct Vm {
+    pub heap: Heap,
+    pub tlab: Tlab,
+    pub roots: FakeRoots,
+    pub clock_ms: i64,
+    /// Whether each collection was full, and how long it took.
+    pub pauses: Vec<(bool, Duration)>,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Vm {
+    pub fn new(max_bytes: usize, workers: usize) -> Vm {
+        Vm::with(Options { initial_bytes: None, max_bytes, workers, verify: true })
+    }
+
+    /// Waits for its turn, as a process has room for one heap.
+    pub fn with(options: Options) -> Vm {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        let heap = Heap::new(options).unwrap();
+        heap.set_reference_fields(FIELDS);
+        let (tlab, roots) = Default::default();
+        Vm { heap, tlab, roots, clock_ms: 0, pauses: Vec::new(), _turn }
+    }
+
+    pub fn collect(&mut self, request: Request) -> Outcome {
+        let started = Instant::now();
+        self.heap.retire(&self.tlab);
+        // SAFETY: there is one thread, and tests hold references across a collection only in `roots`.
+        let outcome =
+            unsafe { self.heap.collect(&mut self.roots, Request { soft_clock_ms: self.clock_ms, ..request }) };
+        self.pauses.push((outcome.full, started.elapsed()));
+        outcome
+    }
+
+    pub fn count(&self, full: bool) -> usize {
+        self.pauses.iter().filter(|pause| pause.0 == full).count()
+    }
+
+    pub fn collect_kind(&mut self, full: bool) {
+        assert_eq!(self.collect(Request { full, ..Request::default() }).full, full);
+    }
+
+    /// `length` is an array's, or the number of a mirror's static references. Never collects.
+    #[inline]
+    pub fn allocate(&self, layout: &'static Layout, length: usize) -> Option<Ref> {
+        allocate(&self.heap, &self.tlab, layout, length)
+    }
+
+    /// Collects once if it has to.
+    #[inline]
+    pub fn try_make(&mut self, layout: &'static Layout, length: usize) -> Option<Ref> {
+        self.allocate(layout, length).or_else(|| {
+            self.collect(Request { needed_bytes: size_for(layout, length), ..Request::default() });
+            self.allocate(layout, length)
+        })
+    }
+
+    #[inline]
+    pub fn make(&mut self, layout: &'static Layout, length: usize) -> Ref {
+        self.try_make(layout, length).expect("the heap has room")
+    }
+
+    /// Adds a strong root and returns its index.
+    pub fn keep(&mut self, object: Ref) -> usize {
+        self.roots.strong.push(slot_with(object));
+        self.roots.strong.len() - 1
+    }
+
+    pub fn root(&self, index: usize) -> Ref {
+        self.roots.strong[index].get().unwrap()
+    }
+
+    /// Empties the pending list.
+    pub fn take_pending(&self) -> Vec<Ref> {
+        let mut pending = Vec::new();
+        let mut link = self.heap.pending_references();
+        while let Some(reference) = link.get() {
+            link.set(None);
+            pending.push(reference);
+            link = field(reference, FIELDS.discovered as usize);
+        }
+        pending
+    }
+}
+
+#[inline]
+pub fn allocate(heap: &Heap, tlab: &Tlab, layout: &'static Layout, length: usize) -> Option<Ref> {
+    let size = size_for(layout, length);
+    let object = Ref::from_address(heap.allocate(tlab, size)?);
+    object.header().store(header::new(std::ptr::from_ref(layout) as usize), Relaxed);
+    match layout.shape {
+        Shape::ReferenceArray | Shape::PrimitiveArray => write(object, ARRAY_LENGTH_OFFSET, length as u32),
+        Shape::Mirror => {
+            write(object, MIRROR_SIZE_OFFSET, size as u32);
+            write(object, MIRROR_STATIC_COUNT_OFFSET, length as u32);
+        }
+        _ => {}
+    }
+    Some(object)
+}
+
+#[inline]
+pub fn size_for(layout: &Layout, length: usize) -> usize {
+    match layout.shape {
+        Shape::ReferenceArray | Shape::PrimitiveArray => array_bytes(layout, length),
+        // Eight bytes of primitive statics follow the references.
+        Shape::Mirror => (layout.instance_bytes as usize + 4 * length).next_multiple_of(8) + 8,
+        _ => layout.instance_bytes as usize,
+    }
+}
+
+pub fn slot_with(object: Ref) -> Slot {
+    let slot = Slot::null();
+    slot.set(Some(object));
+    slot
+}
+
+#[inline]
+pub fn field(object: Ref, offset: usize) -> &'static Slot {
+    // SAFETY: tests pass the offsets of their classes' reference fields.
+    unsafe { Slot::at(object.address() + offset) }
+}
+
+#[inline]
+pub fn store(object: Ref, offset: usize, value: Option<Ref>) {
+    field(object, offset).set(value);
+    mark_card(object.address() + offset);
+}
+
+#[inline]
+pub fn write<T>(object: Ref, offset: usize, value: T) {
+    // SAFETY: tests pass aligned offsets inside the object.
+    unsafe { ((object.address() + offset) as *mut T).write(value) }
+}
+
+#[inline]
+pub fn read<T>(object: Ref, offset: usize) -> T {
+    // SAFETY: tests pass aligned offsets inside the object.
+    unsafe { ((object.address() + offset) as *const T).read() }
+}
+
+/// The bytes of an object from `offset` on.
+pub fn bytes_of(object: Ref, offset: usize) -> &'static mut [u8] {
+    // SAFETY: the object is that long, and tests drop the slice before they touch the object in another way.
+    unsafe { std::slice::from_raw_parts_mut((object.address() + offset) as *mut u8, object.size() - offset) }
+}
+
+/// Xorshift, so that a seed gives the same run everywhere.
+pub struct Random(pub u64);
+
+impl Random {
+    #[inline]
+    pub fn below(&mut self, bound: usize) -> usize {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 7;
+        self.0 ^= self.0 << 17;
+        (((self.0 >> 32) * bound as u64) >> 32) as usize
+    }
+}

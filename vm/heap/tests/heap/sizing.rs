@@ -1,0 +1,205 @@
+//! Allocation, limits, and the memory that the heap takes and gives back.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use rjava_arch::address_map::{HEAP, PAGE};
+use rjava_heap::*;
+
+use crate::fake::*;
+
+/// Builds a list in root `head` until the heap is full.
+fn fill_with_list(vm: &mut Vm, head: usize) -> usize {
+    let mut count = 0;
+    while let Some(node) = vm.try_make(CLASSES.pair, 0) {
+        store(node, 8, vm.roots.strong[head].get());
+        vm.roots.strong[head].set(Some(node));
+        count += 1;
+    }
+    count
+}
+
+fn resident_bytes(length: usize) -> usize {
+    let mut pages = vec![0_u8; length / PAGE];
+    // SAFETY: there is a byte for each page asked about.
+    assert_eq!(unsafe { libc::mincore(HEAP.start as *mut _, length, pages.as_mut_ptr()) }, 0);
+    pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE
+}
+
+#[test]
+fn live_data_can_fill_the_heap_and_the_heap_recovers() {
+    let mut vm = Vm::new(16 * MIB, 2);
+    vm.roots.strong.push(Slot::null());
+    for _ in 0..2 {
+        assert_eq!(fill_with_list(&mut vm, 0), 16 * MIB / 24);
+        vm.roots.strong[0].set(None);
+    }
+    assert!(vm.count(true) < 40, "{} full collections", vm.count(true));
+}
+
+#[test]
+fn one_array_can_take_the_whole_heap() {
+    let mut vm = Vm::new(32 * MIB, 2);
+    for _ in 0..3 {
+        let array = vm.make(CLASSES.bytes, 32 * MIB - ARRAY_BASE_OFFSET);
+        assert!(bytes_of(array, ARRAY_BASE_OFFSET).iter().all(|&byte| byte == 0));
+        bytes_of(array, ARRAY_BASE_OFFSET).fill(7);
+    }
+    assert_eq!(vm.try_make(CLASSES.bytes, 32 * MIB), None);
+    assert_eq!(vm.try_make(CLASSES.objects, i32::MAX as usize), None);
+    assert!(vm.try_make(CLASSES.pair, 0).is_some());
+}
+
+#[test]
+fn the_largest_heap_fits_the_address_map() {
+    let mut vm = Vm::with(Options { initial_bytes: None, max_bytes: MAX_HEAP_BYTES, workers: 1000, verify: false });
+    let object = vm.make(CLASSES.pair, 0);
+    write(object, ID, 7_usize);
+    let root = vm.keep(object);
+    for full in [false, false, true] {
+        vm.collect_kind(full);
+        assert!(HEAP.contains(&vm.root(root).address()) && vm.heap.contains(vm.root(root).address()));
+        assert_eq!(read::<usize>(vm.root(root), ID), 7);
+    }
+}
+
+#[test]
+fn impossible_sizes_are_refused() {
+    for (initial_bytes, max_bytes) in [(None, 0), (None, MAX_HEAP_BYTES + 1), (Some(9 * MIB), 8 * MIB)] {
+        let error = Heap::new(Options { initial_bytes, max_bytes, workers: 1, verify: false }).err().unwrap();
+        assert_eq!(error.kind(), std::io::ErrorKind::InvalidInput);
+    }
+}
+
+#[test]
+fn the_initial_size_stays_committed() {
+    let mut vm = Vm::with(Options { initial_bytes: Some(96 * MIB), max_bytes: 96 * MIB, workers: 1, verify: true });
+    assert_eq!(vm.heap.usage().committed(), 96 * MIB);
+    assert_eq!(vm.collect(Request { full: true, ..Request::default() }).committed, 96 * MIB);
+}
+
+#[test]
+fn a_requested_full_collection_returns_memory() {
+    let mut vm = Vm::new(256 * MIB, 2);
+    for _ in 0..60 {
+        let array = vm.make(CLASSES.bytes, MIB);
+        bytes_of(array, ARRAY_BASE_OFFSET).fill(1);
+        vm.keep(array);
+    }
+    assert!(resident_bytes(370 * MIB) >= 60 * MIB);
+    vm.roots.strong.truncate(1);
+    let outcome = vm.collect(Request { full: true, ..Request::default() });
+    assert_eq!(outcome.used_after, MIB + ARRAY_BASE_OFFSET);
+    assert!(resident_bytes(370 * MIB) <= 2 * MIB);
+}
+
+#[test]
+fn eden_stays_small_while_everything_survives() {
+    let mut vm = Vm::with(Options { initial_bytes: None, max_bytes: 2048 * MIB, workers: 1, verify: false });
+    for _ in 0..200 * 64 {
+        let array = vm.make(CLASSES.bytes, MIB / 64);
+        vm.keep(array);
+        assert!(vm.heap.usage().eden.committed <= 32 * MIB);
+    }
+}
+
+#[test]
+fn data_that_does_not_die_is_promoted_early() {
+    let mut vm = Vm::new(64 * MIB, 1);
+    let array = vm.make(CLASSES.bytes, MIB / 4);
+    vm.keep(array);
+    (0..3).for_each(|_| vm.collect_kind(false));
+    assert_eq!(vm.heap.usage().survivor.used, 0);
+    vm.collect_kind(false);
+    assert_eq!(vm.heap.tenuring_threshold(), MAX_TENURING_THRESHOLD);
+}
+
+#[test]
+fn garbage_needs_neither_full_collections_nor_workers() {
+    let mut vm = Vm::new(64 * MIB, 4);
+    while vm.pauses.len() < 5 {
+        vm.make(CLASSES.bytes, 1000);
+    }
+    assert_eq!((vm.count(true), vm.heap.usage().old.used, vm.heap.worker_ids()), (0, 0, vec![]));
+}
+
+#[test]
+fn an_object_is_promoted_at_the_tenuring_threshold() {
+    let mut vm = Vm::new(64 * MIB, 1);
+    let root = vm.keep(vm.allocate(CLASSES.pair, 0).unwrap());
+    for age in 1..=vm.heap.tenuring_threshold() {
+        vm.collect_kind(false);
+        assert_eq!(header::age(vm.root(root).header().load(Relaxed)), age);
+        assert_eq!(vm.heap.usage().survivor.used, 24);
+    }
+    vm.collect_kind(false);
+    assert_eq!((vm.heap.usage().survivor.used, vm.heap.usage().old.used), (0, 24));
+}
+
+#[test]
+fn idle_threads_take_little_of_eden() {
+    let vm = Vm::new(64 * MIB, 1);
+    let tlabs: Vec<Tlab> = (0..10_000).map(|_| Tlab::default()).collect();
+    assert!(tlabs.iter().all(|tlab| allocate(&vm.heap, tlab, CLASSES.pair, 0).is_some()));
+}
+
+#[test]
+fn threads_allocate_side_by_side_and_a_walk_finds_it_all() {
+    let vm = Vm::new(256 * MIB, 1);
+    let heap = &vm.heap;
+    let fill = |seed| {
+        let (tlab, mut random) = (Tlab::default(), Random(seed));
+        let lengths = [3 * MIB].into_iter().chain(std::iter::repeat_with(|| 1 << random.below(14)));
+        let objects: Vec<Ref> = lengths.map_while(|length| allocate(heap, &tlab, CLASSES.bytes, length)).collect();
+        heap.retire(&tlab);
+        assert_eq!(tlab.allocated_bytes(), objects.iter().map(|object| object.size() as u64).sum::<u64>());
+        objects
+    };
+    let mut made: Vec<Ref> = std::thread::scope(|scope| {
+        let threads = [11, 22, 33, 44].map(|seed| scope.spawn(move || fill(seed << 40)));
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
+    made.sort();
+    let mut found = Vec::new();
+    // SAFETY: the threads have retired their buffers and ended.
+    unsafe { heap.for_each_object(|object| found.push(object)) };
+    assert_eq!(found, made);
+}
+
+#[test]
+fn a_bulk_copy_into_an_old_array_is_remembered() {
+    let mut vm = Vm::new(64 * MIB, 3);
+    let array = vm.make(CLASSES.objects, 2_000_000);
+    let root = vm.keep(array);
+    let offsets = (12_345..100_000).map(|index| ARRAY_BASE_OFFSET + 4 * index);
+    for offset in offsets.clone() {
+        let element = vm.allocate(CLASSES.pair, 0).unwrap();
+        write(element, ID, offset);
+        field(array, offset).set(Some(element));
+    }
+    let elements = array.address() + ARRAY_BASE_OFFSET;
+    mark_cards(elements + 4 * 12_345..elements + 4 * 100_000);
+    for _ in 0..3 {
+        vm.collect_kind(false);
+        assert!(offsets.clone().all(|offset| read::<usize>(field(vm.root(root), offset).get().unwrap(), ID) == offset));
+    }
+}
+
+#[test]
+#[should_panic(expected = "is young, but the card is clean")]
+fn verification_finds_a_missing_barrier() {
+    let mut vm = Vm::new(64 * MIB, 1);
+    let root = vm.keep(vm.allocate(CLASSES.pair, 0).unwrap());
+    vm.collect_kind(true);
+    field(vm.root(root), 8).set(vm.allocate(CLASSES.pair, 0));
+    vm.collect_kind(false);
+}
+
+#[test]
+#[should_panic(expected = "which is no object")]
+fn verification_finds_a_stale_root() {
+    let mut vm = Vm::new(64 * MIB, 1);
+    let object = vm.make(CLASSES.pair, 0);
+    vm.collect_kind(false);
+    vm.keep(object);
+    vm.collect_kind(false);
+}

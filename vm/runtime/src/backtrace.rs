@@ -1,0 +1,105 @@
+//! Stack traces of exceptions: recorded as method addresses, and turned into elements only when they are read.
+//!
+//! `Throwable.backtrace` holds an `int[]`: a flag that says whether the true top frame was hidden, then a method and a
+//! bci for each frame. If some of the classes can be unloaded, it holds an `Object[]` of that array and their mirrors.
+
+use crate::meta::{address_of, record_at};
+use crate::{Class, Handle, Method, Obj, Result, Thread, known, vm};
+use rjava_classfile::{Kind, null_message};
+use smallvec::{SmallVec, smallvec};
+
+pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
+    let limit = match vm().options.flags.max_java_stack_trace_depth as usize {
+        0 => usize::MAX,
+        limit => limit,
+    };
+    let class = throwable.class();
+    let is_own = |method: &Method, name: &str| method.name() == name && class.is_subtype_of(method.class());
+    let mut words: SmallVec<[u32; 128]> = smallvec![0];
+    let mut unloadable: Vec<&'static Class> = Vec::new();
+    let mut skipped = &["fillInStackTrace", "<init>"][..];
+    for frame in t.current_activations() {
+        while skipped.first().is_some_and(|name| !is_own(frame.method, name)) {
+            skipped = &skipped[1..];
+        }
+        if !skipped.is_empty() || frame.method.access.is_abstract() {
+            continue;
+        }
+        if frame.method.is_hidden() {
+            words[0] |= u32::from(words.len() == 1);
+            continue;
+        } else if words.len() / 2 == limit {
+            break;
+        }
+        words.push(address_of(frame.method));
+        words.push(frame.bci);
+        let holder = frame.method.class();
+        if !holder.domain.permanent && !unloadable.iter().any(|kept| kept.domain == holder.domain) {
+            unloadable.push(holder);
+        }
+    }
+    t.scope(|t| {
+        let mut backtrace = t.new_primitive_array(Kind::Int, &words)?;
+        if !unloadable.is_empty() {
+            let parts: Vec<_> = [backtrace].into_iter().chain(unloadable.iter().map(|it| it.handle(t))).collect();
+            backtrace = t.new_array_from(known().object.class, parts, |_, part| Ok(part))?;
+        }
+        throwable.set_field(known().throwable.backtrace, backtrace);
+        throwable.write(known().throwable.depth, (words.len() / 2) as i32);
+        Ok(())
+    })
+}
+
+/// Takes a throwable, or its backtrace.
+fn words(object: Obj<'_>) -> Option<&[u32]> {
+    let backtrace = if object.class().is_array() { object } else { object.reference(known().throwable.backtrace)? };
+    let is_bare = backtrace.class().element_kind() == Some(Kind::Int);
+    Some(if is_bare { backtrace } else { backtrace.element(0)? }.elements())
+}
+
+/// The frames recorded in a throwable or its backtrace, innermost first. They are valid while the throwable is reachable.
+pub fn frames(throwable: Obj<'_>) -> Vec<(&'static Method, u32)> {
+    let pairs = words(throwable).map_or(&[][..], |words| &words[1..]).chunks_exact(2);
+    // SAFETY: `fill_in` wrote the addresses, and the backtrace keeps their classes loaded.
+    pairs.map(|pair| (unsafe { record_at(pair[0]) }, pair[1])).collect()
+}
+
+/// What was null, for a `NullPointerException` that the VM raised.
+pub fn null_pointer_message(throwable: Obj<'_>) -> Option<String> {
+    if !vm().options.flags.show_code_details_in_exception_messages || words(throwable)?[0] != 0 {
+        return None;
+    }
+    let &(method, bci) = frames(throwable).first()?;
+    null_message::describe(method.class().pool, method.code()?, &method.descriptor(), method.access.is_static(), bci)
+}
+
+/// Fills a `StackTraceElement`.
+pub fn describe_frame(t: &mut Thread, element: Handle, method: &'static Method, bci: u32) -> Result<()> {
+    let (fields, class) = (&known().stack_trace_element, method.class());
+    t.scope(|t| {
+        element.set_field(fields.class_object, class.handle(t));
+        element.set_field(fields.class_name, class.name_string(t)?);
+        let texts = [
+            (fields.method_name, Some(method.name().0)),
+            (fields.file_name, class.source_file().map(|file| file.0)),
+            (fields.module_name, class.module.name.as_deref().map(str::as_bytes)),
+            (fields.module_version, class.module.version().map(str::as_bytes)),
+        ];
+        for (field, text) in texts {
+            element.set_field(field, text.map(|text| t.intern_mutf8(text)).transpose()?);
+        }
+        let loader_name = class.loader.object(t).and_then(|loader| loader.reference(known().class_loader.name));
+        element.get(t).set_reference(fields.loader_name, loader_name);
+        element.write(fields.line, method.line_of(bci));
+        Ok(())
+    })
+}
+
+/// A `StackTraceElement[]`. The caller keeps the methods' classes loaded.
+pub fn new_elements(t: &mut Thread, frames: &[(&'static Method, u32)]) -> Result<Handle> {
+    let class = known().stack_trace_element.class;
+    t.new_array_from(class, frames, |t, &(method, bci)| {
+        let element = t.new_instance(class)?;
+        describe_frame(t, element, method, bci).map(|()| element)
+    })
+}

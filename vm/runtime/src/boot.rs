@@ -1,0 +1,214 @@
+//! Bringing the VM and the class library up, and ending the process.
+
+use crate::errors::{self, Exception, SPARE_OUT_OF_MEMORY};
+use crate::meta::modules::Module;
+use crate::object::load_known;
+use crate::vm::VM;
+use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, threads, vm};
+use parking_lot::Mutex;
+use rjava_arch::address_map::{self, CODE, METADATA, PAGE};
+use rjava_heap::{Heap, MAX_HEAP_BYTES, ReferenceFields, Slot};
+use rjava_jdk::Jdk;
+use rjava_options::VmOptions;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::{Duration, Instant, SystemTime};
+
+pub(crate) static SYSTEM_GROUP: Slot = Slot::null();
+pub(crate) static MAIN_GROUP: Slot = Slot::null();
+static IS_HALTED: AtomicBool = AtomicBool::new(false);
+
+/// Creates the VM and attaches the calling thread. No Java code has run yet.
+pub fn create(options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result<Thread, String> {
+    let (started, started_at) = (Instant::now(), SystemTime::now());
+    for (region, is_code) in [(CODE, true), (METADATA, false)] {
+        let what = if is_code { "compiled code" } else { "class metadata" };
+        address_map::map_fixed(region, is_code)
+            .map_err(|error| format!("Could not reserve space for {what}: {error}"))?;
+    }
+    let heap = create_heap(&options)?;
+    let boot_loader = Loader::create(None, true, true);
+    let java_base = Module::create(boot_loader.domain, jdk.release().contract.has_modules.then(|| "java.base".into()));
+    let (stubs, statistics) = (execution::generate_stubs(), Default::default());
+    let created = Vm {
+        verbose_class: crate::Switch::new(options.verbose_class),
+        verbose_gc: crate::Switch::new(options.verbose_gc),
+        managed_flags: options.flags.clone().into(),
+        options,
+        jdk,
+        heap,
+        stubs,
+        hooks,
+        boot_loader,
+        java_base,
+        started,
+        started_at,
+        statistics,
+    };
+    VM.set(created).map_err(|_| "a process can have only one VM")?;
+
+    let mut t = threads::lifecycle::attach();
+    load_known(&mut t)?;
+    let (reference, timestamp) = (&known().reference, known().soft_reference.timestamp.0);
+    let (referent, next, discovered) = (reference.referent.0, reference.next.0, reference.discovered.0);
+    vm().heap.set_reference_fields(ReferenceFields { referent, next, discovered, timestamp });
+    for class in boot_loader.domain.classes() {
+        let mirror = t.scope(|t| loading::mirror::create(t, class, None).map(|mirror| mirror.slot().get()));
+        class.mirror.set(mirror.map_err(|_| "the heap is too small")?);
+    }
+    Ok(t)
+}
+
+fn create_heap(options: &VmOptions) -> std::result::Result<Heap, String> {
+    let memory = options.max_ram.unwrap_or_else(|| rjava_heap::physical_memory_limit() as u64);
+    // A small machine may give up to half of itself to a heap of 128 MiB.
+    let share = ((memory as f64 * options.max_ram_percentage / 100.0) as u64).max((memory / 2).min(128 << 20));
+    // The young generation takes address space of its own, and half of what is free is left to threads and libraries.
+    let fitting = address_map::limit().map(|limit| limit.saturating_sub((CODE.len() + METADATA.len()) as u64) / 4);
+    let share = fitting.map_or(share, |fitting| share.min(fitting.max(8 << 20)));
+    let default = share.max(options.initial_heap.unwrap_or(0)).min(MAX_HEAP_BYTES as u64);
+    let max_bytes = options.max_heap.unwrap_or(default) as usize;
+    if max_bytes > MAX_HEAP_BYTES {
+        return Err(format!("The heap can be at most {}g, since references have 32 bits", MAX_HEAP_BYTES >> 30));
+    }
+    let workers = match options.flags.parallel_gc_threads {
+        0 => available_processors(options).min(8),
+        chosen => chosen as usize,
+    };
+    let initial_bytes = options.initial_heap.map(|bytes| bytes as usize);
+    Heap::new(rjava_heap::Options { initial_bytes, max_bytes, workers, verify: options.flags.verify_heap })
+        .map_err(|error| format!("Could not reserve enough space for {}KB object heap: {error}", max_bytes >> 10))
+}
+
+pub fn available_processors(options: &VmOptions) -> usize {
+    match options.flags.active_processor_count {
+        0 => usable_processors(),
+        chosen => chosen as usize,
+    }
+}
+
+/// The answer can change, but finding it takes several files, and some libraries ask on their hot paths.
+fn usable_processors() -> usize {
+    const VALIDITY: Duration = Duration::from_millis(100);
+    static LATEST: Mutex<Option<(Instant, usize)>> = Mutex::new(None);
+    let mut latest = LATEST.lock();
+    latest.take_if(|(when, _)| when.elapsed() > VALIDITY);
+    latest.get_or_insert_with(|| (Instant::now(), std::thread::available_parallelism().map_or(1, usize::from))).1
+}
+
+/// Makes the main thread and runs the library's first phase, after which threads can be started.
+pub fn start_system(t: &mut Thread) -> Result<()> {
+    t.scope(|t| {
+        initialize(t, &["java/lang/String", "java/lang/System", "java/lang/Class"])?;
+        let (groups, name) = (known().thread_group.class, t.new_string("main")?);
+        let system = t.construct(groups, "()V", &[])?;
+        SYSTEM_GROUP.set(system.slot().get());
+        let descriptor = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
+        let main = t.construct(groups, descriptor, &[system.into(), name.into()])?;
+        MAIN_GROUP.set(main.slot().get());
+        t.create_unlisted_java_object(Some("main"), main, false)?;
+        set_unsafe_constants(t)?;
+        let has_modules = vm().contract().has_modules;
+        initialize(t, if has_modules { &["java/lang/Module"] } else { &[] })?;
+        initialize(t, &["java/lang/reflect/Method", "java/lang/ref/Finalizer"])?;
+        t.call_static(
+            "java/lang/System",
+            if has_modules { "initPhase1" } else { "initializeSystemClass" },
+            "()V",
+            &[],
+        )?;
+        if vm().contract().pushes_pending_references {
+            t.start_service("Reference Mover", true, crate::gc::push_pending_references)?;
+        }
+        // These must be at hand when there is no stack or heap left to load them with.
+        initialize(t, &[Exception::StackOverflow.class_name(), Exception::OutOfMemory.class_name()])?;
+        let class = t.boot_class(Exception::OutOfMemory.class_name())?;
+        let spare = t.new_instance(class)?;
+        spare.set_field(known().throwable.message, t.new_string("Java heap space")?);
+        SPARE_OUT_OF_MEMORY.set(spare.slot().get());
+        Ok(())
+    })
+}
+
+/// Runs the library's second phase, which builds the boot layer.
+pub fn start_modules(t: &mut Thread) -> Result<()> {
+    t.scope(|t| {
+        // Initializing these in any other order, from two threads, can deadlock.
+        initialize(
+            t,
+            &["java/lang/invoke/MethodHandle", "java/lang/invoke/MemberName", "java/lang/invoke/MethodHandleNatives"],
+        )?;
+        if !vm().contract().has_modules {
+            return Ok(());
+        }
+        // The library has printed the reason.
+        if !matches!(
+            t.call_static("java/lang/System", "initPhase2", "(ZZ)I", &[false.into(), false.into()])?,
+            Value::Int(0)
+        ) {
+            halt(t, 1);
+        }
+        Ok(())
+    })
+}
+
+/// Runs the library's last phase: the security manager and the system loader.
+pub fn start_system_loader(t: &mut Thread) -> Result<()> {
+    if vm().contract().has_modules {
+        t.call_static("java/lang/System", "initPhase3", "()V", &[]).map(drop)
+    } else {
+        t.call_static("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[]).map(drop)
+    }
+}
+
+fn initialize(t: &mut Thread, classes: &[&str]) -> Result<()> {
+    classes.iter().try_for_each(|name| t.boot_class(name)?.initialize(t))
+}
+
+fn set_unsafe_constants(t: &mut Thread) -> Result<()> {
+    // Older libraries ask natives.
+    let Some(class) = loading::try_load(t, vm().boot_loader, b"jdk/internal/misc/UnsafeConstants")? else {
+        return Ok(());
+    };
+    class.initialize(t)?;
+    for (name, value) in [("ADDRESS_SIZE0", 8), ("PAGE_SIZE", PAGE as i32), ("UNALIGNED_ACCESS", 1)] {
+        let field = class.fields().iter().find(|field| field.name == name);
+        field.inspect(|field| class.mirror(t).set_value(field, value.into()));
+    }
+    Ok(())
+}
+
+/// Ends the process over the exception that is pending.
+pub fn fail_with_pending(t: &mut Thread) -> ! {
+    let mut report = String::new();
+    let mut next = t.pending_exception();
+    for heading in ["", "\nCaused by: ", "\nCaused by: ", "\nCaused by: "] {
+        let Some(exception) = next else { break };
+        report += &[heading, &errors::summary(exception)].concat();
+        for (method, bci) in crate::backtrace::frames(exception) {
+            let file = method.class().source_file().unwrap_or_default();
+            report += &format!("\n\tat {}.{}({file}:{})", method.class(), method.name(), method.line_of(bci));
+        }
+        next = exception.reference(known().throwable.cause).filter(|cause| *cause != exception);
+    }
+    fail(&report)
+}
+
+/// Ends the process because the VM cannot start.
+pub fn fail(reason: &str) -> ! {
+    crate::print(format!("Error occurred during initialization of VM\n{reason}\n").as_bytes());
+    VM.get().inspect(|vm| vm.hooks.observer.exiting());
+    std::process::exit(1)
+}
+
+/// `Runtime.halt`. Other threads are stopped first, so that none runs Java code on libraries that are shutting down.
+pub fn halt(t: &mut Thread, status: i32) -> ! {
+    let _for_ever = t.stop_the_world();
+    IS_HALTED.store(true, SeqCst);
+    vm().hooks.observer.exiting();
+    std::process::exit(status)
+}
+
+/// Whether [`halt`] has stopped the world for good. C's exit handlers run after that, and must not enter the VM.
+pub fn is_halted() -> bool {
+    IS_HALTED.load(SeqCst)
+}

@@ -1,0 +1,169 @@
+//! The code cache, and what the runtime needs to know about compiled code in order to walk through its frames.
+//!
+//! A block starts with a header that points to its description. A table with an entry for each segment of the region
+//! leads from any address to its block in two loads, without a lock.
+
+use super::{Activation, Frame};
+use crate::{Class, Thread};
+use parking_lot::Mutex;
+use rjava_arch::address_map::CODE;
+use rjava_arch::assembler::Assembler;
+use rjava_arch::stubs::Transfer;
+use rjava_heap::{Ref, Slot};
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+
+/// Every `frame` below is stopped at one of this code's return addresses: `frame.pc()`.
+pub trait CompiledCode: Any + Sync {
+    /// One of the frame's methods, and the cursor for the one that it is inlined in. The innermost has cursor 0.
+    fn activation(&self, frame: Frame, cursor: u32) -> (Activation, Option<u32>);
+
+    /// Every reference that the frame will use again, each once.
+    fn visit_roots(&self, frame: Frame, visit: &mut dyn FnMut(&Slot));
+
+    /// An exception is pending in the frame, which is the thread's anchor. Returns where to go on, with `rbp` and `rsp`
+    /// taken from the anchor, or `None` to have the frame's locks released and the frame popped.
+    fn catch(&self, t: &mut Thread, frame: Frame) -> Option<Transfer>;
+
+    /// Classes that must stay loaded while the code has a frame, besides those of its activations.
+    fn unloadable_classes(&self) -> &[&'static Class] {
+        &[]
+    }
+
+    /// Which activation took each lock, oldest first. Without this, all belong to the innermost.
+    fn locks(&self, _frame: Frame) -> Option<Vec<InlinedLock>> {
+        None
+    }
+
+    /// For dumps and crash reports, like the next.
+    fn is_optimized(&self) -> bool {
+        false
+    }
+
+    /// The outermost method.
+    fn compiled_method(&self) -> Option<&'static crate::Method> {
+        None
+    }
+}
+
+pub struct InlinedLock {
+    /// How many levels out from the innermost inlined method.
+    pub depth: usize,
+    pub kind: LockKind,
+}
+
+pub enum LockKind {
+    /// The frame's next entry on the lock stack.
+    Taken,
+    /// Not taken, because no other thread can see the object or this one holds it already.
+    Eliminated(Ref),
+    /// Not taken, and the object was never allocated.
+    ScalarReplaced(&'static Class),
+}
+
+/// Kept back from methods, for the stubs that are made on demand.
+const STUB_RESERVE: usize = 1 << 20;
+const SEGMENT: usize = 64;
+/// Also the alignment of code.
+const HEADER_BYTES: usize = 32;
+
+struct Header {
+    description: Option<&'static dyn CompiledCode>,
+    bytes: usize,
+}
+
+static BLOCK_OF_SEGMENT: [AtomicU32; (CODE.end - CODE.start) / SEGMENT] = [const { AtomicU32::new(0) }; _];
+static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace { top: CODE.start, holes: BTreeMap::new() });
+static USED: AtomicUsize = AtomicUsize::new(0);
+
+struct FreeSpace {
+    top: usize,
+    /// The starts of freed blocks, by size.
+    holes: BTreeMap<usize, Vec<usize>>,
+}
+
+impl FreeSpace {
+    fn take(&mut self, bytes: usize) -> Option<usize> {
+        if let Some((&size, starts)) = self.holes.range_mut(bytes..).next() {
+            let start = starts.pop()?;
+            if starts.is_empty() {
+                self.holes.remove(&size);
+            }
+            if size > bytes {
+                self.holes.entry(size - bytes).or_default().push(start + bytes);
+            }
+            return Some(start);
+        }
+        (bytes <= CODE.end - self.top).then(|| {
+            self.top += bytes;
+            self.top - bytes
+        })
+    }
+}
+
+/// Places the code at a multiple of 32, and keeps what `describe` makes of that address. `None` if the cache is full.
+pub fn install<C: CompiledCode>(
+    code: &mut Assembler,
+    describe: impl FnOnce(usize, &Assembler) -> C,
+) -> Option<&'static C> {
+    let limit = crate::vm().options.flags.reserved_code_cache_size.min((CODE.len() - STUB_RESERVE) as u64);
+    if (used_bytes() + code.offset() as usize) as u64 > limit {
+        return None;
+    }
+    let start = install_stub(code)?;
+    let description: &'static C = Box::leak(Box::new(describe(start, code)));
+    // SAFETY: the block is new, so nobody else looks at its header yet.
+    unsafe { (*((start - HEADER_BYTES) as *mut Header)).description = Some(description) };
+    Some(description)
+}
+
+/// For code that has no frame for a stack walk to meet.
+pub fn install_stub(code: &mut Assembler) -> Option<usize> {
+    let bytes = (HEADER_BYTES + code.offset() as usize + 1).next_multiple_of(SEGMENT);
+    let block = FREE.lock().take(bytes)?;
+    let finished = code.finish(block + HEADER_BYTES);
+    // SAFETY: the block is mapped, unused, and large enough for header and code.
+    unsafe {
+        (block as *mut Header).write(Header { description: None, bytes });
+        std::ptr::copy_nonoverlapping(finished.as_ptr(), (block + HEADER_BYTES) as *mut u8, finished.len());
+    }
+    let segments = &BLOCK_OF_SEGMENT[(block - CODE.start) / SEGMENT..][..bytes / SEGMENT];
+    segments.iter().for_each(|entry| entry.store(block as u32, Ordering::Release));
+    USED.fetch_add(bytes, Ordering::Relaxed);
+    Some(block + HEADER_BYTES)
+}
+
+/// Frees the code that starts at `start`, and drops its description.
+///
+/// # Safety
+/// No thread runs the code or can reach it, and nothing uses the description any more.
+pub unsafe fn free(start: usize) {
+    let block = start - HEADER_BYTES;
+    // SAFETY: `install` wrote the header and leaked the description; the caller gives both up.
+    let bytes = unsafe {
+        let header = &mut *(block as *mut Header);
+        if let Some(description) = header.description.take() {
+            drop(Box::from_raw(std::ptr::from_ref(description).cast_mut()));
+        }
+        header.bytes
+    };
+    USED.fetch_sub(bytes, Ordering::Relaxed);
+    FREE.lock().holes.entry(bytes).or_default().push(block);
+}
+
+/// The description of the live code that contains `pc`. Safe to call in a signal handler.
+#[inline]
+pub fn at(pc: usize) -> Option<&'static dyn CompiledCode> {
+    let block = BLOCK_OF_SEGMENT.get(pc.wrapping_sub(CODE.start) / SEGMENT)?.load(Ordering::Acquire);
+    // SAFETY: an entry is 0 or the address of a header.
+    unsafe { (block as usize as *const Header).as_ref() }?.description
+}
+
+pub fn used_bytes() -> usize {
+    USED.load(Ordering::Relaxed)
+}
+
+pub fn committed_bytes() -> usize {
+    FREE.lock().top - CODE.start
+}

@@ -1,0 +1,90 @@
+//! Finding an exception's handler.
+//!
+//! Each round deals with one frame and returns to the stub, which moves `rsp` up. So a loader that must be asked for a
+//! catch type has stack to run on, even when the exception is a `StackOverflowError`.
+
+use super::{Frame, SharedFrame};
+use crate::errors::Exception::IllegalMonitorState;
+use crate::{Method, Thread, linking, vm};
+use rjava_arch::stubs::Transfer;
+
+pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
+    if let Some(switch) = t.details.switch.take() {
+        return crate::continuations::make_switch(&mut t, switch);
+    }
+    let frame = Frame::anchored(&t);
+    if frame.is_upcall() {
+        return Transfer { value: 0, target: frame.pc() };
+    }
+    let caught = match frame.code() {
+        Some(code) => code.catch(&mut t, frame),
+        None => frame.interpreted().catch(&mut t).map(|handler| frame.interpreted().resume_in_interpreter(handler)),
+    };
+    caught.unwrap_or_else(|| {
+        // Catching may have rebuilt the frame.
+        let frame = Frame::anchored(&t);
+        t.release_locks_of(frame);
+        t.context.anchor.set(frame.caller().anchor());
+        Transfer { value: 0, target: vm().stubs.unwind }
+    })
+}
+
+impl SharedFrame {
+    /// The bci of the pending exception's handler, if the method has one. The exception is then no longer pending, but
+    /// the only operand on the frame's stack.
+    pub fn catch(self, t: &mut Thread) -> Option<u32> {
+        let Some(handler) = find_handler(t, self.method, self.bci) else {
+            let is_locking = self.method.access.is_synchronized() && !self.method.access.is_native();
+            if !self.method.access.is_native() && t.release_locks_of(self.frame) != usize::from(is_locking) {
+                t.pending_slot().set(None);
+                t.throw_bare(IllegalMonitorState);
+            }
+            return None;
+        };
+        self.frame.root(self.max_locals() as usize).set(t.pending_slot().get());
+        t.pending_slot().set(None);
+        Some(handler)
+    }
+
+    /// After [`SharedFrame::catch`].
+    pub fn resume_in_interpreter(self, handler: u32) -> Transfer {
+        // SAFETY: every frame of this layout has room for the header.
+        let header = unsafe { &mut *self.frame.header() };
+        (header.method, header.bci) = (crate::meta::address_of(self.method), handler);
+        Transfer { value: u64::from(self.max_locals()) + 1, target: vm().stubs.interpreter_resume }
+    }
+
+    /// For a frame that stopped at a `monitorenter`, or at the entry of its synchronized method, and has the lock now.
+    pub fn resume_after_locking(self) -> Transfer {
+        let depth = self.method.flow().at(self.bci).map_or(0, |state| state.depth()) as u32;
+        let is_instruction = u32::from(depth > 0);
+        let transfer = self.resume_in_interpreter(self.bci + is_instruction);
+        Transfer { value: (self.max_locals() + depth - is_instruction).into(), ..transfer }
+    }
+
+    fn max_locals(self) -> u32 {
+        self.method.locals_and_bytecode().map_or(0, |(locals, _)| locals)
+    }
+}
+
+/// The handler for the pending exception, which stays pending. The error of a catch type that cannot be resolved
+/// takes its place.
+pub fn find_handler(t: &mut Thread, method: &'static Method, bci: u32) -> Option<u32> {
+    for entry in method.code()?.handlers().filter(|entry| entry.covers(bci)) {
+        if entry.catch_type == 0 {
+            return Some(entry.handler);
+        }
+        let caught = linking::pool::resolved_class(method.class(), entry.catch_type).or_else(|| {
+            t.scope(|t| {
+                let exception = t.take_pending()?;
+                let class = linking::pool::class(t, method.class(), entry.catch_type).ok()?;
+                t.rethrow(exception);
+                Some(class)
+            })
+        });
+        if caught.is_some_and(|class| t.pending_exception().is_some_and(|pending| pending.is_instance_of(class))) {
+            return Some(entry.handler);
+        }
+    }
+    None
+}

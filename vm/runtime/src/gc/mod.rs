@@ -1,0 +1,213 @@
+//! When to collect, and what follows a collection. The collector itself is `rjava_heap`.
+
+mod critical;
+mod idle;
+mod roots;
+mod unloading;
+
+use crate::errors::Exception::OutOfMemory;
+use crate::errors::SPARE_OUT_OF_MEMORY;
+use crate::meta::arena;
+use crate::threads::{Activity, World};
+use crate::{Class, Handle, Result, Thread, Thrown, known, vm};
+use parking_lot::{Condvar, Mutex};
+use rjava_heap::{Request, Usage};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+pub use roots::visit_all_roots;
+
+pub const ALLOCATION_FAILURE: &str = "Allocation Failure";
+
+#[derive(Clone, Copy)]
+pub struct Collection {
+    /// Counts from 0, over both kinds.
+    pub number: u64,
+    pub full: bool,
+    pub cause: &'static str,
+    pub started: Instant,
+    pub duration: Duration,
+    pub before: Usage,
+    pub after: Usage,
+}
+
+/// Of one kind of collection.
+#[derive(Clone, Copy)]
+pub struct Totals {
+    pub count: u64,
+    pub time: Duration,
+    pub last: Option<Collection>,
+}
+
+static TOTALS: Mutex<[Totals; 2]> = Mutex::new([Totals { count: 0, time: Duration::ZERO, last: None }; 2]);
+static REFERENCES_PENDING: Condvar = Condvar::new();
+/// The reference handler will wake by itself to see whether the VM is idle.
+static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+/// The class metadata in use at which to look for classes to unload.
+static METADATA_THRESHOLD: AtomicU64 = AtomicU64::new(64 << 20);
+
+pub fn totals(full: bool) -> Totals {
+    TOTALS.lock()[usize::from(full)]
+}
+
+/// `System.gc` and its like.
+pub fn collect_fully(t: &mut Thread, cause: &'static str) {
+    if let Some(world) = critical::stop_when_movable(t, || false) {
+        collect(t, &world, cause, Request { full: true, ..Request::default() });
+    }
+}
+
+/// `-XX:StressGC`.
+#[cold]
+pub(crate) fn stress(t: &mut Thread, class: &'static Class) {
+    static ALLOCATIONS: AtomicU32 = AtomicU32::new(1);
+    let (count, period) = (ALLOCATIONS.fetch_add(1, Relaxed), vm().options.flags.stress_gc);
+    if count.is_multiple_of(period) {
+        let _keep_loaded = t.load(&class.mirror).map(|mirror| t.handle(mirror));
+        if let Some(world) = critical::stop_when_movable(t, || false) {
+            collect(t, &world, "Stress", Request { full: (count / period).is_multiple_of(8), ..Request::default() });
+        }
+    }
+}
+
+#[cold]
+pub(crate) fn allocate_slowly(t: &mut Thread, class: &'static Class, needed_bytes: usize) -> Result<usize> {
+    let _keep_loaded = t.load(&class.mirror).map(|mirror| t.handle(mirror));
+    let (record, mut address) = (t.record(), None);
+    let mut allocate = || {
+        address = vm().heap.allocate(&record.tlab, needed_bytes);
+        address.is_some()
+    };
+    // Another thread may have collected while this one waited for its turn.
+    if !t.details.is_reporting_exhaustion.get()
+        && let Some(world) = critical::stop_when_movable(t, &mut allocate)
+    {
+        let request = Request { needed_bytes, ..Request::default() };
+        let was_full = collect(t, &world, ALLOCATION_FAILURE, request);
+        let mut retry = |clear_soft| {
+            allocate()
+                || (collect(t, &world, ALLOCATION_FAILURE, Request { full: true, clear_soft, ..request }), false).1
+        };
+        let _ = (!was_full && retry(false)) || retry(true) || allocate();
+    }
+    address.ok_or_else(|| throw_exhausted(t, "Java heap space"))
+}
+
+/// Called before each definition. Collects if metadata has grown much since classes were last unloaded.
+pub(crate) fn make_room_for_metadata(t: &mut Thread, bytes: usize) -> Result<()> {
+    let limit = vm().options.flags.max_metaspace_size.min(arena::CAPACITY as u64);
+    let needed = || (arena::used_bytes() + bytes) as u64;
+    if needed() > METADATA_THRESHOLD.load(Relaxed).min(limit) && crate::object::is_known() {
+        let clear_soft = needed() > limit;
+        if let Some(world) = critical::stop_when_movable(t, || false) {
+            collect(
+                t,
+                &world,
+                "Metadata GC Threshold",
+                Request { full: true, clear_soft, needed_bytes: 8, ..Request::default() },
+            );
+        }
+        METADATA_THRESHOLD.fetch_max(2 * needed(), Relaxed);
+    }
+    if needed() > limit { Err(throw_exhausted(t, "Metaspace")) } else { Ok(()) }
+}
+
+pub(crate) fn throw_exhausted(t: &mut Thread, what: &str) -> Thrown {
+    let Some(spare) = Handle::of_root(&SPARE_OUT_OF_MEMORY) else {
+        crate::boot::fail(&format!("java.lang.OutOfMemoryError: {what}"));
+    };
+    if t.details.is_reporting_exhaustion.replace(true) {
+        return t.rethrow(spare);
+    }
+    vm().hooks.observer.heap_exhausted(t, what);
+    if vm().options.flags.exit_on_out_of_memory_error {
+        crate::print(format!("Terminating due to java.lang.OutOfMemoryError: {what}\n").as_bytes());
+        crate::boot::halt(t, 3);
+    }
+    let thrown = t.throw_unconstructed(OutOfMemory, Some(what));
+    t.details.is_reporting_exhaustion.set(false);
+    thrown
+}
+
+/// Returns whether it was a full collection.
+fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> bool {
+    let (heap, started) = (&vm().heap, Instant::now());
+    world.retire_buffers();
+    let before = heap.usage();
+    let soft_clock_ms = (started - vm().started).as_millis() as i64;
+    // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
+    let full = unsafe { heap.collect(&mut roots::AllRoots::new(world), Request { soft_clock_ms, ..request }) }.full;
+    if full {
+        unloading::unload_dead_domains();
+    }
+    let soft = &known().soft_reference;
+    t.load(&soft.class.mirror).inspect(|statics| statics.write(soft.clock, soft_clock_ms));
+
+    let mut totals = TOTALS.lock();
+    let (number, duration, after) = (totals[0].count + totals[1].count, started.elapsed(), heap.usage());
+    let collection = Collection { number, full, cause, started, duration, before, after };
+    let kind = &mut totals[usize::from(full)];
+    *kind = Totals { count: kind.count + 1, time: kind.time + duration, last: Some(collection) };
+    drop(totals);
+    if heap.pending_references().get().is_some() || !IS_WATCHING.load(Relaxed) {
+        REFERENCES_PENDING.notify_all();
+    }
+    if vm().verbose_gc.is_on() {
+        let (kind, milliseconds) = (if full { "Full" } else { "Young" }, duration.as_secs_f64() * 1e3);
+        let [before, after, committed] = [before.used(), after.used(), after.committed()].map(|bytes| bytes >> 20);
+        vm().log(
+            "gc",
+            format_args!("GC({number}) Pause {kind} ({cause}) {before}M->{after}M({committed}M) {milliseconds:.3}ms"),
+        );
+    }
+    vm().hooks.observer.collected(&collection);
+    full
+}
+
+/// Blocks the reference handler until a collection has found references for it. Meanwhile it looks out for idleness.
+pub fn await_pending_references(t: &mut Thread) {
+    let has_work = || vm().heap.pending_references().get().is_some();
+    while !has_work() {
+        let watch = t.blocking_as(Activity::IdleInVm, || {
+            let mut totals = TOTALS.lock();
+            let watch = idle::Watch::start(&totals);
+            IS_WATCHING.store(watch.is_some(), Relaxed);
+            match &watch {
+                Some(watch) => drop(REFERENCES_PENDING.wait_while_until(&mut totals, |_| !has_work(), watch.ends)),
+                None if !has_work() => REFERENCES_PENDING.wait(&mut totals),
+                None => {}
+            }
+            watch
+        });
+        if watch.is_some_and(|watch| watch.was_idle()) {
+            // It is not worth waiting for a JNI critical section to end.
+            let mut has_tried = false;
+            if let Some(world) = critical::stop_when_movable(t, || std::mem::replace(&mut has_tried, true)) {
+                collect(t, &world, idle::CAUSE, Request { full: true, ..Request::default() });
+            }
+            t.blocking(idle::trim_c_heap);
+        }
+    }
+}
+
+/// The life of the thread that puts due references before those in `Reference.pending`, under the library's lock.
+pub(crate) fn push_pending_references(t: &mut Thread) -> Result<()> {
+    let class = known().reference.class;
+    let (lock, head) = (t.field_offset(class, "lock")?, t.field_offset(class, "pending")?);
+    loop {
+        await_pending_references(t);
+        t.scope(|t| {
+            let lock = t.non_null(class.handle(t).field(t, lock))?;
+            t.synchronized(lock, |t| {
+                let (pending, link) = (vm().heap.pending_references(), known().reference.discovered);
+                let first = t.load(pending);
+                if let Some(last) = std::iter::successors(first, |it| it.reference(link)).last() {
+                    last.set_reference(link, class.mirror(t).reference(head));
+                    class.mirror(t).set_reference(head, first);
+                    pending.set(None);
+                }
+                t.notify(lock, true)
+            })
+        })?;
+    }
+}

@@ -1,0 +1,42 @@
+//! Freeing the classes, modules and loaders that a full collection has found dead.
+
+use crate::loading::constraints;
+use crate::meta::domains;
+use crate::vm;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// The world is stopped.
+pub(super) fn unload_dead_domains() {
+    let dead: Vec<_> = domains().extract_if(.., |domain| !domain.is_live()).collect();
+    if dead.is_empty() {
+        return;
+    }
+    let classes: Vec<_> = dead.iter().flat_map(|domain| domain.classes()).collect();
+    vm().hooks.compiler.inspect(|compiler| compiler.classes_unloading(&classes));
+    constraints::forget_dead_loaders();
+    for class in classes.iter().filter(|class| !class.is_array()) {
+        vm().statistics.classes_unloaded.fetch_add(1, Relaxed);
+        vm().statistics.class_bytes_unloaded.fetch_add(class.bytes.len() as u64, Relaxed);
+        if vm().verbose_class.is_on() {
+            vm().log("class,unload", format_args!("unloading class {class}"));
+        }
+    }
+    for domain in dead {
+        // SAFETY: each was leaked from a box when it was made, and nothing live refers to a dead domain or its parts.
+        unsafe {
+            if let Some(loader) = domain.loader() {
+                loader.named_modules.lock().iter().for_each(|module| free(*module));
+                free(loader.unnamed_module);
+                free(loader);
+            }
+            free(domain);
+        }
+    }
+}
+
+/// # Safety
+/// The record came from `Box::leak`, and is not used again.
+unsafe fn free<T>(record: *const T) {
+    // SAFETY: by the caller's word.
+    drop(unsafe { Box::from_raw(record.cast_mut()) });
+}

@@ -1,0 +1,55 @@
+//! What the runtime asks of the crates that are built on it.
+
+use crate::execution::Arguments;
+use crate::gc::Collection;
+use crate::{Class, Handle, Method, Result, Thread, Value};
+
+pub struct Hooks {
+    /// Runs a native method. Its frame is on the stack and its monitor, if any, is held.
+    pub call_native: fn(&mut Thread, &'static Method, Arguments) -> Result<Value>,
+    /// `None` when only the interpreter runs.
+    pub compiler: Option<&'static dyn Compiler>,
+    pub observer: &'static dyn Observer,
+    pub verified_classes: &'static dyn VerifiedClasses,
+    /// The address of the JNI function table.
+    pub jni_functions: usize,
+}
+
+pub trait Compiler: Sync {
+    /// The interpreter has entered a method, native or not, whose counter has reached the baseline threshold. If the
+    /// entry address has changed on return, the call starts again there. Reaches no safepoint.
+    fn warmed_up(&self, t: &Thread, method: &'static Method);
+
+    /// The same for a loop header: where the interpreter's frame can go on in compiled code, if anywhere.
+    fn loop_entry(&self, t: &Thread, method: &'static Method, bci: u32) -> Option<usize>;
+
+    /// A class is about to be linked, so it has had no instance yet.
+    fn class_linked(&self, t: &mut Thread, class: &'static Class);
+
+    /// Runs `store`, which changes a call site's target, and discards code that relied on the old one.
+    fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread));
+
+    /// The world is stopped, and these classes' metadata is about to be freed. Nothing runs their methods.
+    fn classes_unloading(&self, dead: &[&'static Class]);
+}
+
+pub trait Observer: Sync {
+    /// Called with the world still stopped.
+    fn collected(&self, collection: &Collection);
+
+    /// An `OutOfMemoryError` is about to be thrown for want of `what`: heap or metadata space.
+    fn heap_exhausted(&self, t: &mut Thread, what: &str);
+
+    /// The process is about to end.
+    fn exiting(&self);
+}
+
+/// The class files that have passed all checks before, each with the verifier's transcript.
+pub trait VerifiedClasses: Sync {
+    fn find(&self, class_file: &[u8]) -> Option<&'static [u8]>;
+
+    /// Whether a transcript is worth making.
+    fn has_room(&self) -> bool;
+
+    fn keep(&self, class_file: &[u8], transcript: Vec<u8>);
+}

@@ -1,0 +1,120 @@
+//! Call sites that are linked without running their bootstrap method: lambdas, string concatenation, and the methods
+//! of records.
+//!
+//! The library links these by building method handles and classes in code that is itself cold, which is most of a short
+//! program's life. What these bootstrap methods do is specified, so the VM writes the one class that a site needs.
+//! It does so only for sites that are plainly valid. Every other goes to the library, which also words every error.
+
+mod concatenation;
+mod lambda;
+mod lambda_class;
+mod record;
+
+use super::access::check_class_access;
+use crate::errors::Exception::Linkage as LinkageError;
+use crate::loading::{Definition, Hidden, define};
+use crate::meta::Linkage;
+use crate::{Class, Result, Thread, known, loading, vm};
+use rjava_classfile::{Constant, Indices, ReferenceKind, Utf8, descriptor};
+use std::sync::LazyLock;
+
+/// With these the library links differently, or writes its classes to files.
+const LIBRARY_PROPERTIES: [&str; 3] = ["jdk.internal.lambda.", "jdk.invoke.", "java.lang.invoke."];
+const LOOKUP_AND_NAME: &[u8] = b"(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;";
+
+/// A class, a method, the rest of its descriptor, and what stands in for it.
+type Bootstrap = (&'static str, &'static str, &'static str, Linker);
+
+const BOOTSTRAPS: [Bootstrap; 4] = [
+    (
+        "java/lang/invoke/LambdaMetafactory",
+        "metafactory",
+        "Ljava/lang/invoke/MethodType;Ljava/lang/invoke/MethodType;Ljava/lang/invoke/MethodHandle;\
+         Ljava/lang/invoke/MethodType;)Ljava/lang/invoke/CallSite;",
+        lambda::link_plain,
+    ),
+    (
+        "java/lang/invoke/LambdaMetafactory",
+        "altMetafactory",
+        "Ljava/lang/invoke/MethodType;[Ljava/lang/Object;)Ljava/lang/invoke/CallSite;",
+        lambda::link_with_flags,
+    ),
+    (
+        "java/lang/invoke/StringConcatFactory",
+        "makeConcatWithConstants",
+        "Ljava/lang/invoke/MethodType;Ljava/lang/String;[Ljava/lang/Object;)Ljava/lang/invoke/CallSite;",
+        concatenation::link,
+    ),
+    (
+        "java/lang/runtime/ObjectMethods",
+        "bootstrap",
+        "Ljava/lang/invoke/TypeDescriptor;Ljava/lang/Class;Ljava/lang/String;[Ljava/lang/invoke/MethodHandle;)\
+         Ljava/lang/Object;",
+        record::link,
+    ),
+];
+
+static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
+    let is_set = |prefix: &str| vm().options.properties.iter().any(|(key, _)| key.starts_with(prefix));
+    vm().options.flags.link_call_sites_directly && !LIBRARY_PROPERTIES.into_iter().any(is_set)
+});
+
+/// An `invokedynamic` constant.
+struct Site {
+    user: &'static Class,
+    name: Utf8<'static>,
+    descriptor: Utf8<'static>,
+    arguments: Indices<'static>,
+}
+
+/// `None` leaves the site to the library.
+pub(super) fn link(t: &mut Thread, user: &'static Class, index: u16) -> Result<Option<Linkage>> {
+    let Some((linker, site)) = recognize(user, index).filter(|_| *IS_ALLOWED) else { return Ok(None) };
+    t.check_stack()?;
+    linker(t, &site)
+}
+
+type Linker = fn(&mut Thread, &Site) -> Result<Option<Linkage>>;
+
+fn recognize(user: &'static Class, index: u16) -> Option<(Linker, Site)> {
+    let Constant::InvokeDynamic { bootstrap, name_and_type } = user.pool.get(index)? else { return None };
+    let specifier = user.attributes()?.bootstrap_method(bootstrap)?;
+    let Constant::MethodHandle { kind: ReferenceKind::InvokeStatic, member } = user.pool.get(specifier.handle)? else {
+        return None;
+    };
+    let method = Some(user.pool.member(member)).filter(|method| !method.is_interface)?;
+    let (class, rest) = (user.pool.class_name(method.class).0, method.descriptor.0.strip_prefix(LOOKUP_AND_NAME)?);
+    let is_named = |it: &&Bootstrap| it.0.as_bytes() == class && method.name == it.1 && it.2.as_bytes() == rest;
+    let &(.., linker) = BOOTSTRAPS.iter().find(is_named)?;
+    let (name, descriptor) = user.pool.name_and_type(name_and_type);
+    Some((linker, Site { user, name, descriptor, arguments: specifier.arguments }))
+}
+
+/// A method descriptor with its classes loaded.
+struct Signature {
+    descriptor: Utf8<'static>,
+    parameters: Vec<&'static Class>,
+    result: &'static Class,
+}
+
+impl Site {
+    /// `None` if the class cannot be linked to its supertypes.
+    fn define_nestmate(&self, t: &mut Thread, bytes: &[u8]) -> Result<Option<&'static Class>> {
+        let hidden = Hidden { nest_host: Some(self.user.nest_host(t)?), is_strong: true, class_data: None };
+        let domain = self.user.handle(t).field(t, known().class.protection_domain);
+        match define(t, self.user.loader, bytes, Definition::generated(domain, hidden)) {
+            Ok(class) => Ok(Some(class)),
+            Err(thrown) => t.catch_only(thrown, LinkageError).map(|_| None),
+        }
+    }
+
+    /// Loads and fails as the resolution of a method type does.
+    fn resolve(&self, t: &mut Thread, descriptor: Utf8<'static>) -> Result<Signature> {
+        let mut load = |name| {
+            let class = loading::load_type(t, self.user, name)?;
+            check_class_access(t, self.user, class).map(|()| class)
+        };
+        let parameters = descriptor::parameters(descriptor.0).map(&mut load).collect::<Result<_>>()?;
+        Ok(Signature { descriptor, parameters, result: load(descriptor::return_type(descriptor.0))? })
+    }
+}

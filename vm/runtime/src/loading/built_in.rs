@@ -1,0 +1,35 @@
+//! What the platform and application loaders would answer for a class of the JDK's image, found without asking them.
+//!
+//! They would read the class file into the heap, and the VM would copy it from there. Here it is used where it lies.
+//! The first class of each package still goes through the loader, which notes the package and makes its protection
+//! domain. The others are defined like that one.
+
+use super::{Definition, define, has_security_manager, package_of};
+use crate::{Class, Loader, Result, Thread, known, vm};
+
+/// `None` if the loader has to be asked after all.
+pub(super) fn load(t: &mut Thread, loader: &'static Loader, name: &[u8]) -> Result<Option<&'static Class>> {
+    if !loader.domain.permanent || has_security_manager(t) || !vm().options.patch_modules.is_empty() {
+        return Ok(None);
+    }
+    let package = package_of(name);
+    let Some(sibling) = loader.packages.read().get(package).and_then(|it| it.first_from_image.get().copied()) else {
+        let is_boot = vm().boot_loader.named_module_of(package).is_some();
+        return if is_boot { super::try_load(t, vm().boot_loader, name) } else { Ok(None) };
+    };
+    let module = sibling.module.name.as_deref().unwrap_or_default();
+    let Some(bytes) = vm().jdk.image().and_then(|image| image.find_class(module.as_bytes(), name)) else {
+        return Ok(None);
+    };
+    let protection_domain = sibling.handle(t).field(t, known().class.protection_domain);
+    let source = ["jrt:/", module].concat();
+    let definition = Definition::new(Some(name), Some(&source), protection_domain, None);
+    define(t, loader, bytes, Definition { is_mapped: true, ..definition }).map(Some)
+}
+
+/// The loader has defined a class of the image.
+pub(super) fn note_defined(class: &'static Class) {
+    if let Some(package) = class.loader.packages.read().get(class.package()) {
+        package.first_from_image.get_or_init(|| class);
+    }
+}

@@ -1,0 +1,130 @@
+//! Initialization (JVMS 5.5).
+
+use crate::errors::Exception::{self, ExceptionInInitializer, NoClassDefFound};
+use crate::meta::{ClassState, Visit};
+use crate::object::strings;
+use crate::threads::Activity;
+use crate::{Class, Handle, JavaThread, Result, Thread, Thrown, errors, known, linking};
+use parking_lot::{Condvar, Mutex};
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Guards every change to or from `Initializing`.
+static STATES: Mutex<()> = Mutex::new(());
+static FINISHED: Condvar = Condvar::new();
+
+impl Class {
+    /// Returns at once if this thread is in the middle of doing so.
+    #[inline]
+    pub fn initialize(&'static self, t: &mut Thread) -> Result<()> {
+        if self.is_initialized() || self.initializer.load(Relaxed) == t.address() {
+            return Ok(());
+        }
+        t.scope(|t| self.initialize_slowly(t))
+    }
+
+    /// The thread that runs its initializer now.
+    pub fn initializing_thread(&self) -> Option<&'static JavaThread> {
+        // SAFETY: the word is 0 or the address of a record, and records are never freed.
+        unsafe { (self.initializer.load(Relaxed) as *const JavaThread).as_ref() }
+    }
+
+    #[cold]
+    fn initialize_slowly(&'static self, t: &mut Thread) -> Result<()> {
+        let mirror = self.handle(t);
+        self.link(t)?;
+        loop {
+            let guard = STATES.lock();
+            match self.state() {
+                ClassState::Initialized => return Ok(()),
+                ClassState::Failed => {
+                    drop(guard);
+                    let cause = mirror.field(t, known().class.initialization_error);
+                    return Err(t.throw_caused(
+                        NoClassDefFound,
+                        Some(&format!("Could not initialize class {self}")),
+                        cause,
+                    ));
+                }
+                ClassState::Initializing => {
+                    drop(guard);
+                    let wait =
+                        || FINISHED.wait_while(&mut STATES.lock(), |()| self.state() == ClassState::Initializing);
+                    t.blocking_as(Activity::AwaitingClassInit(self), wait);
+                }
+                ClassState::Loaded | ClassState::Linked => {
+                    self.initializer.store(t.address(), Relaxed);
+                    self.set_state(ClassState::Initializing);
+                    break;
+                }
+            }
+        }
+        let failure = self.run_initializers(t).err().map(|thrown| t.catch(thrown));
+        failure.inspect(|&exception| remember_failure(t, mirror, exception));
+        {
+            let _guard = STATES.lock();
+            self.initializer.store(0, Relaxed);
+            self.set_state(if failure.is_some() { ClassState::Failed } else { ClassState::Initialized });
+            FINISHED.notify_all();
+        }
+        failure.map_or(Ok(()), |exception| Err(as_error(t, exception)))
+    }
+
+    fn run_initializers(&'static self, t: &mut Thread) -> Result<()> {
+        for field in self.fields().iter().filter(|field| field.access.is_static()) {
+            if let Some(index) = field.attributes().constant_value() {
+                let bits = linking::pool::constant_bits(t, self, index)?;
+                // SAFETY: the format checks have matched the constant to the field's type.
+                unsafe { self.mirror(t).store_bits(field.offset.0 as usize, field.kind, bits) };
+            }
+        }
+        if !self.is_interface() {
+            if let Some(parent) = self.super_class.get().filter(|parent| !parent.is_initialized()) {
+                t.check_stack()?;
+                parent.initialize(t)?;
+            }
+            self.initialize_interfaces(t)?;
+        }
+        let initializer = self.declared_method(b"<clinit>", b"()V").filter(|method| method.access.is_static());
+        initializer.map_or(Ok(()), |method| t.call(method, &[]).map(drop))
+    }
+
+    /// Of an interface.
+    fn has_default_methods(&self) -> bool {
+        self.methods.iter().any(|method| !method.access.is_abstract() && !method.access.is_static())
+    }
+
+    fn initialize_interfaces(&self, t: &mut Thread) -> Result<()> {
+        for (_, interface) in self.walk_interfaces().filter(|(visit, _)| *visit == Visit::Leave) {
+            if !interface.is_initialized() && interface.has_default_methods() {
+                interface.initialize(t)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn as_error(t: &mut Thread, exception: Handle) -> Thrown {
+    if errors::is_a(exception.class(), Exception::Error) {
+        return t.rethrow(exception);
+    }
+    let class = t.boot_class(ExceptionInInitializer.class_name());
+    let wrapped = class.and_then(|class| t.construct(class, "(Ljava/lang/Throwable;)V", &[exception.into()]));
+    wrapped.map_or_else(|thrown| thrown, |error| t.rethrow(error))
+}
+
+/// Keeps the cause for later `NoClassDefFoundError`s: a summary, since the exception itself may hold on to anything.
+fn remember_failure(t: &mut Thread, mirror: Handle, exception: Handle) {
+    if mirror.mirrored().name == ExceptionInInitializer.class_name() {
+        return;
+    }
+    let name = t.load(&t.object).and_then(|thread| thread.reference(known().thread.name)).map(strings::to_string);
+    let message =
+        format!("Exception {} [in thread \"{}\"]", errors::summary(exception.get(t)), name.unwrap_or_default());
+    let thrown = t.throw(ExceptionInInitializer, &message);
+    let (summary, fields) = (t.catch(thrown), &known().throwable);
+    if errors::is_a(summary.class(), ExceptionInInitializer) {
+        summary.set_field(fields.backtrace, exception.field(t, fields.backtrace));
+        summary.write(fields.depth, exception.read::<i32>(fields.depth));
+        mirror.set_field(known().class.initialization_error, summary);
+    }
+}

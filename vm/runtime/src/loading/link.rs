@@ -1,0 +1,173 @@
+//! Linking (JVMS 5.4): verification, and the constraints that overriding imposes.
+
+use super::{constraints, define};
+use crate::errors::Exception::{Linkage, Verify};
+use crate::meta::{ClassState, Link, Origin};
+use crate::{Class, Method, Result, Thread, Thrown, linking, throw, vm};
+use parking_lot::Mutex;
+use rjava_classfile::verifier::{self, Hierarchy, VerifyError, transcript};
+use rjava_classfile::{Access, Code, Utf8, flow, subroutines};
+
+impl Class {
+    /// Threads may do the checks side by side: they change nothing, and may run loaders' code.
+    pub fn link(&'static self, t: &mut Thread) -> Result<()> {
+        static FINISHING: Mutex<()> = Mutex::new(());
+        if self.state() != ClassState::Loaded {
+            return Ok(());
+        }
+        t.check_stack()?;
+        self.super_class
+            .get()
+            .into_iter()
+            .chain(self.interfaces.iter().copied())
+            .try_for_each(|supertype| supertype.link(t))?;
+        let transcript = if self.origin == Origin::Application { verify(t, self)? } else { None };
+        let rewritten = without_subroutines(t, self)?;
+        if self.origin == Origin::Application && self.transcript.is_none() {
+            refuse_unaffordable(t, self, &rewritten)?;
+        }
+        if let Some(transcript) = transcript {
+            vm().hooks.verified_classes.keep(self.bytes, transcript);
+        }
+        if !self.loader.is_boot() && !self.is_interface() && self.origin != Origin::Reflection {
+            constrain_overriders(t, self)?;
+        }
+        let _alone = t.acquire(&FINISHING);
+        if self.state() == ClassState::Loaded {
+            rewritten.iter().for_each(|(method, body)| method.replace_code(self.domain.copy(body)));
+            vm().hooks.compiler.inspect(|compiler| compiler.class_linked(t, self));
+            self.set_state(ClassState::Linked);
+        }
+        Ok(())
+    }
+}
+
+fn without_subroutines(t: &mut Thread, class: &'static Class) -> Result<Vec<(&'static Method, Vec<u8>)>> {
+    let mut rewritten = Vec::new();
+    for method in class.methods.iter().filter(|_| class.major_version <= 50) {
+        match method.attributes().code().map(subroutines::inline) {
+            Some(Ok(Some(body))) => rewritten.push((method, body)),
+            Some(Err(error)) => throw!(t, Verify, "{method:?}: {error}"),
+            _ => {}
+        }
+    }
+    Ok(rewritten)
+}
+
+fn refuse_unaffordable(t: &mut Thread, class: &'static Class, rewritten: &[(&'static Method, Vec<u8>)]) -> Result<()> {
+    let mut rewritten = rewritten.iter().peekable();
+    for method in class.methods {
+        let inlined = rewritten.next_if(|(it, _)| *it == method).map(|(_, body)| Code::new(class.pool, body));
+        let is_affordable =
+            |code| flow::is_affordable(class.pool, code, &method.descriptor(), method.access.is_static());
+        if !inlined.or(method.attributes().code()).is_none_or(is_affordable) {
+            throw!(t, Verify, "{method:?}: Method is too complex to analyse");
+        }
+    }
+    Ok(())
+}
+
+fn constrain_overriders(t: &mut Thread, class: &'static Class) -> Result<()> {
+    let inherited = class.super_class.get().map_or(&[][..], Class::vtable).iter().zip(class.vtable());
+    let overridden = inherited.filter_map(|(old, new)| Some((old.get()?, new.get()?)));
+    // Finding the implementation is worth it only if the descriptor names a class that loaders could disagree on.
+    let declared = class.all_interfaces().flat_map(|interface| interface.vtable().iter().filter_map(Link::get));
+    let at_risk = declared.filter(|method| method.descriptor().windows(6).any(|it| it[0] == b'L' && it != b"Ljava/"));
+    let implemented = at_risk.filter_map(|method| Some((method, linking::find_implementation(class, method).ok()?)));
+    for (old, new) in overridden.chain(implemented).filter(|(old, new)| old != new) {
+        if let Err(name) = constraints::require(new.class().loader, old.class().loader, &new.descriptor()) {
+            throw!(t, Linkage, "{}", describe_violation(t, class, old, new, name));
+        }
+    }
+    Ok(())
+}
+
+fn describe_violation(t: &Thread, class: &'static Class, old: &Method, new: &Method, disputed: &[u8]) -> String {
+    let (upper, lower, disputed) = (old.class(), new.class(), Utf8(disputed).to_string().replace('/', "."));
+    let [upper_loader, lower_loader] = [upper, lower].map(|it| it.loader.describe(t));
+    let [upper_place, lower_place] = [upper, lower].map(|it| linking::describe_lineage(t, it));
+    let difference = format!("have different Class objects for the type {disputed} used in the signature");
+    if lower == class && class.super_class.get().is_some_and(|parent| parent.is_subtype_of(upper)) {
+        format!(
+            "loader constraint violation for class {class}: when selecting overriding method '{}' the class loader \
+             {lower_loader} of the selected method's type {lower}, and the class loader {upper_loader} for its super \
+             type {upper} {difference} ({lower_place}; {upper_place})",
+            new.describe()
+        )
+    } else {
+        format!(
+            "loader constraint violation in interface itable initialization for class {class}: when selecting method \
+             '{}' the class loader {upper_loader} for super interface {upper}, and the class loader {lower_loader} of \
+             the selected method's {}, {lower} {difference} ({upper_place}; {lower_place})",
+            old.describe(),
+            lower.keyword()
+        )
+    }
+}
+
+/// Returns a transcript, if there is a new one to keep.
+fn verify(t: &mut Thread, class: &'static Class) -> Result<Option<Vec<u8>>> {
+    if let Some(earlier) = class.transcript
+        && transcript::replay(earlier, &mut LoaderView { t, class })?
+    {
+        return Ok(None);
+    }
+    // The format was checked at definition; this only finds the members again.
+    let file = define::parse(t, class.bytes, None, Origin::Trusted)?;
+    let view = &mut LoaderView { t, class };
+    let verdict = if vm().hooks.verified_classes.has_room() {
+        transcript::verify_recording(&file, view).map(Some)
+    } else {
+        verifier::verify(&file, view).map(|()| None)
+    };
+    verdict.map_err(|error| match error {
+        VerifyError::Rejected(error) => define::throw_format_error(t, &error),
+        VerifyError::Load(thrown) => thrown,
+    })
+}
+
+struct LoaderView<'t> {
+    t: &'t mut Thread,
+    class: &'static Class,
+}
+
+impl Hierarchy for LoaderView<'_> {
+    type Class = &'static Class;
+    type Error = Thrown;
+
+    fn current(&self) -> &'static Class {
+        self.class
+    }
+
+    fn is_current_hidden(&self) -> bool {
+        self.class.is_hidden
+    }
+
+    fn load(&mut self, name: &[u8]) -> Result<&'static Class> {
+        super::load_for(self.t, self.class, name)
+    }
+
+    fn name(&self, class: &'static Class) -> &[u8] {
+        class.pool.class_name(class.this_index).0
+    }
+
+    fn superclass(&self, class: &'static Class) -> Option<&'static Class> {
+        class.super_class.get()
+    }
+
+    fn is_interface(&self, class: &'static Class) -> bool {
+        class.is_interface()
+    }
+
+    fn is_in_current_package(&self, class: &'static Class) -> bool {
+        class.in_same_package(self.class)
+    }
+
+    fn declared_member(&self, class: &'static Class, name: &[u8], descriptor: &[u8]) -> Option<Access> {
+        if descriptor.starts_with(b"(") {
+            class.declared_method(name, descriptor).map(|method| method.access)
+        } else {
+            class.declared_field(name, descriptor).map(|field| field.access)
+        }
+    }
+}

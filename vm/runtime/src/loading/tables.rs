@@ -1,0 +1,129 @@
+//! A class's dispatch tables, and the placing of its record in front of its vtable.
+//!
+//! A vtable holds only methods that classes declare. What an interface declares is dispatched by itable, even for
+//! `invokevirtual`; an interface's own "vtable" lists its methods in itable order.
+
+use super::package_of;
+use crate::meta::arena::CHUNK_ALIGNMENT;
+use crate::meta::{Domain, Itable, Link, VTABLE_OFFSET, record_at};
+use crate::{Class, Loader, Method};
+use rjava_classfile::{ClassFile, Utf8};
+
+#[derive(Clone, Copy)]
+pub(super) enum Entry {
+    Inherited(&'static Method),
+    /// By position among the class's methods, which have no address yet.
+    Own(usize),
+}
+
+impl Entry {
+    pub fn method(self, own: &'static [Method]) -> &'static Method {
+        match self {
+            Entry::Inherited(method) => method,
+            Entry::Own(index) => &own[index],
+        }
+    }
+}
+
+/// Applies JVMS 5.4.5, and gives the methods their `table_index`.
+pub(super) fn plan_vtable(
+    loader: &Loader,
+    name: Utf8<'_>,
+    file: &ClassFile<'_>,
+    methods: &mut [Method],
+    parent: Option<&'static Class>,
+) -> Vec<Entry> {
+    let inherited: Vec<&'static Method> = match parent {
+        Some(parent) if !file.access.is_interface() => parent.vtable().iter().filter_map(Link::get).collect(),
+        _ => Vec::new(),
+    };
+    let keys: Vec<u32> = inherited.iter().map(|method| method.key).collect();
+    let mut table: Vec<Entry> = inherited.iter().copied().map(Entry::Inherited).collect();
+    let is_visible = |method: &Method| {
+        !method.access.is_package_private()
+            || method.class().loader == loader && method.class().package() == package_of(&name)
+    };
+    for (index, (method, member)) in methods.iter_mut().zip(&file.methods).enumerate() {
+        let (name, descriptor) = (file.pool().utf8(member.name), file.pool().utf8(member.descriptor));
+        if method.access.is_static() || method.access.is_private() || method.is_constructor() {
+            continue;
+        }
+        let mut own_slot = None;
+        for slot in (0..keys.len()).filter(|&slot| keys[slot] == method.key) {
+            // Whatever has ever been in the slot may be the one that is visible from here.
+            let holders =
+                parent.into_iter().flat_map(Class::ancestry).map_while(|class| class.vtable().get(slot)?.get());
+            // Overriding has been transitive only since version 51.
+            let mut holders = holders.take(if file.major >= 51 { usize::MAX } else { 1 });
+            if inherited[slot].name() == name && inherited[slot].descriptor() == descriptor && holders.any(is_visible) {
+                table[slot] = Entry::Own(index);
+                if !method.access.is_package_private() || inherited[slot].access.is_package_private() {
+                    own_slot.get_or_insert(slot);
+                }
+            }
+        }
+        let slot = own_slot.unwrap_or_else(|| {
+            table.push(Entry::Own(index));
+            table.len() - 1
+        });
+        method.table_index = slot.min(usize::from(Method::UNLISTED)) as u16;
+    }
+    table
+}
+
+pub(super) fn overridden_final(class: &Class) -> Option<&'static Method> {
+    let parent = class.super_class.get().filter(|_| !class.is_interface())?;
+    let pairs = parent.vtable().iter().zip(class.vtable());
+    pairs.filter(|(old, new)| old.get() != new.get()).filter_map(|(old, _)| old.get()).find(|old| old.access.is_final())
+}
+
+/// The class's own interfaces come first: they are the likeliest to be searched for.
+pub(super) fn itables(
+    domain: &Domain,
+    parent: Option<&Class>,
+    declared: &[&'static Class],
+    has_instances: bool,
+) -> &'static [Itable] {
+    let mut all: Vec<&'static Class> = Vec::new();
+    let inherited =
+        declared.iter().flat_map(|it| it.all_interfaces()).chain(parent.into_iter().flat_map(Class::all_interfaces));
+    for interface in declared.iter().copied().chain(inherited) {
+        if !all.contains(&interface) {
+            all.push(interface);
+        }
+    }
+    let slots_of = |interface: &Class| if has_instances { interface.vtable_length as usize } else { 0 };
+    let total: usize = all.iter().map(|interface| slots_of(interface)).sum();
+    let mut free = domain.store_all((0..total).map(|_| Link::<Method>::default()));
+    let itable = |&interface| {
+        let methods = Link::new(free.first().filter(|_| slots_of(interface) > 0));
+        free = &free[slots_of(interface)..];
+        Itable { interface: Link::new(Some(interface)), methods }
+    };
+    domain.store_all(all.iter().map(itable))
+}
+
+pub(super) fn allocate_class(domain: &Domain, vtable_length: usize) -> usize {
+    domain.allocate(VTABLE_OFFSET + vtable_length * size_of::<Link<Method>>(), CHUNK_ALIGNMENT)
+}
+
+/// Also fills the display.
+///
+/// # Safety
+/// `address` came from [`allocate_class`] with the record's `vtable_length`, and is not in use.
+pub(super) unsafe fn place_class(
+    address: usize,
+    record: Class,
+    vtable: impl Iterator<Item = &'static Method>,
+) -> &'static Class {
+    // SAFETY: by the caller's word.
+    let class: &'static Class = unsafe {
+        (address as *mut Class).write(record);
+        record_at(address as u32)
+    };
+    class.vtable().iter().zip(vtable).for_each(|(slot, method)| slot.set(Some(method)));
+    for ancestor in class.ancestry().filter(|it| !it.is_interface() && !it.is_array()) {
+        class.display.get(ancestor.depth as usize).inspect(|slot| slot.set(Some(ancestor)));
+    }
+    class
+}

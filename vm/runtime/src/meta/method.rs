@@ -1,0 +1,353 @@
+//! The record of a method, and what is made for it only once it runs.
+
+use super::{Class, Link};
+use crate::vm;
+use rjava_arch::convention::{self, METHOD_ENTRY_OFFSET, METHOD_FRAME_BYTES_OFFSET};
+use rjava_classfile::flow::{self, DeadReferences, FlowView};
+use rjava_classfile::{Access, Attributes, AttributesAt, Code, Kind, Member, Pool, Utf8, descriptor};
+use rjava_heap::Slot;
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*};
+
+#[repr(C)]
+pub struct Method {
+    /// Where calls go, whatever the tier.
+    pub entry: AtomicUsize,
+    /// The size of its interpreter and baseline frames.
+    pub frame_bytes: u32,
+    /// Entries and loop iterations in the interpreter.
+    pub counter: AtomicU32,
+    pub class: Link<Class>,
+    data: Link<MethodData>,
+    /// The body of its Code attribute, which linking replaces if it has subroutines.
+    code: AtomicPtr<u8>,
+    code_length: AtomicU32,
+    pub(crate) key: u32,
+    attributes_at: AttributesAt,
+    pub access: Access,
+    name_index: u16,
+    descriptor_index: u16,
+    /// Its place in the vtable or, for an interface's method, in the itable.
+    pub table_index: u16,
+    /// The receiver included.
+    pub argument_slots: u16,
+    pub result: Kind,
+    pub linker: Option<Linker>,
+    is_constructor: bool,
+    annotations: AtomicU8,
+}
+
+const _: () = assert!(std::mem::offset_of!(Method, entry) == METHOD_ENTRY_OFFSET as usize);
+const _: () = assert!(std::mem::offset_of!(Method, frame_bytes) == METHOD_FRAME_BYTES_OFFSET as usize);
+
+#[derive(Default)]
+pub struct MethodData {
+    flow: Link<&'static [u32]>,
+    dynamic_sites: Link<DynamicSite>,
+    /// The natives' word: the function that a native method is bound to.
+    pub native: AtomicUsize,
+    /// The compilers' word.
+    pub compiled: AtomicUsize,
+}
+
+/// One `invokedynamic` instruction.
+#[repr(C)]
+pub struct DynamicSite {
+    pub linkage: Link<Linkage>,
+    bci: u32,
+    next: Link<DynamicSite>,
+}
+
+/// A linked `invokedynamic` or signature-polymorphic call: a static call of `adapter`, with the appendix, if there is
+/// one, as an added last argument.
+#[repr(C)]
+pub struct Linkage {
+    pub adapter: &'static Method,
+    pub appendix: Option<&'static Slot>,
+}
+
+impl Linkage {
+    /// The slots that the instruction itself passes.
+    #[inline]
+    pub fn argument_slots(&self) -> usize {
+        usize::from(self.adapter.argument_slots) - usize::from(self.appendix.is_some())
+    }
+}
+
+/// The methods of `MethodHandle` that jump to another method: to the receiver's lambda form, or to the one named by a
+/// trailing `MemberName`. Each has one record per argument count and result kind, all with the declared descriptor.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Linker {
+    InvokeBasic,
+    ToStatic,
+    ToSpecial,
+    ToVirtual,
+    ToInterface,
+}
+
+/// How `invokevirtual` and `invokeinterface` get from a resolved method to the selected one.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Dispatch {
+    Direct,
+    Vtable(u16),
+    Itable(u16),
+}
+
+/// The library's annotations that the VM obeys.
+#[derive(Clone, Copy)]
+pub enum Annotation {
+    CallerSensitive,
+    Hidden,
+    CompiledLambdaForm,
+    ForceInline,
+    DontInline,
+    IntrinsicCandidate,
+    Scoped,
+}
+
+const ANNOTATION_TYPES: [&str; 7] = [
+    "jdk/internal/reflect/CallerSensitive",
+    "jdk/internal/vm/annotation/Hidden",
+    "java/lang/invoke/LambdaForm$Compiled",
+    "jdk/internal/vm/annotation/ForceInline",
+    "jdk/internal/vm/annotation/DontInline",
+    "jdk/internal/vm/annotation/IntrinsicCandidate",
+    "jdk/internal/misc/ScopedMemoryAccess$Scoped",
+];
+const ANNOTATIONS_READ: u8 = 0x80;
+
+/// A cheap digest that tells most members apart without looking at their names.
+#[inline]
+pub fn member_key(name: &[u8], descriptor: &[u8]) -> u32 {
+    let sample = |text: &[u8], at: usize| u32::from(text.get(at).copied().unwrap_or(0));
+    let letters = sample(name, name.len() / 2) << 8 | sample(name, name.len().wrapping_sub(1));
+    letters << 16 ^ (name.len() as u32) << 10 ^ descriptor.len() as u32
+}
+
+impl Method {
+    /// The `table_index` of a method that no table holds.
+    pub const UNLISTED: u16 = u16::MAX;
+
+    pub(crate) fn new(pool: Pool<'static>, member: &Member) -> Method {
+        let descriptor = pool.utf8(member.descriptor);
+        let argument_slots = descriptor::argument_slots(&descriptor) as u16 + u16::from(!member.access.is_static());
+        let code = pool.attributes(member.attributes).code();
+        let slots = code.map_or(argument_slots.into(), |code| u32::from(code.max_locals) + u32::from(code.max_stack));
+        let body = code.map_or(&[][..], Code::body);
+        Method {
+            entry: vm().stubs.interpreter_entry.into(),
+            frame_bytes: convention::frame_bytes(slots),
+            counter: 0.into(),
+            class: Link::default(),
+            data: Link::default(),
+            code: body.as_ptr().cast_mut().into(),
+            code_length: (body.len() as u32).into(),
+            key: member_key(&pool.utf8(member.name), &descriptor),
+            attributes_at: member.attributes,
+            access: member.access,
+            name_index: member.name,
+            descriptor_index: member.descriptor,
+            table_index: Method::UNLISTED,
+            argument_slots,
+            result: descriptor::return_kind(&descriptor),
+            linker: None,
+            is_constructor: pool.utf8(member.name) == "<init>",
+            annotations: 0.into(),
+        }
+    }
+
+    /// The variant of a signature-polymorphic method for one shape of call.
+    pub(crate) fn as_linker(&self, linker: Linker, argument_slots: u16, result: Kind) -> Method {
+        let access = Access(self.access.0 & !Access::VARARGS | Access::SYNTHETIC);
+        let (name, descriptor) = (self.name_index, self.descriptor_index);
+        let member = Member { access, name, descriptor, attributes: self.attributes_at };
+        let class = Link::new(Some(self.class()));
+        let frame_bytes = convention::frame_bytes(0);
+        Method {
+            class,
+            frame_bytes,
+            argument_slots,
+            result,
+            linker: Some(linker),
+            ..Method::new(self.class().pool, &member)
+        }
+    }
+
+    #[inline]
+    pub fn class(&self) -> &'static Class {
+        self.class.get().expect("a method of a defined class")
+    }
+
+    #[inline]
+    pub fn name(&self) -> Utf8<'static> {
+        self.class().pool.utf8(self.name_index)
+    }
+
+    /// Its name in today's library.
+    pub fn library_name(&self) -> Utf8<'static> {
+        let renames = vm().contract().renamed_unsafe_methods;
+        let is_renamed =
+            !renames.is_empty() && self.access.is_native() && self.class().library_name() == "jdk/internal/misc/Unsafe";
+        if is_renamed { Utf8(rjava_jdk::renames::todays_name(renames, self.name().0)) } else { self.name() }
+    }
+
+    #[inline]
+    pub fn descriptor(&self) -> Utf8<'static> {
+        self.class().pool.utf8(self.descriptor_index)
+    }
+
+    pub fn attributes(&self) -> Attributes<'static> {
+        self.class().pool.attributes(self.attributes_at)
+    }
+
+    /// Its position in its class's `methods`.
+    pub fn index(&self) -> usize {
+        (super::address_of(self) as usize - self.class().methods.as_ptr().addr()) / size_of::<Method>()
+    }
+
+    #[inline]
+    pub fn is_constructor(&self) -> bool {
+        self.is_constructor
+    }
+
+    /// `Object`'s, which is where an object becomes finalizable (JLS 12.6.1). No tier takes its empty body at its word.
+    #[inline]
+    pub fn is_root_constructor(&self) -> bool {
+        self.is_constructor && self.class().super_class.get().is_none()
+    }
+
+    #[inline]
+    fn code_body(&self) -> &'static [u8] {
+        // SAFETY: pointer and length describe one slice. They change together, before the method can first run.
+        unsafe { std::slice::from_raw_parts(self.code.load(Relaxed), self.code_length.load(Relaxed) as usize) }
+    }
+
+    /// `None` if it is native or abstract.
+    #[inline]
+    pub fn code(&self) -> Option<Code<'static>> {
+        let body = self.code_body();
+        (!body.is_empty()).then(|| Code::new(self.class().pool, body))
+    }
+
+    /// `max_locals` and the bytecode, without decoding the rest.
+    #[inline]
+    pub fn locals_and_bytecode(&self) -> Option<(u32, &'static [u8])> {
+        let (head, rest) = self.code_body().split_first_chunk::<8>()?;
+        Some((u16::from_be_bytes([head[2], head[3]]).into(), rest))
+    }
+
+    pub(crate) fn replace_code(&self, body: &'static [u8]) {
+        self.code.store(body.as_ptr().cast_mut(), Relaxed);
+        self.code_length.store(body.len() as u32, Relaxed);
+    }
+
+    /// As `StackTraceElement` counts: -2 in a native method, -1 if unknown.
+    pub fn line_of(&self, bci: u32) -> i32 {
+        self.code().map_or(-2, |code| code.line_of(bci).map_or(-1, i32::from))
+    }
+
+    pub fn data_if_made(&self) -> Option<&'static MethodData> {
+        self.data.get()
+    }
+
+    #[inline]
+    pub fn data(&self) -> &'static MethodData {
+        self.data.get().unwrap_or_else(|| self.data.publish(self.class().domain.store(MethodData::default())))
+    }
+
+    /// Stack depths, references and liveness before each instruction. The method must have code.
+    pub fn flow(&self) -> FlowView<'static> {
+        let cached = &self.data().flow;
+        let words = cached.get().unwrap_or_else(|| {
+            let domain = self.class().domain;
+            cached.publish(domain.store(domain.copy(self.analyse().words())))
+        });
+        FlowView::new(words)
+    }
+
+    /// The same as `flow`, without keeping the result.
+    pub fn analyse(&self) -> flow::Flow {
+        let code = self.code().expect("a method with code");
+        // Programs come to rely on HotSpot's interpreter keeping whatever a variable holds. Our last tier lets go.
+        let ends_in_baseline = !vm().options.interpret_only && vm().options.flags.tiered_stop_at_level < 4;
+        let retains = self.class().origin == super::Origin::Application && !ends_in_baseline;
+        let dead = if retains { DeadReferences::Retained } else { DeadReferences::Dropped };
+        flow::analyse(self.class().pool, code, &self.descriptor(), self.access.is_static(), dead)
+    }
+
+    pub fn dynamic_site(&self, bci: u32) -> &'static DynamicSite {
+        let mut link = &self.data().dynamic_sites;
+        loop {
+            let fresh = || DynamicSite { linkage: Link::default(), bci, next: Link::default() };
+            let site = link.get().unwrap_or_else(|| link.publish(self.class().domain.store(fresh())));
+            if site.bci == bci {
+                return site;
+            }
+            link = &site.next;
+        }
+    }
+
+    #[inline]
+    pub fn dispatch(&self) -> Dispatch {
+        if self.table_index == Method::UNLISTED || self.access.is_final() || self.class().access.is_final() {
+            Dispatch::Direct
+        } else if self.class().is_interface() {
+            Dispatch::Itable(self.table_index)
+        } else {
+            Dispatch::Vtable(self.table_index)
+        }
+    }
+
+    pub fn is_annotated(&self, annotation: Annotation) -> bool {
+        let mut bits = self.annotations.load(Relaxed);
+        if bits == 0 {
+            bits = ANNOTATIONS_READ;
+            if self.class().loader.privileged || self.class().is_hidden {
+                let position = |name: Utf8<'_>| ANNOTATION_TYPES.iter().position(|known| name == *known);
+                bits = super::annotation_names(self.attributes())
+                    .filter_map(position)
+                    .fold(bits, |all, bit| all | 1 << bit);
+            }
+            if !self.class().loader.privileged {
+                bits &= !(1 << Annotation::CallerSensitive as u8 | 1 << Annotation::IntrinsicCandidate as u8);
+            }
+            self.annotations.store(bits, Relaxed);
+        }
+        bits & 1 << annotation as u8 != 0
+    }
+
+    /// Left out of exceptions' stack traces.
+    pub fn is_hidden(&self) -> bool {
+        let is_in_hidden_class = self.class().is_hidden && self.class().origin != super::Origin::Reflection;
+        let is_plumbing = is_in_hidden_class || self.is_annotated(Annotation::Hidden);
+        self.linker.is_some() || is_plumbing && !vm().options.flags.show_hidden_frames
+    }
+
+    /// The VM reads its arguments from its frame, which must therefore have the shared layout: it is never optimized.
+    pub fn exposes_arguments(&self) -> bool {
+        match self.class().name.0 {
+            b"java/security/AccessController" => self.name() == "executePrivileged",
+            b"java/lang/Thread" | b"java/lang/VirtualThread" | b"java/lang/ScopedValue$Carrier" => {
+                self.name() == "runWith"
+            }
+            _ => false,
+        }
+    }
+
+    /// JVMS 2.9.3.
+    pub fn is_signature_polymorphic(&self) -> bool {
+        self.access.is_native()
+            && self.access.is_varargs()
+            && matches!(self.class().name.0, b"java/lang/invoke/MethodHandle" | b"java/lang/invoke/VarHandle")
+    }
+
+    /// As in error messages: `void java.lang.Thread.sleep(long)`.
+    pub fn describe(&self) -> String {
+        crate::linking::describe_method(Some(self.class()), self.name(), &self.descriptor())
+    }
+}
+
+impl std::fmt::Debug for Method {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}{}", self.class(), self.name(), self.descriptor())
+    }
+}

@@ -1,0 +1,97 @@
+//! Class metadata: plain records in one region below 2 GiB.
+//!
+//! The region has a fixed address, so a pointer into it is as good as an offset, fits 32 bits and is an operand for
+//! compiled code. Records are `&'static`, but live only as long as their [`Domain`]: whoever uses one across a
+//! safepoint keeps its class reachable, by a frame, an instance, its mirror or a class that has resolved it.
+
+pub mod arena;
+mod class;
+mod domain;
+mod field;
+mod method;
+pub mod modules;
+mod supertypes;
+
+pub use class::{Class, ClassState, DISPLAY_DEPTH, Itable, Origin, Resolved, VTABLE_OFFSET};
+pub(crate) use domain::Approvals;
+pub use domain::{Domain, Loader, domains};
+pub use field::Field;
+pub use method::{Annotation, Dispatch, DynamicSite, Linkage, Linker, Method, MethodData, member_key};
+pub(crate) use supertypes::Visit;
+
+use rjava_classfile::{Attributes, Utf8};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// The address of a record in the region.
+#[inline]
+pub fn address_of<T>(record: &T) -> u32 {
+    std::ptr::from_ref(record) as usize as u32
+}
+
+/// # Safety
+/// `address` came from [`address_of`] a live `T`.
+#[inline]
+pub unsafe fn record_at<T>(address: u32) -> &'static T {
+    // SAFETY: by the caller's word.
+    unsafe { &*(address as usize as *const T) }
+}
+
+/// A 32-bit pointer to a record that may be null, and may be set while others read it.
+#[repr(transparent)]
+pub struct Link<T: 'static>(AtomicU32, PhantomData<fn() -> &'static T>);
+
+impl<T> Link<T> {
+    pub fn new(target: Option<&'static T>) -> Self {
+        Link(AtomicU32::new(target.map_or(0, address_of)), PhantomData)
+    }
+
+    #[inline]
+    pub fn get(&self) -> Option<&'static T> {
+        // SAFETY: only addresses of records, or 0, are ever stored.
+        unsafe { (self.0.load(Ordering::Acquire) as usize as *const T).as_ref() }
+    }
+
+    pub fn set(&self, target: Option<&'static T>) {
+        self.0.store(target.map_or(0, address_of), Ordering::Release);
+    }
+
+    /// Sets the link unless another thread has, and returns the winner.
+    pub fn publish(&self, target: &'static T) -> &'static T {
+        let _ = self.0.compare_exchange(0, address_of(target), Ordering::AcqRel, Ordering::Acquire);
+        self.get().unwrap_or(target)
+    }
+}
+
+impl<T> Default for Link<T> {
+    fn default() -> Self {
+        Link::new(None)
+    }
+}
+
+macro_rules! compared_by_address {
+    ($($record:ty),*) => {$(
+        impl PartialEq for $record {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                std::ptr::eq(self, other)
+            }
+        }
+
+        impl Eq for $record {}
+
+        impl std::hash::Hash for $record {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                std::ptr::hash(self, state);
+            }
+        }
+    )*};
+}
+
+compared_by_address!(Class, Method, Field, Loader, Domain, modules::Module);
+
+/// The internal names, in today's library, of a member's annotations.
+fn annotation_names(attributes: Attributes<'static>) -> impl Iterator<Item = Utf8<'static>> {
+    let names = attributes.annotation_types().filter_map(|it| it.0.strip_prefix(b"L")?.strip_suffix(b";"));
+    names.map(|name| Utf8(rjava_jdk::renames::todays_name(crate::vm().contract().renamed_classes, name)))
+}

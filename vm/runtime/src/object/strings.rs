@@ -1,0 +1,159 @@
+//! Making, reading and interning `java.lang.String`s.
+
+use crate::{Handle, Obj, Result, Thread, known, vm};
+use hashbrown::HashTable;
+use parking_lot::Mutex;
+use rjava_classfile::{Kind, Utf8, mutf8};
+use rjava_heap::{Ref, Slot};
+use std::hash::BuildHasher;
+
+const LATIN1: u8 = 0;
+const UTF16: u8 = 1;
+
+static INTERNED: Mutex<Interned> = Mutex::new(Interned { all: HashTable::new(), young: Vec::new() });
+
+struct Interned {
+    /// Hashes and weak slots.
+    all: HashTable<(u32, Slot)>,
+    /// The entries that a young collection has to see.
+    young: Vec<(u32, Ref)>,
+}
+
+impl Thread {
+    pub fn new_string(&mut self, text: &str) -> Result<Handle> {
+        if text.is_ascii() && are_compact() {
+            return self.new_coded_string(text.as_bytes(), LATIN1);
+        }
+        self.new_string_utf16(&text.encode_utf16().collect::<Vec<_>>())
+    }
+
+    /// From modified UTF-8.
+    pub fn new_string_mutf8(&mut self, text: &[u8]) -> Result<Handle> {
+        if text.is_ascii() && are_compact() {
+            return self.new_coded_string(text, LATIN1);
+        }
+        self.new_string_utf16(&Utf8(text).utf16().collect::<Vec<_>>())
+    }
+
+    pub fn new_string_utf16(&mut self, units: &[u16]) -> Result<Handle> {
+        if are_compact() && units.iter().all(|&unit| unit <= 0xff) {
+            self.new_coded_string(&units.iter().map(|&unit| unit as u8).collect::<Vec<_>>(), LATIN1)
+        } else {
+            self.new_coded_string(&units.iter().flat_map(|unit| unit.to_ne_bytes()).collect::<Vec<_>>(), UTF16)
+        }
+    }
+
+    fn new_coded_string(&mut self, bytes: &[u8], coder: u8) -> Result<Handle> {
+        self.scope_returning(|t| {
+            let fields = &known().string;
+            let value = match fields.coder {
+                Some(_) => t.new_primitive_array(Kind::Byte, bytes)?,
+                None => t.new_primitive_array(
+                    Kind::Char,
+                    &bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect::<Vec<_>>(),
+                )?,
+            };
+            let string = t.new_raw_instance(fields.class).map(|raw| t.handles.push(raw))?;
+            string.set_field(fields.value, value);
+            fields.coder.inspect(|&offset| string.write(offset, coder));
+            Ok(string)
+        })
+    }
+
+    /// The interned string with this modified UTF-8 text.
+    pub fn intern_mutf8(&mut self, text: &[u8]) -> Result<Handle> {
+        if text.is_ascii()
+            && let Some(found) = find(self, &INTERNED.lock(), text, LATIN1)
+        {
+            return Ok(self.handle(found));
+        }
+        self.scope_returning(|t| t.new_string_mutf8(text).map(|string| t.handle(intern(t, string.get(t)))))
+    }
+}
+
+/// In JDK 8 a string is always a `char[]`.
+fn are_compact() -> bool {
+    known().string.coder.is_some()
+}
+
+pub fn intern<'t>(t: &'t Thread, string: Obj<'t>) -> Obj<'t> {
+    let (bytes, coder) = contents(string);
+    let mut table = INTERNED.lock();
+    find(t, &table, bytes, coder).unwrap_or_else(|| {
+        let (hash, slot) = (digest(bytes), Slot::null());
+        slot.set(Some(string.raw()));
+        table.all.insert_unique(spread(hash), (hash, slot), |entry| spread(entry.0));
+        table.young.push((hash, string.raw()));
+        string
+    })
+}
+
+pub fn is_interned(t: &Thread, string: Obj<'_>) -> bool {
+    let (bytes, coder) = contents(string);
+    find(t, &INTERNED.lock(), bytes, coder).is_some_and(|found| found.raw() == string.raw())
+}
+
+fn find<'t>(t: &'t Thread, table: &Interned, bytes: &[u8], coder: u8) -> Option<Obj<'t>> {
+    let hash = digest(bytes);
+    let matches = |entry: &(u32, Slot)| entry.0 == hash && t.load(&entry.1).map(contents) == Some((bytes, coder));
+    t.load(&table.all.find(spread(hash), matches)?.1)
+}
+
+fn digest(bytes: &[u8]) -> u32 {
+    rustc_hash::FxBuildHasher.hash_one(bytes) as u32
+}
+
+/// The table takes its tags from the top bits.
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Forgets the strings whose slots `visit` clears.
+pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
+    let Interned { all, young } = &mut *INTERNED.lock();
+    let mut survivor = |slot: &Slot| {
+        visit(slot);
+        slot.get()
+    };
+    if full {
+        young.clear();
+        return all.retain(|entry| survivor(&entry.1).is_some());
+    }
+    young.retain_mut(|(hash, string)| {
+        let entry = all.find_entry(spread(*hash), |entry| entry.1.get() == Some(*string)).expect("an interned string");
+        let Some(moved) = survivor(&entry.get().1) else {
+            entry.remove();
+            return false;
+        };
+        *string = moved;
+        !vm().heap.is_old(moved)
+    });
+}
+
+fn contents(string: Obj<'_>) -> (&[u8], u8) {
+    let fields = &known().string;
+    (
+        string.reference(fields.value).map_or(&[], Obj::elements),
+        fields.coder.map_or(UTF16, |offset| string.read(offset)),
+    )
+}
+
+/// In UTF-16 units.
+pub fn length(string: Obj<'_>) -> usize {
+    let (bytes, coder) = contents(string);
+    bytes.len() >> coder
+}
+
+pub fn units(string: Obj<'_>) -> impl ExactSizeIterator<Item = u16> + Clone {
+    let (bytes, coder) = contents(string);
+    bytes.chunks_exact(1 << coder).map(|unit| u16::from_le_bytes([unit[0], unit.get(1).copied().unwrap_or(0)]))
+}
+
+pub fn to_mutf8(string: Obj<'_>) -> Vec<u8> {
+    mutf8::encode(units(string))
+}
+
+/// Unpaired surrogates are replaced.
+pub fn to_string(string: Obj<'_>) -> String {
+    char::decode_utf16(units(string)).map(|unit| unit.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+}

@@ -1,0 +1,30 @@
+//! Waiting for a word of memory to change. The model checks replace this file, and run the protocols on top of it.
+
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+/// How often to look at a locked object before sleeping.
+pub(super) const SPINS: u32 = 4;
+
+/// Returns at once unless the word is `expected`, and may return early.
+pub(super) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
+    let timeout = timeout
+        .map(|it| libc::timespec { tv_sec: it.as_secs().min(1 << 40) as i64, tv_nsec: it.subsec_nanos().into() });
+    let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+    // SAFETY: both pointers are valid for the call.
+    unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, expected, timeout) };
+}
+
+pub(super) fn wake_all(word: &AtomicU32) {
+    // SAFETY: the pointer is valid for the call.
+    unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, i32::MAX) };
+}
+
+/// Passes the time between two looks at a word whose writer wakes nobody.
+pub(super) fn back_off(attempt: u32) {
+    match attempt {
+        ..200 => std::hint::spin_loop(),
+        200..300 => std::thread::yield_now(),
+        _ => std::thread::sleep(Duration::from_micros(20)),
+    }
+}

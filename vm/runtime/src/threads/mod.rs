@@ -1,0 +1,225 @@
+//! Java threads: one kernel thread and one record each.
+//!
+//! A thread is *running* while it may touch the heap. In native code, or blocked, it is not, and so counts as stopped.
+
+mod event;
+mod futex;
+pub mod lifecycle;
+pub mod lock_stack;
+pub mod monitor;
+mod object;
+mod parking;
+pub mod safepoint;
+
+pub use event::Event;
+pub use object::ThreadObject;
+pub use parking::Activity;
+pub use safepoint::{ThreadList, World};
+
+use crate::object::HandleStack;
+use crate::{Handle, Obj, known};
+use lock_stack::LockStack;
+use rjava_arch::convention::{Context, THREAD_ARGUMENTS_OFFSET};
+use rjava_heap::{Slot, Tlab};
+use std::cell::{Cell, RefCell};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::*};
+use std::time::{Duration, Instant};
+
+/// Records are used again but never freed, so a stale pointer to one can at worst cause a spurious wake-up.
+#[repr(C)]
+pub struct JavaThread {
+    pub context: Context,
+    pub tlab: Tlab,
+    pub locks: LockStack,
+    /// 1 or 0.
+    pub running: AtomicU32,
+    /// Its `java.lang.Thread`.
+    pub object: Slot,
+    /// What `Thread.currentThread` returns: `object`, or a virtual thread that it carries.
+    pub current: Slot,
+    pub scoped_value_cache: Slot,
+    pub handles: HandleStack,
+    pub arguments: ArgumentSlots,
+    /// The object whose monitor it wants or waits on.
+    pub blocked_on: Slot,
+    /// What `Thread.stop` has asked it to throw.
+    pub(crate) stop_exception: Slot,
+    pub(crate) queue_state: AtomicU8,
+    pub(crate) wakeup: Event,
+    pub(crate) permit: AtomicBool,
+    kernel_id: AtomicU32,
+    pub details: Details,
+}
+
+#[repr(C, align(256))]
+pub struct ArgumentSlots(pub [Cell<u64>; 256]);
+
+const _: () = assert!(std::mem::offset_of!(JavaThread, arguments) == THREAD_ARGUMENTS_OFFSET as usize);
+
+/// What starts afresh with each thread that uses a record.
+#[derive(Default)]
+pub struct Details {
+    pub activity: Cell<Activity>,
+    /// When the activity began, unless it is running.
+    pub activity_since: Cell<Option<Instant>>,
+    pub started: Cell<Option<Instant>>,
+    pub is_daemon: Cell<bool>,
+    /// One of the VM's own service threads, which `Thread.getAllStackTraces` leaves out.
+    pub is_hidden: Cell<bool>,
+    /// In a native library's code.
+    pub in_native: Cell<bool>,
+    /// How many JNI critical sections it is in.
+    pub critical_depth: Cell<u32>,
+    pub(crate) locals: RefCell<crate::object::Locals>,
+    pub defined_classes: AtomicU64,
+    pub blocked: Tally,
+    pub waited: Tally,
+    /// What the record's earlier threads allocated.
+    allocated_before: Cell<u64>,
+    pub(crate) throwing_depth: Cell<u32>,
+    pub(crate) is_reporting_exhaustion: Cell<bool>,
+    /// The loaders and names of the classes whose supertypes it is loading.
+    pub(crate) defining: RefCell<Vec<(usize, Vec<u8>)>>,
+    /// How often the mounted continuation has been pinned.
+    pub(crate) pins: Cell<u32>,
+    pub(crate) switch: Cell<Option<crate::continuations::Switch>>,
+    random: Cell<u32>,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    pub count: AtomicU64,
+    pub nanoseconds: AtomicU64,
+}
+
+// SAFETY: other threads use the cells only while the world is stopped, or hold the lock that guards them.
+unsafe impl Sync for JavaThread {}
+// SAFETY: a record changes hands only through the thread list's lock.
+unsafe impl Send for JavaThread {}
+
+/// The right to act as the current thread. It has the layout of a pointer, so compiled code can pass it.
+#[repr(transparent)]
+pub struct Thread(&'static JavaThread, std::marker::PhantomData<*const ()>);
+
+thread_local! {
+    static CURRENT: Cell<Option<&'static JavaThread>> = const { Cell::new(None) };
+}
+
+impl Thread {
+    /// # Safety
+    /// The record is the calling thread's, and no object borrowed from another `Thread` is used after this one is.
+    #[inline]
+    pub unsafe fn from_record(record: &'static JavaThread) -> Thread {
+        Thread(record, std::marker::PhantomData)
+    }
+
+    #[inline]
+    pub fn record(&self) -> &'static JavaThread {
+        self.0
+    }
+
+    /// Its `java.lang.Thread`.
+    pub fn java_object(&self) -> Option<Handle> {
+        Handle::of_root(&self.0.object)
+    }
+
+    /// For identity hashes.
+    pub fn next_random(&self) -> u32 {
+        let mut state = self.details.random.get();
+        state ^= state << 13;
+        state ^= state >> 17;
+        state ^= state << 5;
+        self.details.random.set(state);
+        state
+    }
+}
+
+impl std::ops::Deref for Thread {
+    type Target = JavaThread;
+
+    #[inline]
+    fn deref(&self) -> &JavaThread {
+        self.0
+    }
+}
+
+impl JavaThread {
+    /// The calling thread's record, if it is attached.
+    #[inline]
+    pub fn current() -> Option<&'static JavaThread> {
+        CURRENT.get()
+    }
+
+    /// The record of a `java.lang.Thread` that has started and not ended. Only while the thread list is locked is it
+    /// certain to stay that thread's.
+    pub fn of(object: Obj<'_>) -> Option<&'static JavaThread> {
+        // SAFETY: the field holds 0 or the address of a record, and records are never freed.
+        unsafe { (object.read::<usize>(known().thread.record) as *const JavaThread).as_ref() }
+    }
+
+    /// Also its `JNIEnv *`.
+    pub fn address(&self) -> usize {
+        std::ptr::from_ref(self).expose_provenance()
+    }
+
+    pub(crate) fn pending_slot(&self) -> &'static Slot {
+        // SAFETY: the word holds a reference or null, and records are never freed.
+        unsafe { Slot::at(self.context.pending_exception.as_ptr().addr()) }
+    }
+
+    /// The dump's `nid`. For a thread that was started a moment ago, this waits until it has one.
+    pub fn kernel_id(&self) -> i32 {
+        loop {
+            match self.kernel_id.load(Acquire) {
+                0 => std::thread::yield_now(),
+                id => return id as i32,
+            }
+        }
+    }
+
+    /// User and system time.
+    pub fn cpu_time(&self) -> Option<Duration> {
+        cpu_time_of(self.kernel_id())
+    }
+
+    pub fn allocated_bytes(&self) -> u64 {
+        self.tlab.allocated_bytes().saturating_sub(self.details.allocated_before.get())
+    }
+
+    fn own_roots(&self) -> [&Slot; 6] {
+        [
+            &self.object,
+            &self.current,
+            &self.scoped_value_cache,
+            &self.blocked_on,
+            &self.stop_exception,
+            self.pending_slot(),
+        ]
+    }
+
+    pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&Slot)) {
+        self.own_roots().into_iter().for_each(&mut *visit);
+        self.handles.visit(visit);
+        self.locks.visit(visit);
+        crate::execution::frames::frames(self).for_each(|frame| frame.visit_roots(visit));
+    }
+}
+
+/// The processor time of any thread of this process.
+pub fn cpu_time_of(kernel_id: i32) -> Option<Duration> {
+    read_thread_clock(kernel_id, 2)
+}
+
+/// The part of it that was spent outside the kernel.
+pub fn user_time_of(kernel_id: i32) -> Option<Duration> {
+    read_thread_clock(kernel_id, 1)
+}
+
+fn read_thread_clock(kernel_id: i32, which: i32) -> Option<Duration> {
+    // The kernel's encoding of a thread's clocks, as `pthread_getcpuclockid` would give it for a handle.
+    let clock = !kernel_id << 3 | 4 | which;
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid for the write.
+    (unsafe { libc::clock_gettime(clock, &mut time) } == 0)
+        .then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+}

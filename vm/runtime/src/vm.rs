@@ -1,0 +1,136 @@
+//! The one VM of this process.
+
+use crate::Hooks;
+use crate::meta::Loader;
+use crate::meta::modules::Module;
+use rjava_arch::stubs::Stubs;
+use rjava_heap::Heap;
+use rjava_jdk::Jdk;
+use rjava_options::{Flags, VmOptions};
+use std::io::Write;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Instant, SystemTime};
+
+pub const VM_NAME: &str = "rjava 64-Bit Server VM";
+pub const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+pub struct Vm {
+    pub options: VmOptions,
+    pub jdk: Jdk,
+    pub heap: Heap,
+    pub stubs: Stubs,
+    pub hooks: Hooks,
+    pub boot_loader: &'static Loader,
+    pub java_base: &'static Module,
+    pub started: Instant,
+    pub started_at: SystemTime,
+    pub statistics: Statistics,
+    pub verbose_class: Switch,
+    pub verbose_gc: Switch,
+    /// The flags as management has changed them since the start. Only the manageable ones can differ from `options`.
+    pub managed_flags: parking_lot::Mutex<Flags>,
+}
+
+/// A setting that a running program can change.
+pub struct Switch(AtomicBool);
+
+impl Switch {
+    pub const fn new(is_on: bool) -> Switch {
+        Switch(AtomicBool::new(is_on))
+    }
+
+    pub fn is_on(&self) -> bool {
+        self.0.load(Relaxed)
+    }
+
+    /// Returns the previous setting.
+    pub fn set(&self, is_on: bool) -> bool {
+        self.0.swap(is_on, Relaxed)
+    }
+}
+
+/// Running totals. Times are in nanoseconds. Collections are counted in [`crate::gc`].
+#[derive(Default)]
+pub struct Statistics {
+    pub classes_loaded: Statistic,
+    pub class_bytes_loaded: Statistic,
+    pub classes_unloaded: Statistic,
+    pub class_bytes_unloaded: Statistic,
+    pub class_definition_time: Statistic,
+    pub compilations: Statistic,
+    pub compilation_bailouts: Statistic,
+    pub invalidations: Statistic,
+    pub compilation_time: Statistic,
+    /// Hidden ones too.
+    pub threads_attached: Statistic,
+    pub threads_started: Statistic,
+    pub threads_live: Statistic,
+    pub threads_daemon: Statistic,
+    pub threads_peak: Statistic,
+    pub allocated_by_ended_threads: Statistic,
+    pub pauses: Statistic,
+    pub pause_time: Statistic,
+    pub pause_sync_time: Statistic,
+}
+
+/// A total that can move into perf data, where tools see each change at once.
+#[derive(Default)]
+pub struct Statistic {
+    own: AtomicU64,
+    published: OnceLock<&'static AtomicU64>,
+}
+
+impl Statistic {
+    /// The world is stopped.
+    pub fn move_to(&self, home: &'static AtomicU64) {
+        home.store(self.load(Relaxed), Relaxed);
+        self.published.get_or_init(|| home);
+    }
+}
+
+impl std::ops::Deref for Statistic {
+    type Target = AtomicU64;
+
+    fn deref(&self) -> &AtomicU64 {
+        self.published.get().copied().unwrap_or(&self.own)
+    }
+}
+
+pub(crate) static VM: OnceLock<Vm> = OnceLock::new();
+
+#[inline]
+pub fn vm() -> &'static Vm {
+    VM.get().expect("a created VM")
+}
+
+impl Vm {
+    #[inline]
+    pub fn contract(&self) -> &rjava_jdk::Contract {
+        &self.jdk.release().contract
+    }
+
+    pub fn exists() -> bool {
+        VM.get().is_some()
+    }
+
+    /// The value of `java.vm.info`.
+    pub fn mode(&self) -> &'static str {
+        if self.hooks.compiler.is_some() { "mixed mode" } else { "interpreted mode" }
+    }
+
+    /// Writes a line of `-verbose` output.
+    pub fn log(&self, tags: &str, text: std::fmt::Arguments<'_>) {
+        print(format!("[{:.3}s][info][{tags}] {text}\n", self.started.elapsed().as_secs_f64()).as_bytes());
+    }
+}
+
+/// Writes the VM's own output. A closed pipe is not the VM's concern.
+pub fn print(text: &[u8]) {
+    let write = |out: &mut dyn Write| _ = out.write_all(text).and_then(|()| out.flush());
+    if VM.get().is_some_and(|vm| vm.options.flags.display_vm_output_to_stderr) {
+        write(&mut std::io::stderr().lock())
+    } else {
+        write(&mut std::io::stdout().lock())
+    }
+}
