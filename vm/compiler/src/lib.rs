@@ -1,0 +1,18 @@
+//! The baseline compiler, the profiles that its code collects, and what both compiled tiers share.
+//!
+//! It knows the optimizer only as an [`Optimizer`].
+
+mod baseline;
+pub mod calls;
+pub mod emit;
+mod entries;
+pub mod experience;
+pub mod log;
+pub mod math;
+pub mod profile;
+mod record;
+pub mod stubs;
+mod tiers;
+
+pub use record::{MethodRecord, TRAP_REASONS, reset_entry, set_entry};
+pub use tiers::{Optimizer, compiler};

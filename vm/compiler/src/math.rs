@@ -1,0 +1,84 @@
+//! `Math`'s transcendental functions, from the C library: it is several times as fast as `StrictMath`, and within the
+//! one unit in the last place that `Math` allows. They are the methods' entries from the start, so a result does not
+//! change when a caller is compiled.
+
+use rjava_arch::assembler::Assembler;
+use rjava_arch::operand::{RAX, RCX, RSI, Width::W64, Xmm};
+use rjava_runtime::execution::code;
+use rjava_runtime::{Class, Method};
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
+/// Loaded when it is first needed, which most programs never pay for.
+fn symbol(name: &CStr) -> *mut libc::c_void {
+    // SAFETY: both names are C strings.
+    let address = unsafe { libc::dlsym(libc::dlopen(c"libm.so.6".as_ptr(), libc::RTLD_LAZY), name.as_ptr()) };
+    assert!(!address.is_null(), "libm.so.6 has no {name:?}");
+    address
+}
+
+macro_rules! from_c {
+    ($name:literal, $($argument:ident),*) => {{
+        type Function = extern "C" fn($($argument: f64),*) -> f64;
+        // SAFETY: C declares it so.
+        static FUNCTION: LazyLock<Function> = LazyLock::new(|| unsafe { std::mem::transmute(symbol($name)) });
+        extern "C" fn call($($argument: f64),*) -> f64 {
+            FUNCTION($($argument),*)
+        }
+        call
+    }};
+}
+
+/// From about here on, the GNU library loses digits near the multiples of a right angle.
+const HUGE_ANGLE: f64 = 1e8;
+
+macro_rules! of_angle {
+    ($name:literal, $exact:path) => {{
+        extern "C" fn call(angle: f64) -> f64 {
+            if angle.abs() < HUGE_ANGLE { from_c!($name, angle)(angle) } else { $exact(angle) }
+        }
+        call
+    }};
+}
+
+extern "C" fn pow(base: f64, exponent: f64) -> f64 {
+    match exponent {
+        2.0 => base * base,
+        // C makes these 1.
+        _ if base.abs() == 1.0 && !exponent.is_finite() => f64::NAN,
+        _ => from_c!(c"pow", base, exponent)(base, exponent),
+    }
+}
+
+/// A C function of the method's arguments.
+pub fn function_for(method: &Method) -> Option<*const ()> {
+    Some(match method.name().0 {
+        _ if !is_math(method.class()) => return None,
+        b"sin" => of_angle!(c"sin", libm::sin) as _,
+        b"cos" => of_angle!(c"cos", libm::cos) as _,
+        b"tan" => of_angle!(c"tan", libm::tan) as _,
+        b"exp" => from_c!(c"exp", x) as _,
+        b"log" => from_c!(c"log", x) as _,
+        b"pow" => pow as _,
+        _ => return None,
+    })
+}
+
+fn is_math(class: &Class) -> bool {
+    class.name == "java/lang/Math" && class.loader.is_boot()
+}
+
+pub(crate) fn class_linked(class: &'static Class) {
+    let methods = if is_math(class) { class.methods } else { &[] };
+    for (method, function) in methods.iter().filter_map(|method| Some((method, function_for(method)?))) {
+        let mut a = Assembler::new();
+        a.mov_to_xmm(W64, Xmm(0), RSI);
+        a.mov_to_xmm(W64, Xmm(1), RCX);
+        a.push(RAX);
+        a.call_far(function as usize);
+        a.pop(RAX);
+        a.mov_from_xmm(W64, RAX, Xmm(0));
+        a.ret();
+        code::install_stub(&mut a).inspect(|&entry| crate::set_entry(method, entry));
+    }
+}

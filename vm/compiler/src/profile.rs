@@ -1,0 +1,247 @@
+//! What a method's baseline code has seen: words in the method's domain, which that code updates without locks.
+//!
+//! Counts can lose updates to races, but only an edge that was never taken counts zero. Any thread may read a profile.
+//! The classes in one are valid until the reader's next safepoint: unloading takes dead classes out.
+
+use parking_lot::Mutex;
+use rjava_runtime::Class;
+use rjava_runtime::meta::{Domain, Link};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub struct Profile {
+    /// Ascending by bci.
+    sites: &'static [Site],
+    /// It starts with the [`Trigger`] that counts entries.
+    words: &'static [AtomicU32],
+}
+
+#[derive(Clone, Copy)]
+struct Site {
+    bci: u16,
+    kind: SiteKind,
+    word: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SiteKind {
+    /// A [`Trigger`] that counts how often the header was reached.
+    Loop,
+    /// Two words: taken, not taken.
+    Branch,
+    /// A word for the default, then one for each case.
+    Switch,
+    /// One word, which a call shares with the code that leads straight to it.
+    Call,
+    /// A [`ClassSite`].
+    Classes,
+    /// What an instruction that was unresolved at compile time has resolved to.
+    Resolution,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Branch {
+    pub taken: u32,
+    pub not_taken: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct SwitchCounts(&'static [AtomicU32]);
+
+impl SwitchCounts {
+    pub fn default_case(self) -> u32 {
+        self.0[0].load(Relaxed)
+    }
+
+    /// `index` is as in `Switch::case`.
+    pub fn case(self, index: usize) -> u32 {
+        self.0[1 + index].load(Relaxed)
+    }
+}
+
+/// The receivers of a call, the operands of a `checkcast` or `instanceof`, or the values of an `aastore`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Classes {
+    /// The first two that were seen, the more frequent first.
+    pub seen: [Option<(&'static Class, u32)>; 2],
+    pub others: u32,
+    /// Never set for a call, where null is an exception.
+    pub null_seen: bool,
+}
+
+impl Classes {
+    /// Nulls are not counted.
+    pub fn total(&self) -> u32 {
+        self.seen.iter().flatten().fold(self.others, |total, (_, count)| total.saturating_add(*count))
+    }
+}
+
+impl Profile {
+    pub fn entries(&self) -> u32 {
+        self.words[0].load(Relaxed)
+    }
+
+    /// The sum over all loops.
+    pub fn iterations(&self) -> u32 {
+        self.all(SiteKind::Loop).fold(0, |total, words| total.saturating_add(words[0].load(Relaxed)))
+    }
+
+    pub fn branch(&self, bci: u32) -> Option<Branch> {
+        let words = self.words_at(bci, SiteKind::Branch)?;
+        Some(Branch { taken: words[0].load(Relaxed), not_taken: words[1].load(Relaxed) })
+    }
+
+    pub fn switch(&self, bci: u32) -> Option<SwitchCounts> {
+        self.words_at(bci, SiteKind::Switch).map(SwitchCounts)
+    }
+
+    /// For any call. Executions that an exception ended just before the call may be included.
+    pub fn call_count(&self, bci: u32) -> Option<u32> {
+        let counted = self.words_at(bci, SiteKind::Call).map(|words| words[0].load(Relaxed));
+        counted.or_else(|| Some(self.classes(bci)?.total()))
+    }
+
+    /// `None` for a call that needs no dispatch.
+    pub fn classes(&self, bci: u32) -> Option<Classes> {
+        let site = self.class_site(bci)?;
+        let mut seen = site.rows.each_ref().map(|row| Some((row.class.get()?, row.count.load(Relaxed))));
+        seen.sort_by_key(|row| std::cmp::Reverse(row.map(|(_, count)| count)));
+        Some(Classes { seen, others: site.others.load(Relaxed), null_seen: site.null_seen.load(Relaxed) != 0 })
+    }
+
+    pub(crate) fn class_site(&self, bci: u32) -> Option<&'static ClassSite> {
+        self.words_at(bci, SiteKind::Classes).map(ClassSite::of)
+    }
+
+    /// The site's words, and all that follow them.
+    pub(crate) fn words_at(&self, bci: u32, kind: SiteKind) -> Option<&'static [AtomicU32]> {
+        let later = &self.sites[self.sites.partition_point(|site| u32::from(site.bci) < bci)..];
+        let site = later.iter().take_while(|site| u32::from(site.bci) == bci).find(|site| site.kind == kind)?;
+        Some(&self.words[site.word as usize..])
+    }
+
+    pub(crate) fn words(&self) -> &'static [AtomicU32] {
+        self.words
+    }
+
+    fn all(&self, kind: SiteKind) -> impl Iterator<Item = &'static [AtomicU32]> {
+        self.sites.iter().filter(move |site| site.kind == kind).map(|site| &self.words[site.word as usize..])
+    }
+
+    /// The world is stopped.
+    pub(crate) fn forget_dead_classes(&self) {
+        self.all(SiteKind::Classes).for_each(|words| ClassSite::of(words).forget_dead_classes());
+    }
+}
+
+/// A count that has the runtime look at it now and then.
+#[repr(C)]
+pub(crate) struct Trigger {
+    pub count: AtomicU32,
+    pub next_look: AtomicU32,
+}
+
+impl Trigger {
+    pub const WORDS: usize = size_of::<Trigger>() / size_of::<u32>();
+
+    pub fn of(words: &'static [AtomicU32]) -> &'static Trigger {
+        // SAFETY: the record is that many atomic words.
+        unsafe { &*words[..Trigger::WORDS].as_ptr().cast() }
+    }
+}
+
+/// A profile of classes that is also the site's cache: each row holds what the site does with its class.
+#[repr(C)]
+pub(crate) struct ClassSite {
+    pub rows: [Row; 2],
+    pub others: AtomicU32,
+    /// The class that a test asks for. For a call, the resolved method or else its offset in a class's record.
+    pub subject: AtomicU32,
+    /// For a call, an interface that the receiver must implement although dispatch would not notice.
+    pub interface: Link<Class>,
+    pub null_seen: AtomicU32,
+}
+
+#[repr(C)]
+pub(crate) struct Row {
+    /// Written last.
+    pub class: Link<Class>,
+    pub count: AtomicU32,
+    /// The selected method, or whether the test succeeds.
+    pub answer: AtomicU32,
+}
+
+impl ClassSite {
+    pub const WORDS: usize = size_of::<ClassSite>() / size_of::<u32>();
+
+    fn of(words: &'static [AtomicU32]) -> &'static ClassSite {
+        // SAFETY: the record is that many atomic words, and its links hold only what `remember` or a linker stored.
+        unsafe { &*words[..ClassSite::WORDS].as_ptr().cast() }
+    }
+
+    /// Gives the class a row, if one is free.
+    pub fn remember(&self, class: &'static Class, answer: u32) {
+        static FILLING: Mutex<()> = Mutex::new(());
+        let _alone = FILLING.lock();
+        if let Some(row) = self.rows.iter().find(|row| row.class.get().is_none_or(|held| held == class)) {
+            row.count.fetch_add(1, Relaxed);
+            row.answer.store(answer, Relaxed);
+            row.class.set(Some(class));
+        }
+    }
+
+    fn forget_dead_classes(&self) {
+        if self.rows.iter().filter_map(|row| row.class.get()).all(|class| class.domain.is_live()) {
+            return;
+        }
+        let rows = self.rows.each_ref().map(|row| (row.class.get(), row.count.swap(0, Relaxed), &row.answer));
+        self.rows.iter().for_each(|row| row.class.set(None));
+        for (class, count, answer) in rows {
+            match class.filter(|class| class.domain.is_live()) {
+                Some(class) => {
+                    self.remember(class, answer.load(Relaxed));
+                    self.rows[0].count.store(count, Relaxed);
+                }
+                None => _ = self.others.fetch_add(count, Relaxed),
+            }
+        }
+    }
+}
+
+/// Lays a profile out while its method is compiled. Places are byte offsets from the first word.
+pub(crate) struct ProfileBuilder {
+    sites: Vec<Site>,
+    words: Vec<u32>,
+}
+
+impl ProfileBuilder {
+    pub const ENTRIES: u32 = 0;
+
+    pub fn new() -> ProfileBuilder {
+        let mut words = Vec::with_capacity(128);
+        words.resize(Trigger::WORDS, 0);
+        ProfileBuilder { sites: Vec::with_capacity(32), words }
+    }
+
+    /// Adds a site of zeroed words.
+    pub fn add(&mut self, bci: u32, kind: SiteKind, words: usize) -> u32 {
+        let place = 4 * self.words.len() as u32;
+        self.words.resize(self.words.len() + words, 0);
+        self.share(bci, kind, place);
+        place
+    }
+
+    /// Adds a site whose words are another's.
+    pub fn share(&mut self, bci: u32, kind: SiteKind, place: u32) {
+        self.sites.push(Site { bci: bci as u16, kind, word: place / 4 });
+    }
+
+    pub fn preset(&mut self, place: u32, value: u32) {
+        self.words[place as usize / 4] = value;
+    }
+
+    pub fn finish(&self, domain: &Domain) -> &'static Profile {
+        let words = domain.store_all(self.words.iter().map(|&word| AtomicU32::new(word)));
+        domain.store(Profile { sites: domain.copy(&self.sites), words })
+    }
+}

@@ -1,0 +1,177 @@
+//! When a method moves from one tier to the next.
+
+use crate::baseline::{self, BaselineCode};
+use crate::log::{self, Compilation, Tier};
+use crate::profile::{SiteKind, Trigger};
+use crate::{MethodRecord, entries, experience};
+use parking_lot::Mutex;
+use rjava_runtime::execution::code;
+use rjava_runtime::hooks::Compiler;
+use rjava_runtime::{Class, Handle, Method, Thread, vm};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Instant;
+
+/// Baseline code calls a helper each time that the low byte of a trigger's count overflows.
+pub(crate) const TICK: u32 = 256;
+/// The most entries or iterations between two looks at a count.
+const LONGEST_WAIT: u32 = 32 * TICK;
+
+static OPTIMIZER: OnceLock<&'static dyn Optimizer> = OnceLock::new();
+/// The code of every method that has some.
+static COMPILED: Mutex<Vec<&'static BaselineCode>> = Mutex::new(Vec::new());
+/// Until classes are unloaded, no more is compiled.
+static CACHE_IS_FULL: AtomicBool = AtomicBool::new(false);
+
+/// The tier above the baseline. The first two calls come from a baseline frame, which is the thread's anchor, again and
+/// again for as long as the code is hot. They may reach a safepoint, and must not throw.
+pub trait Optimizer: Sync {
+    /// Should lead to [`set_entry`](crate::set_entry).
+    fn method_is_hot(&self, t: &mut Thread, method: &'static Method);
+
+    /// May return code that takes the frame over at the loop header. It is jumped to with the frame's `rbp` and `rsp`,
+    /// all locals and operands in their slots, and no safepoint after this returns.
+    fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;
+
+    /// As [`Compiler::class_linked`].
+    fn class_linked(&self, t: &mut Thread, class: &'static Class);
+
+    /// As [`Compiler::change_call_site`].
+    fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread));
+
+    /// As [`Compiler::classes_unloading`]. The classes' baseline code and records are freed afterwards.
+    fn classes_unloading(&self, dead: &[&'static Class]);
+}
+
+struct Tiers;
+
+/// The compiler for the runtime's hooks.
+pub fn compiler(optimizer: Option<&'static dyn Optimizer>) -> &'static dyn Compiler {
+    optimizer.inspect(|&optimizer| _ = OPTIMIZER.set(optimizer));
+    &Tiers
+}
+
+/// As in HotSpot, level 1 is code that counts nothing.
+pub(crate) fn is_profiling() -> bool {
+    vm().options.flags.tiered_stop_at_level > 1
+}
+
+fn optimizer() -> Option<&'static dyn Optimizer> {
+    OPTIMIZER.get().copied().filter(|_| vm().options.flags.tiered_stop_at_level >= Tier::Optimized as u32)
+}
+
+impl Compiler for Tiers {
+    fn warmed_up(&self, _: &Thread, method: &'static Method) {
+        compile_once(method);
+    }
+
+    fn loop_entry(&self, _: &Thread, method: &'static Method, bci: u32) -> Option<usize> {
+        compile_once(method);
+        BaselineCode::at(MethodRecord::of(method).baseline.load(Acquire) as usize)?.entry_at(bci)
+    }
+
+    fn class_linked(&self, t: &mut Thread, class: &'static Class) {
+        crate::math::class_linked(class);
+        OPTIMIZER.get().inspect(|optimizer| optimizer.class_linked(t, class));
+    }
+
+    fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread)) {
+        match OPTIMIZER.get() {
+            Some(optimizer) => optimizer.change_call_site(t, site, store),
+            None => store(t),
+        }
+    }
+
+    fn classes_unloading(&self, dead: &[&'static Class]) {
+        OPTIMIZER.get().inspect(|optimizer| optimizer.classes_unloading(dead));
+        let mut compiled = COMPILED.lock();
+        for dead in compiled.extract_if(.., |compiled| !compiled.method.class().domain.is_live()) {
+            // SAFETY: nothing runs or can call a method of a dead class.
+            unsafe { code::free(dead.start as usize) };
+            CACHE_IS_FULL.store(false, Relaxed);
+        }
+        compiled.iter().for_each(|compiled| compiled.profile.forget_dead_classes());
+    }
+}
+
+/// Each method with baseline code, and whether it has optimized code too. No class is unloaded meanwhile.
+pub(crate) fn for_each_compiled(mut visit: impl FnMut(&Method, bool)) {
+    COMPILED.lock().iter().for_each(|code| visit(code.method, code.method.entry.load(Relaxed) != code.start as usize));
+}
+
+/// While one thread compiles, the others go on interpreting.
+fn compile_once(method: &'static Method) {
+    let record = MethodRecord::of(method);
+    if record.claimed.load(Relaxed) || CACHE_IS_FULL.load(Relaxed) || record.claimed.swap(true, Relaxed) {
+        return;
+    }
+    if !log::may_compile(method) {
+        return;
+    }
+    experience::apply(method, record);
+    let began = Instant::now();
+    let (tier, installed) = if method.locals_and_bytecode().is_some() && !method.is_root_constructor() {
+        let compiled = baseline::compile(method).map(|compiled| {
+            record.profile.set(Some(compiled.profile));
+            COMPILED.lock().push(compiled);
+            (compiled.start as usize, compiled.length)
+        });
+        (Tier::Baseline, compiled)
+    } else if let Some(mut a) = entries::generate(method) {
+        (Tier::Native, code::install_stub(&mut a).map(|start| (start, a.offset())))
+    } else {
+        return;
+    };
+    let Some((start, length)) = installed else {
+        CACHE_IS_FULL.store(true, Relaxed);
+        record.claimed.store(false, Relaxed);
+        return Compilation::failed(method, tier, None, "the code cache is full");
+    };
+    record.baseline.store(start as u32, Release);
+    let _ = method.entry.compare_exchange(vm().stubs.interpreter_entry, start, Release, Relaxed);
+    Compilation::done(method, tier, None, start..start + length as usize, began);
+}
+
+/// A threshold below one tick's worth, as in tests, needs a look at every count.
+pub(crate) fn ticks_always() -> bool {
+    vm().options.flags.optimize_threshold < TICK
+}
+
+/// Returns the count, and sets the next look: the hotter the code, the fewer it needs.
+fn look_at(trigger: &Trigger) -> u64 {
+    let count = trigger.count.load(Relaxed).min(i32::MAX as u32);
+    if count == i32::MAX as u32 {
+        trigger.count.store(count, Relaxed);
+    }
+    trigger.next_look.store(count + (count / 4).min(LONGEST_WAIT), Relaxed);
+    count.into()
+}
+
+pub(crate) fn entry_tick(t: &mut Thread, code: &'static BaselineCode) {
+    let entries = look_at(Trigger::of(code.profile.words()));
+    let threshold = u64::from(experience::threshold(code.method, vm().options.flags.optimize_threshold));
+    if entries >= threshold || entries + u64::from(code.profile.iterations()) >= 4 * threshold {
+        optimize_method(t, code);
+    }
+}
+
+pub(crate) fn loop_tick(t: &mut Thread, code: &'static BaselineCode, bci: u32) -> Option<usize> {
+    let count = look_at(Trigger::of(code.profile.words_at(bci, SiteKind::Loop)?));
+    let (entries, threshold) = (u64::from(code.profile.entries()), u64::from(vm().options.flags.optimize_threshold));
+    if count < 10 * threshold {
+        return None;
+    }
+    if entries > 1 {
+        optimize_method(t, code);
+    }
+    // A short loop is soon over, and the method's next call will do better.
+    let is_long = count >= 1000 * entries || count >= 250 * threshold || ticks_always();
+    optimizer().filter(|_| is_long)?.loop_is_hot(t, code.method, bci)
+}
+
+fn optimize_method(t: &mut Thread, code: &'static BaselineCode) {
+    if code.method.entry.load(Relaxed) == code.start as usize && !code.method.exposes_arguments() {
+        optimizer().inspect(|optimizer| optimizer.method_is_hot(t, code.method));
+    }
+}

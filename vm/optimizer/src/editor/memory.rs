@@ -1,0 +1,193 @@
+//! Loads and stores: what memory is known to hold, and what constant objects say.
+
+use super::Editor;
+use crate::constants::Contents;
+use crate::ir::*;
+use smallvec::SmallVec;
+
+/// Bounds the cost of copying and merging paths. The oldest cells are forgotten first.
+const MOST_CELLS: usize = 48;
+const MOST_FRESH_OBJECTS: usize = 8;
+
+#[derive(Clone, Default)]
+pub(super) struct Memory {
+    cells: Vec<Cell>,
+    /// New objects, with a bit for each of their first bytes at which a field may have been written.
+    fresh: SmallVec<[(Id, u128); 2]>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Cell {
+    base: Id,
+    index: Id,
+    value: Id,
+    access: Access,
+}
+
+/// All that a loop writes.
+#[derive(Default)]
+pub struct Effects {
+    everything: bool,
+    places: SmallVec<[Place; 8]>,
+}
+
+impl Effects {
+    pub fn unknown() -> Effects {
+        Effects { everything: true, ..Effects::default() }
+    }
+
+    pub fn of(graph: &Graph, blocks: &[BlockId]) -> Effects {
+        let mut effects = Effects::default();
+        for &id in blocks.iter().flat_map(|&block| &graph[block].nodes) {
+            match graph[id].op.writes() {
+                Writes::One(place) if !effects.places.contains(&place) => effects.places.push(place),
+                Writes::All => effects.everything = true,
+                _ => {}
+            }
+        }
+        effects
+    }
+
+    pub fn may_change(&self, access: Access) -> bool {
+        self.everything && access.mode != Mode::Final || self.places.contains(&access.place)
+    }
+}
+
+impl Memory {
+    pub(super) fn common(mut self, other: Memory) -> Memory {
+        self.cells.retain(|cell| other.cells.contains(cell));
+        self.fresh.retain(|(object, written)| {
+            other.fresh.iter().find(|(same, _)| same == object).map(|(_, more)| *written |= more).is_some()
+        });
+        self
+    }
+
+    pub(super) fn enter_loop(&mut self, effects: &Effects) {
+        self.cells.retain(|cell| !effects.may_change(cell.access));
+        self.fresh.clear();
+    }
+
+    fn remember(&mut self, cell: Cell) {
+        if self.cells.len() == MOST_CELLS {
+            self.cells.remove(0);
+        }
+        self.cells.push(cell);
+    }
+}
+
+fn field_bit(access: Access) -> Option<u128> {
+    1u128.checked_shl(access.offset as u32).filter(|_| matches!(access.place, Place::Field(_)))
+}
+
+impl Editor<'_, '_> {
+    /// `ClassOf`, `Length`, `Mirrored`, `Mirror`, `Component` or `HasFinalizer`.
+    pub fn property(&mut self, op: Op, of: Id) -> Id {
+        let input = &self.graph[of];
+        match (op, input.op) {
+            (Op::Length, Op::NewArray(_)) | (Op::Mirrored, Op::Mirror) => input.inputs[0],
+            (Op::Length, Op::Object(index)) if self.constants.class_of(index).is_array() => {
+                self.int(self.constants.length(index))
+            }
+            (Op::Length, _) => self.number(op, Ty::Int, &[of], Stamp::LENGTH),
+            (Op::Mirror, Op::Class(class)) => self.mirror(class),
+            (Op::Mirror, _) => self.number(op, Ty::Ref, &[of], Stamp::exactly(rjava_runtime::known().class.class)),
+            (Op::Component, Op::Class(class)) => match class.component.get() {
+                Some(component) => self.class(component),
+                None => self.int(0),
+            },
+            (Op::HasFinalizer, Op::Class(class)) => self.int(class.has_finalizer.into()),
+            (Op::Mirrored, Op::Object(index)) if let Some(class) = self.constants.mirrored(index) => self.class(class),
+            (Op::ClassOf, _) if let Some(class) = self.stamp(of).exact_class() => self.class(class),
+            _ => self.number(op, Ty::Int, &[of], Stamp::range(0, i32::MAX.into())),
+        }
+    }
+
+    pub fn load(&mut self, access: Access, base: Id, index: Id, state: Option<StateId>, stamp: Stamp) -> Id {
+        if let Some(value) = self.constant_contents(access, base, index) {
+            return value;
+        }
+        let is_tracked = access.mode != Mode::Ordered && access.place != Place::Raw;
+        if let Some(value) = is_tracked.then(|| self.contents(access, base, index)).flatten() {
+            self.refine(value, stamp);
+            return value;
+        }
+        let value = self.append(Op::Load(access), Ty::of(access.kind), &[base, index], state, stamp);
+        if is_tracked {
+            self.memory.remember(Cell { access, base, index, value })
+        } else {
+            self.note_effects(value)
+        }
+        value
+    }
+
+    fn constant_contents(&mut self, access: Access, base: Id, index: Id) -> Option<Id> {
+        match self.graph[base].op {
+            Op::Object(object) => Some(match self.constants.contents(object, access, self.graph.value_of(index)?)? {
+                Contents::Bits(bits) => self.graph.constant(Ty::of(access.kind), bits),
+                Contents::Object(object) => self.object(object),
+            }),
+            Op::Box(class) => matches!(access.place, Place::Field(field) if field.class() == class)
+                .then(|| self.graph[base].inputs[0]),
+            _ => None,
+        }
+    }
+
+    fn contents(&mut self, access: Access, base: Id, index: Id) -> Option<Id> {
+        let same = |cell: &&Cell| cell.base == base && cell.index == index && cell.access == access;
+        if let Some(cell) = self.memory.cells.iter().rev().find(same) {
+            return Some(cell.value);
+        }
+        let (_, written) = self.memory.fresh.iter().find(|(object, _)| *object == base)?;
+        (written & field_bit(access)? == 0).then(|| self.graph.constant(Ty::of(access.kind), 0))
+    }
+
+    /// The value has been narrowed to the access's kind.
+    pub fn store(&mut self, access: Access, inputs @ [base, index, value]: [Id; 3], state: Option<StateId>) -> Id {
+        let is_tracked = Op::Store(access).writes() != Writes::All;
+        if is_tracked && self.contents(access, base, index) == Some(value) {
+            return Id::NONE;
+        }
+        let id = self.append(Op::Store(access), Ty::Void, &inputs, state, Stamp::of(Ty::Void));
+        if !is_tracked {
+            self.note_effects(id);
+            return id;
+        }
+        let mut memory = std::mem::take(&mut self.memory);
+        let (root, offset) = self.index_parts(index);
+        memory.cells.retain(|cell| {
+            let other_element = || {
+                let (other_root, other_offset) = self.index_parts(cell.index);
+                cell.access == access && other_root == root && other_offset != offset
+            };
+            cell.access.place != access.place || self.differ(cell.base, base) || other_element()
+        });
+        for (_, written) in memory.fresh.iter_mut().filter(|(object, _)| !self.differ(*object, base)) {
+            *written |= field_bit(access).unwrap_or(0);
+        }
+        memory.remember(Cell { access, base, index, value });
+        self.memory = memory;
+        id
+    }
+
+    fn index_parts(&self, index: Id) -> (Id, i64) {
+        self.graph.value_of(index).map_or_else(|| self.graph.addends(index), |constant| (Id::NONE, constant))
+    }
+
+    pub(super) fn note_effects(&mut self, id: Id) {
+        let (op, memory) = (self.graph[id].op, &mut self.memory);
+        match op.writes() {
+            Writes::Nothing => {}
+            Writes::One(place) => memory.cells.retain(|cell| cell.access.place != place),
+            Writes::All => {
+                memory.cells.retain(|cell| cell.access.mode == Mode::Final);
+                memory.fresh.clear();
+            }
+        }
+        if let Op::New(_) = op {
+            if memory.fresh.len() == MOST_FRESH_OBJECTS {
+                memory.fresh.remove(0);
+            }
+            memory.fresh.push((id, 0));
+        }
+    }
+}

@@ -1,0 +1,349 @@
+//! The intermediate representation: SSA values, scheduled in the blocks of a reducible control-flow graph.
+//!
+//! A check is a [`Op::Guard`] that leaves compiled code when it fails, so it adds no control flow. It carries the
+//! [`State`] from which the interpreter goes on. Nothing ties a load to the checks that make it safe but their order;
+//! the one pass that moves loads takes care of that.
+//!
+//! Every edge into a block with several predecessors is a `Goto`. A loop header has two predecessors, the preheader
+//! and the latch, and starts with a `Poll`.
+
+mod cfg;
+mod check;
+mod op;
+mod print;
+mod stamp;
+
+pub use cfg::{Cfg, Loop};
+pub use op::*;
+pub use stamp::Stamp;
+
+use crate::passes::vectorize::VectorLoop;
+use rjava_classfile::Kind;
+use rjava_runtime::{Class, Method};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::ops::{Index, IndexMut};
+
+macro_rules! entities {
+    ($($id:ident $letter:literal in $table:ident: $entity:ty;)*) => {$(
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $id(pub u32);
+
+        impl $id {
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl std::fmt::Debug for $id {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(f, concat!($letter, "{}"), self.0)
+            }
+        }
+
+        impl Index<$id> for Graph {
+            type Output = $entity;
+            #[inline]
+            fn index(&self, id: $id) -> &$entity {
+                &self.$table[id.index()]
+            }
+        }
+
+        impl IndexMut<$id> for Graph {
+            #[inline]
+            fn index_mut(&mut self, id: $id) -> &mut $entity {
+                &mut self.$table[id.index()]
+            }
+        }
+    )*};
+}
+
+entities! {
+    Id "v" in nodes: Node;
+    BlockId "b" in blocks: Block;
+    StateId "s" in states: State;
+}
+
+impl Id {
+    /// No value: a dead slot, or the second half of a long or double. It is a floating node in every graph.
+    pub const NONE: Id = Id(0);
+}
+
+impl BlockId {
+    pub const ENTRY: BlockId = BlockId(0);
+}
+
+pub type Inputs = SmallVec<[Id; 4]>;
+
+#[derive(Clone)]
+pub struct Node {
+    pub op: Op,
+    pub ty: Ty,
+    pub inputs: Inputs,
+    pub state: Option<StateId>,
+    /// The entry block, for a floating node.
+    pub block: BlockId,
+    /// What holds for the value wherever it is used.
+    pub stamp: Stamp,
+}
+
+#[derive(Default)]
+pub struct Block {
+    pub phis: Vec<Id>,
+    /// The last is the terminator.
+    pub nodes: Vec<Id>,
+    pub predecessors: SmallVec<[BlockId; 2]>,
+    pub successors: SmallVec<[BlockId; 2]>,
+    /// For a block with one predecessor, how likely that one is to go here.
+    pub odds: f32,
+    dominator: u32,
+    /// A dominator far enough up to make searches logarithmic.
+    far_dominator: u32,
+    depth: u32,
+}
+
+/// A link in the chain that describes the interpreter's frames, innermost first.
+#[derive(Clone, PartialEq)]
+pub struct State {
+    pub part: Part,
+    pub values: Vec<Id>,
+    pub parent: Option<StateId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Part {
+    /// The values are the locals, the stack, and then the objects that the frame has locked, oldest first.
+    Frame(Position),
+    /// The values are the fields of the object that `Op::Virtual` with this index stands for.
+    Object(u32),
+}
+
+/// Before an instruction or, for a caller and for the state of a call, within it with its arguments popped.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub struct Position {
+    pub method: &'static Method,
+    pub bci: u32,
+    pub locks: u8,
+    /// A bit for each lock that was never taken, because the thread holds it already.
+    pub nested_locks: u32,
+}
+
+/// An allocation that has been removed, and is made only if compiled code is left.
+#[derive(Clone)]
+pub struct VirtualObject {
+    pub class: &'static Class,
+    pub form: Form,
+    pub fields: Vec<(i32, Kind)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    Instance,
+    Array,
+    /// The result of `valueOf`, which may have to come from the library's cache.
+    Box,
+}
+
+/// What nodes refer to by index, and so outlives the rebuilding of a graph.
+#[derive(Default)]
+pub struct Tables {
+    pub objects: Vec<VirtualObject>,
+    /// For each key of a jump table, the number of its successor.
+    pub jumps: Vec<Vec<u32>>,
+    pub vector_loops: Vec<VectorLoop>,
+}
+
+pub struct Graph {
+    pub nodes: Vec<Node>,
+    pub blocks: Vec<Block>,
+    pub states: Vec<State>,
+    pub tables: Tables,
+    floating: FxHashMap<(Op, Ty), Id>,
+}
+
+impl Graph {
+    pub fn new(tables: Tables, expected_nodes: usize) -> Graph {
+        let (nodes, blocks) = (Vec::with_capacity(expected_nodes), vec![Block::default()]);
+        let mut graph = Graph { nodes, blocks, states: Vec::new(), tables, floating: FxHashMap::default() };
+        graph.floating(Op::Constant(0), Ty::Void, Stamp::of(Ty::Void));
+        graph
+    }
+
+    /// A node that the caller must still put into the block's lists.
+    pub fn create(&mut self, block: BlockId, op: Op, ty: Ty, inputs: &[Id], state: Option<StateId>) -> Id {
+        self.nodes.push(Node { op, ty, inputs: Inputs::from_slice(inputs), state, block, stamp: Stamp::of(ty) });
+        Id(self.nodes.len() as u32 - 1)
+    }
+
+    /// Adds a node to a finished block, just before its terminator.
+    pub fn insert(&mut self, block: BlockId, op: Op, ty: Ty, inputs: &[Id], state: Option<StateId>) -> Id {
+        let id = self.create(block, op, ty, inputs, state);
+        self.place(block, id);
+        id
+    }
+
+    pub fn place(&mut self, block: BlockId, id: Id) {
+        self[id].block = block;
+        let nodes = &mut self[block].nodes;
+        nodes.insert(nodes.len() - 1, id);
+    }
+
+    pub fn add_phi(&mut self, block: BlockId, ty: Ty, inputs: &[Id]) -> Id {
+        let phi = self.create(block, Op::Phi, ty, inputs, None);
+        self[block].phis.push(phi);
+        phi
+    }
+
+    pub fn floating(&mut self, op: Op, ty: Ty, stamp: Stamp) -> Id {
+        if let Some(&id) = self.floating.get(&(op, ty)) {
+            return id;
+        }
+        let id = self.create(BlockId::ENTRY, op, ty, &[], None);
+        self[id].stamp = stamp;
+        self.floating.insert((op, ty), id);
+        id
+    }
+
+    /// Floating-point constants are given as their bits, and null as zero.
+    pub fn constant(&mut self, ty: Ty, value: i64) -> Id {
+        let value = if ty.is_wide() { value } else { i64::from(value as i32) };
+        let stamp = if ty.is_floating() { Stamp::of(ty) } else { Stamp::range(value, value) };
+        self.floating(Op::Constant(value), ty, stamp)
+    }
+
+    #[inline]
+    pub fn value_of(&self, id: Id) -> Option<i64> {
+        if let Op::Constant(value) = self[id].op { Some(value) } else { None }
+    }
+
+    /// Splits off a constant addend.
+    pub fn addends(&self, id: Id) -> (Id, i64) {
+        match (self[id].op, &self[id].inputs[..]) {
+            (Op::Binary(Binary::Add), &[a, b]) if !self[id].ty.is_floating() => {
+                self.value_of(b).map_or((id, 0), |addend| (a, addend))
+            }
+            _ => (id, 0),
+        }
+    }
+
+    pub fn add_state(&mut self, state: State) -> StateId {
+        self.states.push(state);
+        StateId(self.states.len() as u32 - 1)
+    }
+
+    pub fn chain(&self, state: Option<StateId>) -> impl Iterator<Item = StateId> {
+        std::iter::successors(state, |&state| self[state].parent)
+    }
+
+    /// Where the innermost frame of a state stands.
+    pub fn position(&self, state: StateId) -> Position {
+        let frame = |link: StateId| if let Part::Frame(position) = self[link].part { Some(position) } else { None };
+        self.chain(Some(state)).find_map(frame).expect("a state has a frame")
+    }
+
+    pub fn terminator(&self, block: BlockId) -> Id {
+        *self[block].nodes.last().expect("a finished block")
+    }
+
+    pub fn is_loop_header(&self, block: BlockId) -> bool {
+        self[block].predecessors.len() == 2 && self[self[block].nodes[0]].op == Op::Poll
+    }
+
+    /// How many nodes lie in blocks.
+    pub fn size(&self) -> usize {
+        self.blocks.iter().filter(|block| !block.predecessors.is_empty()).map(|block| block.nodes.len()).sum::<usize>()
+            + self[BlockId::ENTRY].nodes.len()
+    }
+
+    pub fn has_calls(&self, cfg: &Cfg) -> bool {
+        let mut nodes = cfg.order.iter().flat_map(|&block| &self[block].nodes);
+        nodes.any(|&id| matches!(self[id].op, Op::Call(callee) if !callee.is_leaf()))
+    }
+
+    /// Which input of `to`'s phis comes from `from`.
+    pub fn edge_index(&self, from: BlockId, to: BlockId) -> usize {
+        self[to].predecessors.iter().position(|&block| block == from).expect("an edge")
+    }
+
+    pub fn add_block(&mut self, dominator: BlockId) -> BlockId {
+        let depth_of = |block: u32| self.blocks[block as usize].depth;
+        let (depth, far) = (self[dominator].depth, self[dominator].far_dominator);
+        let farther = self.blocks[far as usize].far_dominator;
+        let far_dominator =
+            if depth - depth_of(far) == depth_of(far) - depth_of(farther) { farther } else { dominator.0 };
+        let block = Block { dominator: dominator.0, far_dominator, depth: depth + 1, odds: 1.0, ..Block::default() };
+        self.blocks.push(block);
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    pub fn connect(&mut self, from: BlockId, to: BlockId) {
+        self[from].successors.push(to);
+        self[to].predecessors.push(from);
+    }
+
+    #[inline]
+    pub fn dominates(&self, upper: BlockId, mut lower: BlockId) -> bool {
+        let depth = self[upper].depth;
+        while self[lower].depth > depth {
+            let far = BlockId(self[lower].far_dominator);
+            lower = if self[far].depth >= depth { far } else { BlockId(self[lower].dominator) };
+        }
+        lower == upper
+    }
+
+    pub fn common_dominator(&self, mut a: BlockId, b: BlockId) -> BlockId {
+        while !self.dominates(a, b) {
+            let far = BlockId(self[a].far_dominator);
+            a = if self.dominates(far, b) { BlockId(self[a].dominator) } else { far };
+        }
+        a
+    }
+
+    /// Rewrites every use.
+    pub fn substitute(&mut self, replacements: &Replacements) {
+        let inputs = self.nodes.iter_mut().flat_map(|node| &mut node.inputs);
+        for value in inputs.chain(self.states.iter_mut().flat_map(|state| &mut state.values)) {
+            *value = replacements.resolve(*value);
+        }
+    }
+
+    /// How many nodes take each value as an input. A value that any state mentions counts as used twice more.
+    pub fn use_counts(&self, cfg: &Cfg) -> Vec<u32> {
+        let mut counts = vec![0; self.nodes.len()];
+        let mut seen = vec![false; self.states.len()];
+        for &id in cfg.order.iter().flat_map(|&block| self[block].phis.iter().chain(&self[block].nodes)) {
+            self[id].inputs.iter().for_each(|input| counts[input.index()] += 1);
+            for link in self.chain(self[id].state).take_while(|link| !std::mem::replace(&mut seen[link.index()], true))
+            {
+                self[link].values.iter().for_each(|value| counts[value.index()] += 2);
+            }
+        }
+        counts
+    }
+}
+
+/// Values that give way to others, perhaps in several steps.
+#[derive(Default)]
+pub struct Replacements(Vec<Id>);
+
+impl Replacements {
+    pub fn set(&mut self, old: Id, new: Id) {
+        if self.0.len() <= old.index() {
+            self.0.resize(old.index() + 1, Id::NONE);
+        }
+        self.0[old.index()] = new;
+    }
+
+    #[inline]
+    pub fn resolve(&self, mut id: Id) -> Id {
+        while let Some(&next) = self.0.get(id.index()).filter(|&&next| next != Id::NONE) {
+            id = next;
+        }
+        id
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

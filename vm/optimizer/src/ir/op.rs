@@ -1,0 +1,404 @@
+//! The operations of the IR.
+
+use rjava_arch::operand::Width;
+use rjava_classfile::Kind;
+use rjava_classfile::bytecode::Comparison;
+use rjava_runtime::{Class, Field, Method};
+
+/// In a register, the upper half of an `Int` or `Ref` is zero. A class is its address, an `Int`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Ty {
+    Void,
+    Int,
+    Long,
+    Float,
+    Double,
+    Ref,
+    /// Where an array lies. No such value is live across a call of a method.
+    Address,
+}
+
+impl Ty {
+    pub fn of(kind: Kind) -> Ty {
+        match kind {
+            Kind::Void => Ty::Void,
+            Kind::Long => Ty::Long,
+            Kind::Float => Ty::Float,
+            Kind::Double => Ty::Double,
+            Kind::Reference => Ty::Ref,
+            _ => Ty::Int,
+        }
+    }
+
+    #[inline]
+    pub fn is_wide(self) -> bool {
+        matches!(self, Ty::Long | Ty::Double | Ty::Address)
+    }
+
+    #[inline]
+    pub fn is_floating(self) -> bool {
+        matches!(self, Ty::Float | Ty::Double)
+    }
+
+    pub fn bits(self) -> u32 {
+        if self.is_wide() { 64 } else { 32 }
+    }
+
+    pub fn width(self) -> Width {
+        if self.is_wide() { Width::W64 } else { Width::W32 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Op {
+    // Floating nodes, which lie in no block.
+    Constant(i64),
+    /// An index into the compilation's `Constants`.
+    Object(u32),
+    Class(&'static Class),
+    /// An index into `Tables::objects`. Only states use it.
+    Virtual(u32),
+
+    /// An argument's slot.
+    Parameter(u16),
+    /// A local of the baseline frame that on-stack replacement takes over.
+    Local(u16),
+    /// One of that frame's locked objects, counted from the latest.
+    HeldLock(u8),
+    /// The exception, first in the second successor of a `Catch`.
+    Caught,
+    Phi,
+
+    Unary(Unary),
+    Binary(Binary),
+    /// `a * b + c`, rounded once.
+    MultiplyAdd,
+    /// -1, 0 or 1.
+    Order(Comparison),
+    /// The operands of the condition, then the values if it holds and if not.
+    Select(Condition),
+    CurrentThread,
+
+    // These read what never changes, but only once their input has been checked.
+    ClassOf,
+    Length,
+    /// The class of a mirror.
+    Mirrored,
+    /// The mirror of a class.
+    Mirror,
+    /// The component of an array class, or zero.
+    Component,
+    /// Whether a class has a finalizer, as 1 or 0.
+    HasFinalizer,
+
+    /// Turns a reference into an address, which can be the base of an element's access.
+    Address,
+    /// Base and index. With a state, a fault leaves compiled code; the same goes for `Store`, `ClassOf` and `Length`.
+    Load(Access),
+    /// Base, index and value.
+    Store(Access),
+    /// Base, index, for an exchange that compares the expected value, and the operand. Gives the old value.
+    Atomic(Atomic, Access),
+    /// No access moves across it. The processor is told only if stores must precede later loads.
+    Fence {
+        store_load: bool,
+    },
+    /// Whether the class has been initialized.
+    IsInitialized(&'static Class),
+
+    New(&'static Class),
+    /// Takes a length that is not negative.
+    NewArray(&'static Class),
+    /// `valueOf` of the class. Takes the value, the library's cache of boxes, and its length.
+    Box(&'static Class),
+    /// Its state is the one after the lock has been taken.
+    Lock,
+    Unlock,
+    /// Goes on if the condition holds.
+    Guard(Condition, Trap),
+    /// At a loop header it takes effect on the back edge only.
+    Poll,
+    /// The same at a method's entry.
+    EntryPoll,
+    Call(Callee),
+    /// An index into `Tables::vector_loops`.
+    VectorLoop(u32),
+    /// Uses its input, and does nothing.
+    KeepAlive,
+    /// One round of a loop that waits for another thread.
+    Pause,
+
+    // Terminators.
+    Goto,
+    /// Goes to the first successor if the condition holds.
+    If(Condition),
+    /// Takes a key that lies in `Tables::jumps` at this index.
+    Jump(u32),
+    /// Follows a call: to the first successor if it returns, and to the second if it throws.
+    Catch,
+    Return,
+    /// Throws to the caller of the compiled method.
+    Throw,
+    Deoptimize(Trap),
+    Unreachable,
+}
+
+impl Op {
+    #[inline]
+    pub fn is_floating(self) -> bool {
+        matches!(self, Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Virtual(_))
+    }
+
+    /// The same inputs always give the same value, and nothing else happens.
+    #[inline]
+    pub fn is_repeatable(self) -> bool {
+        use Op::*;
+        matches!(self, Unary(_) | Binary(_) | MultiplyAdd | Order(_) | Select(_) | CurrentThread)
+            || matches!(self, ClassOf | Length | Mirrored | Mirror | Component | HasFinalizer | Call(Callee::Pure(_)))
+    }
+
+    /// It can go if nothing uses its value.
+    pub fn is_removable(self) -> bool {
+        use Op::*;
+        self.is_repeatable()
+            || matches!(self, Parameter(_) | Local(_) | HeldLock(_) | Caught | Phi | New(_) | Box(_) | IsInitialized(_))
+            || matches!(self, Load(access) if access.mode != Mode::Ordered)
+    }
+
+    /// What it may change, or let another thread be seen to have changed.
+    pub fn writes(self) -> Writes {
+        match self {
+            Op::Store(access) if access.mode != Mode::Ordered && access.place != Place::Raw => {
+                Writes::One(access.place)
+            }
+            Op::Load(access) if access.mode != Mode::Ordered => Writes::Nothing,
+            Op::Call(Callee::Pure(_) | Callee::Leaf(_, Some(Kind::Void))) => Writes::Nothing,
+            Op::Call(Callee::Leaf(_, Some(element))) => Writes::One(Place::Element(element)),
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence { .. } | Op::Call(_) => Writes::All,
+            Op::Lock | Op::Unlock | Op::VectorLoop(_) | Op::IsInitialized(_) | Op::Pause => Writes::All,
+            _ => Writes::Nothing,
+        }
+    }
+
+    /// Objects may move here, and compiled code go on.
+    pub fn may_collect(self) -> bool {
+        use Op::*;
+        match self {
+            Call(callee) => !callee.is_leaf(),
+            op => matches!(op, New(_) | NewArray(_) | Box(_) | Lock | Poll | EntryPoll),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writes {
+    Nothing,
+    One(Place),
+    All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Unary {
+    Negate,
+    Abs,
+    Sqrt,
+    Floor,
+    Ceil,
+    Rint,
+    /// From the input's type to the node's, as in Java.
+    Convert,
+    /// Keeps the bits, between an integer and a floating-point type.
+    Reinterpret,
+    /// From an int to a smaller kind.
+    Narrow(Kind),
+    LeadingZeros,
+    TrailingZeros,
+    BitCount,
+    SwapBytes,
+}
+
+/// As in Java, but an integer divisor is never zero.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    MulHigh,
+    Div,
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Ushr,
+    RotateLeft,
+    Min,
+    Max,
+}
+
+impl Binary {
+    pub fn commutes(self) -> bool {
+        use Binary::*;
+        matches!(self, Add | Mul | MulHigh | And | Or | Xor | Min | Max)
+    }
+
+    pub fn is_shift(self) -> bool {
+        matches!(self, Binary::Shl | Binary::Shr | Binary::Ushr | Binary::RotateLeft)
+    }
+}
+
+/// A relation between two values. The others are made by swapping and negating.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Test {
+    Equal,
+    Less,
+    /// Less, without sign.
+    Below,
+    /// No bit is set in both.
+    Disjoint,
+    // False for NaN.
+    FloatEqual,
+    FloatLess,
+    FloatLessOrEqual,
+    /// Between classes.
+    Subtype,
+    /// The sum, difference or product does not fit.
+    Overflows(Binary),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Condition {
+    pub test: Test,
+    pub holds: bool,
+}
+
+impl Test {
+    pub fn holds(self) -> Condition {
+        Condition { test: self, holds: true }
+    }
+
+    pub fn fails(self) -> Condition {
+        Condition { test: self, holds: false }
+    }
+}
+
+impl Condition {
+    pub fn negated(self) -> Condition {
+        self.is(false)
+    }
+
+    /// Itself or its opposite.
+    pub fn is(self, outcome: bool) -> Condition {
+        Condition { holds: self.holds == outcome, ..self }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Access {
+    pub place: Place,
+    pub kind: Kind,
+    pub mode: Mode,
+    /// Added to the address that base and index give.
+    pub offset: i32,
+}
+
+impl Access {
+    pub fn element(kind: Kind) -> Access {
+        let kind = if kind == Kind::Boolean { Kind::Byte } else { kind };
+        Access { place: Place::Element(kind), kind, mode: Mode::Plain, offset: rjava_heap::ARRAY_BASE_OFFSET as i32 }
+    }
+
+    pub fn field(field: &'static Field, mode: Mode) -> Access {
+        Access { place: Place::Field(field), kind: field.kind, mode, offset: field.offset.bytes() as i32 }
+    }
+
+    /// How far the index is shifted.
+    pub fn scale(self) -> u8 {
+        if matches!(self.place, Place::Element(_)) { self.kind.bytes().ilog2() as u8 } else { 0 }
+    }
+}
+
+/// Accesses to different places never overlap, unless one is `Raw`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// The index is zero.
+    Field(&'static Field),
+    /// The index counts values of the access's kind, which may be larger than the array's.
+    Element(Kind),
+    /// The index is a long that counts bytes, and the base may be null.
+    Raw,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Mode {
+    Plain,
+    /// Changes at most once, from zero.
+    Stable,
+    /// Changes only in a constructor.
+    Final,
+    /// Neither removed, nor moved, nor passed by other accesses.
+    Ordered,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Atomic {
+    CompareExchange,
+    Exchange,
+    Add,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Callee {
+    Direct(&'static Method),
+    /// Selected by the receiver, which is not null and has the method.
+    Dispatched(&'static Method),
+    /// A function that takes the thread first, and may collect and throw. Its state is the one before the
+    /// instruction, which the interpreter repeats if the code is discarded meanwhile.
+    Runtime(usize),
+    /// A C function that reaches no safepoint. It may write the elements of one kind of array, nothing if that kind is
+    /// `Void`, or else anything.
+    Leaf(usize, Option<Kind>),
+    /// A C function of its arguments alone.
+    Pure(usize),
+}
+
+impl Callee {
+    pub fn is_leaf(self) -> bool {
+        matches!(self, Callee::Leaf(..) | Callee::Pure(_))
+    }
+}
+
+/// A speculation, and the instruction that will not make it again once it has failed.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Trap {
+    pub reason: Reason,
+    pub method: &'static Method,
+    pub bci: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Reason {
+    NullCheck,
+    RangeCheck,
+    ClassCheck,
+    DivisionByZero,
+    NegativeSize,
+    UnexpectedClass,
+    UnexpectedArray,
+    UnexpectedException,
+    UntakenBranch,
+    Unresolved,
+    Initialized,
+    /// An intrinsic's fast path does not apply.
+    Intrinsic,
+    /// A range check that was moved before its loop.
+    LoopRange,
+    /// Another check that was moved before its loop.
+    LoopInvariant,
+    /// Rare cases that are left to the interpreter, however often they come.
+    Unsupported,
+    /// An assumption about classes or call sites has ceased to hold.
+    Invalidated,
+    Stress,
+}

@@ -1,0 +1,85 @@
+//! The IR as text, for `-XX:+PrintIR`.
+
+use super::*;
+use std::fmt::{Debug, Display, Formatter, Result};
+
+impl Display for Graph {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let cfg = Cfg::of(self);
+        let mut shown = vec![false; self.states.len()];
+        for &block in &cfg.order {
+            let role = cfg.loop_of(block).map_or(String::new(), |it| format!(" in loop {:?}", cfg.loops[it].header));
+            writeln!(f, "{block:?}{role} from {:?} x{:.3}", self[block].predecessors, cfg.frequency(block))?;
+            for &id in self[block].phis.iter().chain(&self[block].nodes) {
+                for link in self.chain(self[id].state) {
+                    if !std::mem::replace(&mut shown[link.index()], true) {
+                        self.write_state(f, link)?;
+                    }
+                }
+                self.write_node(f, id)?;
+            }
+            if !self[block].successors.is_empty() {
+                writeln!(f, "    to {:?}", self[block].successors)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Graph {
+    fn write_node(&self, f: &mut Formatter<'_>, id: Id) -> Result {
+        let node = &self[id];
+        match node.ty {
+            Ty::Void => write!(f, "    {:?}", node.op)?,
+            ty => write!(f, "    {id:?}: {ty:?} = {:?}", node.op)?,
+        }
+        self.write_values(f, &node.inputs)?;
+        node.state.map_or(Ok(()), |state| write!(f, " @{state:?}"))?;
+        writeln!(f)
+    }
+
+    fn write_state(&self, f: &mut Formatter<'_>, id: StateId) -> Result {
+        match self[id].part {
+            Part::Frame(at) => write!(f, "        {id:?}: {}.{}:{}", at.method.class(), at.method.name(), at.bci)?,
+            Part::Object(index) => write!(f, "        {id:?}: virtual {index}")?,
+        }
+        self.write_values(f, &self[id].values)?;
+        self[id].parent.map_or(Ok(()), |parent| write!(f, " @{parent:?}"))?;
+        writeln!(f)
+    }
+
+    fn write_values(&self, f: &mut Formatter<'_>, values: &[Id]) -> Result {
+        values.iter().try_for_each(|&id| match (self[id].op, self[id].ty) {
+            (Op::Constant(_), Ty::Void) => write!(f, " _"),
+            (Op::Constant(_), Ty::Ref) => write!(f, " null"),
+            (Op::Constant(bits), Ty::Float) => write!(f, " {:?}f", f32::from_bits(bits as u32)),
+            (Op::Constant(bits), Ty::Double) => write!(f, " {:?}", f64::from_bits(bits as u64)),
+            (Op::Constant(value), _) => write!(f, " {value}"),
+            (op, _) if op.is_floating() => write!(f, " {op:?}"),
+            _ => write!(f, " {id:?}"),
+        })
+    }
+}
+
+impl Debug for Condition {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        write!(f, "{}{:?}", if self.holds { "" } else { "not " }, self.test)
+    }
+}
+
+impl Debug for Access {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        match self.place {
+            Place::Field(field) => write!(f, "{}", field.name)?,
+            Place::Element(_) => write!(f, "{}[]+{}", self.kind.name(), self.offset)?,
+            Place::Raw => write!(f, "raw {}+{}", self.kind.name(), self.offset)?,
+        }
+        if self.mode == Mode::Plain { Ok(()) } else { write!(f, " {:?}", self.mode) }
+    }
+}
+
+impl Debug for Trap {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        self.reason.fmt(f)
+    }
+}

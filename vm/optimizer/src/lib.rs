@@ -1,0 +1,74 @@
+//! The optimizing compiler: the third tier. `docs/optimizer.md` gives the overview.
+//!
+//! [`builder`] parses and inlines bytecode into the SSA form of [`ir`], [`passes`] improves it, [`backend`] allocates
+//! registers and emits code, and [`runtime`] looks after that code while it runs. The compiler holds no object pointer.
+
+mod backend;
+mod builder;
+mod compilation;
+mod constants;
+mod editor;
+mod ir;
+mod passes;
+mod queue;
+mod routines;
+mod runtime;
+
+pub use runtime::stubs::claim_fault;
+
+use queue::Request;
+use rjava_compiler::Optimizer;
+use rjava_runtime::execution::Frame;
+use rjava_runtime::{Class, Handle, Method, Thread};
+use runtime::code::LoopEntry;
+use runtime::history::Standing;
+use runtime::registry;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub fn optimizer() -> &'static dyn Optimizer {
+    &Policy
+}
+
+/// Decides what is compiled when.
+struct Policy;
+
+impl Optimizer for Policy {
+    fn method_is_hot(&self, t: &mut Thread, method: &'static Method) {
+        let standing = Standing::of(method);
+        if standing.is_ready(&standing.entry_reports) && !standing.is_queued.swap(true, Relaxed) {
+            queue::submit(t, Request { method, loop_entry: None });
+        }
+    }
+
+    fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
+        let entry = LoopEntry { bci, locks: t.locks.taken_by(Frame::anchored(t)).count().try_into().ok()? };
+        if let Some(address) = registry::loop_entry(method, entry) {
+            return Some(address);
+        }
+        let standing = Standing::of(method);
+        if standing.is_ready(&standing.loop_reports) && !method.exposes_arguments() {
+            queue::submit(t, Request { method, loop_entry: Some(entry) });
+        }
+        registry::loop_entry(method, entry)
+    }
+
+    fn class_linked(&self, t: &mut Thread, class: &'static Class) {
+        registry::class_linked(t, class);
+    }
+
+    fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread)) {
+        registry::change_call_site(t, site, store);
+    }
+
+    fn classes_unloading(&self, _: &[&'static Class]) {
+        queue::forget_dead_methods();
+        registry::classes_unloading();
+        backend::forget_dead_classes();
+    }
+}
+
+/// A bit for each reason to deoptimize that says nothing about another run.
+pub const PASSING_TRAPS: u32 = {
+    use ir::Reason::*;
+    1 << Unresolved as u8 | 1 << Initialized as u8 | 1 << Unsupported as u8 | 1 << Invalidated as u8 | 1 << Stress as u8
+};

@@ -1,0 +1,81 @@
+//! The transformations between parsing and emission, and their order.
+
+mod counted;
+mod escape;
+mod hoist;
+mod lower;
+mod rebuild;
+mod select;
+mod tidy;
+pub mod vectorize;
+
+use crate::constants::Constants;
+use crate::ir::{Cfg, Graph};
+use rebuild::rebuild;
+use rjava_runtime::vm;
+use tidy::tidy;
+
+/// Each round of scalar replacement can free the objects that the last round's objects held.
+const ESCAPE_ROUNDS: usize = 4;
+/// One for each level of a nest of short loops.
+const FLATTENING_ROUNDS: usize = 2;
+const LARGEST_FLATTENED: usize = 4000;
+
+pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
+    let mut cfg = tidy(&mut graph);
+    inspect("parsing", &graph);
+    let mut simplify = |name: &str, graph: &mut Graph, cfg: &Cfg, unrolled: &[counted::Unrolling]| {
+        inspect(&format!("{name}, not yet rebuilt"), graph);
+        *graph = rebuild(graph, cfg, unrolled, constants);
+        let cfg = tidy(graph);
+        inspect(name, graph);
+        cfg
+    };
+    let mut is_stale = !cfg.loops.is_empty();
+    for _ in 0..FLATTENING_ROUNDS {
+        let loops = counted::innermost(&graph, &cfg);
+        let short: Vec<_> = loops.iter().filter_map(|it| it.flattening(&graph, &cfg)).collect();
+        if short.is_empty() || graph.size() > LARGEST_FLATTENED {
+            break;
+        }
+        cfg = simplify("flattening", &mut graph, &cfg, &short);
+        is_stale = false;
+    }
+    for _ in 0..ESCAPE_ROUNDS {
+        if !escape::replace_objects(&mut graph, &cfg) && !is_stale {
+            break;
+        }
+        cfg = tidy(&mut graph);
+        cfg = simplify("scalar replacement", &mut graph, &cfg, &[]);
+        is_stale = false;
+    }
+    if !cfg.loops.is_empty() {
+        hoist::hoist(&mut graph, &cfg);
+        is_stale = true;
+    }
+    if select::convert_branches(&mut graph, &cfg) || is_stale {
+        cfg = Cfg::of(&graph);
+        cfg = simplify("hoisting", &mut graph, &cfg, &[]);
+    }
+    let counted = counted::innermost(&graph, &cfg);
+    let scalar: Vec<_> = counted.iter().filter(|it| !vectorize::vectorize(&mut graph, &cfg, it)).collect();
+    let unrolled: Vec<_> = scalar.iter().filter_map(|it| it.unrolling(&graph, &cfg)).collect();
+    if !unrolled.is_empty() || scalar.len() < counted.len() {
+        cfg = simplify("widening", &mut graph, &cfg, &unrolled);
+    }
+    lower::lower(&mut graph, &cfg);
+    inspect("lowering", &graph);
+    graph
+}
+
+fn inspect(pass: &str, graph: &Graph) {
+    let flags = &vm().options.flags;
+    if flags.print_ir {
+        rjava_runtime::print(format!("-- after {pass}\n{graph}").as_bytes());
+    }
+    if flags.verify_ir
+        && let Err(fault) = graph.check()
+    {
+        panic!("bad IR after {pass}: {fault}\n{graph}");
+    }
+}

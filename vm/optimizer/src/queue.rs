@@ -1,0 +1,106 @@
+//! The compiler's threads, and the methods that wait for them. The one that baseline code reports most goes first.
+
+use crate::compilation::compile;
+use crate::runtime::code::LoopEntry;
+use crate::runtime::history::Standing;
+use crate::runtime::registry;
+use parking_lot::{Condvar, Mutex};
+use rjava_runtime::boot::available_processors;
+use rjava_runtime::threads::lifecycle;
+use rjava_runtime::{Method, Thread, vm};
+use std::os::unix::thread::JoinHandleExt;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Inlining and long chains of states recurse.
+const STACK_BYTES: usize = 16 << 20;
+static MOST_THREADS: LazyLock<usize> = LazyLock::new(|| (available_processors(&vm().options) / 2).min(4));
+/// Another thread starts when this many methods wait for each.
+const BACKLOG: usize = 16;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Request {
+    pub method: &'static Method,
+    pub loop_entry: Option<LoopEntry>,
+}
+
+struct Queue {
+    waiting: Vec<Request>,
+    current: Vec<Request>,
+    /// Loops that cannot be entered.
+    refused: Vec<Request>,
+    threads: usize,
+}
+
+/// Never held across a safepoint.
+static QUEUE: Mutex<Queue> =
+    Mutex::new(Queue { waiting: Vec::new(), current: Vec::new(), refused: Vec::new(), threads: 0 });
+static CHANGED: Condvar = Condvar::new();
+
+/// Without background compilation, waits until it is done.
+pub fn submit(t: &mut Thread, request: Request) {
+    let is_pending = |queue: &mut Queue| queue.current.contains(&request) || queue.waiting.contains(&request);
+    let mut queue = QUEUE.lock();
+    if request.loop_entry.is_some() && (is_pending(&mut queue) || queue.refused.contains(&request)) {
+        return;
+    }
+    queue.waiting.push(request);
+    if queue.threads == 0 || queue.waiting.len() > BACKLOG * queue.threads && queue.threads < *MOST_THREADS {
+        // If the system has no thread to spare, the program goes on in baseline code.
+        let builder = std::thread::Builder::new().name("optimizer".into()).stack_size(STACK_BYTES);
+        if let Ok(thread) = builder.spawn(serve) {
+            // Until it first runs, `top -H` would show it under the name of the program's hot thread.
+            // SAFETY: the handle keeps the thread's id valid.
+            unsafe { libc::pthread_setname_np(thread.as_pthread_t(), c"optimizer".as_ptr()) };
+            queue.threads += 1;
+        }
+    }
+    let waits = queue.threads > 0 && !vm().options.flags.background_compilation;
+    drop(queue);
+    CHANGED.notify_all();
+    if waits {
+        t.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), is_pending));
+    }
+}
+
+fn serve() {
+    let mut t = lifecycle::attach();
+    t.details.is_hidden.set(true);
+    loop {
+        t.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), |queue| queue.waiting.is_empty()));
+        let Some(request) = take_most_urgent() else { continue };
+        t.scope(|t| {
+            // Keeps the method loaded.
+            request.method.class().handle(t);
+            let is_possible = compile(t, request);
+            let mut queue = QUEUE.lock();
+            match request.loop_entry {
+                Some(_) if !is_possible => queue.refused.push(request),
+                None if !is_possible => Standing::of(request.method).give_up(),
+                Some(_) => Standing::of(request.method).loop_reports.store(0, Relaxed),
+                None => Standing::of(request.method).is_queued.store(false, Relaxed),
+            }
+            queue.current.retain(|&it| it != request);
+        });
+        CHANGED.notify_all();
+        registry::sweep_if_due(&mut t);
+    }
+}
+
+fn take_most_urgent() -> Option<Request> {
+    let urgency = |request: &Request| match (Standing::of(request.method), request.loop_entry) {
+        (standing, Some(_)) => standing.loop_reports.load(Relaxed),
+        (standing, None) => standing.entry_reports.load(Relaxed),
+    };
+    let mut queue = QUEUE.lock();
+    let (index, _) = queue.waiting.iter().enumerate().rev().max_by_key(|(_, request)| urgency(request))?;
+    let request = queue.waiting.remove(index);
+    queue.current.push(request);
+    Some(request)
+}
+
+pub fn forget_dead_methods() {
+    let mut queue = QUEUE.lock();
+    queue.waiting.retain(|request| request.method.class().domain.is_live());
+    queue.refused.retain(|request| request.method.class().domain.is_live());
+}

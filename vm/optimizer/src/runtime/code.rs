@@ -1,0 +1,225 @@
+//! Installed optimized code, as the stack walker and the unwinder see it.
+
+use super::hierarchy::Assumption;
+use super::stubs::{CALL_BYTES, saved, stubs};
+use super::tables::{Action, Home, SideTables, Site, part};
+use super::{history, registry};
+use crate::ir::{Part, Position, Reason, Trap};
+use rjava_arch::stubs::Transfer;
+use rjava_heap::{Ref, Slot};
+use rjava_runtime::execution::code::{self, InlinedLock, LockKind};
+use rjava_runtime::execution::{Activation, CompiledCode, Frame};
+use rjava_runtime::linking::pool::resolved_class;
+use rjava_runtime::threads::World;
+use rjava_runtime::{Class, Method, Thread};
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub struct OptimizedCode {
+    pub method: &'static Method,
+    /// For on-stack replacement: the loop header where it is entered, and how many locks the frame holds there.
+    pub loop_entry: Option<LoopEntry>,
+    pub start: usize,
+    pub bytes: usize,
+    pub tables: SideTables,
+    pub assumptions: Vec<Assumption>,
+    pub call_sites: Vec<&'static Slot>,
+    /// A class of each domain that it refers to and that can be unloaded.
+    pub unloadable: Vec<&'static Class>,
+    pub own_roots: Vec<&'static Slot>,
+    /// No new activation starts. Those that exist may go on, unless it is also invalid.
+    pub retired: AtomicBool,
+    pub invalid: AtomicBool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LoopEntry {
+    pub bci: u32,
+    pub locks: u8,
+}
+
+/// A frame of optimized code, at one of its sites.
+#[derive(Clone, Copy)]
+pub struct Stopped {
+    pub code: &'static OptimizedCode,
+    pub site: &'static Site,
+    pub frame: Frame,
+}
+
+pub enum Value {
+    Bits(u64),
+    Virtual(u32),
+}
+
+impl OptimizedCode {
+    pub fn at(pc: usize) -> Option<&'static OptimizedCode> {
+        (code::at(pc)? as &dyn Any).downcast_ref()
+    }
+
+    pub fn site_at(&self, pc: usize) -> Option<&Site> {
+        self.tables.site_at((pc - self.start) as u32)
+    }
+
+    fn site_of(&self, frame: Frame) -> &Site {
+        self.site_at(frame.pc()).expect("a frame stops only at a site")
+    }
+
+    pub fn stopped(&'static self, frame: Frame) -> Stopped {
+        Stopped { code: self, site: self.site_of(frame), frame }
+    }
+
+    pub fn is_invalid(&self) -> bool {
+        self.invalid.load(Relaxed)
+    }
+
+    /// A speculation has failed, so the method will be compiled again without it.
+    pub fn has_trapped(&self, trap: Trap) {
+        if trap.reason != Reason::Unsupported {
+            history::note_failure(trap);
+            registry::retire(self);
+        }
+    }
+
+    /// Makes each activation leave as soon as it is returned to. Slow paths look at the flag; calls get a patch.
+    pub fn invalidate(&self, _: &World) {
+        self.invalid.store(true, Relaxed);
+        let sites = self.tables.offsets.iter().zip(&self.tables.sites);
+        for (&offset, _) in sites.filter(|(_, site)| matches!(site.action, Action::Call { .. })) {
+            let at = self.start + offset as usize;
+            let distance = stubs().returned.wrapping_sub(at + CALL_BYTES) as u32;
+            // SAFETY: the world is stopped, and from now on the code runs only from these return addresses, which are
+            // farther apart than the patch is long.
+            unsafe {
+                (at as *mut u8).write(0xe8);
+                ((at + 1) as *mut u32).write_unaligned(distance);
+            }
+        }
+    }
+
+    fn addresses(&self, frame: Frame, site: &Site) -> impl Iterator<Item = *mut u64> {
+        part(&self.tables.addresses, &site.addresses).iter().map(move |&place| match place {
+            ..0 => frame.base().wrapping_add_signed(place as isize) as *mut u64,
+            register => saved(frame, register as u8),
+        })
+    }
+
+    fn value(&self, frame: Frame, site: &Site, home: u32) -> Value {
+        let in_register = part(&self.tables.registers, &site.registers).iter().find(|it| it.home() == home);
+        let address = match (in_register, &self.tables.homes[home as usize]) {
+            (Some(it), _) => saved(frame, it.register()),
+            (_, &Home::Frame { slot }) => frame.base().wrapping_add_signed(slot as isize) as *mut u64,
+            (_, &Home::Constant(bits)) => return Value::Bits(bits as u64),
+            (_, Home::Root(root)) => return Value::Bits(root.get().map_or(0, |raw| raw.bits().into())),
+            (_, &Home::Virtual(index)) => return Value::Virtual(index),
+        };
+        // SAFETY: the address is that of a saved register or of a slot of the frame.
+        Value::Bits(unsafe { *address })
+    }
+}
+
+impl Stopped {
+    /// Innermost first.
+    pub fn frames(self) -> impl Iterator<Item = (Position, &'static [u32])> {
+        self.code.tables.frames(self.site)
+    }
+
+    /// Arrays' addresses are references for as long as a slow path lasts, so the collector need not know of them.
+    pub fn convert_addresses(self, convert: impl Fn(u64) -> u64) {
+        // SAFETY: each place is a saved register or a slot of the frame.
+        self.code.addresses(self.frame, self.site).for_each(|place| unsafe { *place = convert(*place) });
+    }
+
+    pub fn value(self, home: u32) -> Value {
+        self.code.value(self.frame, self.site, home)
+    }
+}
+
+impl CompiledCode for OptimizedCode {
+    /// A later cursor is one more than the index of a link.
+    fn activation(&self, frame: Frame, cursor: u32) -> (Activation, Option<u32>) {
+        let (mut index, is_locking) = match cursor {
+            0 => {
+                let site = self.site_of(frame);
+                (site.state, matches!(site.action, Action::Lock(_)))
+            }
+            _ => (Some(cursor - 1), false),
+        };
+        // The links of removed objects come before those of frames.
+        loop {
+            let link = &self.tables.links[index.expect("a state has a frame") as usize];
+            index = link.parent;
+            if let Part::Frame(Position { method, bci, .. }) = link.part {
+                // The state of a `monitorenter` is the one after it.
+                return (Activation { method, bci: bci.saturating_sub(is_locking.into()) }, index.map(|it| it + 1));
+            }
+        }
+    }
+
+    fn visit_roots(&self, frame: Frame, visit: &mut dyn FnMut(&Slot)) {
+        let site = self.site_of(frame);
+        let registers = part(&self.tables.registers, &site.registers).iter().filter(|it| it.is_reference());
+        let slots =
+            part(&self.tables.roots, &site.roots).iter().map(|&slot| frame.base().wrapping_add_signed(slot as isize));
+        let arrays = self.addresses(frame, site).map(|place| place.addr());
+        for address in registers.map(|it| saved(frame, it.register()).addr()).chain(slots).chain(arrays) {
+            // SAFETY: the tables say that a reference lies there.
+            visit(unsafe { Slot::at(address) });
+        }
+    }
+
+    fn is_optimized(&self) -> bool {
+        true
+    }
+
+    fn compiled_method(&self) -> Option<&'static Method> {
+        Some(self.method)
+    }
+
+    fn unloadable_classes(&self) -> &[&'static Class] {
+        &self.unloadable
+    }
+
+    fn catch(&self, t: &mut Thread, frame: Frame) -> Option<Transfer> {
+        let site = self.site_of(frame);
+        if let (Action::Call { handler: Some(handler), .. }, false) = (site.action, self.is_invalid()) {
+            let value = t.context.pending_exception.swap(0, Relaxed).into();
+            return Some(Transfer { value, target: self.start + handler as usize });
+        }
+        let thrown = t.pending_exception()?.class();
+        let may_catch = |at: Position| {
+            let mut handlers = at.method.code().into_iter().flat_map(|code| code.handlers());
+            let matches =
+                |index| resolved_class(at.method.class(), index).is_none_or(|class| thrown.is_subtype_of(class));
+            handlers.any(|handler| handler.covers(at.bci) && matches(handler.catch_type))
+        };
+        let mut frames = self.tables.frames(site).map(|(at, _)| at).peekable();
+        let Position { method, bci, .. } = *frames.peek()?;
+        frames.any(may_catch).then(|| {
+            if !self.is_invalid() {
+                self.has_trapped(Trap { reason: Reason::UnexpectedException, method, bci });
+            }
+            Transfer { value: 0, target: stubs().unwinding }
+        })
+    }
+
+    fn locks(&self, frame: Frame) -> Option<Vec<InlinedLock>> {
+        let site = self.site_of(frame);
+        let mut locks = Vec::new();
+        for (depth, (at, values)) in self.tables.frames(site).enumerate() {
+            for (number, &home) in values[values.len() - usize::from(at.locks)..].iter().enumerate().rev() {
+                let kind = match self.value(frame, site, home) {
+                    Value::Virtual(index) => LockKind::ScalarReplaced(self.tables.objects[index as usize].class),
+                    Value::Bits(bits) if at.nested_locks >> number & 1 != 0 => {
+                        LockKind::Eliminated(Ref::from_bits(bits as u32)?)
+                    }
+                    Value::Bits(_) => LockKind::Taken,
+                };
+                locks.push(InlinedLock { depth, kind });
+            }
+        }
+        locks.reverse();
+        // The state of a lock is the one after it, but this one is still being waited for.
+        locks.pop_if(|_| matches!(site.action, Action::Lock(_)));
+        Some(locks)
+    }
+}

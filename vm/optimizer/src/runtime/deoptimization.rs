@@ -1,0 +1,227 @@
+//! Replacing an optimized frame by an interpreter frame for each method that is inlined at its site.
+//!
+//! First the objects that were never allocated are made, which may collect while the old frame can still be walked.
+//! From then on there is no safepoint until the stub has put the new frames in place.
+
+use super::code::{Stopped, Value};
+use super::history;
+use crate::constants::{LEAST_CACHED, box_cache};
+use crate::ir::{Form, Part, Position, Reason, VirtualObject};
+use rjava_arch::convention::{FRAME_HEADER_OFFSET, slot_offset};
+use rjava_classfile::{Kind, bytecode};
+use rjava_heap::Ref;
+use rjava_runtime::execution::Frame;
+use rjava_runtime::meta::address_of;
+use rjava_runtime::threads::lock_stack::{Entry, RECURSIVE};
+use rjava_runtime::threads::monitor::LOCKED;
+use rjava_runtime::{Handle, Obj, Result, Thread, vm};
+use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
+
+#[derive(Clone, Copy)]
+pub enum Resume {
+    /// With the instruction at the state's position.
+    Before,
+    /// The call at that position has returned this.
+    Returned(u64),
+    /// The pending exception is thrown at that position.
+    Throwing,
+    /// The last lock of the state has yet to be taken.
+    Locking,
+}
+
+/// Tells the stub to copy `words` to a new stack pointer, and jump to `target` with `value` in `rax`.
+#[repr(C)]
+#[derive(Default)]
+pub struct Replacement {
+    pub stack_pointer: usize,
+    pub frame_pointer: usize,
+    pub words: usize,
+    pub word_count: usize,
+    pub target: usize,
+    pub value: u64,
+}
+
+thread_local! {
+    static LATEST: RefCell<(Replacement, Vec<u64>)> = RefCell::default();
+}
+
+/// Handles that it makes belong to the caller's scope.
+pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reason) -> *const Replacement {
+    let (innermost, values) = stopped.frames().next().expect("a state has a frame");
+    history::count_deoptimization(stopped.code, innermost, reason);
+    let exception = t.take_pending();
+    let returned = match resume {
+        Resume::Returned(bits) if returns_reference(innermost, values.len()) => Ref::from_bits(bits as u32),
+        _ => None,
+    };
+    // SAFETY: the callee has just returned the reference.
+    let returned = returned.map(|raw| t.handle(unsafe { Obj::from_raw(raw) }));
+    let Ok(objects) = allocate_objects(t, stopped) else {
+        // The frames cannot be rebuilt, so the error leaves them all.
+        return leave_frame(t, stopped.frame);
+    };
+    let rebuilder = Rebuilder { t, stopped, objects };
+    rebuilder.fill_objects();
+    let (mut words, bases, free_slot) = rebuilder.lay_out_frames(resume);
+    rebuilder.hand_over_locks(&bases, resume);
+    let stubs = &vm().stubs;
+    let (target, value) = match resume {
+        Resume::Before => (stubs.interpreter_resume, free_slot),
+        Resume::Returned(bits) => (stubs.interpreter_called, returned.map_or(bits, |it| it.get(t).raw().bits().into())),
+        Resume::Locking => {
+            words.push(stubs.interpreter_running as u64);
+            (super::stubs::stubs().locking, rebuilder.bits(values[values.len() - 1]))
+        }
+        Resume::Throwing => {
+            t.rethrow(exception.expect("an exception to throw"));
+            let is_calling = matches!(stopped.site.action, super::tables::Action::Call { repeats: false, .. });
+            words.push(if is_calling { stubs.interpreter_called } else { stubs.interpreter_running } as u64);
+            (stubs.throw_pending, 0)
+        }
+    };
+    words.reverse();
+    let (stack_pointer, frame_pointer) = (stopped.frame.base() - 8 * words.len(), bases[bases.len() - 1]);
+    publish(Replacement { stack_pointer, frame_pointer, words: 0, word_count: words.len(), target, value }, words)
+}
+
+/// Has the pending exception thrown in the frame's caller.
+pub fn leave_frame(t: &mut Thread, frame: Frame) -> *const Replacement {
+    t.release_locks_of(frame);
+    t.context.anchor.set(frame.caller().anchor());
+    publish(
+        Replacement { stack_pointer: frame.base(), target: vm().stubs.unwind, ..Replacement::default() },
+        Vec::new(),
+    )
+}
+
+fn publish(replacement: Replacement, words: Vec<u64>) -> *const Replacement {
+    LATEST.with_borrow_mut(|latest| {
+        *latest = (Replacement { words: words.as_ptr().expose_provenance(), ..replacement }, words);
+        &raw const latest.0
+    })
+}
+
+/// How many slots the frame has in use once the call at its position has returned.
+fn slots_after_call(at: Position) -> Option<usize> {
+    let code = at.method.code()?;
+    Some(usize::from(code.max_locals) + at.method.flow().at(bytecode::decode(code.bytes, at.bci).1)?.depth())
+}
+
+fn returns_reference(at: Position, value_count: usize) -> bool {
+    let result_slot = value_count - usize::from(at.locks);
+    let next = at.method.code().and_then(|code| at.method.flow().at(bytecode::decode(code.bytes, at.bci).1));
+    slots_after_call(at) > Some(result_slot) && next.is_some_and(|state| state.is_reference(result_slot))
+}
+
+fn virtual_objects(stopped: Stopped) -> impl Iterator<Item = (u32, &'static VirtualObject, &'static [u32])> {
+    stopped.code.tables.chain(stopped.site).filter_map(move |(part, values)| match part {
+        Part::Object(index) => Some((index, &stopped.code.tables.objects[index as usize], values)),
+        Part::Frame(_) => None,
+    })
+}
+
+fn allocate_objects(t: &mut Thread, stopped: Stopped) -> Result<Vec<(u32, Handle)>> {
+    let mut objects = Vec::new();
+    for (index, object, values) in virtual_objects(stopped) {
+        let raw = match object.form {
+            Form::Array => t.new_raw_array(object.class, object.fields.len() as i32)?,
+            Form::Box if let Some(shared) = cached_box(t, object, stopped.value(values[0])) => shared,
+            _ => t.new_raw_instance(object.class)?,
+        };
+        // SAFETY: there has been no safepoint since it was allocated or read.
+        objects.push((index, t.handle(unsafe { Obj::from_raw(raw) })));
+    }
+    Ok(objects)
+}
+
+fn cached_box(t: &Thread, object: &VirtualObject, value: Value) -> Option<Ref> {
+    let Value::Bits(bits) = value else { return None };
+    let number = if object.fields[0].1 == Kind::Long { bits as i64 } else { (bits as i32).into() };
+    let field = box_cache(object.class)?;
+    let cache = field.class().mirror(t).reference(field.offset)?;
+    let index = usize::try_from(number.wrapping_sub(LEAST_CACHED.into())).ok().filter(|&it| it < cache.length())?;
+    cache.element(index).map(Obj::raw)
+}
+
+struct Rebuilder<'t> {
+    t: &'t Thread,
+    stopped: Stopped,
+    objects: Vec<(u32, Handle)>,
+}
+
+impl Rebuilder<'_> {
+    fn object(&self, index: u32) -> Obj<'_> {
+        self.objects.iter().find(|(it, _)| *it == index).expect("a state describes its objects").1.get(self.t)
+    }
+
+    fn bits(&self, home: u32) -> u64 {
+        match self.stopped.value(home) {
+            Value::Bits(bits) => bits,
+            Value::Virtual(index) => self.object(index).raw().bits().into(),
+        }
+    }
+
+    fn fill_objects(&self) {
+        for (index, object, values) in virtual_objects(self.stopped) {
+            for (&(offset, kind), &home) in object.fields.iter().zip(values) {
+                // SAFETY: the compiled code would have stored that value there.
+                unsafe { self.object(index).store_bits(offset as usize, kind, self.bits(home)) };
+            }
+        }
+    }
+
+    /// The words below the old frame's `rbp`, going down; each new frame's `rbp`, outermost first; and the innermost
+    /// frame's first free slot.
+    fn lay_out_frames(&self, resume: Resume) -> (Vec<u64>, Vec<usize>, u64) {
+        let (mut words, mut bases, mut free_slot) = (Vec::new(), Vec::new(), 0);
+        let frames: Vec<_> = self.stopped.frames().collect();
+        for (depth, &(mut at, values)) in frames.iter().enumerate().rev() {
+            if let Some(&caller) = bases.last() {
+                words.extend([vm().stubs.interpreter_called as u64, caller as u64]);
+            }
+            let start = words.len();
+            bases.push(self.stopped.frame.base() - 8 * start);
+            words.resize(start + at.method.frame_bytes as usize / 8, 0);
+            let index_of = |offset: i32| start + (-offset / 8 - 1) as usize;
+            let slots = &values[..values.len() - usize::from(at.locks)];
+            (0..).zip(slots).for_each(|(slot, &home)| words[index_of(slot_offset(slot))] = self.bits(home));
+            free_slot = slots.len() as u64;
+            if depth == 0 && matches!(resume, Resume::Locking) && at.bci > 0 {
+                // Back to the `monitorenter`, with its operand.
+                words[index_of(slot_offset(free_slot as u32))] = self.bits(values[values.len() - 1]);
+                at.bci -= 1;
+            }
+            let is_calling = depth > 0 || matches!(resume, Resume::Returned(_));
+            let result_slots = is_calling.then(|| slots_after_call(at)).flatten().map_or(0, |all| all - slots.len());
+            // The fields of `FrameHeader`, two to a word.
+            words[index_of(FRAME_HEADER_OFFSET)] = free_slot | (result_slots as u64) << 32;
+            words[index_of(FRAME_HEADER_OFFSET + 8)] = u64::from(address_of(at.method)) | u64::from(at.bci) << 32;
+        }
+        (words, bases, free_slot)
+    }
+
+    /// Gives each lock to the frame that took it, and takes those that were left out.
+    fn hand_over_locks(&self, bases: &[usize], resume: Resume) {
+        let frames: Vec<_> = self.stopped.frames().collect();
+        if frames.iter().all(|(at, _)| at.locks == 0) {
+            return;
+        }
+        let is_own = |entry: &Entry| entry.tag & !RECURSIVE == self.stopped.frame.lock_tag();
+        let (taken, mut entries): (Vec<Entry>, Vec<Entry>) = self.t.locks.entries().iter().copied().partition(is_own);
+        let mut taken = taken.into_iter();
+        for (&(at, values), &base) in frames.iter().rev().zip(bases) {
+            for (number, &home) in values[values.len() - usize::from(at.locks)..].iter().enumerate() {
+                let is_recursive = match self.stopped.value(home) {
+                    Value::Virtual(index) => self.object(index).header().fetch_or(LOCKED, Relaxed) & LOCKED != 0,
+                    _ if at.nested_locks >> number & 1 != 0 => true,
+                    _ => taken.next().is_some_and(|entry| entry.tag & RECURSIVE != 0),
+                };
+                let tag = base as u32 | if is_recursive { RECURSIVE } else { 0 };
+                entries.push(Entry { object: Ref::from_bits(self.bits(home) as u32), tag });
+            }
+        }
+        entries.pop_if(|_| matches!(resume, Resume::Locking));
+        self.t.locks.replace_entries(&entries);
+    }
+}

@@ -1,0 +1,73 @@
+//! The functions that intrinsics call.
+
+use rjava_classfile::Kind;
+use rjava_compiler::calls::{clone_in_buffer, entry};
+use rjava_heap::{Ref, mark_cards};
+use rjava_runtime::object::arrays::copy_elements;
+use rjava_runtime::{Class, Method, Obj, Thread};
+
+/// `System.arraycopy` for arguments that have been checked.
+pub fn element_copier(kind: Kind) -> *const () {
+    match (kind, kind.bytes()) {
+        (Kind::Reference, _) => copy::<2, true> as _,
+        (_, 1) => copy::<0, false> as _,
+        (_, 2) => copy::<1, false> as _,
+        (_, 4) => copy::<2, false> as _,
+        _ => copy::<3, false> as _,
+    }
+}
+
+extern "C" fn copy<const SHIFT: u8, const MARKS: bool>(
+    source: Obj<'_>,
+    from: u32,
+    target: Obj<'_>,
+    to: u32,
+    count: u32,
+) {
+    let (start, bytes) = (target.data().wrapping_add((to as usize) << SHIFT), (count as usize) << SHIFT);
+    // SAFETY: compiled code has checked both ranges.
+    unsafe { copy_elements(source.data().add((from as usize) << SHIFT), start, bytes, SHIFT) };
+    if MARKS {
+        mark_cards(start.addr()..start.addr() + bytes);
+    }
+}
+
+/// The object is `Cloneable`.
+pub extern "C" fn clone_object(t: Thread, original: Obj<'_>) -> Option<Ref> {
+    let slowly = |t| entry(t, |t| t.clone_object(t.handle(original)).map(|copy| copy.slot().get()));
+    clone_in_buffer(&t, original).or_else(|| slowly(t))
+}
+
+pub extern "C" fn nano_time() -> i64 {
+    let (seconds, nanoseconds) = read_clock(libc::CLOCK_MONOTONIC);
+    seconds * 1_000_000_000 + nanoseconds
+}
+
+pub extern "C" fn current_time_millis() -> i64 {
+    let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME);
+    seconds * 1000 + nanoseconds / 1_000_000
+}
+
+fn read_clock(clock: libc::clockid_t) -> (i64, i64) {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid for the write.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    (time.tv_sec, time.tv_nsec)
+}
+
+/// Null if the array class does not exist yet.
+pub extern "C" fn new_array_of(t: Thread, component: &'static Class, length: i32) -> Option<Ref> {
+    entry(t, |t| component.array.get().map(|class| t.new_raw_array(class, length)).transpose())
+}
+
+/// The library's own code for a native method of `StrictMath`, so that every tier gets the same bits. It takes only
+/// doubles, and ignores the two pointers that JNI would pass before them.
+pub fn strict_math(method: &Method) -> Option<*const ()> {
+    let name = std::ffi::CString::new(format!("Java_java_lang_StrictMath_{}", method.name())).ok()?;
+    // SAFETY: both names are C strings, and the library is loaded already, so no code runs.
+    let address = unsafe {
+        let library = libc::dlopen(c"libjava.so".as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        if library.is_null() { library } else { libc::dlsym(library, name.as_ptr()) }
+    };
+    (!address.is_null()).then_some(address as *const ())
+}

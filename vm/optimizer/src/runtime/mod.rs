@@ -1,0 +1,11 @@
+//! Optimized code while it runs: its side tables, slow paths and deoptimization, and what keeps it valid.
+
+pub mod code;
+mod deoptimization;
+pub mod hierarchy;
+pub mod history;
+pub mod leaves;
+pub mod registry;
+mod slow_paths;
+pub mod stubs;
+pub mod tables;

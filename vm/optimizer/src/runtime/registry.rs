@@ -1,0 +1,193 @@
+//! All optimized code: how it is entered, and when it is retired, invalidated and freed.
+
+use super::code::{LoopEntry, OptimizedCode};
+use super::hierarchy;
+use super::history::Standing;
+use parking_lot::Mutex;
+use rjava_compiler::log::Compilation;
+use rjava_runtime::continuations::has_ever_frozen;
+use rjava_runtime::execution::{code, frames::frames};
+use rjava_runtime::threads::World;
+use rjava_runtime::{Class, Handle, Method, Thread};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+/// Retired code is freed in a pause once there is this much of it.
+const RETIRED_BYTES: usize = 4 << 20;
+
+/// Held while code is installed and while what it may assume changes. Its holder may reach a safepoint.
+pub static ASSUMPTIONS: Mutex<()> = Mutex::new(());
+/// Never held across a safepoint.
+static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+struct Registry {
+    all: FxHashMap<usize, (&'static OptimizedCode, Compilation)>,
+    loop_entries: FxHashMap<(&'static Method, LoopEntry), usize>,
+    /// The code that assumes something of each class's subclasses.
+    dependents: FxHashMap<&'static Class, FxHashSet<usize>>,
+    call_site_users: FxHashSet<usize>,
+    /// For each method, the return addresses of its direct calls, each with its detour.
+    callers: FxHashMap<&'static Method, FxHashMap<usize, usize>>,
+    retired_bytes: usize,
+}
+
+/// The caller holds `ASSUMPTIONS`, and has checked the code's.
+pub fn add(code: &'static OptimizedCode, compilation: Compilation) {
+    let mut registry = REGISTRY.lock();
+    registry.all.insert(code.start, (code, compilation));
+    code.assumptions.iter().for_each(|it| _ = registry.dependents.entry(it.within).or_default().insert(code.start));
+    if !code.call_sites.is_empty() {
+        registry.call_site_users.insert(code.start);
+    }
+    for call in &code.tables.calls {
+        let (site, entry) = (code.start + call.site as usize, call.callee.entry.load(Relaxed));
+        registry.callers.entry(call.callee).or_default().insert(site, code.start + call.detour as usize);
+        if registry.all.contains_key(&entry) {
+            redirect(site, entry);
+        }
+    }
+    match code.loop_entry {
+        Some(entry) => _ = registry.loop_entries.insert((code.method, entry), code.start),
+        None => {
+            registry.redirect_callers(code.method, Some(code.start));
+            rjava_compiler::set_entry(code.method, code.start);
+        }
+    }
+}
+
+/// Changes the target of the call that returns to `site`, which other threads may be running.
+fn redirect(site: usize, target: usize) {
+    // SAFETY: the registry lists only live code. The four bytes lie in one cache line, so a processor fetches either
+    // the old target or the new one, and code is freed only while the world is stopped.
+    unsafe { std::arch::asm!("mov [{}], {:e}", in(reg) site - 4, in(reg) target.wrapping_sub(site), options(nostack)) };
+}
+
+pub fn loop_entry(method: &'static Method, entry: LoopEntry) -> Option<usize> {
+    REGISTRY.lock().loop_entries.get(&(method, entry)).copied()
+}
+
+pub fn retire(code: &OptimizedCode) {
+    if !code.retired.load(Relaxed) {
+        REGISTRY.lock().retire(code);
+    }
+}
+
+pub fn class_linked(t: &mut Thread, class: &'static Class) {
+    let _alone = t.acquire(&ASSUMPTIONS);
+    hierarchy::add(class);
+    invalidate(t, |registry, _| {
+        let dependents = class.ancestry().filter_map(|ancestor| registry.dependents.get(ancestor)).flatten();
+        let is_broken = |code: &&OptimizedCode| code.assumptions.iter().any(|it| it.is_broken_by(class));
+        dependents.map(|start| registry.all[start].0).filter(is_broken).collect()
+    });
+}
+
+pub fn change_call_site(t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread)) {
+    let _alone = t.acquire(&ASSUMPTIONS);
+    invalidate(t, |registry, t| {
+        let relies = |code: &&OptimizedCode| code.call_sites.iter().any(|root| t.load(root) == Some(site.get(t)));
+        registry.call_site_users.iter().map(|start| registry.all[start].0).filter(relies).collect()
+    });
+    store(t);
+}
+
+fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'static OptimizedCode>) {
+    if affected(&REGISTRY.lock(), t).is_empty() {
+        return;
+    }
+    // Code may be freed while this waits, so it is looked for again.
+    let world = t.stop_the_world();
+    let mut registry = REGISTRY.lock();
+    for code in affected(&registry, t) {
+        registry.retire(code);
+        registry.detach(code);
+        code.invalidate(&world);
+    }
+    registry.sweep(&world);
+}
+
+pub fn sweep_if_due(t: &mut Thread) {
+    if REGISTRY.lock().retired_bytes > RETIRED_BYTES {
+        let world = t.stop_the_world();
+        REGISTRY.lock().sweep(&world);
+    }
+}
+
+/// The world is stopped. A frame keeps all that its code mentions alive, so this code has none.
+pub fn classes_unloading() {
+    hierarchy::forget_dead_classes();
+    let mut registry = REGISTRY.lock();
+    let is_dead = |code: &&OptimizedCode| code.unloadable.iter().any(|class| !class.domain.is_live());
+    for code in registry.all.values().map(|it| it.0).filter(is_dead).collect::<Vec<_>>() {
+        // Losing a class is no fault of the method's speculations.
+        let setbacks = Standing::of(code.method).setbacks.load(Relaxed);
+        registry.retire(code);
+        Standing::of(code.method).setbacks.store(setbacks, Relaxed);
+        registry.free(code);
+    }
+    registry.dependents.retain(|class, _| class.domain.is_live());
+    registry.callers.retain(|_, sites| !sites.is_empty());
+}
+
+impl Registry {
+    fn retire(&mut self, code: &OptimizedCode) {
+        if code.retired.swap(true, Relaxed) {
+            return;
+        }
+        match code.loop_entry {
+            Some(entry) => _ = self.loop_entries.remove(&(code.method, entry)),
+            None => {
+                rjava_compiler::reset_entry(code.method);
+                self.redirect_callers(code.method, None);
+            }
+        }
+        Standing::of(code.method).note_setback();
+        self.retired_bytes += code.bytes;
+        self.all[&code.start].1.invalidated();
+    }
+
+    fn redirect_callers(&self, callee: &'static Method, target: Option<usize>) {
+        let calls = self.callers.get(callee).into_iter().flatten();
+        calls.for_each(|(&site, &detour)| redirect(site, target.unwrap_or(detour)));
+    }
+
+    /// The code will make no more calls.
+    fn detach(&mut self, code: &OptimizedCode) {
+        for call in &code.tables.calls {
+            self.callers.entry(call.callee).and_modify(|all| _ = all.remove(&(code.start + call.site as usize)));
+        }
+        self.call_site_users.remove(&code.start);
+        for assumption in &code.assumptions {
+            self.dependents.entry(assumption.within).and_modify(|all| _ = all.remove(&code.start));
+        }
+    }
+
+    fn sweep(&mut self, world: &World) {
+        self.retired_bytes = 0;
+        if has_ever_frozen() {
+            return;
+        }
+        let running = world.threads().iter().flat_map(|thread| frames(thread));
+        let running: FxHashSet<usize> =
+            running.filter_map(|frame| Some(OptimizedCode::at(frame.pc())?.start)).collect();
+        let is_unused = |code: &&OptimizedCode| code.retired.load(Relaxed) && !running.contains(&code.start);
+        self.all
+            .values()
+            .map(|it| it.0)
+            .filter(is_unused)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|code| self.free(code));
+    }
+
+    /// The world is stopped, and the code is retired and has no frames.
+    fn free(&mut self, code: &OptimizedCode) {
+        self.detach(code);
+        self.all.remove(&code.start);
+        code.own_roots.iter().for_each(|root| root.set(None));
+        // SAFETY: nothing leads to the code any more.
+        unsafe { code::free(code.start) };
+    }
+}

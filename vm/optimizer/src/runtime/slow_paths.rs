@@ -1,0 +1,118 @@
+//! What the runtime does when optimized code calls the slow-path stub.
+//!
+//! Slow paths have no exception edges. If one throws, or the code has become invalid meanwhile, the frame is
+//! deoptimized and the interpreter takes it from there.
+
+use super::code::{OptimizedCode, Stopped};
+use super::deoptimization::{Replacement, Resume, deoptimize, leave_frame};
+use super::stubs::saved;
+use super::tables::Action;
+use crate::backend::Register;
+use crate::ir::Reason;
+use rjava_arch::stubs::Transfer;
+use rjava_heap::Ref;
+use rjava_runtime::execution::Frame;
+use rjava_runtime::{Result, Thread, vm};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
+
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub enum Arrival {
+    SlowPath,
+    Returned,
+    Unwinding,
+}
+
+/// Returns null to go back to the optimized code.
+pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const Replacement {
+    let frame = Frame::anchored(&t);
+    let stopped = OptimizedCode::at(frame.pc()).expect("a call from optimized code").stopped(frame);
+    stopped.convert_addresses(|address| address >> 3);
+    let (resume, reason) = match (arrival, stopped.site.action) {
+        (Arrival::Unwinding, _) if stopped.code.is_invalid() => (Resume::Throwing, Reason::Invalidated),
+        (Arrival::Unwinding, _) => (Resume::Throwing, Reason::UnexpectedException),
+        (Arrival::Returned, Action::Call { repeats: false, .. }) => (Resume::Returned(result), Reason::Invalidated),
+        (Arrival::Returned, _) => (Resume::Before, Reason::Invalidated),
+        (_, Action::Trap(trap) | Action::Fault(trap)) => {
+            stopped.code.has_trapped(trap);
+            (Resume::Before, trap.reason)
+        }
+        (_, Action::Entry) if frame.anchor().return_slot < t.context.stack_limit.get() => {
+            t.throw_stack_overflow();
+            return leave_frame(&mut t, frame);
+        }
+        (_, Action::Lock(register)) if must_unmount_for(&t, object_in(frame, register)) => {
+            (Resume::Locking, Reason::Unsupported)
+        }
+        (_, action) => match t.scope(|t| carry_out(t, stopped, action)) {
+            // It reaches no safepoint, and has no state.
+            _ if stopped.site.state.is_none() => return go_back(stopped),
+            Err(_) => (Resume::Throwing, Reason::Unsupported),
+            Ok(()) if stopped.code.is_invalid() => (Resume::Before, Reason::Invalidated),
+            Ok(()) if is_stress_due() => (Resume::Before, Reason::Stress),
+            Ok(()) => return go_back(stopped),
+        },
+    };
+    t.scope(|t| deoptimize(t, stopped, resume, reason))
+}
+
+fn go_back(stopped: Stopped) -> *const Replacement {
+    stopped.convert_addresses(|reference| u64::from(reference as u32) << 3);
+    std::ptr::null()
+}
+
+fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> Result<()> {
+    // SAFETY: the stub has saved the registers there.
+    let read = |register| unsafe { *saved(frame, register) } as u32;
+    let object = |register| object_in(frame, register);
+    let (allocated, to) = match action {
+        Action::New { class, to } => {
+            // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.
+            let object = t.new_raw_instance(class)?;
+            rjava_heap::mark_cards(object.address()..object.address() + object.size());
+            (object, to)
+        }
+        Action::NewArray { class, length, to } => (t.new_raw_array(class, read(length) as i32)?, to),
+        Action::Lock(register) => {
+            t.lock_tagged(object(register), frame.lock_tag());
+            return Ok(());
+        }
+        // Only a stray `MonitorExit` through JNI can have taken the lock away, and then there is nothing to do.
+        Action::Unlock(register) if !t.locks.is_topped_by(frame) && !t.locks.contains(object(register)) => {
+            return Ok(());
+        }
+        Action::Unlock(register) => return t.unlock_in_frame(object(register), frame),
+        _ => {
+            t.context.entry_limit.store(t.context.stack_limit.get(), SeqCst);
+            return t.poll();
+        }
+    };
+    // SAFETY: as above.
+    unsafe { *saved(frame, to) = allocated.bits().into() };
+    Ok(())
+}
+
+fn object_in(frame: Frame, register: Register) -> Ref {
+    // SAFETY: the stub has saved the registers there.
+    Ref::from_bits(unsafe { *saved(frame, register) } as u32).expect("an object that is not null")
+}
+
+/// The saved registers lie outside the frame, so a virtual thread can leave its carrier only from the interpreter.
+fn must_unmount_for(t: &Thread, monitor: Ref) -> bool {
+    t.can_unmount_for_monitors() && !t.locks.contains(monitor)
+}
+
+/// Takes the lock that a frame was deoptimized for.
+pub(super) extern "C" fn lock_in_interpreter(mut t: Thread, monitor: Ref) -> Transfer {
+    let frame = Frame::anchored(&t);
+    match t.scope(|t| t.lock_in_frame(monitor, frame)) {
+        Ok(()) => frame.interpreted().resume_after_locking(),
+        Err(_) => Transfer { value: 0, target: vm().stubs.unwind },
+    }
+}
+
+fn is_stress_due() -> bool {
+    static OPPORTUNITIES: AtomicU32 = AtomicU32::new(1);
+    let period = vm().options.flags.stress_deopt;
+    period != 0 && OPPORTUNITIES.fetch_add(1, Relaxed).is_multiple_of(period)
+}

@@ -1,0 +1,151 @@
+//! The ways from optimized code into the runtime.
+//!
+//! Every slow path is the same five-byte call. The stub saves all registers below the return address, and the site's
+//! entry in the side tables says what to do. Afterwards the stub either restores them, or replaces the frame by the
+//! interpreter frames that the runtime has laid out.
+
+use super::code::OptimizedCode;
+use super::deoptimization::Replacement;
+use super::slow_paths::{Arrival, lock_in_interpreter, serve};
+use super::tables::Action;
+use crate::backend::Register;
+use rjava_arch::assembler::{Alu, Assembler};
+use rjava_arch::convention::THREAD;
+use rjava_arch::operand::{Width::*, *};
+use rjava_arch::stubs::set_anchor;
+use rjava_runtime::execution::{Frame, code};
+use std::mem::offset_of;
+use std::sync::LazyLock;
+
+pub const CALL_BYTES: usize = 5;
+/// 32 registers, and a word that aligns the stack.
+const SAVED_BYTES: i32 = 33 * 8;
+
+pub struct Stubs {
+    pub slow_path: usize,
+    /// Called by the patch that follows each call of invalid code.
+    pub returned: usize,
+    /// A transfer target for the unwinder: the interpreter is to handle the pending exception.
+    pub unwinding: usize,
+    /// Called, as it were, by an interpreter frame that is to lock the object in `rax`.
+    pub locking: usize,
+    /// A leaf with the arguments of `Unsafe.copyMemory`. Only in the code region does a fault become an `InternalError`.
+    pub copy_memory: usize,
+}
+
+pub fn stubs() -> &'static Stubs {
+    static STUBS: LazyLock<Stubs> = LazyLock::new(generate);
+    &STUBS
+}
+
+/// Where the stub has put a register.
+pub fn saved(frame: Frame, register: Register) -> *mut u64 {
+    (frame.anchor().return_slot - 8 * (usize::from(register) + 1)) as *mut u64
+}
+
+fn generate() -> Stubs {
+    let a = &mut Assembler::new();
+    let [returned, unwinding, slow_path, common, replace, locking] = std::array::from_fn(|_| a.label());
+    a.bind(returned);
+    a.alu_imm(Alu::Sub, W64, Mem::at(RSP, 0), CALL_BYTES as i32);
+    a.mov(W64, RDX, RAX);
+    a.mov_imm(RAX, Arrival::Returned as i64);
+    a.jump(common);
+    a.bind(unwinding);
+    a.alu_imm(Alu::Sub, W64, RSP, 8);
+    a.mov_imm(RAX, Arrival::Unwinding as i64);
+    a.jump(common);
+    a.bind(slow_path);
+    a.mov_imm(RAX, Arrival::SlowPath as i64);
+
+    a.bind(common);
+    set_anchor(a);
+    a.alu_imm(Alu::Sub, W64, RSP, SAVED_BYTES);
+    let place = |register: u8| Mem::at(RSP, SAVED_BYTES - 8 * (i32::from(register) + 1));
+    let general = (1..15).map(Reg).filter(|register| ![RSP, RBP].contains(register));
+    general.clone().for_each(|register| a.store(W64, place(register.0), register));
+    (0..15).for_each(|number| a.mov_from_xmm(W64, place(16 + number), Xmm(number)));
+    a.mov(W64, RDI, THREAD);
+    a.mov(W32, RSI, RAX);
+    a.call_far(serve as *const () as usize);
+    a.test(W64, RAX, RAX);
+    a.jump_if(Cond::NotEqual, replace);
+    general.for_each(|register| a.mov(W64, register, place(register.0)));
+    (0..15).for_each(|number| a.mov_to_xmm(W64, Xmm(number), place(16 + number)));
+    a.alu_imm(Alu::Add, W64, RSP, SAVED_BYTES);
+    a.ret();
+
+    a.bind(replace);
+    let field = |offset: usize| Mem::at(RAX, offset as i32);
+    a.mov(W64, RSP, field(offset_of!(Replacement, stack_pointer)));
+    a.mov(W64, RBP, field(offset_of!(Replacement, frame_pointer)));
+    a.mov(W64, RDI, RSP);
+    a.mov(W64, RSI, field(offset_of!(Replacement, words)));
+    a.mov(W64, RCX, field(offset_of!(Replacement, word_count)));
+    a.copy_words();
+    a.mov(W64, RDX, field(offset_of!(Replacement, target)));
+    a.mov(W64, RAX, field(offset_of!(Replacement, value)));
+    a.jump_indirect(RDX);
+
+    a.bind(locking);
+    a.mov(W32, RSI, RAX);
+    rjava_compiler::emit::jump_to_runtime(a, lock_in_interpreter as _);
+
+    let copying = a.here();
+    copy_memory(a);
+
+    let base = code::install_stub(a).expect("room for the optimizer's stubs");
+    let [slow_path, returned, unwinding, locking, copy_memory] = [slow_path, returned, unwinding, locking, copying]
+        .map(|label| base + a.offset_of(label).expect("a bound stub") as usize);
+    Stubs { slow_path, returned, unwinding, locking, copy_memory }
+}
+
+fn copy_memory(a: &mut Assembler) {
+    let (from, to, bytes, backwards) = (RSI, RDI, R8, a.label());
+    a.lea(W64, from, Mem::indexed(RSI, RDI, 3, 0));
+    a.lea(W64, to, Mem::indexed(RCX, RDX, 3, 0));
+    a.mov(W64, RAX, to);
+    a.alu(Alu::Sub, W64, RAX, from);
+    a.alu(Alu::Cmp, W64, RAX, bytes);
+    a.jump_if(Cond::Below, backwards);
+    for is_backwards in [false, true] {
+        if is_backwards {
+            a.bind(backwards);
+        }
+        for (size, width) in [(16, None), (8, Some(W64)), (4, Some(W32)), (2, Some(W16)), (1, Some(W8))] {
+            let (again, done) = (a.here(), a.label());
+            a.alu_imm(Alu::Cmp, W32, bytes, size);
+            a.skip_if(Cond::Below, done);
+            a.alu_imm(Alu::Sub, W32, bytes, size);
+            let [source, target] = [from, to].map(|it| Mem { index: is_backwards.then_some(bytes), ..Mem::at(it, 0) });
+            if let Some(width) = width {
+                a.mov(width, RAX, source);
+                a.store(width, target, RAX);
+            } else {
+                a.encode(0, W32, &[0x0f, 0x10], 0, source.into());
+                a.encode(0, W32, &[0x0f, 0x11], 0, target.into());
+            }
+            [from, to].iter().filter(|_| !is_backwards).for_each(|&it| a.alu_imm(Alu::Add, W64, it, size));
+            if width.is_none() {
+                a.jump(again);
+            }
+            a.bind(done);
+        }
+        a.ret();
+    }
+}
+
+/// Runs in a signal handler. If the fault is one that optimized code expects, makes it look like a call of the slow path.
+pub fn claim_fault(signal: libc::c_int, context: &mut libc::ucontext_t) -> bool {
+    let registers = &mut context.uc_mcontext.gregs;
+    let site = registers[libc::REG_RIP as usize] as usize + 1;
+    let action = OptimizedCode::at(site).and_then(|code| code.site_at(site)).map(|site| site.action);
+    let is_expected = matches!((signal, action), (libc::SIGSEGV | libc::SIGBUS, Some(Action::Fault(_))));
+    if is_expected {
+        registers[libc::REG_RSP as usize] -= 8;
+        // SAFETY: the word lies in the red zone, which the kernel has left alone.
+        unsafe { *(registers[libc::REG_RSP as usize] as *mut usize) = site };
+        registers[libc::REG_RIP as usize] = stubs().slow_path as i64;
+    }
+    is_expected
+}
