@@ -1,0 +1,139 @@
+//! Asynchronous signals. A handler only counts its signal and wakes the dispatcher, which does the work.
+//!
+//! No signal is blocked or ignored on the VM's behalf, since child processes would inherit that.
+
+use libc::{SIG_IGN, SIGHUP, SIGINT, SIGQUIT, SIGTERM, c_int, sighandler_t};
+use rjava_runtime::threads::Event;
+use rjava_runtime::vm;
+use rustix::fs::{MemfdFlags, memfd_create};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::time::Instant;
+
+/// What `jdk.internal.misc.Signal` passes, and gets back, for "call `Signal.dispatch`".
+const DISPATCH_TO_JAVA: sighandler_t = 2;
+const SHUTDOWN: [c_int; 3] = [SIGHUP, SIGINT, SIGTERM];
+pub(crate) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+
+macro_rules! names {
+    ($($name:ident)*) => { &[$((stringify!($name), libc::$name)),*] };
+}
+
+const NAMES: &[(&str, c_int)] = names!(
+    SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGIOT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
+    SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF
+    SIGWINCH SIGIO SIGPOLL SIGPWR SIGSYS
+);
+
+/// By signal number.
+static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; _];
+static ARRIVED: Event = Event::new();
+
+pub(crate) fn install() {
+    extern "C" fn do_nothing(_: c_int) {}
+
+    // The failed call's error code says all there is to say about these two.
+    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+        set_handler(signal, do_nothing as *const () as sighandler_t);
+    }
+    if !vm().options.reduce_signals {
+        set_handler(SIGQUIT, queueing_handler());
+    }
+    map_marker();
+}
+
+/// Shows in `/proc/PID/maps` that this process is a JVM, and that its signal dispositions are final.
+fn map_marker() {
+    if let Ok(file) = memfd_create(attach_protocol::RJAVA_MARKER, MemfdFlags::CLOEXEC) {
+        // SAFETY: the mapping is never read.
+        std::mem::forget(unsafe { memmap2::MmapOptions::new().len(1).map(&file) });
+    }
+}
+
+/// The number of a signal such as `TERM`.
+pub fn number_of(name: &[u8]) -> Option<c_int> {
+    let name = name.strip_prefix(b"SIG").unwrap_or(name);
+    NAMES.iter().find(|(known, _)| known.as_bytes()[3..] == *name).map(|&(_, number)| number)
+}
+
+pub(crate) fn name_of(signal: c_int) -> &'static str {
+    NAMES.iter().find(|(_, number)| *number == signal).map_or("a signal", |(name, _)| name)
+}
+
+/// `Signal.handle`. Returns the previous handler, or `None` if Java code may not have this signal.
+///
+/// # Safety
+/// `handler` is 0, 1, 2 or the address of a signal handler.
+pub unsafe fn register(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
+    let is_shutdown = SHUTDOWN.contains(&signal);
+    if signal == SIGQUIT || FAULTS.contains(&signal) || is_shutdown && vm().options.reduce_signals {
+        return None;
+    }
+    // As under `nohup`.
+    if is_shutdown && is_ignored(signal) {
+        return Some(SIG_IGN);
+    }
+    let previous = set_handler(signal, if handler == DISPATCH_TO_JAVA { queueing_handler() } else { handler })?;
+    Some(if previous == queueing_handler() { DISPATCH_TO_JAVA } else { previous })
+}
+
+/// `Signal.raise`. Refuses a signal that the VM was told to leave alone.
+pub fn raise(signal: c_int) -> bool {
+    let is_shutdown = SHUTDOWN.contains(&signal);
+    if (is_shutdown || signal == SIGQUIT) && vm().options.reduce_signals || is_shutdown && is_ignored(signal) {
+        return false;
+    }
+    // SAFETY: `raise` has no preconditions.
+    unsafe { libc::raise(signal) == 0 }
+}
+
+/// Returns early, perhaps without a reason, when a signal arrives.
+pub(crate) fn await_arrival(deadline: Option<Instant>) {
+    ARRIVED.wait(deadline);
+}
+
+pub(crate) fn take_pending() -> Option<c_int> {
+    let take = |count: &AtomicU32| count.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)).is_ok();
+    PENDING.iter().position(take).map(|signal| signal as c_int)
+}
+
+/// Lets the calling thread receive these signals, even if the parent process had them blocked.
+pub(crate) fn unblock(signals: &[c_int]) {
+    // SAFETY: the set is initialized before it is used.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+    }
+}
+
+fn queueing_handler() -> sighandler_t {
+    // Never inlined or duplicated, since it is recognized by its address.
+    static HANDLER: extern "C" fn(c_int) = queue;
+
+    extern "C" fn queue(signal: c_int) {
+        PENDING[signal as usize].fetch_add(1, SeqCst);
+        // Waking a futex cannot fail, so `errno` is safe.
+        ARRIVED.signal();
+    }
+    HANDLER as sighandler_t
+}
+
+fn is_ignored(signal: c_int) -> bool {
+    exchange_action(signal, None).is_some_and(|action| action.sa_sigaction == SIG_IGN)
+}
+
+fn set_handler(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
+    exchange_action(signal, Some((handler, libc::SA_RESTART))).map(|previous| previous.sa_sigaction)
+}
+
+/// Sets a handler and its flags, if given, and returns what was in place.
+pub(crate) fn exchange_action(signal: c_int, new: Option<(sighandler_t, c_int)>) -> Option<libc::sigaction> {
+    // SAFETY: zeroes are a valid action, with an empty mask. Callers pass a handler that fits the flags.
+    unsafe {
+        let mut previous: libc::sigaction = std::mem::zeroed();
+        let new = new.map(|(sa_sigaction, sa_flags)| libc::sigaction { sa_sigaction, sa_flags, ..previous });
+        let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
+        (libc::sigaction(signal, new, &mut previous) == 0).then_some(previous)
+    }
+}
