@@ -1,0 +1,9 @@
+//! The JDK's native libraries ask for `libjvm.so`. With that soname and its exports, the executable is it.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rustc-link-arg-bins=-Wl,-soname,libjvm.so");
+    for prefix in ["JVM_", "JNI_", "jio_"] {
+        println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
+    }
+}

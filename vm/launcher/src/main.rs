@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    rjava::run(rjava_natives::JNI_CreateJavaVM)
+}

@@ -1,0 +1,217 @@
+//! `Unsafe`'s access to memory. The library vouches for each address: an offset into an object, or absolute if that is null.
+
+use rjava_classfile::Kind;
+use rjava_heap::mark_card;
+use rjava_runtime::execution::Arguments;
+use rjava_runtime::object::arrays::copy_elements;
+use rjava_runtime::{Handle, Result, Thread, Value};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst, fence};
+
+/// Valid until the next safepoint.
+fn address(t: &Thread, base: Option<Handle>, offset: i64) -> *mut u8 {
+    base.map_or(0, |base| base.get(t).address()).wrapping_add_signed(offset as isize) as *mut u8
+}
+
+/// Whether a range ends past the end of a mapped file. Each access there would fault on its own, which takes long.
+///
+/// # Safety
+/// The range is mapped.
+unsafe fn is_cut_short(t: &Thread, start: *const u8, bytes: i64) -> bool {
+    // SAFETY: by the caller's word; the fault handler steps over the read.
+    bytes > 4096 && (unsafe { start.add(bytes as usize - 1).read_volatile() }, t.has_memory_fault()).1
+}
+
+/// Every accessor starts with the receiver, the base and the offset; its values follow from this slot.
+const FIRST_VALUE: usize = 4;
+
+fn accessed(t: &Thread, arguments: Arguments) -> *mut u8 {
+    address(t, arguments.handle(1), arguments.bits(2) as i64)
+}
+
+/// On x86-64 a plain load has the ordering of a volatile one, and need not be aligned.
+fn get<const KIND: u8>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    load(t, accessed(t, arguments), Kind::of(KIND))
+}
+
+#[inline(always)]
+fn load(t: &mut Thread, from: *mut u8, kind: Kind) -> Result<Value> {
+    // SAFETY: by the library's word.
+    unsafe {
+        let bits = match kind.bytes() {
+            1 if kind == Kind::Boolean => (from.read() != 0).into(),
+            1 => from.read().into(),
+            2 => from.cast::<u16>().read_unaligned().into(),
+            4 => from.cast::<u32>().read_unaligned().into(),
+            _ => from.cast::<u64>().read_unaligned(),
+        };
+        Ok(Value::from_bits(t, kind, bits))
+    }
+}
+
+fn put<const KIND: u8, const IS_VOLATILE: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    store(accessed(t, arguments), Kind::of(KIND), arguments.bits(FIRST_VALUE), IS_VOLATILE)
+}
+
+#[inline(always)]
+fn store(to: *mut u8, kind: Kind, bits: u64, is_volatile: bool) -> Result<Value> {
+    // SAFETY: by the library's word.
+    unsafe {
+        match kind.bytes() {
+            1 => to.write(bits as u8),
+            2 => to.cast::<u16>().write_unaligned(bits as u16),
+            4 => to.cast::<u32>().write_unaligned(bits as u32),
+            _ => to.cast::<u64>().write_unaligned(bits),
+        }
+    }
+    if kind == Kind::Reference {
+        mark_card(to.addr());
+    }
+    if is_volatile {
+        fence(SeqCst);
+    }
+    Ok(Value::Void)
+}
+
+/// Returns what was there, or whether that was as expected.
+fn compare_and_swap<const KIND: u8, const RETURNS_OLD: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    let (at, kind) = (accessed(t, arguments), Kind::of(KIND));
+    let (expected, new) = (arguments.bits(FIRST_VALUE), arguments.bits(FIRST_VALUE + kind.slots()));
+    // SAFETY: by the library's word.
+    unsafe {
+        let outcome = match kind {
+            Kind::Long => AtomicU64::from_ptr(at.cast()).compare_exchange(expected, new, SeqCst, SeqCst),
+            _ => AtomicU32::from_ptr(at.cast())
+                .compare_exchange(expected as u32, new as u32, SeqCst, SeqCst)
+                .map(u64::from)
+                .map_err(u64::from),
+        };
+        if kind == Kind::Reference {
+            mark_card(at.addr());
+        }
+        Ok(if RETURNS_OLD {
+            Value::from_bits(t, kind, outcome.unwrap_or_else(|old| old))
+        } else {
+            outcome.is_ok().into()
+        })
+    }
+}
+
+macro_rules! accessors {
+    ($($name:literal $kind:literal),*; $($atomic_name:literal $atomic_kind:literal),*) => {
+        pub(super) const ACCESSORS: super::Table = ("jdk/internal/misc/Unsafe", &[
+            $(
+                (concat!("get", $name), get::<$kind>),
+                (concat!("get", $name, "Volatile"), get::<$kind>),
+                (concat!("put", $name), put::<$kind, false>),
+                (concat!("put", $name, "Volatile"), put::<$kind, true>),
+            )*
+            $(
+                (concat!("compareAndSet", $atomic_name), compare_and_swap::<$atomic_kind, false>),
+                (concat!("compareAndExchange", $atomic_name), compare_and_swap::<$atomic_kind, true>),
+            )*
+        ]);
+    };
+}
+
+accessors!(
+    "Reference" b'L', "Int" b'I', "Long" b'J', "Boolean" b'Z', "Byte" b'B', "Char" b'C', "Short" b'S', "Float" b'F', "Double" b'D';
+    "Reference" b'L', "Int" b'I', "Long" b'J'
+);
+
+macro_rules! absolute_accessors {
+    ($($name:literal $kind:literal),*) => {
+        /// The overloads of JDK 8 that take an address alone.
+        pub(super) const ABSOLUTE_ACCESSORS: super::Table = (ACCESSORS.0, &[$(
+            (concat!("get", $name), |t, it| load(t, it.bits(1) as *mut u8, Kind::of($kind))),
+            (concat!("put", $name), |_, it| store(it.bits(1) as *mut u8, Kind::of($kind), it.bits(3), false)),
+        )*]);
+    };
+}
+
+absolute_accessors!("Int" b'I', "Long" b'J', "Address" b'J', "Byte" b'B', "Char" b'C', "Short" b'S', "Float" b'F', "Double" b'D');
+
+builtins! {
+    BITS = "java/nio/Bits";
+
+    fn copySwapMemory0(t, source: Option<Handle>, from: i64, target: Option<Handle>, to: i64, bytes: i64, element: i64) {
+        copy_swapping(t, address(t, source, from), address(t, target, to), bytes, element)
+    }
+}
+
+fn copy_swapping(t: &Thread, from: *mut u8, to: *mut u8, bytes: i64, element: i64) -> Result<()> {
+    // SAFETY: by the library's word.
+    let copy = unsafe {
+        if is_cut_short(t, from, bytes) || is_cut_short(t, to, bytes) {
+            return Ok(());
+        }
+        std::ptr::copy(from, to, bytes as usize);
+        std::slice::from_raw_parts_mut(to, bytes as usize)
+    };
+    match element {
+        2 => copy.as_chunks_mut::<2>().0.iter_mut().for_each(|it| it.reverse()),
+        4 => copy.as_chunks_mut::<4>().0.iter_mut().for_each(|it| it.reverse()),
+        _ => copy.as_chunks_mut::<8>().0.iter_mut().for_each(|it| it.reverse()),
+    }
+    Ok(())
+}
+
+builtins! {
+    BLOCKS = "jdk/internal/misc/Unsafe";
+
+    fn allocateMemory0(t, this: (), bytes: i64) -> i64 {
+        // SAFETY: any size may be asked for.
+        Ok(unsafe { libc::malloc(bytes as usize) } as i64)
+    }
+
+    fn reallocateMemory0(t, this: (), address: i64, bytes: i64) -> i64 {
+        // SAFETY: by the library's word, the address came from `allocateMemory0`.
+        Ok(unsafe { libc::realloc(address as *mut _, bytes as usize) } as i64)
+    }
+
+    fn freeMemory0(t, this: (), address: i64) {
+        // SAFETY: by the library's word, the address came from `allocateMemory0`.
+        unsafe { libc::free(address as *mut _) };
+        Ok(())
+    }
+
+    fn setMemory0(t, this: (), base: Option<Handle>, offset: i64, bytes: i64, value: i8) {
+        let to = address(t, base, offset);
+        // SAFETY: by the library's word.
+        unsafe {
+            if !is_cut_short(t, to, bytes) {
+                to.write_bytes(value as u8, bytes as usize);
+            }
+        }
+        Ok(())
+    }
+
+    fn copyMemory0(t, this: (), source: Option<Handle>, from: i64, target: Option<Handle>, to: i64, bytes: i64) {
+        let (from, to) = (address(t, source, from), address(t, target, to));
+        let shift = (from.addr() | to.addr() | bytes as usize | 8).trailing_zeros();
+        // SAFETY: by the library's word; all three numbers have that alignment.
+        unsafe {
+            if !is_cut_short(t, from, bytes) && !is_cut_short(t, to, bytes) {
+                copy_elements(from, to, bytes as usize, shift as u8);
+            }
+        }
+        Ok(())
+    }
+
+    fn copySwapMemory0(t, this: (), source: Option<Handle>, from: i64, target: Option<Handle>, to: i64, bytes: i64, element: i64) {
+        copy_swapping(t, address(t, source, from), address(t, target, to), bytes, element)
+    }
+
+    // x86-64 orders loads, and stores, by itself.
+    fn loadFence(t) {
+        Ok(())
+    }
+
+    fn storeFence(t) {
+        Ok(())
+    }
+
+    fn fullFence(t) {
+        fence(SeqCst);
+        Ok(())
+    }
+}

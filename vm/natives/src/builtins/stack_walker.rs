@@ -1,0 +1,158 @@
+//! `StackWalker`. Its natives and frame objects differ between releases, in shapes that their own signatures tell.
+
+use crate::reflection::member_name::{self, CALLER_SENSITIVE};
+use rjava_runtime::Exception::{Internal, UnsupportedOperation};
+use rjava_runtime::continuations::frozen_activations;
+use rjava_runtime::execution::{Activation, Arguments, argument_values};
+use rjava_runtime::linking::handles;
+use rjava_runtime::meta::{Annotation, address_of, record_at};
+use rjava_runtime::{Class, Handle, Method, Result, Thread, Value, known, throw, vm};
+use std::ops::Range;
+
+const CLASSES_ONLY: u64 = 0x2;
+const FINDING_CALLER: u64 = 0x4;
+const SHOW_HIDDEN: u64 = 0x20;
+const HIDDEN_MEMBER: i32 = 0x40_0000;
+
+/// The rest of a walk. It lives in `callStackWalk`, above all the frames that it yields.
+type Walk<'a> = &'a mut dyn Iterator<Item = Activation>;
+
+pub(super) const WALKER: super::Table = (
+    "java/lang/StackStreamFactory$AbstractStackWalker",
+    // A walk already runs through all of a thread's continuations.
+    &[("callStackWalk", start), ("fetchStackFrames", fetch), ("setContinuation", |_, _| Ok(Value::Void))],
+);
+
+/// Both natives start with the mode, and end with a count, a first index and a buffer.
+struct Request {
+    values: Vec<Value>,
+    mode: u64,
+    count: i32,
+    indices: Range<i32>,
+    buffer: Handle,
+}
+
+impl Request {
+    fn read(t: &mut Thread, arguments: Arguments) -> Result<Request> {
+        let method = super::running(arguments);
+        let values = argument_values(t, method, arguments);
+        let [_, mode, .., Value::Int(count), Value::Int(start), Value::Reference(Some(buffer))] = values[..] else {
+            throw!(t, Internal, "unknown arguments of {method:?}");
+        };
+        let end = if vm().contract().stack_walk_counts_frames { count } else { start + count };
+        Ok(Request { mode: mode.to_bits(), count, indices: start..end, buffer, values })
+    }
+
+    /// Returns the index after the last that it filled.
+    fn fill(&self, t: &mut Thread, walk: Walk<'_>) -> Result<i32> {
+        let shows_hidden = self.mode & SHOW_HIDDEN != 0 && self.mode & FINDING_CALLER == 0;
+        let holds_classes = self.buffer.class().component.get() == Some(known().class.class);
+        let mut end = self.indices.start;
+        for (index, activation) in self.indices.clone().zip(walk.filter(|it| shows_hidden || !it.method.is_hidden())) {
+            let method = activation.method;
+            if self.mode & FINDING_CALLER != 0
+                && index == self.indices.start
+                && method.is_annotated(Annotation::CallerSensitive)
+            {
+                throw!(
+                    t,
+                    UnsupportedOperation,
+                    "StackWalker::getCallerClass called from @CallerSensitive '{}' method",
+                    method.describe()
+                );
+            } else if holds_classes {
+                self.buffer.set_element(index as usize, method.class().handle(t));
+            } else {
+                let info = t.non_null(self.buffer.element(t, index as usize))?;
+                describe(t, info, activation, self.mode & CLASSES_ONLY != 0)?;
+            }
+            end = index + 1;
+        }
+        Ok(end)
+    }
+}
+
+fn start(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    let request = Request::read(t, arguments)?;
+    let (walker, skipped) = (t.non_null(request.values[0].object())?, request.values[2]);
+    let is_walker =
+        |class: &'static Class| class.name == "java/lang/StackWalker" || class.ancestry().any(|it| it.name == WALKER.0);
+    let unmounted = request.values[..request.values.len() - 1].get(4).and_then(|continuation| continuation.object());
+    let all: Box<dyn Iterator<Item = Activation>> = match unmounted {
+        Some(continuation) => Box::new(frozen_activations(continuation.get(t)).into_iter()),
+        None => Box::new(t.current_activations().skip_while(|it| is_walker(it.method.class()))),
+    };
+    let mut walk: Walk<'_> = &mut all.skip(skipped.to_bits() as usize);
+    let (start, end) = (request.indices.start, request.fill(t, walk)?);
+    let anchor = std::ptr::from_mut(&mut walk).expose_provenance() as i64;
+    let count = if vm().contract().stack_walk_counts_frames { end - start } else { request.count };
+    t.call_virtual(
+        walker,
+        "doStackWalk",
+        "(JIIII)Ljava/lang/Object;",
+        &[anchor.into(), skipped, count.into(), start.into(), end.into()],
+    )
+}
+
+fn fetch(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    let request = Request::read(t, arguments)?;
+    // SAFETY: the library passes the anchor only on the walking thread, and only during `doStackWalk`.
+    let end = request.fill(t, unsafe { *(request.values[2].to_bits() as *mut Walk<'_>) })?;
+    Ok((if vm().contract().stack_walk_counts_frames { end - request.indices.start } else { end }).into())
+}
+
+/// A frame names its method by a `MemberName` of its own or, where it has none, by a new `ResolvedMethodName`.
+fn describe(t: &mut Thread, info: Handle, Activation { method, bci }: Activation, is_class_only: bool) -> Result<()> {
+    let mirror = method.class().handle(t);
+    if !is_class_only {
+        let field = t.non_null(info.class().field_named("bci"))?;
+        info.get(t).set_value(field, (bci as i32).into());
+    }
+    if let Some(member) = info.class().field_named("memberName").and_then(|field| info.field(t, field.offset)) {
+        member_name::set_method(t, member, method);
+        return Ok(());
+    }
+    let (flags, target) = (t.field_offset(info.class(), "flags")?, t.field_offset(info.class(), "classOrMemberName")?);
+    let sensitive = if method.is_annotated(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
+    let hidden = if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
+    info.write(flags, info.read::<i32>(flags) & !0xff_ffff | i32::from(method.access.0) | sensitive | hidden);
+    if is_class_only {
+        info.set_field(target, mirror);
+    } else {
+        let class = t.boot_class("java/lang/invoke/ResolvedMethodName")?;
+        let resolved = t.new_instance(class)?;
+        resolved.set_field(t.field_offset(class, "vmholder")?, mirror);
+        resolved.write(t.field_offset(class, "vm_target")?, address_of(method));
+        info.set_field(target, resolved);
+    }
+    Ok(())
+}
+
+/// What [`describe`] has put in a `StackFrameInfo`.
+pub fn activation_of(t: &mut Thread, info: Handle) -> Result<Activation> {
+    let field = info.class().field_named("memberName").or(info.class().field_named("classOrMemberName"));
+    let member = t.non_null(field.and_then(|field| info.field(t, field.offset)))?;
+    let method: &'static Method = if member.class() == known().member_name.class {
+        t.non_null(handles::target_method(member.get(t)))?
+    } else {
+        // SAFETY: `describe` wrote the address, and `vmholder` keeps the method loaded.
+        unsafe { record_at(member.read(t.field_offset(member.class(), "vm_target")?)) }
+    };
+    // It is a `short` in some libraries, and never needs more.
+    Ok(Activation { method, bci: info.read::<u16>(t.field_offset(info.class(), "bci")?).into() })
+}
+
+builtins! {
+    FRAME = "java/lang/StackFrameInfo";
+
+    fn expandStackFrameInfo(t, this: Handle) {
+        let method = activation_of(t, this)?.method;
+        for (name, text) in [("name", method.name()), ("type", method.descriptor())] {
+            let offset = t.field_offset(this.class(), name)?;
+            if this.field(t, offset).is_none() {
+                this.set_field(offset, t.intern_mutf8(&text)?);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,138 @@
+//! The rest of `Unsafe`: layouts, classes and parking. Also the closing of shared memory scopes.
+
+use crate::exports::system::current_time_millis;
+use crate::reflection::{field_of, internal_name};
+use rjava_heap::ARRAY_BASE_OFFSET;
+use rjava_runtime::Exception::{ArrayIndexOutOfBounds, IllegalArgument, Internal, Named};
+use rjava_runtime::execution::frames::activations;
+use rjava_runtime::loading::{Definition, define};
+use rjava_runtime::meta::Annotation;
+use rjava_runtime::object::strings;
+use rjava_runtime::{Class, Field, Handle, JavaThread, Loader, Result, Thread};
+use std::time::Duration;
+
+fn field(t: &mut Thread, reflected: Handle, is_static: bool) -> Result<&'static Field> {
+    let field = field_of(t, reflected)?;
+    if field.access.is_static() == is_static { Ok(field) } else { Err(t.throw_bare(IllegalArgument)) }
+}
+
+fn element_bytes(t: &mut Thread, array: &Class) -> Result<i32> {
+    array
+        .element_kind()
+        .map(|kind| kind.bytes() as i32)
+        .ok_or_else(|| t.throw_bare(Named("java/io/InvalidClassException")))
+}
+
+builtins! {
+    UNSAFE = "jdk/internal/misc/Unsafe";
+
+    // Built-in natives are found by name, so there is nothing to register.
+    fn registerNatives(t) {
+        Ok(())
+    }
+
+    fn objectFieldOffset0(t, this: (), reflected: Handle) -> i64 {
+        Ok(field(t, reflected, false)?.offset.bytes().into())
+    }
+
+    fn staticFieldOffset0(t, this: (), reflected: Handle) -> i64 {
+        Ok(field(t, reflected, true)?.offset.bytes().into())
+    }
+
+    fn staticFieldBase0(t, this: (), reflected: Handle) -> Handle {
+        Ok(field(t, reflected, true)?.class().handle(t))
+    }
+
+    fn objectFieldOffset1(t, this: (), class: &'static Class, name: Handle) -> i64 {
+        let name = strings::to_mutf8(name.get(t));
+        let field = class.fields().iter().find(|field| field.name.0 == name);
+        field.map(|field| field.offset.bytes().into()).ok_or_else(|| t.throw_bare(Internal))
+    }
+
+    fn arrayBaseOffset0(t, this: (), class: &'static Class) -> i32 {
+        element_bytes(t, class).map(|_| ARRAY_BASE_OFFSET as i32)
+    }
+
+    fn arrayIndexScale0(t, this: (), class: &'static Class) -> i32 {
+        element_bytes(t, class)
+    }
+
+    fn shouldBeInitialized0(t, this: (), class: &'static Class) -> bool {
+        Ok(!class.is_initialized())
+    }
+
+    fn ensureClassInitialized0(t, this: (), class: &'static Class) {
+        class.initialize(t)
+    }
+
+    fn allocateInstance(t, this: (), class: &'static Class) -> Handle {
+        t.new_instance(class)
+    }
+
+    fn defineClass0(t, this: (), name: Option<Handle>, array: Handle, start: i32, length: i32, loader: Option<Handle>, domain: Option<Handle>) -> Handle {
+        let bytes = array.get(t).elements::<u8>().get(start as usize..).and_then(|rest| rest.get(..length as usize)).map(<[u8]>::to_vec);
+        let bytes = bytes.ok_or_else(|| t.throw_bare(ArrayIndexOutOfBounds))?;
+        let (name, loader) = (name.map(|name| internal_name(t, name)), Loader::of(t, loader));
+        Ok(define(t, loader, &bytes, Definition::new(name.as_deref(), None, domain, None))?.handle(t))
+    }
+
+    fn throwException(t, this: (), exception: Handle) {
+        Err(t.rethrow(exception))
+    }
+
+    fn park(t, this: (), is_absolute: bool, time: i64) {
+        t.park(match time {
+            _ if is_absolute => Some(Duration::from_millis(time.saturating_sub(current_time_millis()).max(0) as u64)),
+            0 => None,
+            _ => Some(Duration::from_nanos(time.max(0) as u64)),
+        });
+        Ok(())
+    }
+
+    fn unpark(t, this: (), thread: Option<Handle>) {
+        thread.and_then(|thread| JavaThread::of(thread.get(t))).inspect(|record| record.unpark());
+        Ok(())
+    }
+
+    fn getLoadAverage0(t, this: (), results: Handle, count: i32) -> i32 {
+        let mut averages = [0.0; 3];
+        // SAFETY: there is room for three.
+        let found = unsafe { libc::getloadavg(averages.as_mut_ptr(), count.min(3)) };
+        results.get(t).set_elements(0, &averages[..found.max(0) as usize]);
+        Ok(found)
+    }
+}
+
+builtins! {
+    SCOPED_MEMORY = "jdk/internal/misc/ScopedMemoryAccess";
+
+    fn registerNatives(t) {
+        Ok(())
+    }
+
+    // The scope is already marked as closing, so only an access that is past its check can be in danger. The library
+    // takes `false` as a failure to close; since any scope's access counts here, try until there is a quiet moment.
+    fn closeScope0(t) -> bool {
+        let is_in_access = |thread: &&JavaThread| activations(thread).take(10).any(|it| it.method.is_annotated(Annotation::Scoped));
+        for _ in 0..1000 {
+            if !t.stop_the_world().threads().iter().any(is_in_access) {
+                return Ok(true);
+            }
+            t.blocking(std::thread::yield_now);
+        }
+        Ok(false)
+    }
+}
+
+builtins! {
+    VECTORS = "jdk/internal/vm/vector/VectorSupport";
+
+    fn registerNatives(t) -> i32 {
+        Ok(0)
+    }
+
+    // No tier compiles vector operations, which makes the library use its smallest shape.
+    fn getMaxLaneCount(t) -> i32 {
+        Ok(-1)
+    }
+}

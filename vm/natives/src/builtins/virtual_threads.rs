@@ -1,0 +1,100 @@
+//! Continuations, virtual threads and scoped values.
+
+use rjava_runtime::execution::frames::frames;
+use rjava_runtime::{Handle, Thread, continuations, vm};
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicU64;
+
+/// The library counts in it.
+static NEXT_THREAD_ID: LazyLock<AtomicU64> = LazyLock::new(|| vm().contract().first_thread_id.into());
+
+/// The bindings that the newest `runWith` was given, for a thread that has lost track of them.
+fn newest_bindings(t: &Thread) -> Option<Handle> {
+    let is_binding = |frame: &rjava_runtime::execution::Frame| {
+        frame.activations().any(|it| it.method.exposes_arguments() && it.method.name() == "runWith")
+    };
+    t.load(frames(t).find(is_binding)?.root(1)).map(|bindings| t.handle(bindings))
+}
+
+builtins! {
+    CONTINUATION = "jdk/internal/vm/Continuation";
+
+    fn enterSpecial(t, continuation: Handle) {
+        t.enter_continuation(continuation)
+    }
+
+    fn doYield(t) -> i32 {
+        t.yield_continuation().map(|pinned| pinned as i32)
+    }
+
+    fn isPinned0(t) -> i32 {
+        Ok(t.pinned_reason().map_or(0, |pinned| pinned as i32))
+    }
+
+    fn pin(t) {
+        t.change_pins(1)
+    }
+
+    fn unpin(t) {
+        t.change_pins(-1)
+    }
+}
+
+builtins! {
+    THREAD = "java/lang/Thread";
+
+    fn currentCarrierThread(t) -> Option<Handle> {
+        Ok(t.java_object())
+    }
+
+    fn setCurrentThread(t, this: (), thread: Handle) {
+        t.current.set(thread.slot().get());
+        Ok(())
+    }
+
+    fn scopedValueCache(t) -> Option<Handle> {
+        Ok(Handle::of_root(&t.record().scoped_value_cache))
+    }
+
+    fn setScopedValueCache(t, cache: Option<Handle>) {
+        t.scoped_value_cache.set(cache.and_then(|cache| cache.slot().get()));
+        Ok(())
+    }
+
+    fn findScopedValueBindings(t) -> Option<Handle> {
+        Ok(newest_bindings(t))
+    }
+
+    // Passing the object is all that it takes.
+    fn ensureMaterializedForStackWalk(t) {
+        Ok(())
+    }
+
+    fn getNextThreadIdOffset(t) -> i64 {
+        Ok(NEXT_THREAD_ID.as_ptr().expose_provenance() as i64)
+    }
+}
+
+builtins! {
+    UNBLOCKER = "java/lang/VirtualThread";
+
+    fn takeVirtualThreadListToUnblock(t) -> Option<Handle> {
+        Ok(continuations::next_to_unblock(t))
+    }
+}
+
+const UNOBSERVED: super::Builtin = |_, _| Ok(().into());
+
+/// These report to JVMTI agents and the flight recorder, of which there are none.
+pub(super) const EVENTS: super::Table = (
+    "java/lang/VirtualThread",
+    &[
+        ("notifyJvmtiStart", UNOBSERVED),
+        ("notifyJvmtiEnd", UNOBSERVED),
+        ("notifyJvmtiMount", UNOBSERVED),
+        ("notifyJvmtiUnmount", UNOBSERVED),
+        ("notifyJvmtiHideFrames", UNOBSERVED),
+        ("notifyJvmtiDisableSuspend", UNOBSERVED),
+        ("postPinnedEvent", UNOBSERVED),
+    ],
+);

@@ -1,0 +1,86 @@
+//! `JNI_CreateJavaVM`: where the crates are put together.
+
+use crate::exports::libraries::load_libjava;
+use crate::jni;
+use jni_sys::{JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVM, JavaVMInitArgs, jint};
+use rjava_jdk::Jdk;
+use rjava_options::VmOptions;
+use rjava_runtime::{Hooks, Thread, boot, errors, vm};
+use std::ffi::{CStr, c_void};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+/// # Safety
+/// The arguments are as the JNI specification describes them.
+#[unsafe(no_mangle)]
+pub unsafe extern "system" fn JNI_CreateJavaVM(
+    java_vm: *mut *mut JavaVM,
+    env: *mut *mut c_void,
+    arguments: *mut c_void,
+) -> jint {
+    static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+    // SAFETY: by the caller's word.
+    let arguments = unsafe { &*arguments.cast::<JavaVMInitArgs>() };
+    if arguments.version < JNI_VERSION_1_2 {
+        return JNI_EVERSION;
+    } else if IS_TAKEN.swap(true, SeqCst) {
+        return if jni::is_destroyed() { JNI_ERR } else { JNI_EEXIST };
+    }
+    // SAFETY: by the caller's word.
+    let word =
+        |index| unsafe { CStr::from_ptr((*arguments.options.add(index)).optionString) }.to_string_lossy().into_owned();
+    let words: Vec<String> = (0..arguments.nOptions.max(0) as usize).map(word).collect();
+    let (options, jdk) = match read_options(&words, arguments.ignoreUnrecognized) {
+        Ok(read) => read,
+        Err(()) => {
+            IS_TAKEN.store(false, SeqCst);
+            return JNI_ERR;
+        }
+    };
+    let t = start(options, jdk);
+    t.details.in_native.set(true);
+    t.stop_running();
+    // SAFETY: by the caller's word.
+    unsafe { (*java_vm, *env) = (jni::java_vm(), t.address() as *mut c_void) };
+    JNI_OK
+}
+
+/// Tells the user what is wrong, if anything is.
+fn read_options(words: &[String], ignore_unrecognized: bool) -> Result<(VmOptions, Jdk), ()> {
+    let mut options = VmOptions::parse(words, ignore_unrecognized).map_err(|error| error.report())?;
+    let jdk = Jdk::find(options.java_home.as_deref()).map_err(|error| errors::complain(&format!("rjava: {error}")))?;
+    let contract = jdk.release().contract;
+    options.fit_library(contract.has_modules, contract.may_relax_encapsulation).map_err(|error| error.report())?;
+    Ok((options, jdk))
+}
+
+/// Like `java`, it ends the process if the VM cannot start.
+fn start(options: VmOptions, jdk: Jdk) -> Thread {
+    let compiles = options.flags.use_compiler && options.flags.tiered_stop_at_level > 0;
+    rjava_diagnostics::faults::add_claimant(rjava_optimizer::claim_fault);
+    let hooks = Hooks {
+        call_native: jni::call_native,
+        observer: &crate::management::Recorder,
+        compiler: compiles.then(|| rjava_compiler::compiler(Some(rjava_optimizer::optimizer()))),
+        verified_classes: rjava_cache::verified_classes(),
+        jni_functions: jni::function_table(),
+    };
+    let mut t = boot::create(options, jdk, hooks).unwrap_or_else(|reason| boot::fail(&reason));
+    rjava_diagnostics::install_signal_handlers();
+    if vm().options.flags.print_flags_final {
+        rjava_runtime::print(vm().options.flags.listing().as_bytes());
+    }
+    load_libjava().unwrap_or_else(|reason| boot::fail(&reason));
+    rjava_cache::open_application();
+    let phases = [
+        boot::start_system,
+        rjava_diagnostics::start,
+        rjava_cache::start_modules,
+        boot::start_system_loader,
+        crate::management::agent::start,
+        rjava_diagnostics::started,
+    ];
+    if phases.iter().try_for_each(|phase| t.scope(phase)).is_err() {
+        boot::fail_with_pending(&mut t);
+    }
+    t
+}

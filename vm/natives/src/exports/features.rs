@@ -1,0 +1,64 @@
+//! What the library asks about the VM's abilities and surroundings.
+
+use rjava_runtime::vm;
+
+macro_rules! questions {
+    ($($(#[$meta:meta])* $name:ident = $answer:expr;)*) => {$(
+        $(#[$meta])*
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() -> u8 {
+            $answer.into()
+        }
+    )*};
+}
+
+questions! {
+    /// An eight-byte compare-and-swap.
+    JVM_SupportsCX8 = true;
+    JVM_IsContinuationsSupported = true;
+    JVM_IsFinalizationEnabled = !vm().options.skips_finalizers;
+    JVM_IsForeignLinkerSupported = true;
+    JVM_IsStaticallyLinked = false;
+    JVM_PrintWarningAtDynamicAgentLoad = true;
+    JVM_IsPreviewEnabled = vm().options.enable_preview;
+    JVM_IsUseContainerSupport = vm().options.flags.use_container_support;
+    JVM_IsContainerized = vm().options.flags.use_container_support && has_limits();
+}
+
+/// Whether a cgroup keeps the process from using the whole machine.
+fn has_limits() -> bool {
+    // SAFETY: `sysconf` has no preconditions.
+    let [pages, page, processors] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE, libc::_SC_NPROCESSORS_ONLN]
+        .map(|name| unsafe { libc::sysconf(name) } as usize);
+    rjava_heap::physical_memory_limit() < (pages * page) as u64
+        || std::thread::available_parallelism().is_ok_and(|usable| usable.get() < processors)
+}
+
+/// The `libjava.so` of 8 and 11 refuses to load with any other than its own.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetInterfaceVersion() -> i32 {
+    vm().contract().interface_version
+}
+
+/// Built-in natives need no registering.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RegisterContinuationMethods() {}
+
+/// Only the flight recorder would count it.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_ReportFinalizationComplete() {}
+
+/// Requests of JDK 8 that a VM is free to pass over. HotSpot does so too.
+macro_rules! declined {
+    ($($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() -> usize {
+            0
+        }
+    )*};
+}
+
+declined! {
+    JVM_CompileClass JVM_CompileClasses JVM_CompilerCommand JVM_DisableCompiler JVM_EnableCompiler JVM_ResolveClass
+    JVM_TraceInstructions JVM_TraceMethodCalls JVM_GetResourceLookupCache JVM_GetResourceLookupCacheURLs JVM_KnownToNotExist
+}

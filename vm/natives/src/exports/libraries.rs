@@ -1,0 +1,94 @@
+//! Loading native libraries, and the small services that the JDK's own ask for.
+
+use crate::bridge::{Opaque, enter_current};
+use parking_lot::RawMutex;
+use parking_lot::lock_api::RawMutex as _;
+use rjava_runtime::Exception::UnsatisfiedLink;
+use rjava_runtime::{throw, vm};
+use std::ffi::{CStr, CString, c_char};
+use std::os::unix::ffi::OsStringExt;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+static LIBJAVA: AtomicPtr<libc::c_void> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Loads the JDK's `libjava.so`, whose natives the library uses before it can load anything itself.
+pub fn load_libjava() -> Result<(), String> {
+    open_own("java").map(|handle| LIBJAVA.store(handle, Relaxed))
+}
+
+fn open_own(name: &str) -> Result<Opaque, String> {
+    open(&CString::new(vm().jdk.library_path(name).into_os_string().into_vec()).map_err(|error| error.to_string())?)
+}
+
+pub fn java_symbol(name: &CStr) -> Option<usize> {
+    // SAFETY: the handle is open for good, and the name is NUL-terminated.
+    let address = unsafe { libc::dlsym(LIBJAVA.load(Relaxed), name.as_ptr()) };
+    (!address.is_null()).then_some(address.expose_provenance())
+}
+
+fn open(path: &CStr) -> Result<Opaque, String> {
+    // SAFETY: running a library's initializers is what the program asked for. A failure leaves a message.
+    unsafe {
+        let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
+        if handle.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()) } else { Ok(handle) }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, should_throw: u8) -> Opaque {
+    // SAFETY: the caller passes a C string.
+    let path = unsafe { CStr::from_ptr(path) };
+    match open(path) {
+        Ok(handle) => handle,
+        Err(_) if should_throw == 0 && vm().contract().library_loads_may_be_quiet => std::ptr::null_mut(),
+        Err(reason) => enter_current::<Opaque>(|t| throw!(t, UnsatisfiedLink, "{}: {reason}", path.to_string_lossy())),
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_UnloadLibrary(handle: Opaque) {
+    // SAFETY: the caller passes a handle from `JVM_LoadLibrary`, once.
+    unsafe { libc::dlclose(handle) };
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_FindLibraryEntry(handle: Opaque, name: *const c_char) -> Opaque {
+    // SAFETY: the caller passes an open handle and a C string.
+    unsafe { libc::dlsym(handle, name) }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> u8 {
+    vm().jdk.release().supports_jni(version).into()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_LoadZipLibrary() -> Opaque {
+    open_own("zip").unwrap_or_default()
+}
+
+/// Paths need no conversion on Linux.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NativePath(path: *mut c_char) -> *mut c_char {
+    path
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorCreate() -> Box<RawMutex> {
+    Box::new(RawMutex::INIT)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorDestroy(_: Box<RawMutex>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
+    monitor.lock();
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
+    // SAFETY: the caller has entered it.
+    unsafe { monitor.unlock() };
+}

@@ -1,0 +1,146 @@
+//! Properties, time, memory figures and exit.
+
+use crate::bridge::{Object, enter_current};
+use rjava_runtime::loading::boot_loader;
+use rjava_runtime::{Handle, Result, Thread, VM_NAME, VM_VERSION, boot, gc, known, vm};
+use std::time::{Duration, SystemTime};
+
+/// The properties that the VM contributes, with the user's last.
+fn properties() -> Vec<(&'static str, String)> {
+    let (jdk, options) = (&vm().jdk, &vm().options);
+    let library_path = std::env::var("LD_LIBRARY_PATH").into_iter().chain([default_library_path()]).collect::<Vec<_>>();
+    let boot_path = std::env::join_paths(boot_loader::class_path()).unwrap_or_default().to_string_lossy().into_owned();
+    let mut all = vec![
+        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
+        ("java.vm.specification.vendor", "Oracle Corporation".into()),
+        ("java.vm.specification.version", jdk.release().specification()),
+        ("java.vm.name", VM_NAME.into()),
+        ("java.vm.vendor", "rjava".into()),
+        ("java.vm.version", VM_VERSION.into()),
+        ("java.vm.info", vm().mode().into()),
+        ("java.vm.compressedOopsMode", "Zero based".into()),
+        ("jdk.debug", "release".into()),
+        ("java.home", jdk.home().display().to_string()),
+        ("sun.boot.library.path", jdk.native_libraries().display().to_string()),
+        ("java.library.path", library_path.join(":")),
+        ("java.class.path", String::new()),
+    ];
+    all.extend(vm().hooks.compiler.map(|_| ("sun.management.compiler", "rjava 64-Bit Tiered Compilers".into())));
+    if vm().contract().has_modules {
+        all.extend((!boot_path.is_empty()).then_some(("jdk.boot.class.path.append", boot_path)));
+    } else {
+        let lib = jdk.home().join("lib").display().to_string();
+        all.push(("sun.boot.class.path", boot_path));
+        all.push(("java.ext.dirs", format!("{lib}/ext:/usr/java/packages/lib/ext")));
+        all.push(("java.endorsed.dirs", format!("{lib}/endorsed")));
+    }
+    all.retain(|(key, _)| options.property(key).is_none());
+    all.extend(options.properties.iter().map(|(key, value)| (key.as_str(), value.clone())));
+    all
+}
+
+/// Debian's JNI packages install to folders that only its own builds of the JDK search.
+fn default_library_path() -> String {
+    const DEBIAN: &str = "/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/usr/lib/jni";
+    let system = if std::path::Path::new("/etc/debian_version").exists() { DEBIAN } else { "/usr/lib64:/lib64" };
+    format!("/usr/java/packages/lib:{system}:/lib:/usr/lib")
+}
+
+fn since_epoch() -> Duration {
+    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+}
+
+pub fn current_time_millis() -> i64 {
+    since_epoch().as_millis() as i64
+}
+
+fn put_all(t: &mut Thread, map: Handle, entries: impl IntoIterator<Item = (&'static str, String)>) -> Result<Handle> {
+    for (key, value) in entries {
+        let arguments = [t.new_string(key)?.into(), t.new_string(&value)?.into()];
+        t.call_virtual(map, "put", "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;", &arguments)?;
+    }
+    Ok(map)
+}
+
+exports! {
+    fn JVM_InitProperties(t, map: Handle) -> Handle {
+        put_all(t, map, properties())
+    }
+
+    fn JVM_GetProperties(t) -> Handle {
+        let words = properties().into_iter().flat_map(|(key, value)| [key.to_owned(), value]);
+        t.new_array_from(known().string.class, words, |t, word| t.new_string(&word))
+    }
+
+    fn JVM_GetVmArguments(t) -> Handle {
+        let options = &vm().options;
+        t.new_array_from(known().string.class, options.flags_file_entries.iter().chain(&options.arguments), |t, word| t.new_string(word))
+    }
+
+    fn JVM_InitAgentProperties(t, properties: Handle) -> Handle {
+        let options = &vm().options;
+        let command = options.property("sun.java.command").unwrap_or_default().to_owned();
+        let entries = [("sun.java.command", command), ("sun.jvm.flags", options.flags_file_entries.join(" ")), ("sun.jvm.args", options.arguments.join(" "))];
+        put_all(t, properties, entries)
+    }
+
+    /// Where tools look for perf data and attach sockets, whatever `java.io.tmpdir` says.
+    fn JVM_GetTemporaryDirectory(t) -> Handle {
+        t.new_string("/tmp")
+    }
+
+}
+
+/// Nanoseconds since `offset` seconds after the epoch, or -1 if that is too far off.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetNanoTimeAdjustment(_env: Object, _class: Object, offset: i64) -> i64 {
+    let now = since_epoch();
+    let seconds = (now.as_secs() as i64).checked_sub(offset).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
+    seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos()))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_ActiveProcessorCount() -> i32 {
+    boot::available_processors(&vm().options) as i32
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_TotalMemory() -> i64 {
+    vm().heap.usage().committed() as i64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_FreeMemory() -> i64 {
+    let usage = vm().heap.usage();
+    usage.committed().saturating_sub(usage.used()) as i64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxMemory() -> i64 {
+    vm().heap.max_bytes() as i64
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GC() {
+    if !vm().options.flags.disable_explicit_gc {
+        enter_current(|t| {
+            gc::collect_fully(t, "System.gc()");
+            Ok(())
+        });
+    }
+}
+
+/// Milliseconds since the last full collection.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    gc::totals(true).last.map_or(vm().started, |last| last.started).elapsed().as_millis() as i64
+}
+
+/// The VM has nothing to do before the shutdown hooks run.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_BeforeHalt() {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_Halt(status: i32) {
+    enter_current::<()>(|t| boot::halt(t, status));
+}

@@ -1,0 +1,114 @@
+//! `jdk.internal.vm.ThreadSnapshot`, from which JDK 25's library writes `Thread.dump_to_file`.
+
+use rjava_diagnostics::snapshot::{self, FrameSnapshot, Monitor};
+use rjava_runtime::continuations::VirtualThreads;
+use rjava_runtime::threads::{Activity, ThreadObject, World};
+use rjava_runtime::{Handle, JavaThread, Method, Obj, Result, Thread, backtrace, known};
+
+/// What is read during the pause.
+#[derive(Default)]
+struct Facts {
+    activity: Activity,
+    blocker: Option<Handle>,
+    carrier: Option<Handle>,
+    frames: Vec<(&'static Method, u32)>,
+    locks: Vec<Lock>,
+}
+
+struct Lock {
+    depth: i32,
+    is_eliminated: bool,
+    /// Its class, if it is eliminated.
+    object: Handle,
+}
+
+exports! {
+    fn JVM_CreateThreadSnapshot(t, thread: Handle) -> Option<Handle> {
+        let world = t.stop_the_world();
+        let facts = Facts::of(t, &world, thread.get(t));
+        drop(world);
+        facts.map(|facts| facts.into_snapshot(t, thread)).transpose()
+    }
+}
+
+impl Facts {
+    /// `None` if the thread is not alive.
+    fn of<'t>(t: &'t Thread, world: &World, thread: Obj<'t>) -> Option<Facts> {
+        if !ThreadObject(thread).is_virtual() {
+            let it = snapshot::platform_thread(t, world, JavaThread::of(thread)?, usize::MAX)?;
+            return Some(match it.mounted {
+                // A carrier waits for its virtual thread, as `Thread.getState` has it.
+                Some(_) => Facts::new(t, Activity::Parked { timed: false }, None, &it.frames[it.mounted_frames..]),
+                None => Facts::new(t, it.activity, it.blocker, &it.frames),
+            });
+        }
+        let Some(carrier) = world.threads().iter().find(|it| snapshot::mounted_on(t, it) == Some(thread)) else {
+            let it = VirtualThreads::find(t)?.unmounted(thread)?;
+            return Some(Facts::new(t, it.activity, it.blocker, &snapshot::unmounted_stack(t, it, usize::MAX)));
+        };
+        let it = snapshot::platform_thread(t, world, carrier, usize::MAX)?;
+        let facts = Facts::new(t, it.activity, it.blocker, &it.frames[..it.mounted_frames]);
+        Some(Facts { carrier: Some(t.handle(it.object)), ..facts })
+    }
+
+    fn new(t: &Thread, activity: Activity, blocker: Option<Obj<'_>>, frames: &[FrameSnapshot<'_>]) -> Facts {
+        let mut facts = Facts { activity, blocker: blocker.map(|it| t.handle(it)), ..Facts::default() };
+        for frame in frames {
+            let (depth, method) = (facts.frames.len() as i32, frame.activation.method);
+            facts.locks.extend(frame.monitors.iter().map(|monitor| match *monitor {
+                Monitor::Locked(object) => Lock { depth, is_eliminated: false, object: t.handle(object) },
+                Monitor::Eliminated(object) => Lock { depth, is_eliminated: true, object: object.class().handle(t) },
+                Monitor::ScalarReplaced(class) => Lock { depth, is_eliminated: true, object: class.handle(t) },
+            }));
+            if !method.is_hidden() && method.linker.is_none() {
+                // The frame may be gone, and its class with it, by the time that its element is made.
+                method.class().handle(t);
+                facts.frames.push((method, frame.activation.bci));
+            }
+        }
+        facts
+    }
+
+    fn into_snapshot(self, t: &mut Thread, thread: Handle) -> Result<Handle> {
+        let lock_class = t.boot_class("jdk/internal/vm/ThreadSnapshot$ThreadLock")?;
+        lock_class.initialize(t)?;
+        let locks = t.new_array_from(lock_class, self.locks, |t, Lock { depth, is_eliminated, object }| {
+            let lock = t.new_instance(lock_class)?;
+            fill(t, lock, &[("depth", depth), ("typeOrdinal", is_eliminated.into())], &[("obj", Some(object))])
+        })?;
+        let stack = backtrace::new_elements(t, &self.frames)?;
+        // This decides which of a frame's loader and module are printed.
+        let descriptor = "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;";
+        t.call_static("java/lang/StackTraceElement", "of", descriptor, &[stack.into()])?;
+        let blocker_type = match self.activity {
+            Activity::Parked { .. } => 0,
+            Activity::EnteringMonitor | Activity::ReenteringMonitor => 1,
+            _ => 2,
+        };
+        let class = t.boot_class("jdk/internal/vm/ThreadSnapshot")?;
+        let snapshot = t.new_instance(class)?;
+        let references = [
+            ("name", thread.field(t, known().thread.name)),
+            ("carrierThread", self.carrier),
+            ("stackTrace", Some(stack)),
+            ("locks", Some(locks)),
+            ("blockerObject", self.blocker),
+        ];
+        fill(
+            t,
+            snapshot,
+            &[("threadStatus", self.activity.status()), ("blockerTypeOrdinal", blocker_type)],
+            &references,
+        )
+    }
+}
+
+fn fill(t: &mut Thread, object: Handle, ints: &[(&str, i32)], references: &[(&str, Option<Handle>)]) -> Result<Handle> {
+    for &(name, value) in ints {
+        object.write(t.field_offset(object.class(), name)?, value);
+    }
+    for &(name, value) in references {
+        object.set_field(t.field_offset(object.class(), name)?, value);
+    }
+    Ok(object)
+}

@@ -1,0 +1,135 @@
+//! Calls from C to a method handle.
+
+use super::registers::{self, Registers};
+use super::{Storage, buffer_positions, parameter_kinds};
+use crate::bridge;
+use parking_lot::Mutex;
+use rjava_arch::assembler::Assembler;
+use rjava_arch::operand::{R10, R11};
+use rjava_classfile::Kind;
+use rjava_heap::Slot;
+use rjava_runtime::execution::code;
+use rjava_runtime::linking::handles;
+use rjava_runtime::object::STRONG_GLOBALS;
+use rjava_runtime::threads::lifecycle;
+use rjava_runtime::{Handle, JavaThread, Result, Thread, Value, errors, known};
+use std::collections::BTreeMap;
+
+pub(super) struct Plan {
+    target: &'static Slot,
+    arguments: Vec<(Kind, Storage)>,
+    /// Empty unless they pass through a buffer.
+    results: Vec<Storage>,
+}
+
+/// By the address of their stub.
+static PLANS: Mutex<BTreeMap<usize, Box<Plan>>> = Mutex::new(BTreeMap::new());
+
+builtins! {
+    LINKER = "jdk/internal/foreign/abi/UpcallLinker";
+
+    fn registerNatives(t) {
+        Ok(())
+    }
+
+    fn makeUpcallStub(t, target: Handle, abi: (), places: Handle, has_buffer: bool) -> i64 {
+        let mut storages = |name| {
+            let offset = t.field_offset(places.class(), name)?;
+            let array = t.non_null(places.field(t, offset))?;
+            Storage::read_all(t, array)
+        };
+        let (arguments, results) = (storages("argRegs")?, if has_buffer { storages("retRegs")? } else { Vec::new() });
+        let method_type = t.non_null(target.field(t, known().method_handle.method_type))?;
+        let arguments = parameter_kinds(t, method_type).into_iter().zip(arguments).collect();
+        let plan = Box::new(Plan { target: STRONG_GLOBALS.add(target.get(t)), arguments, results });
+        let mut stub = Assembler::new();
+        stub.mov_imm(R10, std::ptr::from_ref(&*plan).expose_provenance() as i64);
+        stub.mov_imm(R11, registers::receive as *const () as i64);
+        stub.jump_indirect(R11);
+        // The library turns 0 into an `OutOfMemoryError`.
+        Ok(code::install_stub(&mut stub).inspect(|&address| drop(PLANS.lock().insert(address, plan))).unwrap_or(0) as i64)
+    }
+}
+
+builtins! {
+    STUBS = "jdk/internal/foreign/abi/UpcallStubs";
+
+    fn registerNatives(t) {
+        Ok(())
+    }
+
+    fn freeUpcallStub0(t, address: i64) -> bool {
+        let Some(plan) = PLANS.lock().remove(&(address as usize)) else { return Ok(false) };
+        STRONG_GLOBALS.remove(plan.target);
+        // SAFETY: the stub's arena has been closed, after which C must not call it.
+        unsafe { code::free(address as usize) };
+        Ok(true)
+    }
+}
+
+/// A thread that C started stays attached until it ends.
+struct Attachment(&'static JavaThread);
+
+impl Attachment {
+    fn new() -> Attachment {
+        let mut t = lifecycle::attach();
+        if t.create_java_object(None, None, true).is_err() {
+            give_up(&t);
+        }
+        t.stop_running();
+        Attachment(t.record())
+    }
+}
+
+impl Drop for Attachment {
+    fn drop(&mut self) {
+        self.0.start_running();
+        // SAFETY: this is the record's own thread, outside any Java code.
+        unsafe { Thread::from_record(self.0) }.detach();
+    }
+}
+
+thread_local! {
+    static ATTACHMENT: Attachment = Attachment::new();
+}
+
+/// # Safety
+/// `stack` is where the C caller's stack arguments start.
+pub(super) unsafe extern "C" fn serve(plan: &Plan, registers: &mut Registers, stack: *const u8) {
+    let record = JavaThread::current().unwrap_or_else(|| ATTACHMENT.with(|attachment| attachment.0));
+    // SAFETY: the record is this thread's, which is in native code; the rest is by the caller's word.
+    unsafe { bridge::enter(record, |t| call(t, plan, registers, stack).or_else(|_| give_up(t))) }
+}
+
+/// # Safety
+/// As for [`serve`].
+unsafe fn call(t: &mut Thread, plan: &Plan, registers: &mut Registers, stack: *const u8) -> Result<()> {
+    let mut buffer = [0u64; 4];
+    let mut values = vec![Handle::of_root(plan.target).into()];
+    for &(kind, storage) in &plan.arguments {
+        let bits = match storage {
+            Storage::RETURN_BUFFER => buffer.as_mut_ptr().expose_provenance() as u64,
+            // SAFETY: stack arguments take whole words.
+            Storage::Stack { offset, .. } => unsafe { stack.add(offset).cast::<u64>().read_unaligned() },
+            _ => storage.register(registers).map_or(0, |register| *register),
+        };
+        // SAFETY: a foreign argument is never a reference.
+        values.push(unsafe { Value::from_bits(t, kind, bits) });
+    }
+    let entry = t.non_null(t.load(plan.target).and_then(handles::entry_of))?;
+    let result = t.call(entry, &values)?.to_bits();
+    let results =
+        buffer_positions(&plan.results).map(|(storage, position)| (storage, std::hint::black_box(&buffer)[position]));
+    for (storage, bits) in [(Storage::of_result(entry.result), result)].into_iter().chain(results) {
+        storage.register(registers).into_iter().for_each(|register| *register = bits);
+    }
+    Ok(())
+}
+
+/// C cannot be told of an exception.
+fn give_up(t: &Thread) -> ! {
+    let exception = t.pending_exception().map(errors::summary).unwrap_or_default();
+    errors::complain(&format!("Unrecoverable uncaught exception encountered. The VM will now exit\n{exception}"));
+    rjava_runtime::vm().hooks.observer.exiting();
+    std::process::exit(1)
+}

@@ -1,0 +1,153 @@
+//! Arrays and direct buffers.
+
+use super::undisturbed;
+use crate::bridge::{Env, Object, Opaque, enter};
+use jni_sys::{JNI_ABORT, JNI_COMMIT};
+use rjava_classfile::Kind;
+use rjava_runtime::Exception::{ArrayIndexOutOfBounds, ArrayStore, IllegalArgument};
+use rjava_runtime::object::arrays::copy_elements;
+use rjava_runtime::{Class, FieldOffset, Handle, Result, Thread, known, throw, vm};
+use std::sync::OnceLock;
+
+c_functions! {
+    fn GetArrayLength(_t, array: Handle) -> i32 {
+        Ok(array.length() as i32)
+    }
+
+    fn NewObjectArray(t, length: i32, component: &'static Class, initial: Option<Handle>) -> Handle {
+        undisturbed(t, |t| component.innermost().initialize(t))?;
+        let class = component.array_class(t)?;
+        let array = new_array(t, class, length)?;
+        if initial.is_some() {
+            (0..array.length()).for_each(|index| array.set_element(index, initial));
+        }
+        Ok(array)
+    }
+
+    fn GetObjectArrayElement(t, array: Handle, index: i32) -> Option<Handle> {
+        element_index(t, array, index).map(|index| array.element(t, index))
+    }
+
+    fn SetObjectArrayElement(t, array: Handle, index: i32, value: Option<Handle>) {
+        let index = element_index(t, array, index)?;
+        if let (Some(value), Some(component)) = (value, array.class().component.get())
+            && !value.class().is_subtype_of(component)
+        {
+            let inner = "[]".repeat(component.name.iter().take_while(|&&byte| byte == b'[').count());
+            throw!(t, ArrayStore, "type mismatch: can not store {} to {}[{index}]{inner}", value.class(), component.innermost());
+        }
+        array.set_element(index, value);
+        Ok(())
+    }
+
+    fn GetArrayElements(t, array: Handle, is_copy: *mut u8) -> *mut u8 {
+        let (data, bytes) = region(t, array, 0, array.length() as i32)?;
+        // SAFETY: nothing moves before the copy is made; the caller passes null or a flag.
+        unsafe { super::copy_for_c(t, std::slice::from_raw_parts(data, bytes), is_copy) }
+    }
+
+    fn ReleaseArrayElements(t, array: Handle, elements: *mut u8, mode: i32) {
+        let (data, bytes) = region(t, array, 0, array.length() as i32)?;
+        // SAFETY: the caller gives back the copy that it got for this array.
+        unsafe {
+            if mode != JNI_ABORT {
+                copy_elements(elements, data, bytes, array.class().layout.element_shift);
+            }
+            if mode != JNI_COMMIT {
+                libc::free(elements.cast());
+            }
+        }
+        Ok(())
+    }
+
+    fn GetArrayRegion(t, array: Handle, start: i32, length: i32, buffer: *mut u8) {
+        if let (data, bytes @ 1..) = region(t, array, start, length)? {
+            // SAFETY: the caller passes room for `length` elements.
+            unsafe { data.copy_to(buffer, bytes) };
+        }
+        Ok(())
+    }
+
+    fn SetArrayRegion(t, array: Handle, start: i32, length: i32, buffer: *const u8) {
+        if let (data, bytes @ 1..) = region(t, array, start, length)? {
+            // SAFETY: the caller passes `length` elements.
+            unsafe { data.copy_from(buffer, bytes) };
+        }
+        Ok(())
+    }
+
+    fn GetPrimitiveArrayCritical(t, array: Handle, is_copy: *mut u8) -> *mut u8 {
+        t.enter_critical();
+        // SAFETY: the caller passes null or a flag.
+        unsafe { is_copy.as_mut() }.into_iter().for_each(|flag| *flag = 0);
+        Ok(array.get(t).data())
+    }
+
+    fn ReleasePrimitiveArrayCritical(t, _array: Object, _elements: Opaque, _mode: i32) {
+        t.leave_critical();
+        Ok(())
+    }
+
+    fn NewDirectByteBuffer(t, address: i64, capacity: i64) -> Handle {
+        undisturbed(t, |t| crate::builtins::new_direct_buffer(t, address as usize, capacity as usize))
+    }
+
+    fn GetDirectBufferAddress(_t, buffer: Option<Handle>) -> usize {
+        Ok(direct(buffer).map_or(0, |(buffer, fields)| buffer.read(fields.address)))
+    }
+
+    fn GetDirectBufferCapacity(_t, buffer: Option<Handle>) -> i64 {
+        Ok(direct(buffer).map_or(-1, |(buffer, fields)| buffer.read::<i32>(fields.capacity).into()))
+    }
+}
+
+/// `New<Type>Array`, for the type with that descriptor.
+pub(super) unsafe extern "C" fn NewArray<const LETTER: u8>(env: Env, length: i32) -> Object {
+    // SAFETY: the caller passes its own `JNIEnv *`.
+    unsafe { enter(env, |t| new_array(t, known().primitive_array(Kind::of(LETTER)), length)) }
+}
+
+fn new_array(t: &mut Thread, class: &'static Class, length: i32) -> Result<Handle> {
+    let raw = t.new_raw_array(class, length)?;
+    // SAFETY: just allocated.
+    Ok(t.handle(unsafe { rjava_runtime::Obj::from_raw(raw) }))
+}
+
+fn element_index(t: &mut Thread, array: Handle, index: i32) -> Result<usize> {
+    let length = array.length();
+    usize::try_from(index).ok().filter(|&index| index < length).ok_or_else(|| t.throw_bad_index(index, length))
+}
+
+/// The address and size in bytes of some of a primitive array's elements.
+#[inline]
+fn region(t: &mut Thread, array: Handle, start: i32, length: i32) -> Result<(*mut u8, usize)> {
+    let end = i64::from(start) + i64::from(length);
+    if array.class().element_kind().is_none_or(|kind| kind == Kind::Reference) {
+        throw!(t, IllegalArgument, "{} is not an array of a primitive type", array.class());
+    } else if length < 0 {
+        throw!(t, ArrayIndexOutOfBounds, "Length {length} is negative");
+    } else if start < 0 || end > array.length() as i64 {
+        throw!(t, ArrayIndexOutOfBounds, "Array region {start}..{end} out of bounds for length {}", array.length());
+    }
+    let shift = array.class().layout.element_shift;
+    Ok((array.get(t).data().wrapping_add((start as usize) << shift), (length as usize) << shift))
+}
+
+struct BufferFields {
+    direct: &'static Class,
+    address: FieldOffset,
+    capacity: FieldOffset,
+}
+
+/// `None` unless the object is a direct buffer. There is none until those classes are loaded.
+fn direct(buffer: Option<Handle>) -> Option<(Handle, &'static BufferFields)> {
+    static FIELDS: OnceLock<BufferFields> = OnceLock::new();
+    let fields = FIELDS.get().or_else(|| {
+        let (direct, base) =
+            (vm().boot_loader.find(b"sun/nio/ch/DirectBuffer")?, vm().boot_loader.find(b"java/nio/Buffer")?);
+        let (address, capacity) =
+            (base.declared_field(b"address", b"J")?.offset, base.declared_field(b"capacity", b"I")?.offset);
+        Some(FIELDS.get_or_init(|| BufferFields { direct, address, capacity }))
+    })?;
+    buffer.filter(|buffer| buffer.class().is_subtype_of(fields.direct)).map(|buffer| (buffer, fields))
+}

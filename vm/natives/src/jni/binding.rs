@@ -1,0 +1,150 @@
+//! Finding the function behind a native method.
+
+use super::{status, undisturbed};
+use crate::builtins::{self, Builtin};
+use jni_sys::JNINativeMethod;
+use rjava_classfile::{Kind, Utf8};
+use rjava_runtime::Exception::{NoSuchMethod, UnsatisfiedLink};
+use rjava_runtime::execution::argument_kinds;
+use rjava_runtime::{Class, Method, Result, Thread, Value, linking, throw};
+use std::ffi::{CStr, CString};
+use std::sync::atomic::{AtomicUsize, Ordering::*};
+
+/// What `MethodData::native` points to.
+pub(super) struct Binding {
+    pub builtin: Option<Builtin>,
+    /// The C function, or 0 until it is registered or found.
+    function: AtomicUsize,
+    /// Of the arguments, starting with any receiver.
+    pub kinds: &'static [Kind],
+}
+
+impl Binding {
+    #[inline]
+    pub fn of(method: &Method) -> &'static Binding {
+        // SAFETY: the word is 0 or what `create` stored, which lives as long as the method.
+        unsafe { (method.data().native.load(Acquire) as *const Binding).as_ref() }
+            .unwrap_or_else(|| Self::create(method))
+    }
+
+    #[cold]
+    fn create(method: &Method) -> &'static Binding {
+        let domain = method.class().domain;
+        let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
+        let binding =
+            Binding { builtin: builtins::find(method).copied(), function: 0.into(), kinds: domain.copy(&kinds) };
+        let address = std::ptr::from_ref(domain.store(binding)).expose_provenance();
+        let _ = method.data().native.compare_exchange(0, address, AcqRel, Acquire);
+        Binding::of(method)
+    }
+
+    #[inline]
+    pub fn function(&self, t: &mut Thread, method: &'static Method) -> Result<usize> {
+        match self.function.load(Acquire) {
+            0 => t.scope(|t| look_up(t, method)).inspect(|&found| self.function.store(found, Release)),
+            function => Ok(function),
+        }
+    }
+}
+
+#[cold]
+fn look_up(t: &mut Thread, method: &'static Method) -> Result<usize> {
+    let loader = method.class().loader;
+    let names = symbol_names(method);
+    let in_libjava = |name: &String| crate::exports::libraries::java_symbol(&CString::new(name.as_str()).ok()?);
+    if let Some(function) = names.iter().filter(|_| loader.is_boot()).find_map(in_libjava) {
+        return Ok(function);
+    }
+    for name in &names {
+        let (object, symbol) = (loader.object(t).map(|it| t.handle(it)).into(), t.new_string(name)?.into());
+        let (arguments, descriptor) = if rjava_runtime::vm().contract().find_native_takes_method {
+            let (class, name) = (method.class().handle(t).into(), t.new_string_mutf8(&method.name())?.into());
+            (
+                vec![object, class, symbol, name],
+                "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J",
+            )
+        } else {
+            (vec![object, symbol], "(Ljava/lang/ClassLoader;Ljava/lang/String;)J")
+        };
+        if let Value::Long(found @ 1..) =
+            t.call_static("java/lang/ClassLoader", "findNative", descriptor, &arguments)?
+        {
+            return Ok(found as usize);
+        }
+    }
+    throw!(t, UnsatisfiedLink, "'{}'", method.describe())
+}
+
+/// The short name, then the long one. A name that cannot be written without ambiguity is left out.
+fn symbol_names(method: &Method) -> Vec<String> {
+    let (Some(class), Some(name)) = (mangle(&method.class().name), mangle(&method.name())) else { return Vec::new() };
+    let short = format!("Java_{class}_{name}");
+    let parameters = rjava_classfile::descriptor::parameters(method.descriptor().0).collect::<Vec<_>>().concat();
+    let long = mangle(&parameters).map(|parameters| format!("{short}__{parameters}"));
+    [short].into_iter().chain(long).collect()
+}
+
+fn mangle(name: &[u8]) -> Option<String> {
+    if name.split(|&byte| byte == b'/').any(|part| matches!(part, [b'0'..=b'3', ..])) {
+        return None;
+    }
+    let mut mangled = String::new();
+    for unit in Utf8(name).utf16() {
+        match u8::try_from(unit) {
+            Ok(b'/') => mangled.push('_'),
+            Ok(b'_') => mangled.push_str("_1"),
+            Ok(b';') => mangled.push_str("_2"),
+            Ok(b'[') => mangled.push_str("_3"),
+            Ok(plain) if plain.is_ascii_alphanumeric() => mangled.push(plain.into()),
+            _ => mangled.push_str(&format!("_0{unit:04x}")),
+        }
+    }
+    Some(mangled)
+}
+
+c_functions! {
+    fn RegisterNatives(t, class: &'static Class, entries: *const JNINativeMethod, count: i32) -> i32 {
+        status(undisturbed(t, |t| (0..count.max(0) as usize).try_for_each(|index| {
+            // SAFETY: the caller passes `count` entries, each with two C strings.
+            let (entry, name, descriptor) = unsafe {
+                let entry = &*entries.add(index);
+                (entry, CStr::from_ptr(entry.name).to_bytes(), CStr::from_ptr(entry.signature).to_bytes())
+            };
+            register(t, class, name, descriptor, entry.fnPtr.expose_provenance())
+        })))
+    }
+
+    fn UnregisterNatives(_t, class: &'static Class) -> i32 {
+        let natives = class.methods.iter().filter(|method| method.access.is_native());
+        natives.for_each(|method| Binding::of(method).function.store(0, Release));
+        status(Ok(()))
+    }
+}
+
+fn register(t: &mut Thread, class: &'static Class, name: &[u8], descriptor: &[u8], function: usize) -> Result<()> {
+    let problem = match class.find_method(name, descriptor) {
+        Some(method) if method.access.is_native() => {
+            Binding::of(method).function.store(function, Release);
+            return Ok(());
+        }
+        Some(_) => "is not declared as native",
+        None => "name or signature does not match",
+    };
+    throw!(t, NoSuchMethod, "Method '{}' {problem}", linking::describe_method(Some(class), Utf8(name), descriptor))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::mangle;
+
+    #[test]
+    fn escapes_what_c_names_cannot_hold() {
+        assert_eq!(mangle("a_b/C$é[;".as_bytes()).unwrap(), "a_1b_C_00024_000e9_3_2");
+    }
+
+    #[test]
+    fn refuses_a_part_that_reads_as_an_escape() {
+        assert_eq!(mangle(b"p/1x"), None);
+        assert_eq!(mangle(b"p/4x").unwrap(), "p_4x");
+    }
+}

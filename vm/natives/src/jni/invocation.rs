@@ -1,0 +1,159 @@
+//! The invocation interface: what a `JavaVM *` offers.
+
+use crate::bridge::{Env, FromC, Opaque};
+use jni_sys::*;
+use rjava_classfile::Utf8;
+use rjava_runtime::execution::frames::frames;
+use rjava_runtime::threads::lifecycle;
+use rjava_runtime::{Handle, JavaThread, Result, Thread, Vm, boot, vm};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+type Attach = unsafe extern "C" fn(Opaque, *mut Env, *const JavaVMAttachArgs) -> i32;
+
+#[repr(C)]
+struct Interface {
+    reserved: [usize; 3],
+    destroy: extern "C" fn() -> i32,
+    attach: Attach,
+    detach: extern "C" fn() -> i32,
+    get_env: unsafe extern "C" fn(Opaque, *mut Env, i32) -> i32,
+    attach_as_daemon: Attach,
+}
+
+static JAVA_VM: &Interface = &Interface {
+    reserved: [0; 3],
+    destroy: DestroyJavaVM,
+    attach: AttachCurrentThread::<false>,
+    detach: DetachCurrentThread,
+    get_env: GetEnv,
+    attach_as_daemon: AttachCurrentThread::<true>,
+};
+
+static IS_DESTROYED: AtomicBool = AtomicBool::new(false);
+
+pub fn java_vm() -> *mut JavaVM {
+    (&raw const JAVA_VM).cast_mut().cast()
+}
+
+pub(super) extern "C" fn GetVersion() -> i32 {
+    vm().contract().newest_jni_version
+}
+
+pub(super) unsafe extern "C" fn GetJavaVM(_: Env, answer: *mut *mut JavaVM) -> i32 {
+    // SAFETY: the caller passes a place for the answer.
+    unsafe { answer.write(java_vm()) };
+    JNI_OK
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JNI_GetCreatedJavaVMs(machines: *mut *mut JavaVM, room: i32, count: *mut i32) -> i32 {
+    // SAFETY: the caller passes `room` places, and null or a place for the count.
+    unsafe {
+        if exists() && room > 0 {
+            machines.write(java_vm());
+        }
+        count.as_mut().into_iter().for_each(|count| *count = exists().into());
+    }
+    JNI_OK
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JNI_GetDefaultJavaVMInitArgs(arguments: *const JavaVMInitArgs) -> i32 {
+    // SAFETY: the caller passes the structure with its version set.
+    if unsafe { (*arguments).version } >= JNI_VERSION_1_2 { JNI_OK } else { JNI_ERR }
+}
+
+pub fn is_destroyed() -> bool {
+    IS_DESTROYED.load(SeqCst)
+}
+
+fn exists() -> bool {
+    Vm::exists() && !is_destroyed()
+}
+
+fn is_alive() -> bool {
+    exists() && !boot::is_halted()
+}
+
+fn current() -> Option<&'static JavaThread> {
+    JavaThread::current().filter(|_| is_alive())
+}
+
+unsafe extern "C" fn GetEnv(_: Opaque, env: *mut Env, version: i32) -> i32 {
+    let (answer, status) = match current() {
+        None => (std::ptr::null(), JNI_EDETACHED),
+        Some(record) if vm().jdk.release().supports_jni(version) => (record as Env, JNI_OK),
+        Some(_) => (std::ptr::null(), JNI_EVERSION),
+    };
+    // SAFETY: the caller passes a place for the answer.
+    unsafe { env.write(answer) };
+    status
+}
+
+unsafe extern "C" fn AttachCurrentThread<const AS_DAEMON: bool>(
+    _: Opaque,
+    env: *mut Env,
+    arguments: *const JavaVMAttachArgs,
+) -> i32 {
+    // SAFETY: the caller passes a place for the answer, and null or arguments with a C string and a reference.
+    unsafe {
+        let arguments = arguments.as_ref().filter(|arguments| arguments.version >= JNI_VERSION_1_2);
+        let introduce = |t: &mut Thread| {
+            let Some(arguments) = arguments else { return t.create_java_object(None, None, AS_DAEMON) };
+            let name = super::Text::from_c(t, arguments.name)?.map(|name| Utf8(name).to_string());
+            let group = Option::<Handle>::from_c(t, arguments.group.cast())?;
+            t.create_java_object(name.as_deref(), group, AS_DAEMON)
+        };
+        let Some(record) = current_or_attached(introduce) else { return JNI_ERR };
+        env.write(record);
+    }
+    JNI_OK
+}
+
+/// Leaves the thread in native code.
+fn current_or_attached(introduce: impl FnOnce(&mut Thread) -> Result<()>) -> Option<&'static JavaThread> {
+    if !is_alive() || current().is_some() {
+        return current();
+    }
+    let mut t = lifecycle::attach();
+    if let Err(thrown) = t.scope(introduce) {
+        t.catch(thrown);
+        t.detach();
+        return None;
+    }
+    t.details.in_native.set(true);
+    t.stop_running();
+    Some(t.record())
+}
+
+/// `None`, with the thread still in native code, if Java code has called that code.
+fn leave_native_for_good(record: &'static JavaThread) -> Option<Thread> {
+    record.start_running();
+    if frames(record).next().is_some() {
+        record.stop_running();
+        return None;
+    }
+    record.details.in_native.set(false);
+    // SAFETY: callers pass the current thread's record, and no other `Thread` is in use without a Java frame.
+    Some(unsafe { Thread::from_record(record) })
+}
+
+extern "C" fn DetachCurrentThread() -> i32 {
+    let Some(record) = current() else { return if is_alive() { JNI_OK } else { JNI_ERR } };
+    leave_native_for_good(record).map(Thread::detach).map_or(JNI_ERR, |()| JNI_OK)
+}
+
+extern "C" fn DestroyJavaVM() -> i32 {
+    let record = current_or_attached(|t| t.create_java_object(Some("DestroyJavaVM"), None, false));
+    let Some(mut t) = record.and_then(leave_native_for_good) else { return JNI_ERR };
+    t.await_other_non_daemons();
+    t.take_pending();
+    let _ = t.call_static("java/lang/Shutdown", "shutdown", "()V", &[]);
+    t.take_pending();
+    vm().hooks.observer.exiting();
+    // Daemons must not run on while the process takes its libraries down.
+    std::mem::forget(t.stop_the_world());
+    IS_DESTROYED.store(true, SeqCst);
+    t.stop_running();
+    JNI_OK
+}

@@ -1,0 +1,108 @@
+//! The Java Native Interface.
+//!
+//! A `jmethodID` or `jfieldID` is the address of the member's record. Since the record gives the member's type, one
+//! function serves a whole family such as `Get<Type>Field`: it answers in both result registers (see [`Registers`]).
+
+#[macro_use]
+mod variadic;
+
+mod arrays;
+mod binding;
+mod calls;
+mod classes;
+mod exceptions;
+mod invocation;
+mod members;
+mod native_call;
+mod printf;
+mod references;
+mod strings;
+mod table;
+
+pub use invocation::{is_destroyed, java_vm};
+pub use native_call::call_native;
+pub use table::function_table;
+
+use crate::bridge::{FromC, IntoC};
+use rjava_runtime::{Field, Method, Result, Thread, Value};
+
+/// `rax` and `xmm0`, which is how the C convention returns this structure.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Registers {
+    integer: u64,
+    float: f64,
+}
+
+impl IntoC for Value {
+    type Raw = Registers;
+    const FAILED: Registers = Registers { integer: 0, float: 0.0 };
+
+    #[inline]
+    fn into_c(self, t: &Thread) -> Registers {
+        let bits = match self {
+            Value::Reference(object) => object.into_c(t).expose_provenance() as u64,
+            Value::Int(value) => i64::from(value) as u64,
+            _ => self.to_bits(),
+        };
+        Registers { integer: bits, float: f64::from_bits(bits) }
+    }
+}
+
+macro_rules! passed_by_address {
+    ($($record:ty),*) => {$(
+        impl FromC for &'static $record {
+            type Raw = *const $record;
+
+            #[inline]
+            unsafe fn from_c(t: &mut Thread, raw: Self::Raw) -> Result<Self> {
+                // SAFETY: by the caller's word.
+                t.non_null(unsafe { raw.as_ref() })
+            }
+        }
+
+        impl IntoC for &'static $record {
+            type Raw = *const $record;
+            const FAILED: Self::Raw = std::ptr::null();
+
+            fn into_c(self, _: &Thread) -> Self::Raw {
+                self
+            }
+        }
+    )*};
+}
+
+passed_by_address!(Method, Field);
+
+/// A C string that may be null.
+type Text = Option<&'static [u8]>;
+
+/// Runs what may run Java code with any pending exception set aside, since libraries do make such calls against the
+/// rules. That exception is pending again afterwards, unless a new one is.
+#[inline]
+fn undisturbed<R>(t: &mut Thread, body: impl FnOnce(&mut Thread) -> Result<R>) -> Result<R> {
+    let earlier = t.take_pending();
+    body(t).inspect(|_| _ = earlier.map(|exception| t.rethrow(exception)))
+}
+
+/// The `int` result of functions that report failure both by -1 and by an exception.
+fn status(outcome: Result<()>) -> Result<i32> {
+    Ok(outcome.map_or(jni_sys::JNI_ERR, |()| jni_sys::JNI_OK))
+}
+
+/// Memory that C gives back through a `Release...` function, which frees it.
+///
+/// # Safety
+/// `is_copy` is null or valid.
+unsafe fn copy_for_c<T: Copy>(t: &mut Thread, values: &[T], is_copy: *mut u8) -> Result<*mut T> {
+    // SAFETY: the copy goes into memory of its size; `is_copy` is the caller's.
+    unsafe {
+        let copy = libc::malloc(size_of_val(values).max(1)).cast::<T>();
+        if copy.is_null() {
+            return Err(t.throw(rjava_runtime::Exception::OutOfMemory, "C heap space"));
+        }
+        copy.copy_from_nonoverlapping(values.as_ptr(), values.len());
+        is_copy.as_mut().into_iter().for_each(|flag| *flag = 1);
+        Ok(copy)
+    }
+}

@@ -1,0 +1,99 @@
+//! Calling a native method.
+//!
+//! The System V convention fills integer registers, vector registers and the stack independently, and the caller
+//! cleans up. So every C function can be called as one that takes all the registers and a block of stack words.
+
+use super::Registers;
+use super::binding::Binding;
+use rjava_classfile::Kind;
+use rjava_heap::Slot;
+use rjava_runtime::execution::Arguments;
+use rjava_runtime::{Method, Result, Thread, Value};
+
+/// Room for the stack arguments of nearly all methods, and of all.
+const FEW_WORDS: usize = 8;
+const MOST_WORDS: usize = 256;
+/// What the integer registers hold besides the `JNIEnv *` and a class.
+const FREE_REGISTERS: usize = 4;
+
+pub fn call_native(t: &mut Thread, method: &'static Method, arguments: Arguments) -> Result<Value> {
+    let binding = Binding::of(method);
+    if let Some(builtin) = binding.builtin {
+        return builtin(t, arguments);
+    }
+    let function = binding.function(t, method)?;
+    let bits = t.with_local_frame(|t| {
+        let result = if binding.kinds.len() <= FREE_REGISTERS + FEW_WORDS {
+            call::<FEW_WORDS>(t, function, method, binding.kinds, arguments)
+        } else {
+            call::<MOST_WORDS>(t, function, method, binding.kinds, arguments)
+        };
+        // With an exception pending, the result may be anything.
+        t.check().map(|()| match method.result {
+            Kind::Float | Kind::Double => result.float.to_bits(),
+            // SAFETY: the function returns a `jobject`.
+            kind => unsafe { java_bits(kind, result.integer) },
+        })
+    })?;
+    // SAFETY: no safepoint has passed since a reference was read.
+    Ok(unsafe { Value::from_bits(t, method.result, bits) })
+}
+
+/// A C value as the bits of a frame's slot. Any nonzero `jboolean` is true.
+///
+/// # Safety
+/// If `kind` is `Reference`, `raw` is a `jobject`.
+#[inline]
+pub(super) unsafe fn java_bits(kind: Kind, raw: u64) -> u64 {
+    match kind {
+        Kind::Boolean => (raw as u8 != 0).into(),
+        Kind::Reference => {
+            // SAFETY: by the caller's word.
+            unsafe { (raw as *const Slot).as_ref() }.and_then(Slot::get).map_or(0, |it| it.bits().into())
+        }
+        _ => raw,
+    }
+}
+
+/// Too large for registers, so it is passed on the stack.
+#[repr(C)]
+struct Stack<const WORDS: usize>([u64; WORDS]);
+
+#[rustfmt::skip]
+type Function<const WORDS: usize> = unsafe extern "C" fn(
+    u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64, Stack<WORDS>,
+) -> Registers;
+
+fn call<const WORDS: usize>(
+    t: &mut Thread,
+    function: usize,
+    method: &Method,
+    kinds: &[Kind],
+    arguments: Arguments,
+) -> Registers {
+    let address = |slot: &Slot| std::ptr::from_ref(slot).expose_provenance() as u64;
+    let (mut integers, mut floats, mut stack) = ([t.address() as u64; 6], [0; 8], [0; WORDS]);
+    if method.access.is_static() {
+        integers[1] = address(method.class().handle(t).slot());
+    }
+    let mut free_integers = integers[1 + usize::from(method.access.is_static())..].iter_mut();
+    let (mut free_floats, mut free_stack, mut slot) = (floats.iter_mut(), stack.iter_mut(), 0);
+    for &kind in kinds {
+        let (register, bits) = match kind {
+            Kind::Float | Kind::Double => (free_floats.next(), arguments.bits(slot)),
+            Kind::Reference => (free_integers.next(), arguments.handle(slot).map_or(0, |it| address(it.slot()))),
+            _ => (free_integers.next(), arguments.bits(slot)),
+        };
+        *register.or_else(|| free_stack.next()).expect("room for every argument") = bits;
+        slot += kind.slots();
+    }
+    let (i, f) = (integers, floats.map(f64::from_bits));
+    t.details.in_native.set(true);
+    // SAFETY: the library declares the function as the method's descriptor says, and it ignores what else it is given.
+    let result = t.blocking(|| unsafe {
+        let function = std::mem::transmute::<usize, Function<WORDS>>(function);
+        function(i[0], i[1], i[2], i[3], i[4], i[5], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], Stack(stack))
+    });
+    t.details.in_native.set(false);
+    result
+}

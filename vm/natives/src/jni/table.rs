@@ -1,0 +1,66 @@
+//! The function table that a `JNIEnv *` leads to.
+
+use super::{arrays::*, binding::*, calls::*, classes::*, exceptions::*, invocation::*, members::*};
+use super::{references::*, strings::*};
+use jni_sys::JNINativeInterface__24 as Interface;
+use std::sync::LazyLock;
+
+const ENTRIES: usize = size_of::<Interface>() / size_of::<usize>();
+
+pub fn function_table() -> usize {
+    static TABLE: LazyLock<[usize; ENTRIES]> = LazyLock::new(build);
+    TABLE.as_ptr().expose_provenance()
+}
+
+fn build() -> [usize; ENTRIES] {
+    let mut table = [0; ENTRIES];
+    macro_rules! index {
+        ($entry:ident) => {
+            std::mem::offset_of!(Interface, $entry) / size_of::<usize>()
+        };
+    }
+    macro_rules! named {
+        ($($function:ident),* $(,)?) => { $(table[index!($function)] = $function as *const () as usize;)* };
+    }
+    // Repeats the functions over a range of entries.
+    macro_rules! families {
+        ($($first:ident ..= $last:ident: $($function:expr),+;)*) => {$(
+            let functions = [$($function as *const () as usize),+].into_iter().cycle();
+            table[index!($first)..=index!($last)].iter_mut().zip(functions).for_each(|(entry, it)| *entry = it);
+        )*};
+    }
+    named! {
+        GetVersion, GetJavaVM, RegisterNatives, UnregisterNatives,
+        DefineClass, FindClass, GetSuperclass, IsAssignableFrom, GetObjectClass, IsInstanceOf, GetModule, IsVirtualThread,
+        Throw, ThrowNew, ExceptionOccurred, ExceptionDescribe, ExceptionClear, ExceptionCheck, FatalError,
+        PushLocalFrame, PopLocalFrame, NewLocalRef, DeleteLocalRef, EnsureLocalCapacity, NewGlobalRef, DeleteGlobalRef,
+        NewWeakGlobalRef, DeleteWeakGlobalRef, IsSameObject, GetObjectRefType, MonitorEnter, MonitorExit,
+        AllocObject, NewObject, NewObjectV, NewObjectA, GetMethodID, GetStaticMethodID, GetFieldID, GetStaticFieldID,
+        FromReflectedMethod, FromReflectedField, ToReflectedMethod, ToReflectedField,
+        NewString, NewStringUTF, GetStringLength, GetStringUTFLength, GetStringChars, GetStringUTFChars,
+        GetStringRegion, GetStringUTFRegion, GetStringUTFLengthAsLong,
+        GetArrayLength, NewObjectArray, GetObjectArrayElement, SetObjectArrayElement,
+        GetPrimitiveArrayCritical, ReleasePrimitiveArrayCritical,
+        NewDirectByteBuffer, GetDirectBufferAddress, GetDirectBufferCapacity,
+    }
+    families! {
+        CallObjectMethod ..= CallVoidMethodA: CallMethod, CallMethodV, CallMethodA;
+        CallNonvirtualObjectMethod ..= CallNonvirtualVoidMethodA:
+            CallNonvirtualMethod, CallNonvirtualMethodV, CallNonvirtualMethodA;
+        CallStaticObjectMethod ..= CallStaticVoidMethodA: CallStaticMethod, CallStaticMethodV, CallStaticMethodA;
+        GetObjectField ..= GetDoubleField: GetField;
+        SetObjectField ..= SetDoubleField: SetField;
+        GetStaticObjectField ..= GetStaticDoubleField: GetStaticField;
+        SetStaticObjectField ..= SetStaticDoubleField: SetStaticField;
+        NewBooleanArray ..= NewDoubleArray: NewArray::<b'Z'>, NewArray::<b'B'>, NewArray::<b'C'>, NewArray::<b'S'>,
+            NewArray::<b'I'>, NewArray::<b'J'>, NewArray::<b'F'>, NewArray::<b'D'>;
+        GetBooleanArrayElements ..= GetDoubleArrayElements: GetArrayElements;
+        ReleaseBooleanArrayElements ..= ReleaseDoubleArrayElements: ReleaseArrayElements;
+        GetBooleanArrayRegion ..= GetDoubleArrayRegion: GetArrayRegion;
+        SetBooleanArrayRegion ..= SetDoubleArrayRegion: SetArrayRegion;
+        GetStringCritical ..= ReleaseStringCritical: GetStringChars, ReleaseChars;
+        ReleaseStringChars ..= ReleaseStringChars: ReleaseChars;
+        ReleaseStringUTFChars ..= ReleaseStringUTFChars: ReleaseChars;
+    }
+    table
+}

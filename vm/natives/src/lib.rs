@@ -1,0 +1,23 @@
+//! Everything that the class library and native code ask of a VM.
+//!
+//! - `jni`: the JNI function table, the invocation interface, and calls into native libraries.
+//! - `exports`: the `JVM_*` functions that the JDK's own libraries import.
+//! - `foreign`: downcalls and upcalls of `java.lang.foreign`.
+//! - `management`: the function table behind `java.lang.management`.
+//! - `builtins`: native methods that a VM implements itself.
+
+// Functions bear the names that Java and C know them by.
+#![allow(non_snake_case)]
+
+#[macro_use]
+mod bridge;
+#[macro_use]
+pub mod builtins;
+mod create;
+mod exports;
+mod foreign;
+mod jni;
+mod management;
+pub mod reflection;
+
+pub use create::JNI_CreateJavaVM;
