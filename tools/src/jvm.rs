@@ -1,0 +1,142 @@
+//! Proof that a process is a JVM, and its perf data.
+//!
+//! The proof is what the process maps: `libjvm.so`, its own perf file or rjava's marker. A perf file that merely bears
+//! its id proves nothing, since ids are recycled and `/tmp` is everyone's.
+
+use std::fs::File;
+use std::io::Read;
+
+use anyhow::{Context, Result, bail, ensure};
+use attach_protocol::RJAVA_MARKER;
+use attach_protocol::perf::{FOLDER_PREFIX, PerfData};
+use rustix::fs::{self, Mode, OFlags};
+
+use crate::process::Process;
+
+/// HotSpot allows no larger `PerfDataMemorySize`.
+const MAX_PERF_FILE: u64 = 2 << 20;
+
+#[derive(Debug)]
+pub struct Jvm {
+    pub process: Process,
+    pub kind: VmKind,
+    /// The folder of its perf file, within its `/tmp`.
+    perf_folder: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VmKind {
+    HotSpot,
+    Rjava,
+    /// It has a `libjvm.so` too, but another attach protocol, and SIGQUIT makes it write a file.
+    OpenJ9,
+}
+
+/// What [`Jvm::new`] found out, for a caller that keeps the process.
+pub(crate) struct Evidence {
+    pub kind: VmKind,
+    perf_folder: Option<String>,
+}
+
+impl Jvm {
+    pub fn new(process: Process) -> Result<Self> {
+        let Evidence { kind, perf_folder } = Evidence::gather(&process)?;
+        Ok(Self { process, kind, perf_folder })
+    }
+
+    pub fn has_perf_data(&self) -> bool {
+        self.perf_folder.is_some()
+    }
+
+    /// Its counters, as of now.
+    pub fn perf_data(&self) -> Result<PerfData> {
+        let pid = self.process.pid;
+        let Some(folder) = &self.perf_folder else {
+            bail!(
+                "{pid} has no perf data: it runs with -XX:-UsePerfData or -XX:+PerfDisableSharedMem, \
+                 or its file in /tmp was deleted\n  try: rjcmd {pid} GC.heap_info"
+            );
+        };
+        read_perf_data(&self.process, folder).with_context(|| format!("cannot read the perf data of {pid}"))
+    }
+}
+
+impl Evidence {
+    pub fn gather(process: &Process) -> Result<Self> {
+        ensure_ours(process)?;
+        let (pid, name) = (process.pid, &process.name);
+        match process.read("maps") {
+            Ok(maps) => Self::from_maps(&maps, process)
+                .with_context(|| format!("{pid} is not a JVM: it runs \"{name}\"\n  try: rjps")),
+            Err(error) => Self::from_lock(process).with_context(|| {
+                format!("cannot tell whether {pid} (\"{name}\") is a JVM: /proc/{pid}/maps: {error}\n  try: sudo, or a shell in its container")
+            }),
+        }
+    }
+
+    pub fn perf_data(&self, process: &Process) -> Option<PerfData> {
+        read_perf_data(process, self.perf_folder.as_ref()?).ok()
+    }
+
+    fn from_maps(maps: &str, process: &Process) -> Option<Self> {
+        let (marker, perf_name) = (format!("memfd:{RJAVA_MARKER}"), process.inner_pid.to_string());
+        let (mut kind, mut perf_folder) = (None, None);
+        for (before, last) in maps.lines().filter_map(|line| line.rsplit_once('/')) {
+            let file = last.strip_suffix(" (deleted)").unwrap_or(last);
+            let folder = before.rsplit('/').next().unwrap_or_default();
+            if file == marker {
+                kind = Some(VmKind::Rjava);
+            } else if file.starts_with("libj9vm") {
+                kind = Some(VmKind::OpenJ9);
+            } else if file == "libjvm.so" {
+                kind.get_or_insert(VmKind::HotSpot);
+            } else if file == perf_name && folder.starts_with(FOLDER_PREFIX) {
+                kind.get_or_insert(VmKind::HotSpot);
+                if file == last {
+                    perf_folder = Some(folder.to_owned());
+                }
+            }
+        }
+        Some(Self { kind: kind?, perf_folder })
+    }
+
+    /// The kernel hides the maps of a `java` with file capabilities, but not the lock that it has on its perf file.
+    fn from_lock(process: &Process) -> Option<Self> {
+        let folder = format!("{FOLDER_PREFIX}{}", process.user_name());
+        let inode = fs::fstat(open_perf_file(process, &folder).ok()?).ok()?.st_ino;
+        let (pid, file) = (process.pid.to_string(), format!(":{inode}"));
+        let is_its_lock = |line: &str| {
+            let words: Vec<_> = line.split_whitespace().collect();
+            matches!(words[..], [_, "FLOCK", _, "WRITE", owner, locked, ..] if owner == pid && locked.ends_with(&file))
+        };
+        let locked = std::fs::read_to_string("/proc/locks").ok()?.lines().any(is_its_lock);
+        locked.then_some(Self { kind: VmKind::HotSpot, perf_folder: Some(folder) })
+    }
+}
+
+pub(crate) fn ensure_ours(process: &Process) -> Result<()> {
+    if !process.is_ours() {
+        let (pid, user) = (process.pid, process.user_name());
+        let command = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect::<Vec<_>>().join(" ");
+        bail!("{pid}: Operation not permitted: it belongs to user \"{user}\"\n  try: sudo {command}");
+    }
+    Ok(())
+}
+
+/// Copies the file: a mapping would fault if it shrank.
+fn read_perf_data(process: &Process, folder: &str) -> Result<PerfData> {
+    let mut bytes = Vec::with_capacity(attach_protocol::perf::DEFAULT_SIZE + 1);
+    open_perf_file(process, folder)?.take(MAX_PERF_FILE).read_to_end(&mut bytes)?;
+    Ok(PerfData::parse(&bytes)?)
+}
+
+fn open_perf_file(process: &Process, folder: &str) -> Result<File> {
+    // Without NONBLOCK, opening a FIFO would hang.
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    let folder = fs::openat(process.temporary_folder()?, folder, flags | OFlags::DIRECTORY, Mode::empty())?;
+    let file = fs::openat(folder, process.inner_pid.to_string(), flags, Mode::empty())?;
+    let stat = fs::fstat(&file)?;
+    ensure!(fs::FileType::from_raw_mode(stat.st_mode).is_file(), "the perf file is not a regular file");
+    ensure!(stat.st_uid == process.user.as_raw() || stat.st_uid == 0, "the perf file belongs to another user");
+    Ok(file.into())
+}
