@@ -1,0 +1,72 @@
+//! The tools that people already have.
+
+use crate::support::{command, jdk, run, succeed};
+use crate::{Vm, assert_has, block, eventually};
+use std::collections::HashMap;
+
+#[test]
+fn jps() {
+    let vm = Vm::scene("-Dcolour=green -Xmx32m", "idle extra");
+    let line = format!("{} Target idle extra -Dcolour=green -Xmx32m\n", vm.pid);
+    assert_has(&succeed(jdk("jps").arg("-mv")).stdout, &[&line]);
+}
+
+#[test]
+fn jstack_jcmd_and_jattach() {
+    let vm = Vm::scene("-Dcolour=green -Xmx32m", "idle");
+    let jcmd = |line: &str| run(jdk("jcmd").arg(&vm.pid).arg(line));
+    let jattach = |words: &[&str]| succeed(command("jattach".as_ref()).arg(&vm.pid).args(words)).stdout;
+    for dump in [vm.seen_by(jdk("jstack"), "-l"), jcmd("Thread.print -e").stdout, jattach(&["threaddump"])] {
+        assert_has(block(&dump, "main"), &["State: RUNNABLE", "\tat Target.main(Target.java:"]);
+    }
+    assert_has(&jattach(&["properties"]), &["\ncolour=green\n"]);
+    assert_has(&jattach(&["printflag", "MaxHeapSize"]), &["-XX:MaxHeapSize=33554432\n"]);
+    let unknown = jcmd("No.such");
+    assert_eq!((unknown.status, unknown.stderr.contains("Unknown diagnostic command")), (1, true), "{unknown}");
+}
+
+#[test]
+fn every_command_answers() {
+    let vm = Vm::scene("-Dcolour=green -Xmx32m", "idle");
+    for (line, parts) in [
+        ("VM.version", &["rjava 64-Bit Server VM version ", "\nJDK "][..]),
+        ("VM.uptime", &[" s\n"]),
+        ("VM.flags", &["-XX:MaxHeapSize=33554432 "]),
+        ("VM.flags -all", &[" UsePerfData "]),
+        ("VM.command_line", &["jvm_args: -Dcolour=green -Xmx32m \n", "java_command: Target idle\n"]),
+        ("VM.system_properties", &["\ncolour=green\n"]),
+        ("VM.classloaders show-classes", &["+-- <bootstrap>\n", "            +-- \"app\", ", " Target\n"]),
+        ("GC.heap_info", &["  eden space ", " Metaspace "]),
+        ("help", &["\nGC.heap_dump\n", "\nThread.print\n"]),
+        ("help GC.heap_dump", &["Syntax : GC.heap_dump [options] <filename>\n"]),
+    ] {
+        assert_has(&vm.jcmd(line), parts);
+    }
+}
+
+#[test]
+fn jstat_finds_every_counter() {
+    let vm = Vm::scene("-Xmx32m", "idle");
+    vm.jcmd("GC.run");
+    let jstat = |options: &str| vm.seen_by(jdk("jstat"), &format!("-J-Duser.language=en -J-Xint {options}"));
+    let mut columns = HashMap::new();
+    for option in "gc gcutil gccapacity gcmetacapacity gcnew gcnewcapacity gcold gcoldcapacity class".split(' ') {
+        let table = jstat(&format!("-{option}"));
+        let (names, values) = table.split_once('\n').unwrap();
+        let numbers = values.split_whitespace().map(|value| value.parse::<f64>().ok());
+        columns.extend(names.split_whitespace().map(String::from).zip(numbers));
+    }
+    let column = |name: &str| columns[name].unwrap();
+    // An idle VM collects once by itself.
+    assert!((1.0..=2.0).contains(&column("FGC")), "{columns:?}");
+    assert!(0.0 < column("OU") && column("OU") <= column("OC") && column("OC") <= 32768.0, "{columns:?}");
+    assert!(column("Loaded") > 100.0 && column("MU") > 0.0, "{columns:?}");
+    vm.jcmd("GC.run");
+    assert_has(&jstat("-gccause"), &["Diagnostic Command", "No GC"]);
+    assert_has(&jstat("-compiler"), &["Compiled Failed"]);
+    assert_has(&jstat("-printcompilation"), &["Compiled"]);
+
+    let timestamp = || jstat("-class -t").lines().nth(1).unwrap().split_whitespace().next().unwrap().to_owned();
+    let first = timestamp();
+    eventually("the clock of an idle VM to move", || timestamp() != first);
+}

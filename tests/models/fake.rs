@@ -1,0 +1,191 @@
+//! As much of the heap and of the rest of the runtime as the sources under test name. Objects are bare headers.
+
+#![allow(dead_code, reason = "some of it is named only by code that no model runs")]
+
+use crate::Thread;
+use crate::sync::AtomicU64;
+use loom::cell::Cell;
+use std::marker::PhantomData;
+use std::sync::atomic::AtomicU64 as Statistic;
+
+#[derive(Debug)]
+pub enum Exception {
+    IllegalMonitorState,
+    Internal,
+    Interrupted,
+}
+
+pub type Result<T> = std::result::Result<T, Exception>;
+
+pub mod errors {
+    pub use super::Exception;
+}
+
+macro_rules! throw {
+    ($t:expr, $kind:expr, $message:literal) => {
+        return Err($t.throw($kind, $message))
+    };
+}
+pub(crate) use throw;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Ref(*const AtomicU64);
+
+impl Ref {
+    pub fn header(self) -> &'static AtomicU64 {
+        // SAFETY: objects are leaked.
+        unsafe { &*self.0 }
+    }
+}
+
+#[derive(Default)]
+pub struct Slot(Cell<Option<Ref>>);
+
+impl Slot {
+    pub fn get(&self) -> Option<Ref> {
+        self.0.get()
+    }
+
+    pub fn set(&self, value: Option<Ref>) {
+        self.0.set(value);
+    }
+
+    pub unsafe fn at(_: usize) -> &'static Slot {
+        unreachable!("no model visits roots")
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Obj<'t>(Ref, PhantomData<&'t Thread>);
+
+impl<'t> Obj<'t> {
+    pub unsafe fn from_raw(raw: Ref) -> Self {
+        Obj(raw, PhantomData)
+    }
+
+    pub fn raw(self) -> Ref {
+        self.0
+    }
+
+    pub fn header(self) -> &'t AtomicU64 {
+        self.0.header()
+    }
+
+    pub fn identity_hash(self, _: &Thread) -> i32 {
+        0
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Handle(&'static Slot);
+
+impl Handle {
+    pub fn new_object() -> Handle {
+        Handles.push(Ref(Box::leak(Box::default())))
+    }
+
+    pub fn slot(self) -> &'static Slot {
+        self.0
+    }
+
+    pub fn get(self, t: &Thread) -> Obj<'_> {
+        t.load(self.0).unwrap()
+    }
+}
+
+#[derive(Default)]
+pub struct Handles;
+
+impl Handles {
+    pub fn push(&self, raw: Ref) -> Handle {
+        Handle(Box::leak(Box::new(Slot(Cell::new(Some(raw))))))
+    }
+}
+
+/// No exception is ever pending, and every thread is a platform thread.
+impl Thread {
+    pub fn load(&self, slot: &Slot) -> Option<Obj<'_>> {
+        slot.get().map(|raw| Obj(raw, PhantomData))
+    }
+
+    pub fn scope<R>(&mut self, body: impl FnOnce(&mut Thread) -> R) -> R {
+        body(self)
+    }
+
+    pub fn throw(&self, kind: Exception, _message: &str) -> Exception {
+        kind
+    }
+
+    pub fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn pending_slot(&self) -> &Slot {
+        unreachable!("no model stops a thread")
+    }
+
+    pub fn can_unmount_for_monitors(&self) -> bool {
+        false
+    }
+
+    pub fn lock_or_unmount(&mut self, _: Handle, _tag: u32) -> Result<bool> {
+        Ok(false)
+    }
+
+    pub fn wait_unmounted(&mut self, _: Handle, _: Option<std::time::Duration>) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub mod continuations {
+    pub mod monitors {
+        use crate::{Ref, Slot, Thread};
+
+        pub fn wanted_monitor(_: &Thread, _: &Slot) -> Option<Ref> {
+            unreachable!("no virtual thread queues")
+        }
+
+        pub fn notify(_: &Thread, _: &Slot) {
+            unreachable!("no virtual thread queues")
+        }
+
+        pub use notify as make_heir;
+    }
+}
+
+pub mod execution {
+    #[derive(Clone, Copy)]
+    pub struct Frame(usize);
+
+    impl Frame {
+        pub fn base(self) -> usize {
+            self.0
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Vm {
+    pub heap: Heap,
+    pub statistics: Statistics,
+}
+
+#[derive(Default)]
+pub struct Statistics {
+    pub pauses: Statistic,
+    pub pause_time: Statistic,
+    pub pause_sync_time: Statistic,
+}
+
+#[derive(Default)]
+pub struct Heap;
+
+impl Heap {
+    pub fn retire(&self, _buffer: &()) {}
+
+    pub unsafe fn for_each_object(&self, _: impl FnMut(Ref)) {}
+}
+
+pub fn vm() -> Vm {
+    Vm::default()
+}

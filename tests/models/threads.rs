@@ -1,0 +1,116 @@
+//! Stands in for the runtime's `threads` module, around the real sources of its protocols.
+
+#![allow(dead_code, reason = "the models run only a part of these sources")]
+
+#[path = "../../vm/runtime/src/threads/event.rs"]
+mod event;
+#[path = "../../vm/runtime/src/threads/lock_stack.rs"]
+mod lock_stack;
+#[path = "../../vm/runtime/src/threads/monitor.rs"]
+mod monitor;
+#[path = "../../vm/runtime/src/threads/safepoint.rs"]
+mod safepoint;
+
+use crate::sync::{AtomicU8, AtomicU32, futex};
+use crate::{Exception, Handles, Result, Slot};
+use loom::cell::Cell;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Instant;
+
+#[derive(Default)]
+pub struct JavaThread {
+    context: Context,
+    tlab: (),
+    locks: lock_stack::LockStack,
+    running: AtomicU32,
+    handles: Handles,
+    blocked_on: Slot,
+    stop_exception: Slot,
+    queue_state: AtomicU8,
+    wakeup: event::Event,
+    details: Details,
+    interrupted: AtomicU8,
+}
+
+#[derive(Default)]
+struct Context {
+    poll: AtomicU32,
+}
+
+impl Context {
+    fn request(&self, bits: u32) {
+        self.poll.fetch_or(bits, SeqCst);
+    }
+}
+
+#[derive(Default)]
+struct Details {
+    activity: Cell<Activity>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Default)]
+enum Activity {
+    #[default]
+    Running,
+    EnteringMonitor,
+    ReenteringMonitor,
+    Waiting {
+        timed: bool,
+    },
+}
+
+pub struct Thread(&'static JavaThread);
+
+/// None of them is running yet.
+pub fn attach_all<const N: usize>() -> [&'static JavaThread; N] {
+    let records = [(); N].map(|()| &*Box::leak(Box::default()));
+    *safepoint::ThreadList::from_outside().0 = records.to_vec();
+    records
+}
+
+impl JavaThread {
+    pub fn interrupt(&self) {
+        self.interrupted.store(1, SeqCst);
+        self.wakeup.signal();
+    }
+
+    fn set_activity(&self, _: &Thread, activity: Activity) {
+        self.details.activity.set(activity);
+    }
+}
+
+impl Thread {
+    pub fn resume(record: &'static JavaThread) -> Thread {
+        record.start_running();
+        Thread(record)
+    }
+
+    fn record(&self) -> &'static JavaThread {
+        self.0
+    }
+
+    fn throw_if_interrupted(&mut self, _message: Option<&str>) -> Result<()> {
+        if self.interrupted.swap(0, SeqCst) == 0 { Ok(()) } else { Err(Exception::Interrupted) }
+    }
+
+    fn block_until(&mut self, deadline: Option<Instant>, is_over: impl Fn() -> bool) {
+        let record = self.record();
+        while !is_over() && record.interrupted.load(SeqCst) == 0 {
+            self.blocking(|| record.wakeup.wait(deadline));
+        }
+    }
+}
+
+impl std::ops::Deref for Thread {
+    type Target = JavaThread;
+
+    fn deref(&self) -> &JavaThread {
+        self.0
+    }
+}
+
+mod parking {
+    pub fn deadline_after(_: std::time::Duration) -> Option<std::time::Instant> {
+        None
+    }
+}

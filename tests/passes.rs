@@ -1,0 +1,100 @@
+//! Checks what the optimizer's passes leave of the methods in `tests/passes`. `tests/README.md` gives the notation.
+
+// The launcher's tests use the rest of it.
+#[allow(dead_code)]
+mod support;
+
+use std::fs;
+use support::{JDK, command, jdk, repository, rjava, succeed};
+
+/// A comment such as `// after hoisting: 0 Guard in loops`.
+struct Expectation<'a> {
+    method: &'a str,
+    pass: &'a str,
+    count: usize,
+    node: &'a str,
+    is_in_loops: bool,
+}
+
+fn expectations(source: &str) -> Vec<Expectation<'_>> {
+    let lines: Vec<&str> = source.lines().map(str::trim).collect();
+    let parse = |(number, line): (usize, &&'_ str)| {
+        let (pass, rest) = lines[number].strip_prefix("// after ")?.split_once(": ").expect(line);
+        let (count, node) = rest.split_once(' ').expect(line);
+        let declaration = lines[number..].iter().find(|line| !line.starts_with("//")).unwrap();
+        let method = declaration.split('(').next().unwrap().rsplit(' ').next().unwrap();
+        let (node, is_in_loops) = node.strip_suffix(" in loops").map_or((node, false), |node| (node, true));
+        Some(Expectation { method, pass, count: count.parse().expect(line), node, is_in_loops })
+    };
+    lines.iter().enumerate().filter_map(parse).collect()
+}
+
+/// Returns the program's source and what it prints.
+fn run_optimized(class: &str, options: &[&str]) -> (String, String) {
+    let (file, classes) = (repository(&format!("tests/passes/{class}.java")), tempfile::tempdir().unwrap());
+    succeed(jdk("javac").arg("-d").arg(classes.path()).arg(&file));
+    let mut vm = rjava();
+    vm.args(["-Xbatch", "-XX:+VerifyIR", "-XX:OptimizeThreshold=256"]).args(options);
+    (fs::read_to_string(file).unwrap(), succeed(vm.arg("-cp").arg(classes.path()).arg(class)).stdout)
+}
+
+fn check(class: &str) {
+    let (source, dump) = run_optimized(class, &["-XX:+PrintIR", "-XX:BaselineThreshold=1"]);
+    let expectations = expectations(&source);
+    assert!(!expectations.is_empty());
+    for Expectation { method, pass, count, node, is_in_loops } in expectations {
+        let is_wanted = |text: &&str| {
+            let title = text.lines().next().unwrap_or_default();
+            title.starts_with(&format!("{class}.{method}(")) && !title.contains(" @ ")
+        };
+        let compilation = dump.rsplit("\n== ").find(is_wanted).unwrap_or_else(|| panic!("{method} was not optimized"));
+        let graph = compilation.rsplit("\n-- after ").find(|text| text.lines().next() == Some(pass));
+        let graph = graph.unwrap_or_else(|| panic!("{pass} did not run on {compilation}"));
+        let blocks = graph.split("\nb").filter(|block| !is_in_loops || block.contains(" in loop "));
+        let found: usize = blocks.map(|block| block.matches(&format!(" {node}")).count()).sum();
+        assert_eq!(found, count, "{node} in {method} after {graph}");
+    }
+}
+
+#[test]
+fn parsing_folds_and_inlines() {
+    check("Parsing");
+}
+
+#[test]
+fn confined_objects_are_replaced() {
+    check("Escape");
+}
+
+#[test]
+fn loops_are_lightened() {
+    check("Loops");
+}
+
+#[test]
+fn nodes_are_lowered() {
+    check("Lowering");
+}
+
+#[test]
+fn dumps_show_inlined_frames_with_their_locks() {
+    let (_, dump) = run_optimized("Dumped", &[]);
+    let lines = dump.lines().map(str::trim).skip_while(|line| !line.starts_with("at Dumped.inner"));
+    let without_address = |line| str::split(line, " <0x").next().unwrap();
+    let expected = [
+        "at Dumped.inner(Dumped.java:17)",
+        "- eliminated",
+        "at Dumped.outer(Dumped.java:12)",
+        "- eliminated <owner is scalar replaced> (a Dumped$Local)",
+        "- locked",
+        "at Dumped.main(Dumped.java:35)",
+    ];
+    assert_eq!(lines.take(expected.len()).map(without_address).collect::<Vec<_>>(), expected, "{dump}");
+}
+
+#[test]
+fn random_programs_run_alike_in_every_tier() {
+    let mut fuzz = command(&repository("scripts/fuzz"));
+    let outcome = succeed(fuzz.env("JAVA_HOME", &*JDK).args(["40", "0", env!("CARGO_BIN_EXE_rjava")]));
+    assert_eq!(outcome.stdout, "40 programs, 4 modes, 0 differences\n");
+}

@@ -1,0 +1,190 @@
+//! Each `tests/java/<area>/<Name>.java` is a test: it must print the same, and exit alike, on rjava as on the JDK's
+//! `java`. `tests/README.md` describes the header lines.
+
+mod releases;
+// The launcher's tests use the rest of it.
+#[allow(dead_code)]
+mod support;
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Once};
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use rjava_options::split_words;
+use support::{EACH_JDK, JDK, Outcome, command, repository, rjava, run, succeed};
+
+fn main() -> ExitCode {
+    let programs: Arc<[Program]> = find_programs().into();
+    let trials = programs.iter().enumerate().map(|(index, program)| {
+        let programs = programs.clone();
+        let trial = Trial::test(&program.name, move || {
+            static COMPILE: Once = Once::new();
+            COMPILE.call_once(|| compile_what_changed(&programs));
+            programs[index].check()
+        });
+        trial.with_ignored_flag(program.jdk.is_none())
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.chain(releases::trials()).collect()).exit_code()
+}
+
+struct Program {
+    /// Such as `threads/Interrupts`.
+    name: String,
+    source: PathBuf,
+    text: String,
+    /// Where it is compiled to. The name changes with the source.
+    built: PathBuf,
+    /// `None` if it needs a newer JDK than there is.
+    jdk: Option<PathBuf>,
+}
+
+fn find_programs() -> Vec<Program> {
+    let children = |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let root = repository("tests/java");
+    let files = children(&root).filter(|area| area.is_dir()).flat_map(|area| children(&area));
+    let mut sources: Vec<_> = files.filter(|file| file.extension().is_some_and(|it| it == "java")).collect();
+    sources.sort();
+    sources.into_iter().flat_map(|source| Program::read(&root, source).on_each_jdk()).collect()
+}
+
+fn cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs")
+}
+
+fn compile_what_changed(programs: &[Program]) {
+    fs::create_dir_all(cache()).unwrap();
+    // Some test runners start a process for each test.
+    let lock = File::create(cache().join("lock")).unwrap();
+    lock.lock().unwrap();
+
+    for home in [&*JDK].into_iter().chain(EACH_JDK.iter().map(|(_, home)| home)) {
+        let is_stale =
+            |program: &&Program| program.jdk.as_ref() == Some(home) && !program.built.join("compiled").exists();
+        let stale: Vec<_> = programs.iter().filter(is_stale).collect();
+        for program in &stale {
+            fs::create_dir_all(&program.built).unwrap();
+            fs::write(program.built.join("options"), program.javac_options().join("\n")).unwrap();
+        }
+        if !stale.is_empty() {
+            let folders = stale.iter().map(|program| &program.built);
+            let classes = tempfile::tempdir().unwrap();
+            let source = repository("tests/support/CompileEach.java");
+            succeed(command(&home.join("bin/javac")).arg("-d").args([classes.path(), &source]));
+            succeed(command(&home.join("bin/java")).arg("-cp").arg(classes.path()).arg("CompileEach").args(folders));
+        }
+    }
+}
+
+impl Program {
+    fn read(root: &Path, source: PathBuf) -> Program {
+        let name = source.strip_prefix(root).unwrap().with_extension("").display().to_string();
+        let text = fs::read_to_string(&source).unwrap();
+        Program { name, source, text, built: PathBuf::new(), jdk: None }
+    }
+
+    /// A program that names a release runs on each JDK from that one on; any other on the default JDK.
+    fn on_each_jdk(&self) -> Vec<Program> {
+        let on = |name: String, jdk: Option<&PathBuf>| {
+            let mut hasher = DefaultHasher::new();
+            (&self.text, jdk).hash(&mut hasher);
+            let built = cache().join(format!("{}-{:016x}", self.name, hasher.finish()));
+            Program { name, source: self.source.clone(), text: self.text.clone(), built, jdk: jdk.cloned() }
+        };
+        let Some(oldest) = self.words("jdk").first().map(|release| release.parse::<u32>().unwrap()) else {
+            return vec![on(self.name.clone(), Some(&JDK))];
+        };
+        let suitable = EACH_JDK.iter().filter(|(release, _)| *release >= oldest);
+        let programs: Vec<_> =
+            suitable.map(|(release, home)| on(format!("{} on {release}", self.name), Some(home))).collect();
+        if programs.is_empty() { vec![on(format!("{} (needs JDK {oldest})", self.name), None)] } else { programs }
+    }
+
+    fn check(&self) -> Result<(), Failed> {
+        if !self.built.join("compiled").exists() {
+            return Err(fs::read_to_string(self.built.join("errors"))?.into());
+        }
+        self.build_native_library();
+
+        let home = self.jdk.as_ref().ok_or("there is no such JDK")?;
+        let expected = self.run_on(&mut command(&home.join("bin/java")), &[]);
+        let status = self.words("exit").first().map_or(Ok(0), |status| status.parse())?;
+        if expected.status != status || expected.stdout.is_empty() {
+            return Err(format!("on `java` it must print something and exit with {status}, but: {expected}").into());
+        }
+        let compares_stderr = self.words("compare") == ["stderr"];
+        let interpreted = (self.words("needs") != ["compiler"]).then(|| vec!["-Xint".to_owned()]);
+        for mode in [vec![]].into_iter().chain(interpreted).chain(self.header("mode")) {
+            let mut command = rjava();
+            command.env("JAVA_HOME", home);
+            let actual = self.run_on(&mut command, &mode);
+            let difference = first_difference("stdout", &expected.stdout, &actual.stdout)
+                .or_else(|| first_difference("stderr", &expected.stderr, &actual.stderr).filter(|_| compares_stderr))
+                .or_else(|| (actual.status != status).then(|| format!("`java` exits with {status}")));
+            if let Some(difference) = difference {
+                let (words, Outcome { status, stderr, .. }) = (command.get_args().collect::<Vec<_>>(), actual);
+                return Err(format!("{difference}\nrjava {words:?} exits with {status}\n--- stderr\n{stderr}").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn run_on(&self, vm: &mut Command, mode: &[String]) -> Outcome {
+        let empty_folder = tempfile::tempdir().unwrap();
+        vm.current_dir(&empty_folder).args(self.words("vm")).args(mode).args(["-cp", &self.class_path()]);
+        if self.native_source().is_some() {
+            vm.arg(format!("-Djava.library.path={}", self.built.display()));
+        }
+        run(vm.arg(self.class_name()).args(self.words("args")))
+    }
+
+    fn javac_options(&self) -> Vec<String> {
+        let (built, source) = (self.built.display().to_string(), self.source.display().to_string());
+        let fixed = ["-g", "-proc:none", "-encoding", "UTF-8", "-d", &built, "-cp", &self.class_path(), &source];
+        fixed.map(String::from).into_iter().chain(self.words("javac")).collect()
+    }
+
+    fn build_native_library(&self) {
+        if let Some(source) = self.native_source() {
+            let library = self.built.join(format!("lib{}.so", self.class_name()));
+            let headers = ["include", "include/linux"].map(|folder| format!("-I{}", JDK.join(folder).display()));
+            succeed(
+                Command::new("gcc").args(headers).args(["-shared", "-fPIC", "-pthread", "-o"]).args([library, source]),
+            );
+        }
+    }
+
+    fn native_source(&self) -> Option<PathBuf> {
+        Some(self.source.with_extension("c")).filter(|source| source.exists())
+    }
+
+    fn class_name(&self) -> &str {
+        self.source.file_stem().unwrap().to_str().unwrap()
+    }
+
+    fn class_path(&self) -> String {
+        [vec![self.built.display().to_string()], self.words("classpath")].concat().join(":")
+    }
+
+    /// The words of each `// key:` line in the comment that opens the file.
+    fn header(&self, key: &str) -> impl Iterator<Item = Vec<String>> {
+        let comment = self.text.lines().filter(|line| !line.is_empty()).map_while(|line| line.strip_prefix("//"));
+        let values = comment.filter_map(move |line| line.trim_start().strip_prefix(key)?.strip_prefix(':'));
+        values.map(|value| split_words(value, false).unwrap_or_else(|| panic!("unmatched quote in {}", self.name)))
+    }
+
+    fn words(&self, key: &str) -> Vec<String> {
+        self.header(key).flatten().collect()
+    }
+}
+
+fn first_difference(stream: &str, expected: &str, actual: &str) -> Option<String> {
+    let (mut expected, mut actual) = (expected.split_inclusive('\n'), actual.split_inclusive('\n'));
+    let pairs = (1..).map(|number| (number, expected.next(), actual.next()));
+    let (number, expected, actual) =
+        pairs.take_while(|(_, left, right)| left.or(*right).is_some()).find(|(_, left, right)| left != right)?;
+    let show = |line: Option<&str>| line.map_or("(the end)".to_owned(), |line| format!("{line:?}"));
+    Some(format!("{stream} differs at line {number}\n   java: {}\n  rjava: {}", show(expected), show(actual)))
+}
