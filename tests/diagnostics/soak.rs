@@ -17,6 +17,7 @@ const DUMP_INTERVAL: Duration = Duration::from_millis(100);
 /// Before this the VM may still be warming up, and so only `CEILING` is checked.
 const LONG_ENOUGH_TO_LEVEL_OFF: Duration = Duration::from_secs(600);
 
+const METADATA: &str = "sun.gc.metaspace.used";
 const MEASURES: [&str; 3] = ["resident MiB", "descriptors", "threads"];
 const CEILING: [usize; 3] = [512, 64, 64];
 
@@ -30,27 +31,37 @@ fn a_server_under_load_and_dumps() {
     let port = vm.output().rsplit_once("port ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
 
     let end = Instant::now() + length;
-    let (requests, samples) = scope(|scope| {
+    let (requests, samples, early_metadata) = scope(|scope| {
         let clients: Vec<_> = (0..CLIENTS).map(|number| scope.spawn(move || client(port, number, end))).collect();
-        let samples = observe(&vm, end);
-        (clients.into_iter().map(|client| client.join().unwrap()).sum::<i64>(), samples)
+        let mut samples = observe(&vm, end - length / 2);
+        let early_metadata = after_collection(&vm, METADATA);
+        samples.extend(observe(&vm, end));
+        (clients.into_iter().map(|client| client.join().unwrap()).sum::<i64>(), samples, early_metadata)
     });
-    vm.jcmd("GC.run");
-    let counters = vm.jcmd("PerfCounter.print");
-    let unloaded = counters.lines().find_map(|line| line.strip_prefix("java.cls.unloadedClasses=")?.parse().ok());
-    let unloaded: i64 = unloaded.unwrap();
+    let unloaded = after_collection(&vm, "java.cls.unloadedClasses");
     println!("{requests} right replies, {} dumps and {unloaded} unloaded classes in {length:?}", samples.len());
     assert!(unloaded >= requests / 8, "loaders are not unloaded");
+    // The heap's own growing and shrinking would hide a small leak in the resident size.
+    let metadata = [early_metadata, after_collection(&vm, METADATA)].map(|bytes| bytes >> 10);
+    println!("KiB of live class metadata, halfway and at the end: {metadata:?}");
+    assert!(metadata[1] < metadata[0] + 1024 || length < LONG_ENOUGH_TO_LEVEL_OFF, "class metadata leaks");
 
     for (index, measure) in MEASURES.into_iter().enumerate() {
         let quarter = |number| &samples[samples.len() * number / 4..samples.len() * (number + 1) / 4];
         let peaks = [0, 1, 2, 3].map(|number| quarter(number).iter().map(|it| it[index]).max().unwrap_or(0));
         println!("{measure}, the peak of each quarter: {peaks:?}");
         assert!(peaks.iter().all(|&peak| peak <= CEILING[index]), "too many {measure}");
-        let is_level = peaks[3] <= peaks[1] + peaks[1] / 10 + CLIENTS as usize;
+        let first_half = peaks[0].max(peaks[1]);
+        let is_level = peaks[3] <= first_half + first_half / 10 + CLIENTS as usize;
         assert!(is_level || length < LONG_ENOUGH_TO_LEVEL_OFF, "{measure} do not level off");
     }
     assert!(vm.finish().success(), "{}", vm.output());
+}
+
+fn after_collection(vm: &Vm, counter: &str) -> i64 {
+    vm.jcmd("GC.run");
+    let counters = vm.jcmd("PerfCounter.print");
+    counters.lines().find_map(|line| line.strip_prefix(counter)?.strip_prefix('=')?.parse().ok()).unwrap()
 }
 
 /// Keeps its own books to check each reply against, and returns the number of requests.

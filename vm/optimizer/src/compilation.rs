@@ -50,7 +50,6 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
 
     let _alone = constants.t.acquire(&registry::ASSUMPTIONS);
     if !constants.assumptions.iter().all(|it| it.still_holds()) || !constants.call_sites_are_unchanged() {
-        constants.own_roots.iter().for_each(|root| root.set(None));
         Standing::of(method).note_setback();
         return Ok(());
     }

@@ -6,7 +6,7 @@ use crate::ir::{Access, Graph, Mode, Op, Place};
 use crate::runtime::hierarchy::Assumption;
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
-use rjava_runtime::meta::Domain;
+use rjava_runtime::meta::{Domain, LentRoot};
 use rjava_runtime::{Class, Field, Handle, Obj, Thread, known};
 
 pub struct Constants<'t> {
@@ -19,7 +19,7 @@ pub struct Constants<'t> {
     pub call_sites: Vec<(u32, u32)>,
     pub trusts_call_sites: bool,
     /// The slots that have been made for this code.
-    pub own_roots: Vec<&'static Slot>,
+    pub own_roots: Vec<LentRoot>,
 }
 
 struct Constant {
@@ -149,8 +149,8 @@ impl<'t> Constants<'t> {
     pub fn root(&mut self, index: u32) -> &'static Slot {
         let Constant { handle, root, owner, .. } = &mut self.objects[index as usize];
         root.get_or_insert_with(|| {
-            self.own_roots.push(owner.new_root(Some(handle.get(self.t))));
-            self.own_roots[self.own_roots.len() - 1]
+            self.own_roots.push(owner.lend_root(handle.get(self.t)));
+            self.own_roots[self.own_roots.len() - 1].slot
         })
     }
 

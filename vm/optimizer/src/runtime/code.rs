@@ -10,6 +10,7 @@ use rjava_heap::{Ref, Slot};
 use rjava_runtime::execution::code::{self, InlinedLock, LockKind};
 use rjava_runtime::execution::{Activation, CompiledCode, Frame};
 use rjava_runtime::linking::pool::resolved_class;
+use rjava_runtime::meta::LentRoot;
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Method, Thread};
 use std::any::Any;
@@ -26,7 +27,7 @@ pub struct OptimizedCode {
     pub call_sites: Vec<&'static Slot>,
     /// A class of each domain that it refers to and that can be unloaded.
     pub unloadable: Vec<&'static Class>,
-    pub own_roots: Vec<&'static Slot>,
+    pub own_roots: Vec<LentRoot>,
     /// No new activation starts. Those that exist may go on, unless it is also invalid.
     pub retired: AtomicBool,
     pub invalid: AtomicBool,

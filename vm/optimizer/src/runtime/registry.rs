@@ -186,7 +186,6 @@ impl Registry {
     fn free(&mut self, code: &OptimizedCode) {
         self.detach(code);
         self.all.remove(&code.start);
-        code.own_roots.iter().for_each(|root| root.set(None));
         // SAFETY: nothing leads to the code any more.
         unsafe { code::free(code.start) };
     }

@@ -38,6 +38,7 @@ pub(crate) struct Contents {
     pub old_mirrors: usize,
     pub root_blocks: Vec<&'static [Slot]>,
     unused_roots: &'static [Slot],
+    returned_roots: Vec<&'static Slot>,
     kept_alive: FxHashSet<usize>,
     /// The error that each failed constant or call site, named by its address, must throw again.
     pub failures: FxHashMap<u32, &'static Slot>,
@@ -132,6 +133,14 @@ impl Domain {
         slot
     }
 
+    /// A root for something that may end long before the domain does, but never after it.
+    pub fn lend_root(&'static self, object: Obj<'_>) -> LentRoot {
+        let returned = self.contents.lock().returned_roots.pop();
+        let slot = returned.unwrap_or_else(|| self.new_root(None));
+        slot.set(Some(object.raw()));
+        LentRoot { domain: self, slot }
+    }
+
     /// Keeps a class loaded for as long as this domain lives.
     pub fn keep_alive(&self, t: &Thread, class: &Class) {
         let other = class.domain;
@@ -139,6 +148,20 @@ impl Domain {
         {
             self.new_root(Some(class.mirror(t)));
         }
+    }
+}
+
+/// Dropping it clears the slot and lets the domain lend it again.
+pub struct LentRoot {
+    domain: &'static Domain,
+    pub slot: &'static Slot,
+}
+
+impl Drop for LentRoot {
+    fn drop(&mut self) {
+        let mut contents = self.domain.contents.lock();
+        self.slot.set(None);
+        contents.returned_roots.push(self.slot);
     }
 }
 
