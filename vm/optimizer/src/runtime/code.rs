@@ -27,6 +27,7 @@ pub struct OptimizedCode {
     pub call_sites: Vec<&'static Slot>,
     /// A class of each domain that it refers to and that can be unloaded.
     pub unloadable: Vec<&'static Class>,
+    #[expect(dead_code, reason = "dropping the code returns them")]
     pub own_roots: Vec<LentRoot>,
     /// No new activation starts. Those that exist may go on, unless it is also invalid.
     pub retired: AtomicBool,
