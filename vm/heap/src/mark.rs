@@ -6,9 +6,8 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::bitmap::LiveMap;
-use crate::object::Slots;
 use crate::references::{self, Discovery, Traced};
-use crate::tracing::{self, BATCH, SLICE, Task, Tracer, Work};
+use crate::tracing::{self, Task, Tracer};
 use crate::{Heap, Layout, Ref, Roots, Shape, Slot};
 
 /// The strong roots, to be updated once the objects' new places are known.
@@ -75,34 +74,6 @@ impl Tracer for Marker<'_> {
         &mut self.tasks
     }
 
-    fn run<const SHARED: bool>(&mut self) {
-        let mut done = 0;
-        while done < BATCH {
-            let Some(task) = self.tasks.pop() else { return };
-            done += match task.work() {
-                Work::Single(address) => {
-                    self.visit::<SHARED>(Ref::from_address(address));
-                    1
-                }
-                Work::Slice(slots) => {
-                    self.push_all(slots);
-                    SLICE / 16
-                }
-                Work::Stripe(_) => unreachable!("marking does not use cards"),
-            };
-        }
-    }
-}
-
-impl Marker<'_> {
-    fn push_root(&mut self, slot: &Slot, marked: &mut Marked) {
-        if slot.get().is_some() {
-            // SAFETY: `Roots` promises that its slots stay in place until the collection is over.
-            marked.roots.push(unsafe { Slot::at(slot.address()) });
-            self.push(slot);
-        }
-    }
-
     #[inline(always)]
     fn push(&mut self, slot: &Slot) {
         if let Some(object) = slot.get().filter(|&object| !self.live.is_marked(object)) {
@@ -112,12 +83,8 @@ impl Marker<'_> {
     }
 
     #[inline(always)]
-    fn push_all(&mut self, slots: Slots) {
-        slots.all().iter().rev().for_each(|slot| self.push(slot));
-    }
-
-    #[inline(always)]
-    fn visit<const SHARED: bool>(&mut self, object: Ref) {
+    fn follow<const SHARED: bool>(&mut self, address: usize) {
+        let object = Ref::from_address(address);
         let layout = object.layout();
         if !self.live.mark::<SHARED>(object, object.size_with(layout)) {
             return;
@@ -133,6 +100,20 @@ impl Marker<'_> {
         }
     }
 
+    fn scan_cards(&mut self, _: usize) -> usize {
+        unreachable!("marking does not use cards")
+    }
+}
+
+impl Marker<'_> {
+    fn push_root(&mut self, slot: &Slot, marked: &mut Marked) {
+        if slot.get().is_some() {
+            // SAFETY: `Roots` promises that its slots stay in place until the collection is over.
+            marked.roots.push(unsafe { Slot::at(slot.address()) });
+            self.push(slot);
+        }
+    }
+
     #[inline(never)]
     fn push_special(&mut self, object: Ref, layout: &Layout) {
         if layout.shape.is_reference() {
@@ -143,7 +124,6 @@ impl Marker<'_> {
             }
             return;
         }
-        let slots = object.variable_slots(layout);
-        if slots.all().len() <= SLICE { self.push_all(slots) } else { self.tasks.extend(Task::slices(slots)) }
+        self.push_sliced(object.variable_slots(layout));
     }
 }

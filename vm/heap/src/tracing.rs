@@ -9,29 +9,66 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::Slot;
 use crate::object::{SLOT, Slots};
 use crate::workers::Workers;
 
 /// The work between two looks at the flag, in objects.
-pub(crate) const BATCH: usize = 256;
+const BATCH: usize = 256;
 /// About the time that waking the workers takes, several times over.
 const BATCHES_ALONE: usize = 48;
 /// Longer runs of slots are split, so that the stack stays short and a large array is shared.
-pub(crate) const SLICE: usize = 256;
+const SLICE: usize = 256;
 const IDLE_SPINS: usize = 400;
 
 pub(crate) trait Tracer: Send {
     fn tasks(&mut self) -> &mut Vec<Task>;
 
-    /// Does about a [`BATCH`] of work. `SHARED` says that other tracers are running.
-    fn run<const SHARED: bool>(&mut self);
+    /// Makes a [`Task::single`] if the slot needs one.
+    fn push(&mut self, slot: &Slot);
+
+    /// Does a task that `push` made. `SHARED` says that other tracers are running.
+    fn follow<const SHARED: bool>(&mut self, address: usize);
+
+    /// Does a [`Task::stripe`], and says how much work that was.
+    fn scan_cards(&mut self, stripe: usize) -> usize;
+
+    /// Last first, so that the stack yields them, and copies come to lie, in the order of the fields.
+    #[inline(always)]
+    fn push_all(&mut self, slots: Slots) {
+        slots.all().iter().rev().for_each(|slot| self.push(slot));
+    }
+
+    #[inline(always)]
+    fn push_sliced(&mut self, slots: Slots) {
+        if slots.all().len() <= SLICE { self.push_all(slots) } else { self.tasks().extend(Task::slices(slots)) }
+    }
+
+    /// Does about a [`BATCH`] of work.
+    fn run<const SHARED: bool>(&mut self) {
+        let mut done = 0;
+        while done < BATCH {
+            let Some(task) = self.tasks().pop() else { return };
+            done += match task.work() {
+                Work::Single(address) => {
+                    self.follow::<SHARED>(address);
+                    1
+                }
+                Work::Slice(slots) => {
+                    self.push_all(slots);
+                    SLICE / 16
+                }
+                Work::Stripe(stripe) => self.scan_cards(stripe),
+            };
+        }
+    }
 }
 
 /// An address, with the kind of work above it.
 #[derive(Clone, Copy)]
 pub(crate) struct Task(usize);
 
-pub(crate) enum Work {
+enum Work {
     /// A slot to a young collection; an object to marking.
     Single(usize),
     Slice(Slots),
@@ -53,12 +90,12 @@ impl Task {
     }
 
     /// Last first, so that a stack yields them in order.
-    pub fn slices(slots: Slots) -> impl Iterator<Item = Task> {
+    fn slices(slots: Slots) -> impl Iterator<Item = Task> {
         slots.all().chunks(SLICE).rev().map(|slice| Task(slice.len() << Task::KIND_SHIFT | slice.as_ptr() as usize))
     }
 
     #[inline(always)]
-    pub fn work(self) -> Work {
+    fn work(self) -> Work {
         let address = self.0 & ((1 << Task::KIND_SHIFT) - SLOT);
         match self.0 >> Task::KIND_SHIFT {
             0 => Work::Single(self.0),

@@ -12,11 +12,10 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use rjava_arch::address_map::HEAP;
 
 use crate::cards::{self, CARD, STRIPE};
-use crate::object::Slots;
 use crate::policy::Ages;
 use crate::references::{self, Discovery, Traced};
 use crate::space::{self, BumpSpace};
-use crate::tracing::{self, BATCH, SLICE, Task, Tracer, Work};
+use crate::tracing::{self, Task, Tracer};
 use crate::{Heap, KIB, Layout, Ref, Roots, Shape, Slot, WORD, header, mark_card};
 
 /// What a worker takes from a space at a time.
@@ -144,23 +143,38 @@ impl Tracer for Copier<'_> {
         &mut self.tasks
     }
 
-    fn run<const SHARED: bool>(&mut self) {
-        let mut done = 0;
-        while done < BATCH {
-            let Some(task) = self.tasks.pop() else { return };
-            done += match task.work() {
-                Work::Single(address) => {
-                    // SAFETY: the task was made from a slot, and neither roots nor copies move during the collection.
-                    self.evacuate::<SHARED>(unsafe { Slot::at(address) });
-                    1
-                }
-                Work::Slice(slots) => {
-                    self.push_all(slots);
-                    SLICE / 16
-                }
-                Work::Stripe(stripe) => self.scan_cards(stripe),
-            };
+    #[inline(always)]
+    fn push(&mut self, slot: &Slot) {
+        if let Some(object) = slot.get().filter(|object| object.bits() >= self.bounds.young_start) {
+            object.prefetch();
+            self.tasks.push(Task::single(slot.address()));
         }
+    }
+
+    #[inline(always)]
+    fn follow<const SHARED: bool>(&mut self, address: usize) {
+        // SAFETY: the task was made from a slot, and neither roots nor copies move during the collection.
+        self.evacuate::<SHARED>(unsafe { Slot::at(address) });
+    }
+
+    /// Pushes the slots that a stripe's dirty cards stand for.
+    ///
+    /// A slot of an object that straddles two stripes can be pushed for both. Whoever cleans its card sees it
+    /// afterwards, so the card ends dirty if it should.
+    #[inline(never)]
+    fn scan_cards(&mut self, stripe: usize) -> usize {
+        let mut work = 1;
+        for dirty in cards::take_dirty(stripe..self.scanned_end.min(stripe + STRIPE)) {
+            work += 4 * dirty.len() / CARD;
+            for object in space::objects_in(self.heap.starts.covering(dirty.start)..dirty.end) {
+                let layout = object.layout();
+                let card_stands_for_all = object.address() >= dirty.start && layout.shape != Shape::ReferenceArray;
+                let end = if card_stands_for_all { usize::MAX } else { dirty.end };
+                let referent = self.discovery.fields.referent;
+                object.for_each_run(layout, referent, |slots| self.push_all(slots.within(dirty.start..end)));
+            }
+        }
+        work
     }
 }
 
@@ -183,40 +197,6 @@ impl<'h> Copier<'h> {
             ages: Default::default(),
             discovery,
         }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, slot: &Slot) {
-        if let Some(object) = slot.get().filter(|object| object.bits() >= self.bounds.young_start) {
-            object.prefetch();
-            self.tasks.push(Task::single(slot.address()));
-        }
-    }
-
-    /// Last first, so that copies come to lie in the order of the fields.
-    #[inline(always)]
-    fn push_all(&mut self, slots: Slots) {
-        slots.all().iter().rev().for_each(|slot| self.push(slot));
-    }
-
-    /// Pushes the slots that a stripe's dirty cards stand for, and says how much work that was.
-    ///
-    /// A slot of an object that straddles two stripes can be pushed for both. Whoever cleans its card sees it
-    /// afterwards, so the card ends dirty if it should.
-    #[inline(never)]
-    fn scan_cards(&mut self, stripe: usize) -> usize {
-        let mut work = 1;
-        for dirty in cards::take_dirty(stripe..self.scanned_end.min(stripe + STRIPE)) {
-            work += 4 * dirty.len() / CARD;
-            for object in space::objects_in(self.heap.starts.covering(dirty.start)..dirty.end) {
-                let layout = object.layout();
-                let card_stands_for_all = object.address() >= dirty.start && layout.shape != Shape::ReferenceArray;
-                let end = if card_stands_for_all { usize::MAX } else { dirty.end };
-                let referent = self.discovery.fields.referent;
-                object.for_each_run(layout, referent, |slots| self.push_all(slots.within(dirty.start..end)));
-            }
-        }
-        work
     }
 
     #[inline(always)]
@@ -310,8 +290,7 @@ impl<'h> Copier<'h> {
             }
             return;
         }
-        let slots = copy.variable_slots(layout);
-        if slots.all().len() <= SLICE { self.push_all(slots) } else { self.tasks.extend(Task::slices(slots)) }
+        self.push_sliced(copy.variable_slots(layout));
     }
 
     fn place(&mut self, destination: Destination, size: usize) -> Option<usize> {
