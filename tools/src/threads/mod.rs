@@ -124,10 +124,42 @@ fn usage_between(before: &Thread, now: &Thread) -> Option<(f64, f64)> {
 fn has_moved(before: &Thread, now: &Thread) -> bool {
     // A worker that is back in its queue has moved, and only its clocks show it.
     let is_waiting = matches!(now.state, Some(State::Waiting | State::TimedWaiting));
+    let between = now.elapsed_ms.zip(before.elapsed_ms).map_or(0.0, |(now, before)| now - before);
     let has_worked = match now.waiting_ms.zip(before.waiting_ms) {
-        Some((now, before)) => now < before,
+        // An unbroken wait grows by the time between the dumps, less what whole milliseconds cut off.
+        Some((now, before)) => now as f64 + 1.0 < before as f64 + between,
         None => is_waiting && now.cpu_ms.zip(before.cpu_ms).is_some_and(|(now, before)| now > before),
     };
     let same_stack = before.frames.iter().map(place).eq(now.frames.iter().map(place));
     now.frames.is_empty() || before.state != now.state || !same_stack || has_worked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A thread that is `age` old and has been parked for `wait`, both in milliseconds.
+    fn parked(age: f64, wait: u64) -> Thread {
+        Thread {
+            state: Some(State::TimedWaiting),
+            frames: vec![Frame::default()],
+            elapsed_ms: Some(age),
+            waiting_ms: Some(wait),
+            ..Thread::default()
+        }
+    }
+
+    #[test]
+    fn a_new_wait_is_a_move_even_if_it_is_longer() {
+        for wait in [0, 9, 10, 30, 499] {
+            assert!(has_moved(&parked(1000.0, 10), &parked(1500.0, wait)), "{wait}");
+        }
+    }
+
+    #[test]
+    fn the_same_wait_is_no_move_however_it_is_rounded() {
+        for (age, wait) in [(1500.0, 510), (1500.999, 510), (1500.001, 511), (1000.0, 10)] {
+            assert!(!has_moved(&parked(1000.0, 10), &parked(age, wait)), "{age} {wait}");
+        }
+    }
 }

@@ -29,7 +29,8 @@ public class Scene {
 
     static void tick() {
         while (true) {
-            for (int i = 0; i < 100_000; i++) sink++;
+            // Enough for HotSpot 8, whose threads are timed in the kernel's ticks.
+            for (int i = 0; i < 500_000; i++) sink++;
             LockSupport.parkNanos(50_000_000);
         }
     }

@@ -88,12 +88,18 @@ fn json_has_the_same_keys_for_every_vm() {
 fn watching_marks_the_stuck_but_not_the_working() {
     on_each_vm(|runtime| {
         let vm = runtime.start(&[], &["convoy=1", "tick"]);
-        let watch = |name| rjstack(&["--watch", "0.5", "--count", "3", "--name", name, &vm.pid]).success();
-        let stuck = watch("follower");
+        let stuck = rjstack(&["--watch", "0.5", "--count", "3", "--name", "follower", &vm.pid]).success();
         assert_eq!(names(&stuck), ["follower-0"; 3]);
         assert_has(&stuck, &["not moved in 2 dumps", "not moved in 3 dumps", "held up by \"holder\""]);
         assert!(!stuck.contains('\x1b'));
-        assert!(!watch("ticker").contains("not moved in 3"));
+
+        // Caught at work each time, it is rightly at one place. Only its waits must differ.
+        let working = rjstack(&["--watch", "0.5", "--count", "5", "--json", &vm.pid]).success();
+        assert_eq!(working.lines().count(), 5);
+        for dump in working.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+            let ticker = thread_named(&dump, "ticker");
+            assert!(ticker["state"] == "RUNNABLE" || ticker["unmoved_dumps"].as_u64().unwrap() < 2, "{ticker}");
+        }
     });
 }
 

@@ -11,7 +11,7 @@ use rjava_runtime::threads::lock_stack::Entry;
 use rjava_runtime::threads::{Activity, ThreadObject, World};
 use rjava_runtime::{Class, FieldOffset, JavaThread, Obj, Thread, known, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use attach_protocol::dump::Tier;
 
@@ -138,6 +138,8 @@ pub fn platform_thread<'t>(
         _ => None,
     };
     let mounted_frames = frames(record).take(record.virtual_frame_count()).flat_map(Frame::activations);
+    // One reading for both times: tools compare their growth to tell one long wait from many short ones.
+    let now = Instant::now();
     Some(ThreadSnapshot {
         record,
         object,
@@ -147,8 +149,8 @@ pub fn platform_thread<'t>(
         is_hidden: details.is_hidden.get(),
         is_in_native: details.in_native.get(),
         activity,
-        activity_time: details.activity_since.get().map(|since| since.elapsed()),
-        age: details.started.get().map_or(Duration::ZERO, |started| started.elapsed()),
+        activity_time: details.activity_since.get().map(|since| now - since),
+        age: details.started.get().map_or(Duration::ZERO, |started| now - started),
         allocated_bytes: record.allocated_bytes(),
         defined_classes: details.defined_classes.load(std::sync::atomic::Ordering::Relaxed),
         blocker,
