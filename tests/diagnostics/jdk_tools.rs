@@ -46,7 +46,8 @@ fn every_command_answers() {
 
 #[test]
 fn jstat_finds_every_counter() {
-    let vm = Vm::scene("-Xmx32m", "idle");
+    // An idle collection would change the count and the cause.
+    let vm = Vm::scene("-Xmx32m -XX:IdleCollectionDelay=0", "idle");
     vm.jcmd("GC.run");
     let jstat = |options: &str| vm.seen_by(jdk("jstat"), &format!("-J-Duser.language=en -J-Xint {options}"));
     let mut columns = HashMap::new();
@@ -57,8 +58,7 @@ fn jstat_finds_every_counter() {
         columns.extend(names.split_whitespace().map(String::from).zip(numbers));
     }
     let column = |name: &str| columns[name].unwrap();
-    // An idle VM collects once by itself.
-    assert!((1.0..=2.0).contains(&column("FGC")), "{columns:?}");
+    assert_eq!(column("FGC"), 1.0, "{columns:?}");
     assert!(0.0 < column("OU") && column("OU") <= column("OC") && column("OC") <= 32768.0, "{columns:?}");
     assert!(column("Loaded") > 100.0 && column("MU") > 0.0, "{columns:?}");
     vm.jcmd("GC.run");
