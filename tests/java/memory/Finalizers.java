@@ -43,7 +43,7 @@ public class Finalizers {
         }
     }
 
-    static void count(String label, Maker maker) throws Throwable {
+    static void count(String label, int expected, Maker maker) throws Throwable {
         for (int i = 0; i < COUNT; i++) {
             try {
                 maker.make();
@@ -55,6 +55,8 @@ public class Finalizers {
             do System.gc(); while (queue.remove(20) != marker);
             System.runFinalization();
         }
+        // runFinalization does not wait for the object that the finalizer thread has already taken.
+        for (int wait = 0; wait < 3000 && finalized.get() < expected; wait++) Thread.sleep(10);
         System.out.println(label + ": " + finalized.getAndSet(0));
     }
 
@@ -63,12 +65,12 @@ public class Finalizers {
         field.setAccessible(true);
         var unsafe = (sun.misc.Unsafe) field.get(null);
         var reflected = Base.class.getDeclaredConstructor(boolean.class, boolean.class);
-        count("without a finalizer", () -> reflected.newInstance(false, false));
-        count("constructed", () -> new Mortal(false, false));
-        count("refused before Object's constructor", () -> new Mortal(true, false));
-        count("refused after it", () -> new Mortal(false, true));
-        count("by a handle", () -> { Mortal made = (Mortal) CONSTRUCTOR.invokeExact(false, false); });
-        count("never constructed", () -> unsafe.allocateInstance(Mortal.class));
-        count("original and clone", () -> new Mortal(false, false).clone());
+        count("without a finalizer", 0, () -> reflected.newInstance(false, false));
+        count("constructed", COUNT, () -> new Mortal(false, false));
+        count("refused before Object's constructor", 0, () -> new Mortal(true, false));
+        count("refused after it", COUNT, () -> new Mortal(false, true));
+        count("by a handle", COUNT, () -> { Mortal made = (Mortal) CONSTRUCTOR.invokeExact(false, false); });
+        count("never constructed", 0, () -> unsafe.allocateInstance(Mortal.class));
+        count("original and clone", 2 * COUNT, () -> new Mortal(false, false).clone());
     }
 }
