@@ -109,13 +109,16 @@ impl Program {
         self.build_native_library();
 
         let home = self.jdk.as_ref().ok_or("there is no such JDK")?;
-        let expected = self.run_on(&mut command(&home.join("bin/java")), &[]);
+        let needs_compiler = self.words("needs") == ["compiler"];
+        // HotSpot's background compiler changes messages and keeps loaders alive, at moments that vary by run.
+        let repeatable = if needs_compiler { "-Xbatch" } else { "-Xint" };
+        let expected = self.run_on(&mut command(&home.join("bin/java")), &[repeatable.to_owned()]);
         let status = self.words("exit").first().map_or(Ok(0), |status| status.parse())?;
         if expected.status != status || expected.stdout.is_empty() {
             return Err(format!("on `java` it must print something and exit with {status}, but: {expected}").into());
         }
         let compares_stderr = self.words("compare") == ["stderr"];
-        let interpreted = (self.words("needs") != ["compiler"]).then(|| vec!["-Xint".to_owned()]);
+        let interpreted = (!needs_compiler).then(|| vec!["-Xint".to_owned()]);
         for mode in [vec![]].into_iter().chain(interpreted).chain(self.header("mode")) {
             let mut command = rjava();
             command.env("JAVA_HOME", home);
