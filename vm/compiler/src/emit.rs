@@ -11,15 +11,15 @@ use rjava_classfile::Access;
 use rjava_heap::header::{CLASS_WORD_MASK, CLASS_WORD_OFFSET};
 use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, CARD_DIRTY, CARD_SHIFT};
 use rjava_runtime::meta::{DISPLAY_DEPTH, Itable, VTABLE_OFFSET, address_of};
-use rjava_runtime::threads::lock_stack::{Entry, RECURSIVE};
+use rjava_runtime::threads::lock_stack::{Entry, LockStack, RECURSIVE};
 use rjava_runtime::threads::monitor::{CONTENDED, LOCKED};
 use rjava_runtime::{Class, JavaThread, vm};
 use std::mem::offset_of;
 
 pub const TLAB_TOP: Mem = Mem::at(THREAD, offset_of!(JavaThread, tlab.top) as i32);
 pub const TLAB_END: Mem = Mem::at(THREAD, offset_of!(JavaThread, tlab.end) as i32);
-pub const LOCKS_TOP: Mem = Mem::at(THREAD, offset_of!(JavaThread, locks.top) as i32);
-pub const LOCKS_END: Mem = Mem::at(THREAD, offset_of!(JavaThread, locks.end) as i32);
+pub const LOCKS_TOP: Mem = Mem::at(THREAD, (offset_of!(JavaThread, locks) + LockStack::TOP_OFFSET) as i32);
+pub const LOCKS_END: Mem = Mem::at(THREAD, (offset_of!(JavaThread, locks) + LockStack::END_OFFSET) as i32);
 /// The current `java.lang.Thread`.
 pub const THREAD_OBJECT: Mem = Mem::at(THREAD, offset_of!(JavaThread, current) as i32);
 

@@ -156,7 +156,7 @@ pub fn platform_thread<'t>(
         blocker,
         blocked_by: None,
         stack_top: frames(record).next().map(|frame| frame.base()),
-        frames: stack(t, frames(record), record.locks.entries(), depth),
+        frames: stack(t, frames(record), &record.locks.entries().collect::<Vec<_>>(), depth),
     })
 }
 

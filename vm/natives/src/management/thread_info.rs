@@ -145,7 +145,7 @@ fn owned_monitors(t: &Thread, snapshot: &ThreadSnapshot<'_>) -> Vec<(Handle, i32
             Monitor::ScalarReplaced(_) => None,
         })
     });
-    let through_jni = snapshot.record.locks.entries().iter().filter(|entry| entry.tag == UNFRAMED);
+    let through_jni = snapshot.record.locks.entries().filter(|entry| entry.tag == UNFRAMED);
     // SAFETY: the world is stopped, and a thread's locks are roots.
     let through_jni = through_jni.filter_map(|entry| Some((unsafe { Obj::from_raw(entry.object?) }, -1)));
     let is_held = |(object, _): &(Obj<'_>, i32)| snapshot.record.blocked_on.get() != Some(object.raw());

@@ -12,7 +12,7 @@ use rjava_classfile::{Kind, bytecode};
 use rjava_heap::Ref;
 use rjava_runtime::execution::Frame;
 use rjava_runtime::meta::address_of;
-use rjava_runtime::threads::lock_stack::{Entry, RECURSIVE};
+use rjava_runtime::threads::lock_stack::{Entry, RECURSIVE, UNFRAMED};
 use rjava_runtime::threads::monitor::LOCKED;
 use rjava_runtime::{Handle, Obj, Result, Thread, vm};
 use std::cell::RefCell;
@@ -207,21 +207,28 @@ impl Rebuilder<'_> {
         if frames.iter().all(|(at, _)| at.locks == 0) {
             return;
         }
-        let is_own = |entry: &Entry| entry.tag & !RECURSIVE == self.stopped.frame.lock_tag();
-        let (taken, mut entries): (Vec<Entry>, Vec<Entry>) = self.t.locks.entries().iter().copied().partition(is_own);
-        let mut taken = taken.into_iter();
+        let stack = &self.t.locks;
+        let old: Vec<Entry> = stack.entries_from(stack.start_of(self.stopped.frame)).collect();
+        stack.forget_newest(old.len());
+        let mut old = old.into_iter().peekable();
         for (&(at, values), &base) in frames.iter().rev().zip(bases) {
             for (number, &home) in values[values.len() - usize::from(at.locks)..].iter().enumerate() {
                 let is_recursive = match self.stopped.value(home) {
                     Value::Virtual(index) => self.object(index).header().fetch_or(LOCKED, Relaxed) & LOCKED != 0,
                     _ if at.nested_locks >> number & 1 != 0 => true,
-                    _ => taken.next().is_some_and(|entry| entry.tag & RECURSIVE != 0),
+                    _ => {
+                        // What JNI has locked in between keeps its place.
+                        while let Some(entry) = old.next_if(|entry| entry.tag & !RECURSIVE == UNFRAMED) {
+                            stack.push(entry);
+                        }
+                        old.next().is_some_and(|entry| entry.tag & RECURSIVE != 0)
+                    }
                 };
                 let tag = base as u32 | if is_recursive { RECURSIVE } else { 0 };
-                entries.push(Entry { object: Ref::from_bits(self.bits(home) as u32), tag });
+                stack.push(Entry { object: Ref::from_bits(self.bits(home) as u32), tag });
             }
         }
-        entries.pop_if(|_| matches!(resume, Resume::Locking));
-        self.t.locks.replace_entries(&entries);
+        stack.forget_newest(usize::from(matches!(resume, Resume::Locking)));
+        old.for_each(|entry| stack.push(entry));
     }
 }

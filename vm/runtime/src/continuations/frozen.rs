@@ -89,16 +89,16 @@ pub(super) fn survey(t: &Thread) -> std::result::Result<Survey, Pinned> {
         }
         Err(Pinned::Native)
     })?;
-    let is_inside = |entry: &&Entry| (entry.owner().wrapping_sub(top.lock_tag()) as usize) <= frame.base() - top.base();
-    let entries = t.locks.entries();
-    let (outer, inner) = entries.split_at(entries.len() - entries.iter().rev().take_while(is_inside).count());
-    let is_shared =
-        |entry: &Entry| entry.tag & RECURSIVE != 0 && outer.iter().any(|other| other.object == entry.object);
-    let can_move = inner.is_empty() || vm().contract().monitors_unmount && !inner.iter().any(is_shared);
-    if !can_move || outer.last().is_some_and(|entry| entry.owner() == UNFRAMED) {
+    let is_inside = |entry: &Entry| (entry.owner().wrapping_sub(top.lock_tag()) as usize) <= frame.base() - top.base();
+    let locks = t.locks.entries().rev().take_while(is_inside).count();
+    let outer = || t.locks.entries().take(t.locks.count() - locks);
+    let is_shared = |entry: Entry| entry.tag & RECURSIVE != 0 && outer().any(|other| other.object == entry.object);
+    let can_move =
+        locks == 0 || vm().contract().monitors_unmount && !t.locks.entries_from(outer().len()).any(is_shared);
+    if !can_move || outer().next_back().is_some_and(|entry| entry.owner() == UNFRAMED) {
         return Err(Pinned::Monitor);
     }
-    Ok(Survey { bottom: frame, roots, unloadable, locks: inner.len() })
+    Ok(Survey { bottom: frame, roots, unloadable, locks })
 }
 
 /// The frames have been copied, and are still on the stack. No safepoint may come before `leave` or `discard`.
@@ -159,8 +159,8 @@ impl Thread {
             roots.len() + locks + unloadable.len(),
         )?;
 
-        let (words, references, entries) = (words.get(self), references.get(self), self.locks.entries());
-        let entries = &entries[entries.len() - locks..];
+        let (words, references) = (words.get(self), references.get(self));
+        let entries = self.locks.entries_from(self.locks.count() - locks);
         // SAFETY: nothing else uses the chunk's array meanwhile, and the frames lie above the running Rust code.
         let (words, frames) = unsafe {
             let words = std::slice::from_raw_parts_mut(words.data().cast::<usize>(), words.length());
@@ -177,7 +177,9 @@ impl Thread {
             *next -= start;
             link = *next;
         }
-        tags.iter_mut().zip(entries).for_each(|(tag, entry)| *tag = entry.tag.wrapping_sub(start as u32) as usize);
+        tags.iter_mut()
+            .zip(entries.clone())
+            .for_each(|(tag, entry)| *tag = entry.tag.wrapping_sub(start as u32) as usize);
 
         let (of_frames, rest) = slots_of(references).split_at(roots.len());
         let (of_locks, of_classes) = rest.split_at(locks);

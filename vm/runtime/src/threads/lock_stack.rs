@@ -2,17 +2,20 @@
 //!
 //! An object's header says only that it is locked; the owner is whoever has it here. Compiled code pushes and pops
 //! entries itself. Below the first lies a sentinel, so the top can always be read.
+//!
+//! The storage moves when it grows, so entries are handed out only as copies.
 
 use crate::execution::Frame;
 use rjava_heap::{Ref, Slot};
 use std::cell::Cell;
+use std::mem::offset_of;
 
 #[repr(C)]
 pub struct LockStack {
     /// Just past the last entry.
-    pub top: Cell<*mut Entry>,
+    top: Cell<*mut Entry>,
     /// There is room for an entry while `top` is below this.
-    pub end: Cell<*mut Entry>,
+    end: Cell<*mut Entry>,
     sentinel: Cell<*mut Entry>,
 }
 
@@ -46,74 +49,123 @@ impl Frame {
 impl Default for LockStack {
     fn default() -> LockStack {
         let stack = LockStack { top: Cell::default(), end: Cell::default(), sentinel: Cell::default() };
-        stack.move_to_new_storage(&[], 16);
+        stack.adopt(vec![SENTINEL], 16);
         stack
     }
 }
 
+impl Drop for LockStack {
+    fn drop(&mut self) {
+        // SAFETY: the storage was leaked from a box of that length.
+        drop(unsafe { Box::from_raw(self.storage()) });
+    }
+}
+
 impl LockStack {
-    fn move_to_new_storage(&self, entries: &[Entry], capacity: usize) {
-        let storage = Box::leak(vec![SENTINEL; capacity].into_boxed_slice());
-        storage[1..=entries.len()].copy_from_slice(entries);
-        let bounds = storage.as_mut_ptr_range();
-        let old = self.sentinel.replace(bounds.start)..self.end.replace(bounds.end);
-        self.top.set(bounds.start.wrapping_add(1 + entries.len()));
-        if !old.start.is_null() {
-            // SAFETY: the old storage was leaked from a box of that length, and nothing points into it now.
-            drop(unsafe {
-                Box::from_raw(std::ptr::slice_from_raw_parts_mut(old.start, old.end.offset_from_unsigned(old.start)))
-            });
-        }
+    /// For compiled code, like the next.
+    pub const TOP_OFFSET: usize = offset_of!(LockStack, top);
+    pub const END_OFFSET: usize = offset_of!(LockStack, end);
+
+    /// `used` starts with the sentinel.
+    fn adopt(&self, mut used: Vec<Entry>, capacity: usize) {
+        let length = used.len();
+        used.resize(capacity, SENTINEL);
+        let bounds = Box::leak(used.into_boxed_slice()).as_mut_ptr_range();
+        self.sentinel.set(bounds.start);
+        self.top.set(bounds.start.wrapping_add(length));
+        self.end.set(bounds.end);
     }
 
-    /// Oldest first. Not to be held while the stack changes.
-    pub fn entries(&self) -> &[Entry] {
-        // SAFETY: the entries lie between the sentinel and the top.
-        unsafe {
-            std::slice::from_raw_parts(
-                self.sentinel.get().add(1),
-                self.top.get().offset_from_unsigned(self.sentinel.get()) - 1,
-            )
-        }
+    fn storage(&self) -> *mut [Entry] {
+        let (start, end) = (self.sentinel.get(), self.end.get());
+        std::ptr::slice_from_raw_parts_mut(start, (end.addr() - start.addr()) / size_of::<Entry>())
     }
 
-    /// Their objects stay locked, by frames that have left the thread.
-    pub(crate) fn forget_newest(&self, count: usize) {
-        self.top.set(self.top.get().wrapping_sub(count));
-    }
-
-    /// For rebuilding frames.
-    pub fn replace_entries(&self, entries: &[Entry]) {
-        self.top.set(self.sentinel.get().wrapping_add(1));
-        entries.iter().for_each(|&entry| self.push(entry));
+    /// The stack is full.
+    #[cold]
+    fn grow(&self) {
+        // SAFETY: the storage was leaked from a box of that length, nothing borrows it, and `adopt` replaces it.
+        let used = unsafe { Box::from_raw(self.storage()) }.into_vec();
+        let capacity = 2 * used.len();
+        self.adopt(used, capacity);
     }
 
     #[inline]
-    pub(crate) fn push(&self, entry: Entry) {
+    pub fn count(&self) -> usize {
+        (self.top.get().addr() - self.sentinel.get().addr()) / size_of::<Entry>() - 1
+    }
+
+    /// Good until the next push.
+    #[inline]
+    fn place(&self, index: usize) -> *mut Entry {
+        assert!(index < self.count(), "no such entry on the lock stack");
+        self.sentinel.get().wrapping_add(1 + index)
+    }
+
+    /// The oldest has index 0.
+    #[inline]
+    pub fn get(&self, index: usize) -> Entry {
+        // SAFETY: the place lies between the sentinel and the top.
+        unsafe { *self.place(index) }
+    }
+
+    #[inline]
+    fn set(&self, index: usize, entry: Entry) {
+        // SAFETY: as above, and nothing borrows the storage.
+        unsafe { *self.place(index) = entry };
+    }
+
+    /// Oldest first.
+    #[inline]
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry> + ExactSizeIterator + Clone {
+        self.entries_from(0)
+    }
+
+    #[inline]
+    pub fn entries_from(&self, first: usize) -> impl DoubleEndedIterator<Item = Entry> + ExactSizeIterator + Clone {
+        (first..self.count()).map(|index| self.get(index))
+    }
+
+    /// Their objects stay locked: by frames that have left the thread, or by entries that will take their place.
+    #[inline]
+    pub fn forget_newest(&self, count: usize) {
+        assert!(count <= self.count(), "too few entries on the lock stack");
+        self.top.set(self.top.get().wrapping_sub(count));
+    }
+
+    /// The entry's object is locked already.
+    #[inline]
+    pub fn push(&self, entry: Entry) {
         if self.top.get() == self.end.get() {
-            self.move_to_new_storage(self.entries(), 2 * (self.entries().len() + 1));
+            self.grow();
         }
         // SAFETY: there is room at the top.
         unsafe { self.top.replace(self.top.get().add(1)).write(entry) };
     }
 
     /// Returns whether the thread no longer holds the entry's object.
+    #[inline]
     pub(super) fn remove(&self, index: usize) -> bool {
-        let length = self.entries().len();
-        // SAFETY: only the owner changes its stack, and it holds no other slice of it.
-        let later = &mut unsafe { std::slice::from_raw_parts_mut(self.sentinel.get().add(1), length) }[index..];
-        let removed = later[0];
-        later.copy_within(1.., 0);
-        self.top.set(self.top.get().wrapping_sub(1));
-        let remaining = later.len() - 1;
-        let is_first = removed.tag & RECURSIVE == 0;
-        let heir = later[..remaining].iter_mut().find(|entry| is_first && entry.object == removed.object);
-        is_first && heir.map(|entry| entry.tag &= !RECURSIVE).is_none()
+        let removed = self.get(index);
+        let mut lets_go = removed.tag & RECURSIVE == 0;
+        for later in index + 1..self.count() {
+            let mut entry = self.get(later);
+            if lets_go && entry.object == removed.object {
+                entry.tag &= !RECURSIVE;
+                lets_go = false;
+            }
+            self.set(later - 1, entry);
+        }
+        self.forget_newest(1);
+        lets_go
     }
 
     /// Also true while the thread waits on the object, and so has let go of it.
     pub fn contains(&self, object: Ref) -> bool {
-        self.entries().iter().rev().any(|entry| entry.object == Some(object))
+        // A recursion usually enters again either what it took last, or what was taken at the very start.
+        let is_at = |index| self.get(index).object == Some(object);
+        let count = self.count();
+        (0..count.div_ceil(2)).any(|distance| is_at(count - 1 - distance) || is_at(distance))
     }
 
     #[inline]
@@ -122,15 +174,23 @@ impl LockStack {
         unsafe { *self.top.get().sub(1) }.owner() == frame.lock_tag()
     }
 
+    /// The index after the last entry of the frames that are older than `youngest`.
+    #[inline]
+    pub fn start_of(&self, youngest: Frame) -> usize {
+        let is_older = |entry: Entry| entry.owner() != UNFRAMED && entry.owner() != youngest.lock_tag();
+        self.entries().rposition(is_older).map_or(0, |index| index + 1)
+    }
+
     /// Oldest first.
-    pub fn taken_by(&self, frame: Frame) -> impl Iterator<Item = Ref> {
-        self.entries().iter().filter(move |entry| entry.owner() == frame.lock_tag()).filter_map(|entry| entry.object)
+    pub fn taken_by(&self, youngest: Frame) -> impl Iterator<Item = Ref> {
+        let own = self.entries_from(self.start_of(youngest)).filter(|entry| entry.owner() != UNFRAMED);
+        own.filter_map(|entry| entry.object)
     }
 
     pub(super) fn visit(&self, visit: &mut dyn FnMut(&Slot)) {
-        for index in 1..=self.entries().len() {
-            // SAFETY: an entry starts with its reference.
-            visit(unsafe { Slot::at(self.sentinel.get().add(index).addr()) });
+        for index in 0..self.count() {
+            // SAFETY: an entry starts with its reference, and the thread is stopped, so it pushes nothing meanwhile.
+            visit(unsafe { Slot::at(self.place(index).addr()) });
         }
     }
 }

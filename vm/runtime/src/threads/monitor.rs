@@ -99,7 +99,7 @@ impl JavaThread {
     pub fn held_locks(&self) -> impl Iterator<Item = Ref> {
         // A thread is blocked on an object that it has entered only if `wait` has let go of it.
         let released = self.blocked_on.get();
-        self.locks.entries().iter().filter_map(|entry| entry.object).filter(move |object| Some(*object) != released)
+        self.locks.entries().filter_map(|entry| entry.object).filter(move |object| Some(*object) != released)
     }
 }
 
@@ -185,7 +185,7 @@ impl Thread {
 
     #[inline]
     fn unlock_where(&mut self, matches: impl Fn(&Entry) -> bool) -> Result<()> {
-        let Some(index) = self.locks.entries().iter().rposition(matches) else {
+        let Some(index) = self.locks.entries().rposition(|entry| matches(&entry)) else {
             throw!(self, IllegalMonitorState, "current thread is not owner");
         };
         self.unlock_entry(index);
@@ -195,8 +195,8 @@ impl Thread {
     /// Returns how many there were. The frame is the youngest. Reaches no safepoint.
     pub fn release_locks_of(&self, frame: Frame) -> usize {
         let mut released = 0;
-        for index in (0..self.locks.entries().len()).rev() {
-            match self.locks.entries()[index].owner() {
+        for index in (0..self.locks.count()).rev() {
+            match self.locks.get(index).owner() {
                 UNFRAMED => {}
                 owner if owner == frame.lock_tag() => {
                     self.unlock_entry(index);
@@ -209,7 +209,7 @@ impl Thread {
     }
 
     pub(super) fn unlock_entry(&self, index: usize) {
-        let raw = self.locks.entries()[index].object.expect("a locked object");
+        let raw = self.locks.get(index).object.expect("a locked object");
         if self.locks.remove(index) {
             // SAFETY: the lock stack is a root.
             self.let_go(unsafe { Obj::from_raw(raw) });
@@ -245,8 +245,8 @@ impl Thread {
     pub fn synchronized<R>(&mut self, object: Handle, body: impl FnOnce(&mut Thread) -> R) -> R {
         self.lock(object);
         let result = body(self);
-        let is_ours = |entry: &Entry| entry.object == object.slot().get() && entry.owner() == UNFRAMED;
-        self.locks.entries().iter().rposition(is_ours).inspect(|&index| self.unlock_entry(index));
+        let is_ours = |entry: Entry| entry.object == object.slot().get() && entry.owner() == UNFRAMED;
+        self.locks.entries().rposition(is_ours).inspect(|&index| self.unlock_entry(index));
         result
     }
 
