@@ -2,6 +2,8 @@
 //!
 //! `cargo bench -p rjava -- [part of a name]`. `JAVA_HOME` chooses the JDK.
 
+#![expect(clippy::print_stdout, reason = "the figures are its output")]
+
 mod runner;
 
 use rjava_jdk::Jdk;

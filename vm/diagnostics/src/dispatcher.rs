@@ -8,7 +8,7 @@ use std::time::Instant;
 
 pub fn start(t: &mut Thread) -> Result<()> {
     t.start_service("Signal Dispatcher", false, |t| {
-        if !vm().options.reduce_signals {
+        if !vm().options.flags.reduce_signal_usage {
             signals::unblock(&[SIGQUIT, SIGHUP, SIGINT, SIGTERM]);
         }
         t.blocking(perf::file::sweep);

@@ -70,7 +70,7 @@ pub(crate) fn as_text(t: &mut Thread, options: DumpOptions) -> String {
 /// What SIGQUIT does.
 pub(crate) fn print(t: &mut Thread) {
     let options =
-        DumpOptions { synchronizers: vm().managed_flags.lock().print_concurrent_locks, ..DumpOptions::default() };
+        DumpOptions { synchronizers: vm().options.flags.print_concurrent_locks.get(), ..DumpOptions::default() };
     let text = format!("{}Heap\n{}\n", as_text(t, options), crate::commands::describe_heap());
     t.blocking(|| rjava_runtime::print(text.as_bytes()));
 }

@@ -13,7 +13,7 @@ pub(crate) fn react(t: &mut Thread, what: &str) {
         return;
     }
     let (flags, error) = (&vm().options.flags, format!("java.lang.OutOfMemoryError: {what}"));
-    if flags.heap_dump_on_out_of_memory_error {
+    if flags.heap_dump_on_out_of_memory_error.get() {
         print(format!("{error}\n").as_bytes());
         hprof::dump_on_exhaustion(t);
     }

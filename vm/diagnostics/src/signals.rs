@@ -35,7 +35,7 @@ pub(crate) fn install() {
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
         set_handler(signal, do_nothing as *const () as sighandler_t);
     }
-    if !vm().options.reduce_signals {
+    if !vm().options.flags.reduce_signal_usage {
         set_handler(SIGQUIT, queueing_handler());
     }
     map_marker();
@@ -65,7 +65,7 @@ pub(crate) fn name_of(signal: c_int) -> &'static str {
 /// `handler` is 0, 1, 2 or the address of a signal handler.
 pub unsafe fn register(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
     let is_shutdown = SHUTDOWN.contains(&signal);
-    if signal == SIGQUIT || FAULTS.contains(&signal) || is_shutdown && vm().options.reduce_signals {
+    if signal == SIGQUIT || FAULTS.contains(&signal) || is_shutdown && vm().options.flags.reduce_signal_usage {
         return None;
     }
     // As under `nohup`.
@@ -79,7 +79,8 @@ pub unsafe fn register(signal: c_int, handler: sighandler_t) -> Option<sighandle
 /// `Signal.raise`. Refuses a signal that the VM was told to leave alone.
 pub fn raise(signal: c_int) -> bool {
     let is_shutdown = SHUTDOWN.contains(&signal);
-    if (is_shutdown || signal == SIGQUIT) && vm().options.reduce_signals || is_shutdown && is_ignored(signal) {
+    if (is_shutdown || signal == SIGQUIT) && vm().options.flags.reduce_signal_usage || is_shutdown && is_ignored(signal)
+    {
         return false;
     }
     // SAFETY: `raise` has no preconditions.

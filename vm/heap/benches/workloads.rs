@@ -1,5 +1,7 @@
 //! Allocation-heavy programs on the tests' fake runtime: `cargo bench -p rjava-heap -- [WORKLOAD] [WORKERS]`.
 
+#![expect(clippy::print_stdout, reason = "the figures are its output")]
+
 #[allow(dead_code)]
 #[path = "../tests/heap/fake.rs"]
 mod fake;

@@ -39,7 +39,7 @@ impl Arguments {
         let mut arguments = Arguments { reads_files: true, ..Arguments::literal(words) };
         if let Some(value) = env::var_os(VARIABLE) {
             let value = value.to_string_lossy();
-            eprintln!("NOTE: Picked up {VARIABLE}: {value}");
+            rjava_options::tell(&format!("NOTE: Picked up {VARIABLE}: {value}"));
             let words = split_words(&value, false);
             let words = words.ok_or_else(|| format!("Unmatched quote in environment variable {VARIABLE}"))?;
             for word in words.into_iter().rev() {

@@ -24,7 +24,7 @@ pub use jni::CreateJavaVm;
 /// Does what the process's arguments ask for, and returns when the Java program's last user thread has ended.
 pub fn run(create_vm: CreateJavaVm) -> ExitCode {
     dispatch(create_vm).unwrap_or_else(|message| {
-        eprintln!("Error: {message}");
+        rjava_options::tell(&format!("Error: {message}"));
         ExitCode::FAILURE
     })
 }

@@ -55,7 +55,7 @@ fn read_options(words: &[String], ignore_unrecognized: bool) -> Result<(VmOption
 
 /// Like `java`, it ends the process if the VM cannot start.
 fn start(options: VmOptions, jdk: Jdk) -> Thread {
-    let compiles = options.flags.use_compiler && options.flags.tiered_stop_at_level > 0;
+    let compiles = options.flags.compiles();
     rjava_diagnostics::faults::add_claimant(rjava_optimizer::claim_fault);
     let hooks = Hooks {
         call_native: jni::call_native,

@@ -1,31 +1,35 @@
 //! The `-XX` flags that have an effect. One table gives the struct that the VM reads, the parser and the listings.
+//!
+//! The VM has one copy of that struct. A flag can be changed in a running VM exactly if its type is [`Manageable`].
 
-use std::fmt;
-
-use crate::{OptionError, inert, parse_size};
+use crate::flag::{Flag, FlagType, Manageable, Origin, Value};
+use crate::{DEFAULT_THREAD_STACK, KIB, OptionError, inert};
 
 macro_rules! flags {
     ($($name:ident $field:ident: $type:ty = $default:expr $(, at most $max:expr)?; $description:literal)*) => {
-        #[derive(Clone, Debug)]
+        #[derive(Debug)]
         pub struct Flags {
             $(#[doc = $description] pub $field: $type,)*
-            origins: Vec<(&'static str, Origin)>,
+            /// In the order of the declarations.
+            origins: [Manageable<Origin>; DECLARATIONS.len()],
         }
 
         impl Default for Flags {
             fn default() -> Flags {
-                Flags { $($field: $default,)* origins: Vec::new() }
+                Flags { $($field: $default,)* origins: std::array::from_fn(|_| Manageable::new(Origin::Default)) }
             }
         }
 
         const DECLARATIONS: &[Declaration] = &[$(Declaration {
             name: stringify!($name),
             description: $description,
+            is_manageable: <$type>::IS_MANAGEABLE,
             get: |flags| flags.$field.value(),
             set: |flags, text| {
                 flags.$field = FlagType::parse(text)$(.filter(|value| *value <= $max))??;
                 Some(())
             },
+            change: |flags, text| flags.$field.change(text),
         }),*];
     };
 }
@@ -47,12 +51,13 @@ flags! {
     ExitOnOutOfMemoryError exit_on_out_of_memory_error: bool = false; "Exit with status 3 when the heap runs out"
     CrashOnOutOfMemoryError crash_on_out_of_memory_error: bool = false; "Abort with a crash report when the heap runs out"
     OnOutOfMemoryError on_out_of_memory_error: String = String::new(); "A shell command for when it first runs out"
-    HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: bool = false; "Dump the heap when it first runs out"
-    HeapDumpPath heap_dump_path: String = String::new(); "The file or folder for that dump"
+    HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: Manageable<bool> = Manageable::new(false);
+        "Dump the heap when it first runs out"
+    HeapDumpPath heap_dump_path: Manageable<String> = Manageable::new(String::new()); "The file or folder for that dump"
 
     BytecodeVerificationRemote bytecode_verification_remote: bool = true; "Verify classes from outside the JDK"
     BytecodeVerificationLocal bytecode_verification_local: bool = false; "The same; the JDK's image is always trusted"
-    ShowCodeDetailsInExceptionMessages show_code_details_in_exception_messages: bool = true;
+    ShowCodeDetailsInExceptionMessages show_code_details_in_exception_messages: Manageable<bool> = Manageable::new(true);
         "Say what was null in a NullPointerException"
     DisplayVMOutputToStderr display_vm_output_to_stderr: bool = false; "Print dumps and logs on standard error"
     ShowHiddenFrames show_hidden_frames: bool = false; "Show the frames of lambda forms and hidden classes in stack traces"
@@ -68,7 +73,8 @@ flags! {
     DisableAttachMechanism disable_attach_mechanism: bool = false; "Refuse jstack, jcmd and their like"
     StartAttachListener start_attach_listener: bool = false; "Listen for those tools from the start"
     ReduceSignalUsage reduce_signal_usage: bool = false; "Leave SIGQUIT, SIGINT, SIGTERM and SIGHUP alone (-Xrs)"
-    PrintConcurrentLocks print_concurrent_locks: bool = false; "List java.util.concurrent locks in SIGQUIT dumps"
+    PrintConcurrentLocks print_concurrent_locks: Manageable<bool> = Manageable::new(false);
+        "List java.util.concurrent locks in SIGQUIT dumps"
     ErrorFile error_file: String = String::new(); "The file for a crash report, in place of hs_err_pid%p.log"
     PrintWarnings print_warnings: bool = true; "Warn of options that are ignored"
     PrintFlagsFinal print_flags_final: bool = false; "Print every flag's value at start"
@@ -96,53 +102,71 @@ flags! {
 struct Declaration {
     name: &'static str,
     description: &'static str,
+    is_manageable: bool,
     get: fn(&Flags) -> Value<'_>,
     /// `None` if the text is malformed or out of range.
     set: fn(&mut Flags, &str) -> Option<()>,
+    change: fn(&Flags, &str) -> Option<()>,
 }
 
-/// A flag as listings show it. Displays as a line of `-XX:+PrintFlagsFinal`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Flag<'a> {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub value: Value<'a>,
-    pub origin: Origin,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Value<'a> {
-    Bool(bool),
-    Count(u32),
-    Size(u64),
-    Real(f64),
-    Text(&'a str),
-}
-
-/// Who gave a flag its value.
+/// Why a flag of a running VM has kept its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Default,
-    CommandLine,
-    Environment,
-    ConfigFile,
-    /// The VM, having looked at the machine.
-    Ergonomic,
-    /// A tool or a bean, while the VM runs.
-    Management,
+pub enum Refusal {
+    Unknown,
+    NotManageable,
+    Malformed,
+}
+
+/// What follows from the flags.
+impl Flags {
+    pub fn initial_heap(&self) -> Option<u64> {
+        given(self.initial_heap_size)
+    }
+
+    pub fn max_heap(&self) -> Option<u64> {
+        given(self.max_heap_size)
+    }
+
+    pub fn assumed_memory(&self) -> Option<u64> {
+        given(self.max_ram)
+    }
+
+    /// In bytes.
+    pub fn thread_stack(&self) -> u64 {
+        given(u64::from(self.thread_stack_size) * KIB).unwrap_or(DEFAULT_THREAD_STACK)
+    }
+
+    /// Not with `-Xint` or `-XX:TieredStopAtLevel=0`.
+    pub fn compiles(&self) -> bool {
+        self.use_compiler && self.tiered_stop_at_level > 0
+    }
+
+    pub fn verifies(&self) -> bool {
+        self.bytecode_verification_remote || self.bytecode_verification_local
+    }
+}
+
+fn given(size: u64) -> Option<u64> {
+    (size != 0).then_some(size)
+}
+
+fn position(name: &str) -> Option<usize> {
+    DECLARATIONS.iter().position(|declaration| declaration.name == name)
 }
 
 impl Flags {
     /// Looks a flag up by its name on the command line, such as `UsePerfData`.
     pub fn get(&self, name: &str) -> Option<Flag<'_>> {
-        self.iter().find(|flag| flag.name == name)
+        position(name).map(|index| self.at(index))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Flag<'_>> {
-        DECLARATIONS.iter().map(|&Declaration { name, description, get, .. }| {
-            let origin = self.origins.iter().rev().find(|(set, _)| *set == name);
-            Flag { name, description, value: get(self), origin: origin.map_or(Origin::Default, |&(_, origin)| origin) }
-        })
+        (0..DECLARATIONS.len()).map(|index| self.at(index))
+    }
+
+    fn at(&self, index: usize) -> Flag<'_> {
+        let Declaration { name, description, is_manageable, get, .. } = DECLARATIONS[index];
+        Flag { name, description, is_manageable, value: get(self), origin: self.origins[index].get() }
     }
 
     /// The text of `-XX:+PrintFlagsFinal`.
@@ -159,9 +183,9 @@ impl Flags {
         let (name, value) = shown.split_once('=').map_or((shown, None), |(name, value)| (name, Some(value)));
         let invalid = |problem: &str| OptionError::Invalid(format!("{problem} VM option '{shown}'"));
 
-        let declaration = DECLARATIONS.iter().find(|declaration| declaration.name == name);
-        let is_switch = match declaration {
-            Some(declaration) => matches!((declaration.get)(self), Value::Bool(_)),
+        let index = position(name);
+        let is_switch = match index {
+            Some(index) => matches!(self.at(index).value, Value::Bool(_)),
             None => inert::is_switch(name)
                 .ok_or_else(|| OptionError::Unrecognized(format!("Unrecognized VM option '{shown}'")))?,
         };
@@ -173,110 +197,27 @@ impl Flags {
             (false, Some(_), _) => return Err(invalid("Unexpected +/- setting in")),
             _ => return Err(invalid("Improperly specified")),
         };
-        if let Some(declaration) = declaration {
-            (declaration.set)(self, text).ok_or_else(|| invalid("Improperly specified"))?;
-            self.origins.push((declaration.name, origin));
+        if let Some(index) = index {
+            (DECLARATIONS[index].set)(self, text).ok_or_else(|| invalid("Improperly specified"))?;
+            self.origins[index].set(origin);
         }
         Ok(())
     }
-}
 
-impl Flag<'_> {
-    /// Whether it may be changed while the VM runs.
-    pub fn is_manageable(&self) -> bool {
-        matches!(self.name, "HeapDumpOnOutOfMemoryError" | "HeapDumpPath" | "PrintConcurrentLocks")
-    }
-
-    /// The option that gives this value, as `jcmd VM.flags` shows it.
-    pub fn as_option(&self) -> String {
-        match self.value {
-            Value::Bool(on) => format!("-XX:{}{}", if on { '+' } else { '-' }, self.name),
-            value => format!("-XX:{}={value}", self.name),
+    /// Changes a flag of the running VM. Tools spell a switch's value `true` and `false`, or `1` and `0`.
+    pub fn change(&self, name: &str, text: &str) -> Result<(), Refusal> {
+        let index = position(name).ok_or(Refusal::Unknown)?;
+        let flag = self.at(index);
+        if !flag.is_manageable {
+            return Err(Refusal::NotManageable);
         }
-    }
-}
-
-impl fmt::Display for Flag<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let type_name = match self.value {
-            Value::Bool(_) => "bool",
-            Value::Count(_) => "uint",
-            Value::Size(_) => "size_t",
-            Value::Real(_) => "double",
-            Value::Text(_) => "ccstr",
+        let text = match flag.value {
+            Value::Bool(_) if text == "1" || text.eq_ignore_ascii_case("true") => "true",
+            Value::Bool(_) if text == "0" || text.eq_ignore_ascii_case("false") => "false",
+            _ => text,
         };
-        let origin = match self.origin {
-            Origin::Default => "default",
-            Origin::CommandLine => "command line",
-            Origin::Environment => "environment",
-            Origin::ConfigFile => "config file",
-            Origin::Ergonomic => "ergonomic",
-            Origin::Management => "management",
-        };
-        let (name, value) = (self.name, self.value.to_string());
-        write!(f, "{type_name:>9} {name:<40} = {value:<30} {:>20} {{{origin}}}", "{product}")
-    }
-}
-
-impl fmt::Display for Value<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Value::Bool(on) => on.fmt(f),
-            Value::Count(count) => count.fmt(f),
-            Value::Size(size) => size.fmt(f),
-            Value::Real(real) => write!(f, "{real:.6}"),
-            Value::Text(text) => text.fmt(f),
-        }
-    }
-}
-
-trait FlagType: Sized {
-    fn parse(text: &str) -> Option<Self>;
-    fn value(&self) -> Value<'_>;
-}
-
-impl FlagType for bool {
-    fn parse(text: &str) -> Option<bool> {
-        text.parse().ok()
-    }
-    fn value(&self) -> Value<'_> {
-        Value::Bool(*self)
-    }
-}
-
-impl FlagType for u32 {
-    fn parse(text: &str) -> Option<u32> {
-        // HotSpot's counts spell "not set" as -1.
-        if text == "-1" { Some(0) } else { parse_size(text)?.try_into().ok() }
-    }
-    fn value(&self) -> Value<'_> {
-        Value::Count(*self)
-    }
-}
-
-impl FlagType for u64 {
-    fn parse(text: &str) -> Option<u64> {
-        parse_size(text)
-    }
-    fn value(&self) -> Value<'_> {
-        Value::Size(*self)
-    }
-}
-
-impl FlagType for f64 {
-    fn parse(text: &str) -> Option<f64> {
-        text.parse().ok().filter(|real| *real >= 0.0)
-    }
-    fn value(&self) -> Value<'_> {
-        Value::Real(*self)
-    }
-}
-
-impl FlagType for String {
-    fn parse(text: &str) -> Option<String> {
-        Some(text.to_owned())
-    }
-    fn value(&self) -> Value<'_> {
-        Value::Text(self)
+        (DECLARATIONS[index].change)(self, text).ok_or(Refusal::Malformed)?;
+        self.origins[index].set(Origin::Management);
+        Ok(())
     }
 }

@@ -7,6 +7,7 @@
 
 mod assertions;
 mod error;
+mod flag;
 mod flags;
 mod inert;
 mod standard;
@@ -15,13 +16,14 @@ mod tests;
 mod text;
 
 use standard::warn;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::{env, fs};
 
 pub use assertions::Assertions;
 pub use error::OptionError;
-pub use flags::{Flag, Flags, Origin, Value};
+pub use flag::{Flag, Manageable, Origin, Value};
+pub use flags::{Flags, Refusal};
 pub use standard::help;
 pub use text::{parse_size, split_words};
 
@@ -39,7 +41,7 @@ const MAX_OPTIONS: usize = 16_384;
 /// What the launcher adds for the VM's sake, and so is not among the user's arguments.
 const FROM_LAUNCHER: &[&str] = &["-Djava.class.path=", "-Dsun.java.command=", "-Dsun.java.launcher", "--java-home="];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub struct VmOptions {
     pub java_home: Option<PathBuf>,
     /// System properties, those that carry the module options included. Each key appears once.
@@ -48,18 +50,8 @@ pub struct VmOptions {
     pub arguments: Vec<String>,
     /// The words of the `-XX:Flags=` file, such as `+UsePerfData`.
     pub flags_file_entries: Vec<String>,
-    pub initial_heap: Option<u64>,
-    pub max_heap: Option<u64>,
-    pub max_ram_percentage: f64,
-    pub max_ram: Option<u64>,
-    /// In bytes.
-    pub thread_stack: u64,
-    /// `-Xint`, or `-XX:TieredStopAtLevel=0`.
-    pub interpret_only: bool,
-    pub reduce_signals: bool,
     pub verbose_class: bool,
     pub verbose_gc: bool,
-    pub verify: bool,
     pub enable_preview: bool,
     /// A `com.sun.management` property is set.
     pub starts_management_agent: bool,
@@ -120,33 +112,22 @@ impl VmOptions {
                 options.arguments.push(word.clone());
             }
         }
-        options.derive_from_flags();
+        options.derive_properties();
         options.check_sizes()?;
         Ok(options)
     }
 
-    /// Options with two spellings, such as `-Xmx` and `-XX:MaxHeapSize`, meet in the flag.
-    fn derive_from_flags(&mut self) {
-        let flags = &self.flags;
-        let given = |size: u64| (size != 0).then_some(size);
-        self.initial_heap = given(flags.initial_heap_size);
-        self.max_heap = given(flags.max_heap_size);
-        self.max_ram = given(flags.max_ram);
-        self.max_ram_percentage = flags.max_ram_percentage;
-        self.thread_stack = given(u64::from(flags.thread_stack_size) * KIB).unwrap_or(DEFAULT_THREAD_STACK);
-        self.interpret_only = !flags.use_compiler || flags.tiered_stop_at_level == 0;
-        self.reduce_signals = flags.reduce_signal_usage;
-        self.verify = flags.bytecode_verification_remote || flags.bytecode_verification_local;
-        if flags.get("MaxDirectMemorySize").is_some_and(|flag| flag.origin != Origin::Default) {
+    fn derive_properties(&mut self) {
+        if self.flags.get("MaxDirectMemorySize").is_some_and(|flag| flag.origin != Origin::Default) {
             self.set_property("sun.nio.MaxDirectMemorySize", &self.flags.max_direct_memory_size.to_string());
         }
     }
 
     fn check_sizes(&self) -> Result<(), OptionError> {
-        if self.thread_stack < MIN_THREAD_STACK {
+        if self.flags.thread_stack() < MIN_THREAD_STACK {
             return Err(OptionError::StackTooSmall);
         }
-        let problem = match (self.initial_heap, self.max_heap) {
+        let problem = match (self.flags.initial_heap(), self.flags.max_heap()) {
             (Some(initial), Some(max)) if initial > max => {
                 "Initial heap size set to a larger value than the maximum heap size"
             }
@@ -192,7 +173,7 @@ fn from_environment(variable: &str) -> Result<Vec<(String, Origin)>, OptionError
     let mut words = Vec::new();
     if let Some(value) = env::var_os(variable) {
         let value = value.to_string_lossy();
-        eprintln!("Picked up {variable}: {value}");
+        tell(&format!("Picked up {variable}: {value}"));
         for word in split_words(&value, false).ok_or_else(|| unmatched_quote(variable))? {
             push_expanded(&mut words, &word, Origin::Environment)?;
         }
@@ -219,6 +200,11 @@ fn read_words(path: &str, if_unreadable: String) -> Result<Vec<String>, OptionEr
         return Err(OptionError::Invalid(format!("Options file '{path}' is larger than {MAX_FILE_MIB} MiB")));
     }
     split_words(&String::from_utf8_lossy(&bytes), true).ok_or_else(|| unmatched_quote(path))
+}
+
+/// Prints a line on standard error. The VM starts just the same if that cannot be written.
+pub fn tell(line: &str) {
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 fn unmatched_quote(place: &str) -> OptionError {

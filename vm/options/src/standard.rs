@@ -221,5 +221,5 @@ fn option_name(word: &str) -> &str {
 }
 
 pub(crate) fn warn(message: &str) {
-    eprintln!("rjava: warning: {message}");
+    crate::tell(&format!("rjava: warning: {message}"));
 }

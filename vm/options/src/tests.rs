@@ -16,20 +16,23 @@ fn parse(line: &str) -> Result<VmOptions, OptionError> {
 #[test]
 fn defaults() {
     let options = parse("").unwrap();
-    assert_eq!((options.thread_stack, options.max_heap, options.max_ram_percentage), (MIB, None, 25.0));
-    assert!(options.verify && options.flags.use_perf_data && !options.interpret_only);
+    assert_eq!(
+        (options.flags.thread_stack(), options.flags.max_heap(), options.flags.max_ram_percentage),
+        (MIB, None, 25.0)
+    );
+    assert!(options.flags.verifies() && options.flags.use_perf_data && options.flags.compiles());
     assert_eq!(options.properties, []);
 }
 
 #[test]
 fn the_last_spelling_wins() {
     let options = parse("-Xmx1g -XX:MaxHeapSize=64M -XX:ThreadStackSize=200 -Xss512k -Da=1 -Da=2=3 -Db").unwrap();
-    assert_eq!((options.max_heap, options.thread_stack), (Some(64 * MIB), 512 * KIB));
+    assert_eq!((options.flags.max_heap(), options.flags.thread_stack()), (Some(64 * MIB), 512 * KIB));
     assert_eq!(options.properties, [("a".into(), "2=3".into()), ("b".into(), String::new())]);
-    assert!(parse("-Xcomp -Xint").unwrap().interpret_only);
-    assert!(parse("-XX:TieredStopAtLevel=0").unwrap().interpret_only);
+    assert!(!parse("-Xcomp -Xint").unwrap().flags.compiles());
+    assert!(!parse("-XX:TieredStopAtLevel=0").unwrap().flags.compiles());
     let options = parse("-Xint -Xcomp").unwrap();
-    assert!(!options.interpret_only && !options.flags.background_compilation);
+    assert!(options.flags.compiles() && !options.flags.background_compilation);
     assert_eq!((options.flags.baseline_threshold, options.flags.optimize_threshold), (0, 0));
 }
 
@@ -61,7 +64,7 @@ fn files_of_flags_and_options() {
     fs::write(&more, "-Xmx8m\n-Da='b c'").unwrap();
     let options = parse(&format!("-XX:VMOptionsFile={} -XX:Flags={}", more.display(), flags.display())).unwrap();
     assert_eq!(options.flags_file_entries, ["-UsePerfData", "MaxHeapSize=100m"]);
-    assert_eq!((options.max_heap, options.property("a")), (Some(8 * MIB), Some("b c")));
+    assert_eq!((options.flags.max_heap(), options.property("a")), (Some(8 * MIB), Some("b c")));
     let flag = options.flags.get("UsePerfData").unwrap();
     assert_eq!((flag.as_option().as_str(), flag.origin), ("-XX:-UsePerfData", Origin::ConfigFile));
 }
@@ -71,6 +74,47 @@ fn the_listing_has_hotspots_columns() {
     let line = "   size_t MaxHeapSize                              = 1073741824                                \
                 {product} {command line}\n";
     assert!(parse("-Xmx1g").unwrap().flags.listing().contains(line));
+}
+
+#[test]
+fn only_manageable_flags_change() {
+    let flags = parse("-XX:HeapDumpPath=early").unwrap().flags;
+    assert_eq!(flags.change("HeapDumpPath", "1"), Ok(()));
+    assert_eq!(flags.change("PrintConcurrentLocks", "1"), Ok(()));
+    assert_eq!(flags.change("PrintConcurrentLocks", "7"), Err(Refusal::Malformed));
+    assert_eq!(flags.change("UsePerfData", "false"), Err(Refusal::NotManageable));
+    assert_eq!(flags.change("MaxHeapFreeRatio", "50"), Err(Refusal::Unknown));
+    assert!(flags.heap_dump_path.get() == "1" && flags.print_concurrent_locks.get() && flags.use_perf_data);
+    assert_eq!(flags.get("HeapDumpPath").unwrap().origin, Origin::Management);
+}
+
+/// What `docs/options.md` quotes between `start` and the next empty line, sorted.
+fn documented_after(start: &str) -> Vec<String> {
+    let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/options.md")).unwrap();
+    let part = manual.split_once(start).unwrap().1.split("\n\n").next().unwrap();
+    let mut quoted: Vec<_> = part.split('`').skip(1).step_by(2).map(String::from).collect();
+    quoted.sort();
+    quoted
+}
+
+#[test]
+fn the_manual_lists_the_flags() {
+    let flags = Flags::default();
+    let declared = |is_wanted: fn(&Flag) -> bool| {
+        let mut names: Vec<_> = flags.iter().filter(is_wanted).map(|flag| flag.name).collect();
+        names.sort();
+        names
+    };
+    let mut listed = documented_after("| Subject | `-XX` flags |");
+    listed.retain(|word| !word.starts_with('-'));
+    assert_eq!(listed, declared(|_| true));
+    assert_eq!(documented_after("These can be changed in a running VM:"), declared(|flag| flag.is_manageable));
+    for example in documented_after("| Subject | Examples |").iter().filter_map(|word| word.strip_prefix("-XX:")) {
+        assert!(inert::is_switch(example.trim_matches(['+', '-', '='])).is_some(), "{example} is not inert");
+    }
+    for name in declared(|_| true) {
+        assert_eq!(inert::is_switch(name), None, "{name} has an effect, and is also listed as inert");
+    }
 }
 
 #[test]
@@ -133,9 +177,14 @@ fn random_options_are_refused_or_sound() {
             Err(error) => assert!(!error.to_string().is_empty()),
             Ok(options) => {
                 accepted.set(accepted.get() + 1);
-                assert!((MIN_THREAD_STACK..=MAX_THREAD_STACK).contains(&options.thread_stack));
-                assert!((0.0..=100.0).contains(&options.max_ram_percentage));
-                assert!(options.max_heap.is_none_or(|max| max >= options.initial_heap.unwrap_or(0).max(2 * MIB)));
+                assert!((MIN_THREAD_STACK..=MAX_THREAD_STACK).contains(&options.flags.thread_stack()));
+                assert!((0.0..=100.0).contains(&options.flags.max_ram_percentage));
+                assert!(
+                    options
+                        .flags
+                        .max_heap()
+                        .is_none_or(|max| max >= options.flags.initial_heap().unwrap_or(0).max(2 * MIB))
+                );
                 options.assertions.enabled_for("a.b.C", false);
             }
         }

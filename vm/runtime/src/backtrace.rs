@@ -66,7 +66,7 @@ pub fn frames(throwable: Obj<'_>) -> Vec<(&'static Method, u32)> {
 
 /// What was null, for a `NullPointerException` that the VM raised.
 pub fn null_pointer_message(throwable: Obj<'_>) -> Option<String> {
-    if !vm().options.flags.show_code_details_in_exception_messages || words(throwable)?[0] != 0 {
+    if !vm().options.flags.show_code_details_in_exception_messages.get() || words(throwable)?[0] != 0 {
         return None;
     }
     let &(method, bci) = frames(throwable).first()?;

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rjava_arch::address_map::{self, CODE, METADATA, PAGE};
 use rjava_heap::{Heap, MAX_HEAP_BYTES, ReferenceFields, Slot};
 use rjava_jdk::Jdk;
-use rjava_options::VmOptions;
+use rjava_options::{Origin, VmOptions};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -18,7 +18,7 @@ pub(crate) static MAIN_GROUP: Slot = Slot::null();
 static IS_HALTED: AtomicBool = AtomicBool::new(false);
 
 /// Creates the VM and attaches the calling thread. No Java code has run yet.
-pub fn create(options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result<Thread, String> {
+pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result<Thread, String> {
     let (started, started_at) = (Instant::now(), SystemTime::now());
     for (region, is_code) in [(CODE, true), (METADATA, false)] {
         let what = if is_code { "compiled code" } else { "class metadata" };
@@ -26,13 +26,16 @@ pub fn create(options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result
             .map_err(|error| format!("Could not reserve space for {what}: {error}"))?;
     }
     let heap = create_heap(&options)?;
+    if options.flags.max_heap().is_none() {
+        let chosen = format!("MaxHeapSize={}", heap.max_bytes());
+        options.flags.apply(&chosen, Origin::Ergonomic).map_err(|error| error.to_string())?;
+    }
     let boot_loader = Loader::create(None, true, true);
     let java_base = Module::create(boot_loader.domain, jdk.release().contract.has_modules.then(|| "java.base".into()));
     let (stubs, statistics) = (execution::generate_stubs(), Default::default());
     let created = Vm {
         verbose_class: crate::Switch::new(options.verbose_class),
         verbose_gc: crate::Switch::new(options.verbose_gc),
-        managed_flags: options.flags.clone().into(),
         options,
         jdk,
         heap,
@@ -59,14 +62,14 @@ pub fn create(options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result
 }
 
 fn create_heap(options: &VmOptions) -> std::result::Result<Heap, String> {
-    let memory = options.max_ram.unwrap_or_else(|| rjava_heap::physical_memory_limit() as u64);
+    let memory = options.flags.assumed_memory().unwrap_or_else(|| rjava_heap::physical_memory_limit() as u64);
     // A small machine may give up to half of itself to a heap of 128 MiB.
-    let share = ((memory as f64 * options.max_ram_percentage / 100.0) as u64).max((memory / 2).min(128 << 20));
+    let share = ((memory as f64 * options.flags.max_ram_percentage / 100.0) as u64).max((memory / 2).min(128 << 20));
     // The young generation takes address space of its own, and half of what is free is left to threads and libraries.
     let fitting = address_map::limit().map(|limit| limit.saturating_sub((CODE.len() + METADATA.len()) as u64) / 4);
     let share = fitting.map_or(share, |fitting| share.min(fitting.max(8 << 20)));
-    let default = share.max(options.initial_heap.unwrap_or(0)).min(MAX_HEAP_BYTES as u64);
-    let max_bytes = options.max_heap.unwrap_or(default) as usize;
+    let default = share.max(options.flags.initial_heap().unwrap_or(0)).min(MAX_HEAP_BYTES as u64);
+    let max_bytes = options.flags.max_heap().unwrap_or(default) as usize;
     if max_bytes > MAX_HEAP_BYTES {
         return Err(format!("The heap can be at most {}g, since references have 32 bits", MAX_HEAP_BYTES >> 30));
     }
@@ -74,7 +77,7 @@ fn create_heap(options: &VmOptions) -> std::result::Result<Heap, String> {
         0 => available_processors(options).min(8),
         chosen => chosen as usize,
     };
-    let initial_bytes = options.initial_heap.map(|bytes| bytes as usize);
+    let initial_bytes = options.flags.initial_heap().map(|bytes| bytes as usize);
     Heap::new(rjava_heap::Options { initial_bytes, max_bytes, workers, verify: options.flags.verify_heap })
         .map_err(|error| format!("Could not reserve enough space for {}KB object heap: {error}", max_bytes >> 10))
 }

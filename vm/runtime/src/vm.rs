@@ -6,7 +6,7 @@ use crate::meta::modules::Module;
 use rjava_arch::stubs::Stubs;
 use rjava_heap::Heap;
 use rjava_jdk::Jdk;
-use rjava_options::{Flags, VmOptions};
+use rjava_options::VmOptions;
 use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -28,8 +28,6 @@ pub struct Vm {
     pub statistics: Statistics,
     pub verbose_class: Switch,
     pub verbose_gc: Switch,
-    /// The flags as management has changed them since the start. Only the manageable ones can differ from `options`.
-    pub managed_flags: parking_lot::Mutex<Flags>,
 }
 
 /// A setting that a running program can change.

@@ -27,8 +27,8 @@ pub(crate) fn remove_stale_socket() {
 
 /// Without a SIGQUIT handler there can be no handshake.
 pub(crate) fn listen_if_asked(t: &mut Thread) {
-    let options = &vm().options;
-    if !options.flags.disable_attach_mechanism && (options.reduce_signals || options.flags.start_attach_listener) {
+    let flags = &vm().options.flags;
+    if !flags.disable_attach_mechanism && (flags.reduce_signal_usage || flags.start_attach_listener) {
         listen(t);
     }
 }

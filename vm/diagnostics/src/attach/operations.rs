@@ -1,5 +1,6 @@
 //! What a client can ask for.
 
+use crate::commands::Caller;
 use crate::dump::{self, DumpOptions};
 use crate::{commands, histogram, hprof};
 use attach_protocol::wire::{self, Reply, Request};
@@ -17,26 +18,31 @@ fn answer(t: &mut Thread, request: &Request) -> Result<Reply> {
             let dump = dump::capture(t, DumpOptions::from_argument(first));
             Reply::ok(t.blocking(move || dump.to_json()))
         }
-        wire::DIAGNOSTIC_COMMAND => Reply::ok(commands::execute(t, first)?),
+        wire::DIAGNOSTIC_COMMAND => Reply::ok(commands::execute(t, first, Caller::Tool)?),
         "datadump" => {
             dump::print(t);
             Reply::ok("")
         }
         "properties" => Reply::ok(commands::serialized_properties(t, "serializePropertiesToByteArray")?),
         "agentProperties" => Reply::ok(commands::serialized_properties(t, "serializeAgentPropertiesToByteArray")?),
-        "printflag" => Reply::ok(match commands::effective_flags().get(first) {
+        "printflag" => Reply::ok(match vm().options.flags.get(first) {
             Some(flag) => flag.as_option() + "\n",
             None => format!("no such flag '{first}'\n"),
         }),
-        "setflag" if vm().options.flags.get(first).is_some() => {
-            Reply::failed(format!("flag '{first}' cannot be changed\n"))
-        }
-        "setflag" => Reply::failed(format!("flag {first} does not exist\n")),
+        "setflag" => set_flag(first, second),
         "inspectheap" => inspect_heap(t, first, second),
         "dumpheap" => dump_heap(t, first, second, third),
         "load" => Reply::failed("rjava cannot load agents: it has no JVMTI\n"),
         unknown => Reply::unknown_operation(unknown),
     })
+}
+
+/// `jinfo -flag`.
+fn set_flag(name: &str, value: &str) -> Reply {
+    match commands::change_flag(name, value) {
+        Ok(()) => Reply::ok(""),
+        Err(problem) => Reply::failed(problem + "\n"),
+    }
 }
 
 /// `jmap -histo`.

@@ -3,7 +3,7 @@
 mod loaders;
 mod standard;
 
-pub use standard::effective_flags;
+pub use standard::change_flag;
 pub(crate) use standard::{DUMP_TO_FILE, describe_command_line, describe_heap, serialized_properties};
 
 use parking_lot::Mutex;
@@ -16,9 +16,29 @@ pub struct Command {
     pub description: &'static str,
     /// What it costs the program: `Low`, `Medium` or `High`, and why.
     pub impact: &'static str,
+    pub access: Access,
     pub parameters: &'static [Parameter],
     /// Returns the output.
     pub run: fn(&mut Thread, &Arguments) -> Result<String>,
+}
+
+/// Who may run a command through the `DiagnosticCommand` bean. A tool that has attached may run them all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// The bean does not offer it.
+    ToolsOnly,
+    Anyone,
+    /// These two need the `ManagementPermission` of that name.
+    Monitor,
+    Control,
+    /// Needs the `PropertyPermission` to read these.
+    ReadProperty(&'static str),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    Tool,
+    Bean,
 }
 
 pub struct Parameter {
@@ -40,7 +60,10 @@ pub enum Kind {
 }
 
 /// The values given, checked against the parameters.
-pub struct Arguments(Vec<(&'static str, String)>);
+pub struct Arguments {
+    values: Vec<(&'static str, String)>,
+    caller: Caller,
+}
 
 static ADDED: Mutex<Vec<&'static Command>> = Mutex::new(Vec::new());
 
@@ -49,30 +72,31 @@ pub fn register(command: &'static Command) {
     ADDED.lock().push(command);
 }
 
-/// Sorted by name.
-pub fn all() -> Vec<&'static Command> {
+/// Those that the caller is offered, sorted by name.
+pub fn all(caller: Caller) -> Vec<&'static Command> {
     let mut all: Vec<_> = standard::COMMANDS.iter().chain(ADDED.lock().iter().copied()).collect();
+    all.retain(|command| caller == Caller::Tool || command.access != Access::ToolsOnly);
     all.sort_by_key(|command| command.name);
     all
 }
 
-pub fn find(name: &str) -> Option<&'static Command> {
-    all().into_iter().find(|command| command.name == name)
+pub fn find(name: &str, caller: Caller) -> Option<&'static Command> {
+    all(caller).into_iter().find(|command| command.name == name)
 }
 
 /// Runs a command line. A mistake in it is an `IllegalArgumentException`.
-pub fn execute(t: &mut Thread, line: &str) -> Result<String> {
+pub fn execute(t: &mut Thread, line: &str, caller: Caller) -> Result<String> {
     let Some(words) = rjava_options::split_words(line, false) else {
         throw!(t, IllegalArgument, "Format error in diagnostic command arguments");
     };
     let Some((name, words)) = words.split_first() else { return Ok(String::new()) };
-    let Some(command) = find(name) else { throw!(t, IllegalArgument, "Unknown diagnostic command") };
-    let arguments = command.parse(words).map_err(|problem| t.throw(IllegalArgument, &problem))?;
+    let Some(command) = find(name, caller) else { throw!(t, IllegalArgument, "Unknown diagnostic command") };
+    let arguments = command.parse(words, caller).map_err(|problem| t.throw(IllegalArgument, &problem))?;
     (command.run)(t, &arguments)
 }
 
 impl Command {
-    fn parse(&self, words: &[String]) -> std::result::Result<Arguments, String> {
+    fn parse(&self, words: &[String], caller: Caller) -> std::result::Result<Arguments, String> {
         let mut positionals = self.parameters.iter().filter(|parameter| parameter.is_positional());
         let mut given = Vec::new();
         for word in words {
@@ -93,7 +117,7 @@ impl Command {
         }
         match positionals.find(|parameter| parameter.is_mandatory()) {
             Some(missing) => Err(format!("The argument '{}' is mandatory.", missing.name)),
-            None => Ok(Arguments(given)),
+            None => Ok(Arguments { values: given, caller }),
         }
     }
 
@@ -139,7 +163,7 @@ impl Parameter {
 
 impl Arguments {
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.0.iter().rev().find(|(given, _)| *given == name).map(|(_, value)| value.as_str())
+        self.values.iter().rev().find(|(given, _)| *given == name).map(|(_, value)| value.as_str())
     }
 
     pub fn is_on(&self, name: &str) -> bool {
@@ -156,7 +180,8 @@ mod tests {
     use super::*;
 
     fn parse(words: &[&str]) -> std::result::Result<Arguments, String> {
-        find("GC.heap_dump").unwrap().parse(&words.iter().map(|word| word.to_string()).collect::<Vec<_>>())
+        let words: Vec<_> = words.iter().map(|word| word.to_string()).collect();
+        find("GC.heap_dump", Caller::Tool).unwrap().parse(&words, Caller::Tool)
     }
 
     #[test]

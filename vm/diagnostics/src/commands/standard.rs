@@ -1,10 +1,10 @@
 //! The commands that need only the runtime.
 
-use super::{Arguments, Command, Kind, Parameter};
+use super::{Access, Arguments, Command, Kind, Parameter};
 use crate::dump::{self, DumpOptions};
 use crate::{histogram, hprof};
 use rjava_heap::Space;
-use rjava_options::{Flags, Origin};
+use rjava_options::{Origin, Refusal};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::meta::arena;
 use rjava_runtime::{Result, Thread, VM_NAME, VM_VERSION, gc, throw, vm};
@@ -21,6 +21,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "GC.class_histogram",
         description: "Count the instances and bytes of each class.",
         impact: WALKS_THE_HEAP,
+        access: Access::Monitor,
         parameters: &[UNREACHABLE_TOO],
         run: |t, arguments| Ok(histogram::take(t, !arguments.is_on("-all"))),
     },
@@ -28,6 +29,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "GC.heap_dump",
         description: "Write the heap to a file in HPROF format.",
         impact: WALKS_THE_HEAP,
+        access: Access::ToolsOnly,
         parameters: &[
             Parameter {
                 name: "filename",
@@ -48,6 +50,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "GC.heap_info",
         description: "Show how full each part of the heap is.",
         impact: "Low",
+        access: Access::Monitor,
         parameters: &[],
         run: |_, _| Ok(describe_heap()),
     },
@@ -55,6 +58,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "GC.run",
         description: "Collect the whole heap.",
         impact: "Medium: the pause grows with the live data",
+        access: Access::Anyone,
         parameters: &[],
         run: |t, _| {
             gc::collect_fully(t, "Diagnostic Command");
@@ -65,6 +69,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "GC.run_finalization",
         description: "Run the finalizers that are due.",
         impact: "Medium: depends on the finalizers",
+        access: Access::Anyone,
         parameters: &[],
         run: |t, _| t.call_static("java/lang/System", "runFinalization", "()V", &[]).map(|_| String::new()),
     },
@@ -72,6 +77,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "Thread.print",
         description: "Show every thread with its stack and locks.",
         impact: "Medium: the pause grows with the number of threads",
+        access: Access::Monitor,
         parameters: &[
             switch("-l", "List the java.util.concurrent locks that each thread owns"),
             switch("-e", "Show what each thread has allocated and defined"),
@@ -86,6 +92,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "VM.classloaders",
         description: "Show the class loaders as a tree.",
         impact: "Medium: depends on the number of loaders and classes",
+        access: Access::Monitor,
         parameters: &[switch("show-classes", "List the classes that each has defined")],
         run: |t, arguments| Ok(super::loaders::tree(t, arguments.is_on("show-classes"))),
     },
@@ -93,6 +100,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "VM.command_line",
         description: "Show how the VM was started.",
         impact: "Low",
+        access: Access::Monitor,
         parameters: &[],
         run: |_, _| Ok(describe_command_line()),
     },
@@ -100,13 +108,30 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "VM.flags",
         description: "Show the flags that are not at their defaults.",
         impact: "Low",
+        access: Access::Monitor,
         parameters: &[switch("-all", "Show every flag")],
         run: flags,
+    },
+    Command {
+        name: "VM.set_flag",
+        description: "Change a manageable flag.",
+        impact: "Low",
+        access: Access::Control,
+        parameters: &[
+            Parameter { name: "flag name", kind: Kind::Positional { is_mandatory: true }, description: "The flag" },
+            Parameter {
+                name: "string value",
+                kind: Kind::Positional { is_mandatory: false },
+                description: "Its value",
+            },
+        ],
+        run: set_flag,
     },
     Command {
         name: "VM.system_properties",
         description: "Show the system properties.",
         impact: "Low",
+        access: Access::ReadProperty("*"),
         parameters: &[],
         run: |t, _| serialized_properties(t, "serializePropertiesToByteArray"),
     },
@@ -114,6 +139,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "VM.uptime",
         description: "Show how long the VM has run.",
         impact: "Low",
+        access: Access::Anyone,
         parameters: &[switch("-date", "Start with the current time")],
         run: |_, arguments| {
             let date = arguments.is_on("-date").then(|| crate::local_time(c"%Y-%m-%dT%H:%M:%S.MMM%z: "));
@@ -124,6 +150,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "VM.version",
         description: "Show the versions of the VM and of its class library.",
         impact: "Low",
+        access: Access::ReadProperty("java.vm.version"),
         parameters: &[],
         run: |_, _| Ok(format!("{VM_NAME} version {VM_VERSION}\nJDK {}\n", vm().jdk.release().java_version)),
     },
@@ -131,6 +158,7 @@ pub(super) static COMMANDS: &[Command] = &[
         name: "help",
         description: "List the commands, or explain one.",
         impact: "Low",
+        access: Access::Anyone,
         parameters: &[
             Parameter {
                 name: "command",
@@ -148,6 +176,7 @@ pub(crate) static DUMP_TO_FILE: Command = Command {
     name: "Thread.dump_to_file",
     description: "Write every thread, virtual ones too, to a file.",
     impact: "Medium: a short pause for each thread",
+    access: Access::Monitor,
     parameters: &[
         Parameter {
             name: "filepath",
@@ -173,11 +202,10 @@ fn dump_to_file(t: &mut Thread, arguments: &Arguments) -> Result<String> {
 }
 
 fn help(_: &mut Thread, arguments: &Arguments) -> Result<String> {
-    let lines = |line: fn(&Command) -> String| super::all().into_iter().map(line).collect::<String>();
+    let lines = |line: fn(&Command) -> String| super::all(arguments.caller).into_iter().map(line).collect::<String>();
     Ok(match arguments.text("command") {
-        Some(name) => {
-            super::find(name).map_or(format!("Help unavailable : '{name}' : No such command\n"), Command::help)
-        }
+        Some(name) => super::find(name, arguments.caller)
+            .map_or(format!("Help unavailable : '{name}' : No such command\n"), Command::help),
         None if arguments.is_on("-all") => lines(|command| format!("{}\n\t{}\n\n", command.name, command.description)),
         None => {
             let names = lines(|command| format!("{}\n", command.name));
@@ -197,7 +225,7 @@ fn heap_dump(t: &mut Thread, arguments: &Arguments) -> Result<String> {
 }
 
 fn flags(_: &mut Thread, arguments: &Arguments) -> Result<String> {
-    let flags = effective_flags();
+    let flags = &vm().options.flags;
     if arguments.is_on("-all") {
         return Ok(flags.listing());
     }
@@ -206,13 +234,19 @@ fn flags(_: &mut Thread, arguments: &Arguments) -> Result<String> {
     Ok(chosen.iter().map(|flag| flag.as_option() + " ").collect::<String>() + "\n")
 }
 
-/// The flags, with the heap limit that the VM chose if it was given none.
-pub fn effective_flags() -> Flags {
-    let mut flags = vm().managed_flags.lock().clone();
-    if flags.max_heap_size == 0 {
-        flags.apply(&format!("MaxHeapSize={}", vm().heap.max_bytes()), Origin::Ergonomic).expect("a valid setting");
-    }
-    flags
+fn set_flag(_: &mut Thread, arguments: &Arguments) -> Result<String> {
+    let Some(value) = arguments.text("string value") else { return Ok("flag value is missing\n".into()) };
+    let outcome = change_flag(arguments.text("flag name").unwrap_or_default(), value);
+    Ok(outcome.err().map(|problem| problem + "\n").unwrap_or_default())
+}
+
+/// Changes a flag, or says why not.
+pub fn change_flag(name: &str, value: &str) -> std::result::Result<(), String> {
+    vm().options.flags.change(name, value).map_err(|refusal| match refusal {
+        Refusal::Unknown => format!("flag {name} does not exist"),
+        Refusal::NotManageable => format!("flag '{name}' cannot be changed"),
+        Refusal::Malformed => format!("flag '{name}' cannot have the value '{value}'"),
+    })
 }
 
 pub(crate) fn describe_command_line() -> String {

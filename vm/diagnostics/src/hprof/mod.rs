@@ -64,7 +64,7 @@ pub(crate) fn dump_and_describe(t: &mut Thread, path: &str, options: Options) ->
 
 /// `-XX:+HeapDumpOnOutOfMemoryError`.
 pub(crate) fn dump_on_exhaustion(t: &mut Thread) {
-    let chosen = PathBuf::from(crate::with_pid(&vm().options.flags.heap_dump_path));
+    let chosen = PathBuf::from(crate::with_pid(&vm().options.flags.heap_dump_path.get()));
     let is_folder = chosen == Path::new("") || chosen.is_dir();
     let path = if is_folder { chosen.join(crate::with_pid("java_pid%p.hprof")) } else { chosen };
     rjava_runtime::print(announcement(&path).as_bytes());

@@ -1,6 +1,6 @@
 //! Starting the library's JMX agent: at launch, for `-Dcom.sun.management.jmxremote`, and when a tool asks.
 
-use rjava_diagnostics::commands::{self, Arguments, Command, Kind, Parameter};
+use rjava_diagnostics::commands::{self, Access, Arguments, Command, Kind, Parameter};
 use rjava_runtime::object::strings;
 use rjava_runtime::{Result, Thread, Value, vm};
 
@@ -25,6 +25,7 @@ static COMMANDS: [Command; 4] = [
         name: "ManagementAgent.start",
         description: "Start the JMX agent for remote clients.",
         impact: "Low",
+        access: Access::ToolsOnly,
         parameters: SETTINGS,
         run: start_remote,
     },
@@ -32,6 +33,7 @@ static COMMANDS: [Command; 4] = [
         name: "ManagementAgent.start_local",
         description: "Start the JMX agent for clients on this machine.",
         impact: "Low",
+        access: Access::ToolsOnly,
         parameters: &[],
         run: |t, _| ask(t, "startLocalManagementAgent", "()V", &[]),
     },
@@ -39,6 +41,7 @@ static COMMANDS: [Command; 4] = [
         name: "ManagementAgent.status",
         description: "Show the JMX agent's addresses and settings.",
         impact: "Low",
+        access: Access::ToolsOnly,
         parameters: &[],
         run: |t, _| ask(t, "getManagementAgentStatus", "()Ljava/lang/String;", &[]),
     },
@@ -46,6 +49,7 @@ static COMMANDS: [Command; 4] = [
         name: "ManagementAgent.stop",
         description: "Stop the JMX agent for remote clients.",
         impact: "Low",
+        access: Access::ToolsOnly,
         parameters: &[],
         run: |t, _| ask(t, "stopRemoteManagementAgent", "()V", &[]),
     },

@@ -1,16 +1,13 @@
 //! Diagnostic commands and heap dumps, as their beans ask for them.
 
 use parking_lot::Mutex;
-use rjava_diagnostics::commands::{self, Command, Kind};
+use rjava_diagnostics::commands::{self, Access, Caller, Command, Kind};
 use rjava_diagnostics::hprof;
 use rjava_runtime::Exception::{IllegalArgument, Named};
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, throw};
 use std::collections::BTreeMap;
 use std::ffi::{CString, c_char};
-
-/// It writes files, so a remote client must go through `HotSpotDiagnosticMXBean` and its checks.
-const WITHHELD: &str = "GC.heap_dump";
 
 #[repr(C)]
 pub(crate) struct CommandDescription {
@@ -37,16 +34,13 @@ pub(crate) struct ParameterDescription {
 
 c_functions! {
     fn names(t) -> Handle {
-        super::new_string_array(t, commands::all().into_iter().map(|it| it.name).filter(|&name| name != WITHHELD))
+        super::new_string_array(t, commands::all(Caller::Bean).into_iter().map(|it| it.name))
     }
 
     fn describe(t, names: Handle, descriptions: *mut CommandDescription) {
         for index in 0..names.length() {
             let command = find(t, names.element(t, index))?;
-            let permission = match command.name {
-                "VM.system_properties" => ["java.util.PropertyPermission", "*", "read"].map(c_text),
-                _ => [c_text("java.lang.management.ManagementPermission"), c_text("monitor"), std::ptr::null()],
-            };
+            let permission = permission(command.access);
             let [name, description, impact] = [command.name, command.description, command.impact].map(c_text);
             let parameters = command.parameters.len() as i32;
             let described = CommandDescription { name, description, impact, permission, parameters, is_enabled: true };
@@ -77,7 +71,7 @@ c_functions! {
     }
 
     fn execute(t, line: Handle) -> Handle {
-        let output = commands::execute(t, &strings::to_string(line.get(t)))?;
+        let output = commands::execute(t, &strings::to_string(line.get(t)), Caller::Bean)?;
         t.new_string(&output)
     }
 
@@ -97,7 +91,17 @@ c_functions! {
 
 fn find(t: &mut Thread, name: Option<Handle>) -> Result<&'static Command> {
     let name = strings::to_string(t.non_null(name)?.get(t));
-    commands::find(&name).ok_or_else(|| t.throw(IllegalArgument, "Unknown diagnostic command"))
+    commands::find(&name, Caller::Bean).ok_or_else(|| t.throw(IllegalArgument, "Unknown diagnostic command"))
+}
+
+fn permission(access: Access) -> [*const c_char; 3] {
+    let management = |name| [c_text("java.lang.management.ManagementPermission"), c_text(name), std::ptr::null()];
+    match access {
+        Access::Anyone => [std::ptr::null(); 3],
+        Access::Monitor => management("monitor"),
+        Access::Control | Access::ToolsOnly => management("control"),
+        Access::ReadProperty(key) => ["java.util.PropertyPermission", key, "read"].map(c_text),
+    }
 }
 
 /// A C string that lasts.

@@ -1,8 +1,8 @@
 //! The VM's flags, as `HotSpotDiagnosticMXBean` reads and sets them.
 
 use crate::bridge::{Env, FromC, IntoC, Object, enter};
-use rjava_diagnostics::commands::effective_flags;
-use rjava_options::{Flag, Flags, Origin, Value};
+use rjava_diagnostics::commands::change_flag;
+use rjava_options::{Flag, Origin, Value};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, throw, vm};
@@ -31,36 +31,34 @@ pub(crate) struct Description {
 
 c_functions! {
     fn names(t) -> Handle {
-        super::new_string_array(t, all(&vm().options.flags).map(|flag| flag.name))
+        super::new_string_array(t, all().map(|flag| flag.name))
     }
 
     fn set(t, name: Handle, value: u64) {
         let name = strings::to_string(name.get(t));
-        let Some(flag) = vm().options.flags.get(&name).filter(|flag| flag.is_manageable()) else {
+        let Some(flag) = vm().options.flags.get(&name) else {
             throw!(t, IllegalArgument, "flag '{name}' cannot be changed");
         };
-        let setting = match flag.value {
-            Value::Bool(_) => format!("{}{name}", if value as u8 != 0 { '+' } else { '-' }),
-            Value::Count(_) | Value::Size(_) => format!("{name}={}", value as i64),
-            Value::Real(_) => format!("{name}={}", f64::from_bits(value)),
+        let text = match flag.value {
+            Value::Bool(_) => (value as u8 != 0).to_string(),
+            Value::Count(_) | Value::Size(_) => (value as i64).to_string(),
+            Value::Real(_) => f64::from_bits(value).to_string(),
             Value::Text(_) => {
                 // SAFETY: for a flag of this type the `jvalue` holds a `jobject`.
                 let text = unsafe { Handle::from_c(t, value as Object) }?;
-                format!("{name}={}", strings::to_string(text.get(t)))
+                strings::to_string(text.get(t))
             }
         };
-        let outcome = vm().managed_flags.lock().apply(&setting, Origin::Management);
-        outcome.map_err(|problem| t.throw(IllegalArgument, &problem.to_string()))
+        change_flag(&name, &text).map_err(|problem| t.throw(IllegalArgument, &problem))
     }
 }
 
 /// Describes the named flags or, for null, all. Returns how many exist.
 pub(super) unsafe extern "C" fn describe(env: Env, names: Object, descriptions: *mut Description, room: i32) -> i32 {
-    let flags = effective_flags();
     // SAFETY: the caller passes its own `JNIEnv *`, a `jobject`, and that much room.
     unsafe {
         let mut chosen = Vec::new();
-        enter(env, |t| Option::<Handle>::from_c(t, names).and_then(|it| choose(t, &flags, it)).map(|it| chosen = it));
+        enter(env, |t| Option::<Handle>::from_c(t, names).and_then(|it| choose(t, it)).map(|it| chosen = it));
         chosen.truncate(room.max(0) as usize);
         // Each string is made in a visit of its own, which leaves a local reference to it.
         let string = |text: &str| enter(env, |t| t.new_string(text));
@@ -75,18 +73,19 @@ pub(super) unsafe extern "C" fn describe(env: Env, names: Object, descriptions: 
 }
 
 pub(super) fn count() -> usize {
-    all(&vm().options.flags).count()
+    all().count()
 }
 
-fn all(flags: &Flags) -> impl Iterator<Item = Flag<'_>> {
-    flags.iter().chain(LAYOUT.map(|(name, value)| Flag { name, value, description: "", origin: Origin::Default }))
+fn all() -> impl Iterator<Item = Flag<'static>> {
+    let fixed = |(name, value)| Flag { name, value, description: "", origin: Origin::Default, is_manageable: false };
+    vm().options.flags.iter().chain(LAYOUT.map(fixed))
 }
 
-fn choose<'f>(t: &mut Thread, flags: &'f Flags, names: Option<Handle>) -> Result<Vec<Option<Flag<'f>>>> {
-    let Some(names) = names else { return Ok(all(flags).map(Some).collect()) };
+fn choose(t: &mut Thread, names: Option<Handle>) -> Result<Vec<Option<Flag<'static>>>> {
+    let Some(names) = names else { return Ok(all().map(Some).collect()) };
     let find = |index| {
         let name = names.get(t).element(index).map(strings::to_string);
-        t.non_null(name).map(|name| all(flags).find(|flag| flag.name == name))
+        t.non_null(name).map(|name| all().find(|flag| flag.name == name))
     };
     (0..names.length()).map(find).collect()
 }
@@ -94,7 +93,7 @@ fn choose<'f>(t: &mut Thread, flags: &'f Flags, names: Option<Handle>) -> Result
 fn description(flag: &Flag<'_>, string: impl Fn(&str) -> Object) -> Description {
     let (kind, value) = match flag.value {
         Value::Bool(is_on) => (1, is_on.into()),
-        Value::Text(text) => (2, string(text).expose_provenance() as u64),
+        Value::Text(ref text) => (2, string(text).expose_provenance() as u64),
         Value::Count(count) => (3, count.into()),
         Value::Size(size) => (3, size),
         Value::Real(real) => (4, real.to_bits()),
@@ -107,6 +106,6 @@ fn description(flag: &Flag<'_>, string: impl Fn(&str) -> Object) -> Description 
         Origin::ConfigFile => 5,
         Origin::Ergonomic => 6,
     };
-    let properties = if flag.is_manageable() { WRITABLE | DOCUMENTED } else { 0 };
+    let properties = if flag.is_manageable { WRITABLE | DOCUMENTED } else { 0 };
     Description { name: string(flag.name), value, kind, origin, properties, reserved: [0; 2] }
 }

@@ -115,7 +115,11 @@ fn origin_of(t: &Thread, loader: &Loader, definition: &Definition<'_>) -> Origin
         |loader: crate::Obj<'_>| loader.class().library_name() == "jdk/internal/reflect/DelegatingClassLoader";
     if definition.is_unchecked || loader.object(t).is_some_and(is_accessors) {
         Origin::Reflection
-    } else if loader.is_boot() || definition.is_generated || definition.is_from_image(loader) || !vm().options.verify {
+    } else if loader.is_boot()
+        || definition.is_generated
+        || definition.is_from_image(loader)
+        || !vm().options.flags.verifies()
+    {
         Origin::Trusted
     } else {
         Origin::Application

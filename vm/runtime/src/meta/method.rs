@@ -268,7 +268,7 @@ impl Method {
     pub fn analyse(&self) -> flow::Flow {
         let code = self.code().expect("a method with code");
         // Programs come to rely on HotSpot's interpreter keeping whatever a variable holds. Our last tier lets go.
-        let ends_in_baseline = !vm().options.interpret_only && vm().options.flags.tiered_stop_at_level < 4;
+        let ends_in_baseline = vm().options.flags.compiles() && vm().options.flags.tiered_stop_at_level < 4;
         let retains = self.class().origin == super::Origin::Application && !ends_in_baseline;
         let dead = if retains { DeadReferences::Retained } else { DeadReferences::Dropped };
         flow::analyse(self.class().pool, code, &self.descriptor(), self.access.is_static(), dead)

@@ -174,7 +174,7 @@ fn spawn(t: &mut Thread, object: Handle, is_hidden: bool, body: Body) -> Result<
     list.0.push(record);
     drop(list);
     let stack = match ThreadObject(object.get(t)).stack_size() {
-        ..=0 => vm().options.thread_stack,
+        ..=0 => vm().options.flags.thread_stack(),
         wanted => (wanted as u64).max(rjava_options::MIN_THREAD_STACK),
     };
     let argument = Box::into_raw(Box::new((record, body)));
