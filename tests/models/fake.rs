@@ -46,13 +46,17 @@ impl Slot {
         self.0.get()
     }
 
-    pub fn set(&self, value: Option<Ref>) {
-        self.0.set(value);
+    pub fn clear(&self) {
+        self.0.set(None);
     }
 
     pub unsafe fn at(_: usize) -> &'static Slot {
         unreachable!("no model visits roots")
     }
+}
+
+pub fn set_root<'t>(root: &Slot, object: impl Into<Option<Obj<'t>>>) {
+    root.0.set(object.into().map(Obj::raw));
 }
 
 #[derive(Clone, Copy)]

@@ -8,7 +8,6 @@ use rjava_jdk::Subgraph;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Class, Field, Obj, Thread, known, vm};
 use rustc_hash::FxHashMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// The encoded snapshot, or why there can be none.
 pub(crate) fn capture(t: &Thread, subgraph: &Subgraph) -> Result<Vec<u8>, String> {
@@ -25,7 +24,10 @@ pub(crate) fn capture(t: &Thread, subgraph: &Subgraph) -> Result<Vec<u8>, String
     let mut roots = Vec::new();
     for &name in subgraph.roots {
         let root = field(name)?;
-        let object = root.class().mirror(t).reference(root.offset).ok_or("the library offers none")?;
+        let object = root
+            .typed()
+            .and_then(|offset| root.class().mirror(t).reference(offset))
+            .ok_or("the library offers none")?;
         roots.push((walk.static_field(root), walk.pointer(object)?));
     }
     let graph = if subgraph.has_modules { modules::Graph::of_this_vm() } else { modules::Graph::default() };
@@ -67,7 +69,7 @@ fn constants(t: &Thread, subgraph: &Subgraph) -> FxHashMap<Ref, &'static Field> 
                 it.access.is_static() && it.kind == Kind::Reference && (it.access.is_final() || it.is_stable())
             };
             for field in class.fields().iter().filter(is_constant) {
-                if let Some(object) = class.mirror(t).reference(field.offset) {
+                if let Some(object) = field.typed().and_then(|offset| class.mirror(t).reference(offset)) {
                     constants.entry(object.raw()).or_insert(field);
                 }
             }
@@ -109,7 +111,7 @@ impl<'t> Walk<'t> {
         }
         let pointer = Pointer::to(match self.name(object)? {
             Some(named) => {
-                self.shared.push((named, header::hash(object.header().load(Relaxed))));
+                self.shared.push((named, object.assigned_hash()));
                 Target::Shared(self.shared.len() - 1)
             }
             None => Target::Own(self.copy(object)?),
@@ -135,10 +137,10 @@ impl<'t> Walk<'t> {
             return Err(format!("the collector keeps track of a {class}"));
         }
         let index = u64::from(self.class_index(class, true));
-        let stored_header = index << header::CLASS_SHIFT | object.header().load(Relaxed) & header::HASH_MASK;
+        let stored_header = index << header::CLASS_SHIFT | u64::from(object.assigned_hash()) << header::HASH_SHIFT;
         self.objects.extend(stored_header.to_ne_bytes());
         // SAFETY: the object has that size and does not move. No other thread knows the graph yet.
-        let whole = unsafe { std::slice::from_raw_parts(object.address() as *const u8, object.raw().size()) };
+        let whole = unsafe { std::slice::from_raw_parts(object.address() as *const u8, object.size()) };
         self.objects.extend(&whole[size_of_val(&stored_header)..]);
 
         let (loader, module) = (&known().class_loader, known().module());
@@ -152,11 +154,9 @@ impl<'t> Walk<'t> {
     }
 
     fn scan(&mut self, object: Obj<'t>, offset: usize) -> Result<(), String> {
-        for slot in object.raw().strong_slots() {
-            let within = slot.address() - object.address();
-            let is_here =
-                |field: &&Field| field.offset.bytes() as usize == within && object.is_instance_of(field.class());
-            let pointer = match self.t.load(slot).filter(|_| !self.left_out.iter().any(is_here)) {
+        for (within, target) in object.strong_references() {
+            let is_here = |field: &&Field| field.offset as usize == within && object.is_instance_of(field.class());
+            let pointer = match target.filter(|_| !self.left_out.iter().any(is_here)) {
                 Some(target) => self.pointer(target)?,
                 None => Pointer::to(Target::Null),
             };

@@ -2,7 +2,7 @@
 
 use crate::modules;
 use crate::snapshot::{Pointer, Shared, Snapshot, StaticField, Target};
-use rjava_heap::{Ref, header, mark_card};
+use rjava_heap::{Object, Ref, barrier, header};
 use rjava_runtime::meta::{ClassState, address_of};
 use rjava_runtime::{Class, Field, Handle, Obj, Result, Thread, loading, vm};
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,26 +12,28 @@ pub(crate) fn restore(t: &mut Thread, snapshot: &Snapshot<'_>) -> Result<bool> {
     let Some(classes) = load_classes(t, snapshot)? else { return Ok(false) };
     let Some(shared) = find_shared(t, snapshot, &classes)? else { return Ok(false) };
     // A class that has already looked for its archive has made its own objects.
-    let unread = |root| field(&classes, root).filter(|field| field.class().state() < ClassState::Initializing);
+    let unread = |root| {
+        let field = field(&classes, root).filter(|field| field.class().state() < ClassState::Initializing)?;
+        Some((field.class(), field.typed()?))
+    };
     let Some(roots) = snapshot.roots.iter().map(|(root, _)| unread(root)).collect::<Option<Vec<_>>>() else {
         return Ok(false);
     };
 
     let resolve = |base: usize, pointer: Pointer| match pointer.target() {
         Target::Null => None,
-        Target::Own(offset) => Some(Ref::from_address(base + offset)),
-        Target::Shared(index) => shared[index].slot().get(),
+        // SAFETY: the snapshot has an object at that offset, and has been copied to `base`.
+        Target::Own(offset) => Some(unsafe { Ref::from_address(base + offset) }),
+        Target::Shared(index) => Some(shared[index].get(t).raw()),
     };
-    let repair = |base: usize, object: Ref| {
+    let repair = |base: usize, object: Object<'_>| {
         let stored = object.header().load(Relaxed);
         let class = classes[(stored >> header::CLASS_SHIFT) as usize];
         object.header().store(header::new(address_of(class) as usize) | stored & header::HASH_MASK, Relaxed);
         for slot in object.strong_slots() {
-            let pointer = Pointer(slot.get().map_or(0, Ref::bits));
-            slot.set(resolve(base, pointer));
-            if matches!(pointer.target(), Target::Shared(_)) {
-                mark_card(slot.address());
-            }
+            let pointer = Pointer(Ref::encode(slot.get()));
+            // SAFETY: the slot is the object's, and the thread reaches no safepoint.
+            unsafe { barrier::store_imported(slot, resolve(base, pointer), base..base + snapshot.objects.len()) };
         }
     };
     // SAFETY: this build captured the objects from these classes, and the store has checked that they are unchanged.
@@ -39,8 +41,8 @@ pub(crate) fn restore(t: &mut Thread, snapshot: &Snapshot<'_>) -> Result<bool> {
     // SAFETY: the thread has reached no safepoint since the import.
     let handle = |pointer| resolve(base, pointer).map(|raw| t.handle(unsafe { Obj::from_raw(raw) }));
     let module_objects: Vec<_> = snapshot.modules.iter().filter_map(|module| handle(module.object)).collect();
-    for (root, &(_, pointer)) in roots.iter().zip(&snapshot.roots) {
-        root.class().handle(t).set_field(root.offset, handle(pointer));
+    for (&(class, offset), &(_, pointer)) in roots.iter().zip(&snapshot.roots) {
+        class.handle(t).set_field(t, offset, handle(pointer));
     }
 
     modules::define(t, &snapshot.modules, &module_objects)?;
@@ -67,7 +69,7 @@ fn find_shared(t: &mut Thread, snapshot: &Snapshot<'_>, classes: &[&'static Clas
             Shared::Constant(name) => {
                 let Some(field) = field(classes, name) else { return Ok(None) };
                 field.class().initialize(t)?;
-                field.class().handle(t).field(t, field.offset)
+                field.typed().and_then(|offset| field.class().handle(t).field(t, offset))
             }
         };
         Ok(object.filter(|object| adopt_hash(object.get(t), *hash)))
@@ -77,8 +79,7 @@ fn find_shared(t: &mut Thread, snapshot: &Snapshot<'_>, classes: &[&'static Clas
 
 /// Gives the object the identity hash under which the snapshot's tables may hold it. False if it has another.
 fn adopt_hash(object: Obj<'_>, hash: u32) -> bool {
-    let assign = |word| (header::hash(word) == 0).then_some(word | u64::from(hash) << header::HASH_SHIFT);
-    hash == 0 || object.header().fetch_update(Relaxed, Relaxed, assign).err().is_none_or(|it| header::hash(it) == hash)
+    hash == 0 || object.offer_hash(hash) == hash
 }
 
 fn field(classes: &[&'static Class], name: &StaticField<'_>) -> Option<&'static Field> {

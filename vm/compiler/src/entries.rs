@@ -37,7 +37,7 @@ fn load_or(a: &mut Assembler, to: Reg, from: impl Into<Rm>, zero: Label) {
     a.jump_if(Cond::Equal, zero);
 }
 
-fn field(object: Reg, offset: FieldOffset) -> Mem {
+fn field<T>(object: Reg, offset: FieldOffset<T>) -> Mem {
     emit::field(object, offset.bytes() as usize)
 }
 
@@ -158,7 +158,7 @@ fn call_leaf(a: &mut Assembler, function: *const (), arguments: &[Reg], rare: La
 
 fn mirrored(a: &mut Assembler, to: Reg, mirror: Reg, null: Label) {
     load_or(a, to, mirror, null);
-    a.mov(W32, to, field(to, MIRROR_CLASS_OFFSET));
+    a.mov(W32, to, emit::field(to, MIRROR_CLASS_OFFSET));
 }
 
 fn new_array(a: &mut Assembler, rare: Label) {

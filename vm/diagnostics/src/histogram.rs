@@ -19,7 +19,7 @@ pub fn take(t: &mut Thread, live_only: bool) -> String {
     t.stop_the_world().for_each_object(t, |object| {
         let tally = tallies.entry(object.class()).or_default();
         tally.instances += 1;
-        tally.bytes += object.raw().size() as u64;
+        tally.bytes += object.size() as u64;
     });
     let mut rows: Vec<_> = tallies.into_iter().collect();
     rows.sort_by_key(|(class, tally)| (std::cmp::Reverse(tally.bytes), class.name.0));

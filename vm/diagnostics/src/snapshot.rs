@@ -250,7 +250,7 @@ type OwnableSynchronizer = (&'static Class, FieldOffset);
 /// `None` if it is not loaded, and so has no instances.
 fn ownable_synchronizer() -> Option<OwnableSynchronizer> {
     let class = vm().boot_loader.find(b"java/util/concurrent/locks/AbstractOwnableSynchronizer")?;
-    Some((class, class.declared_field(b"exclusiveOwnerThread", b"Ljava/lang/Thread;")?.offset))
+    Some((class, class.declared_field(b"exclusiveOwnerThread", b"Ljava/lang/Thread;")?.typed()?))
 }
 
 fn owner_of(object: Obj<'_>, (class, owner): OwnableSynchronizer) -> Option<Obj<'_>> {

@@ -75,7 +75,7 @@ fn full(vm: &mut Vm) {
     vm.collect_kind(true);
     vm.pauses.clear();
     for index in 0..5 {
-        vm.roots.strong[index].set(None);
+        vm.roots.strong[index].clear();
         vm.collect_kind(true);
     }
 }
@@ -89,7 +89,7 @@ fn push_tree(vm: &mut Vm, depth: u32) {
     let node = vm.make(CLASSES.pair, 0);
     if depth > 0 {
         for offset in [12, 8] {
-            field(node, offset).set(vm.roots.strong.pop().and_then(|child| child.get()));
+            put(field(node, offset), vm.roots.strong.pop().and_then(|child| child.get()));
         }
     }
     vm.keep(node);

@@ -9,7 +9,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::{Heap, KIB, Ref, WORD, space};
+use crate::{Heap, KIB, Object, Ref, WORD, space};
 
 const FIRST_BUFFER: usize = 256;
 const LARGEST_BUFFER: usize = 128 * KIB;
@@ -67,15 +67,16 @@ impl Heap {
     /// `repair` gets that address and each object in turn.
     ///
     /// # Safety
-    /// `repair` leaves each object valid, with the cards of its young references marked, and reaches no safepoint.
-    pub unsafe fn import(&self, objects: &[u8], mut repair: impl FnMut(usize, Ref)) -> Option<usize> {
+    /// `repair` leaves each object valid, with [`store_imported`](crate::barrier::store_imported), and reaches no safepoint.
+    pub unsafe fn import(&self, objects: &[u8], mut repair: impl FnMut(usize, Object<'_>)) -> Option<usize> {
         let block = self.old.take(objects.len(), objects.len())?;
         // SAFETY: the block is newly taken and has that length.
         unsafe { std::ptr::copy_nonoverlapping(objects.as_ptr(), block.start as *mut u8, objects.len()) };
         let mut address = block.start;
         while address < block.end {
-            let object = Ref::from_address(address);
-            repair(block.start, object);
+            let object = Ref::at(address);
+            // SAFETY: the block holds objects end to end, and `repair` reaches no safepoint.
+            repair(block.start, unsafe { object.follow() });
             address += object.size();
             self.starts.record(object.address()..address);
         }

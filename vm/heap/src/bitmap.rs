@@ -100,7 +100,7 @@ impl LiveMap {
     pub fn destination(&self, object: Ref) -> Ref {
         let (block, bit) = locate(object.address());
         let words_before = (self.bits[block].load(Relaxed) & ((1 << bit) - 1)).count_ones();
-        Ref::from_bits(self.destinations[block].load(Relaxed) + words_before).expect("a marked object has a place")
+        Ref::decode(self.destinations[block].load(Relaxed) + words_before).expect("a marked object has a place")
     }
 
     /// The unbroken stretches of live objects in `range`.

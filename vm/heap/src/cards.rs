@@ -1,4 +1,4 @@
-//! The write barrier and its table: one byte for each 512 bytes of heap.
+//! The table of the write [barrier](crate::barrier): one byte for each 512 bytes of heap.
 //!
 //! If an old object refers to a young one, the card of that slot is dirty, or (not for arrays) the card of the
 //! object's start. Clean is zero, so cards that were never written cost no memory. Young cards are never read.
@@ -17,13 +17,13 @@ pub(crate) const STRIPE: usize = 64 * CARD;
 
 /// Follows every store of a reference into the heap. `address` is the slot's or, except in arrays, the object's.
 #[inline]
-pub fn mark_card(address: usize) {
+pub(crate) fn mark_card(address: usize) {
     card(address).store(CARD_DIRTY, Relaxed);
 }
 
 /// Follows a bulk copy of references into `range`.
 #[inline]
-pub fn mark_cards(range: Range<usize>) {
+pub(crate) fn mark_cards(range: Range<usize>) {
     if !range.is_empty() {
         (range.start >> CARD_SHIFT..=(range.end - 1) >> CARD_SHIFT).for_each(|index| mark_card(index << CARD_SHIFT));
     }

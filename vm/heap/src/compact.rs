@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::bitmap::CHUNK;
 use crate::mark::Marked;
-use crate::{Heap, MIB, Ref, Roots, Slot, WORD, cards};
+use crate::{Heap, MIB, Ref, Roots, Slot, cards};
 
 /// Less live data than this is not worth waking the workers for.
 const LEAST_SHARED_BYTES: usize = MIB;
@@ -20,14 +20,14 @@ pub(crate) fn compact(heap: &Heap, roots: &mut dyn Roots, marked: Marked) {
     let new_top = heap.spaces().iter().fold(heap.old.start(), |next, space| live.assign(space.occupied(), next));
     let compaction = Compaction {
         heap,
-        first_moved: (live.first_with(false, heap.old.occupied()) / WORD) as u32,
+        first_moved: Ref::bits_at(live.first_with(false, heap.old.occupied())),
         referent_offset: heap.reference_fields().referent,
         chunks: chunks(heap),
         next_chunk: AtomicUsize::new(0),
     };
     marked.roots.into_iter().chain([heap.pending_references()]).for_each(|slot| compaction.update(slot));
     roots.weak(true, &mut |slot| {
-        slot.set(slot.get().filter(|&object| live.is_marked(object)).map(|object| live.destination(object)));
+        slot.put(slot.get().filter(|&object| live.is_marked(object)).map(|object| live.destination(object)));
     });
     if new_top - heap.old.start() < LEAST_SHARED_BYTES {
         compaction.work();
@@ -78,7 +78,7 @@ impl Compaction<'_> {
             let index = self.next_chunk.fetch_add(1, Relaxed);
             let Some(chunk) = self.chunks.get(index) else { return };
             runs.extend(self.heap.live.runs(chunk.source.clone()));
-            let start = self.heap.live.destination(Ref::from_address(chunk.source.start)).address();
+            let start = self.heap.live.destination(Ref::at(chunk.source.start)).address();
             let end = runs.iter().fold(start, |destination, run| self.update_run(run.clone(), destination));
             self.await_vacancy(start..end, &self.chunks[..index]);
             let mut destination = start;
@@ -97,7 +97,7 @@ impl Compaction<'_> {
     #[inline]
     fn update_run(&self, mut run: Range<usize>, mut destination: usize) -> usize {
         while !run.is_empty() {
-            let object = Ref::from_address(run.start);
+            let object = Ref::at(run.start);
             let layout = object.layout();
             let size = object.size_with(layout);
             object.for_each_run(layout, self.referent_offset, |slots| {
@@ -113,7 +113,7 @@ impl Compaction<'_> {
     #[inline(always)]
     fn update(&self, slot: &Slot) {
         if let Some(object) = slot.get().filter(|object| object.bits() >= self.first_moved) {
-            slot.set(Some(self.heap.live.destination(object)));
+            slot.put(Some(self.heap.live.destination(object)));
         }
     }
 

@@ -77,5 +77,5 @@ pub(crate) fn is_forwarded(header: u64) -> bool {
 /// The copy that a forwarded header leads to, or `None` while it is only [`CLAIMED`].
 #[inline]
 pub(crate) fn forwardee(header: u64) -> Option<Ref> {
-    Ref::from_bits((header >> 32) as u32)
+    Ref::decode((header >> 32) as u32)
 }

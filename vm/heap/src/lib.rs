@@ -4,11 +4,13 @@
 //! runtime's job. `docs/collector.md` gives the overview.
 
 mod allocation;
+pub mod barrier;
 mod bitmap;
 mod cards;
 mod clock;
 mod collection;
 mod compact;
+mod copy;
 pub mod header;
 mod heap;
 mod mark;
@@ -25,14 +27,15 @@ mod workers;
 mod young;
 
 pub use allocation::{Tlab, ZEROING_STEP};
-pub use cards::{CARD_DIRTY, CARD_SHIFT, mark_card, mark_cards};
+pub use cards::{CARD_DIRTY, CARD_SHIFT};
 pub use clock::processor_time;
 pub use collection::{Outcome, Request, Roots};
+pub use copy::copy_elements;
 pub use heap::{Heap, MAX_HEAP_BYTES, Options, Space, Usage};
 pub use memory_limit::physical_memory_limit;
 pub use object::{
-    ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Ref, Run, Shape,
-    Slot, array_bytes,
+    ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Object,
+    REFERENCE_BYTES, REFERENCE_SHIFT, Ref, Run, Shape, Slot, array_bytes,
 };
 pub use policy::MAX_TENURING_THRESHOLD;
 pub use references::ReferenceFields;

@@ -84,7 +84,7 @@ impl Tracer for Marker<'_> {
 
     #[inline(always)]
     fn follow<const SHARED: bool>(&mut self, address: usize) {
-        let object = Ref::from_address(address);
+        let object = Ref::at(address);
         let layout = object.layout();
         if !self.live.mark::<SHARED>(object, object.size_with(layout)) {
             return;

@@ -1,6 +1,7 @@
 //! References, the slots that hold them, and what the collector knows about a class.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -16,26 +17,89 @@ pub const MIRROR_SIZE_OFFSET: usize = 8;
 /// How many static references a mirror holds from `instance_bytes` on, a `u32`.
 pub const MIRROR_STATIC_COUNT_OFFSET: usize = 12;
 
-pub(crate) const SLOT: usize = size_of::<Slot>();
+/// A reference is its object's address, shifted right by this much. Null is zero.
+pub const REFERENCE_SHIFT: u8 = 3;
+/// The size of a reference in a field, an element or a root.
+pub const REFERENCE_BYTES: usize = size_of::<Slot>();
 
-/// An object's address divided by eight. It is good until the next collection; the runtime's handles enforce that.
+/// An encoded address of an object, good until the next collection.
+///
+/// Like a raw pointer it can be kept, compared and hashed at will, while making one, following it and storing it are
+/// `unsafe`.
+///
+/// ```compile_fail,E0133
+/// rjava_heap::Ref::from_bits(1);
+/// ```
+/// ```compile_fail,E0133
+/// fn size(stale: rjava_heap::Ref) -> usize { stale.follow().size() }
+/// ```
+/// ```compile_fail,E0133
+/// fn revive(root: &rjava_heap::Slot, stale: rjava_heap::Ref) { root.set(Some(stale)) }
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[repr(transparent)]
 pub struct Ref(NonZeroU32);
 
-impl Ref {
+/// An object that stays where it is during `'a`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[repr(transparent)]
+pub struct Object<'a>(Ref, PhantomData<&'a AtomicU64>);
+
+impl<'a> Object<'a> {
     #[inline]
-    pub const fn from_bits(bits: u32) -> Option<Ref> {
-        match NonZeroU32::new(bits) {
-            Some(bits) => Some(Ref(bits)),
-            None => None,
-        }
+    pub fn raw(self) -> Ref {
+        self.0
     }
 
     #[inline]
-    pub fn from_address(address: usize) -> Ref {
-        debug_assert!(address.is_multiple_of(WORD) && address / WORD <= u32::MAX as usize);
-        Ref::from_bits((address / WORD) as u32).expect("no object lies at address zero")
+    pub fn header(self) -> &'a AtomicU64 {
+        self.0.header()
+    }
+
+    #[inline]
+    pub fn layout(self) -> &'static Layout {
+        self.0.layout()
+    }
+
+    /// In bytes, a multiple of eight.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.0.size()
+    }
+
+    /// Every slot of the object but a referent.
+    #[inline]
+    pub fn strong_slots(self) -> impl Iterator<Item = &'a Slot> {
+        self.0.strong_slots()
+    }
+}
+
+impl Ref {
+    /// # Safety
+    /// `bits` is zero, or the [`bits`](Ref::bits) of an object's current reference.
+    #[inline]
+    pub const unsafe fn from_bits(bits: u32) -> Option<Ref> {
+        Ref::decode(bits)
+    }
+
+    /// # Safety
+    /// An object starts at `address`, or will before the next safepoint.
+    #[inline]
+    pub unsafe fn from_address(address: usize) -> Ref {
+        Ref::at(address)
+    }
+
+    /// # Safety
+    /// The reference is current, and no collection runs during `'a`.
+    #[inline]
+    pub unsafe fn follow<'a>(self) -> Object<'a> {
+        Object(self, PhantomData)
+    }
+
+    /// What a slot holds for this reference or null.
+    #[inline]
+    pub fn encode(reference: Option<Ref>) -> u32 {
+        reference.map_or(0, Ref::bits)
     }
 
     #[inline]
@@ -45,23 +109,48 @@ impl Ref {
 
     #[inline]
     pub const fn address(self) -> usize {
-        self.bits() as usize * WORD
+        Ref::address_of(self.bits())
+    }
+
+    /// The address that an encoded reference stands for.
+    #[inline]
+    pub const fn address_of(bits: u32) -> usize {
+        (bits as usize) << REFERENCE_SHIFT
+    }
+
+    /// The encoding of an address, which may also be a bound to compare references with.
+    #[inline]
+    pub const fn bits_at(address: usize) -> u32 {
+        (address >> REFERENCE_SHIFT) as u32
     }
 
     #[inline]
-    pub fn header(self) -> &'static AtomicU64 {
+    pub(crate) const fn decode(bits: u32) -> Option<Ref> {
+        match NonZeroU32::new(bits) {
+            Some(bits) => Some(Ref(bits)),
+            None => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn at(address: usize) -> Ref {
+        debug_assert_eq!(Ref::address_of(Ref::bits_at(address)), address);
+        Ref::decode(Ref::bits_at(address)).expect("no object lies at address zero")
+    }
+
+    #[inline]
+    pub(crate) fn header(self) -> &'static AtomicU64 {
         // SAFETY: a reference points into the heap's mapping, and every object starts with an aligned header.
         unsafe { &*(self.address() as *const AtomicU64) }
     }
 
     #[inline]
-    pub fn layout(self) -> &'static Layout {
+    pub(crate) fn layout(self) -> &'static Layout {
         Layout::of(self.header().load(Relaxed))
     }
 
-    /// In bytes, a multiple of eight.
     #[inline]
-    pub fn size(self) -> usize {
+    pub(crate) fn size(self) -> usize {
         self.size_with(self.layout())
     }
 
@@ -78,12 +167,11 @@ impl Ref {
         }
     }
 
-    /// Every slot of the object but a referent.
     #[inline]
-    pub fn strong_slots(self) -> impl Iterator<Item = &'static Slot> {
+    pub(crate) fn strong_slots<'a>(self) -> impl Iterator<Item = &'a Slot> {
         let layout = self.layout();
         let runs = layout.reference_runs.iter().map(move |run| self.slots_of(run));
-        runs.chain([self.variable_slots(layout)]).flat_map(Slots::all)
+        runs.chain([self.variable_slots(layout)]).flat_map(|slots| -> &'a [Slot] { slots.all() })
     }
 
     /// The slots that `reference_runs` cannot describe: an array's elements or a mirror's statics.
@@ -163,17 +251,31 @@ impl Slot {
 
     #[inline]
     pub fn get(&self) -> Option<Ref> {
-        Ref::from_bits(self.bits())
+        Ref::decode(self.bits())
     }
 
-    /// Stores without a barrier: a store into an object needs [`mark_card`](crate::mark_card) too.
+    /// Stores into a root. For a slot of an object there is [`barrier::store`](crate::barrier::store).
+    ///
+    /// # Safety
+    /// `value` is current, and the slot is visited by every collection until it is read.
     #[inline]
-    pub fn set(&self, value: Option<Ref>) {
-        self.0.store(value.map_or(0, Ref::bits), Relaxed);
+    pub unsafe fn set(&self, value: Option<Ref>) {
+        self.put(value);
+    }
+
+    /// Stores null into a root.
+    #[inline]
+    pub fn clear(&self) {
+        self.put(None);
     }
 
     #[inline]
-    pub fn atomic(&self) -> &AtomicU32 {
+    pub(crate) fn put(&self, value: Option<Ref>) {
+        self.0.store(Ref::encode(value), Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn atomic(&self) -> &AtomicU32 {
         &self.0
     }
 
@@ -208,7 +310,7 @@ impl Slots {
     pub fn within(self, bounds: Range<usize>) -> Slots {
         let own = self.0.as_ptr_range();
         let start = bounds.start.max(own.start as usize);
-        Slots::new(start, bounds.end.min(own.end as usize).saturating_sub(start) / SLOT)
+        Slots::new(start, bounds.end.min(own.end as usize).saturating_sub(start) / REFERENCE_BYTES)
     }
 }
 

@@ -3,7 +3,7 @@
 //! A soft reference that was used recently enough counts as strong from the start. So does a reference that only a
 //! finalizable object can reach, since its finalizer may use it.
 
-use crate::{MIB, Ref, Request, Shape, Slot, mark_card};
+use crate::{MIB, Ref, Request, Shape, Slot, barrier};
 
 /// How long an unused soft referent is kept for each free mebibyte: `-XX:SoftRefLRUPolicyMSPerMB`'s usual value.
 const SOFT_MS_PER_FREE_MIB: i64 = 1000;
@@ -75,7 +75,7 @@ pub(crate) trait Traced {
 pub(crate) fn process(traced: &mut impl Traced, found: &[Ref], fields: ReferenceFields, pending: &Slot) {
     let enqueue = |reference: Ref| {
         store(reference.slot(fields.discovered), pending.get());
-        pending.set(Some(reference));
+        pending.put(Some(reference));
     };
     let settle = |reference: Ref, survivor: Option<Ref>| {
         store(reference.slot(fields.referent), survivor);
@@ -105,7 +105,7 @@ pub(crate) fn process(traced: &mut impl Traced, found: &[Ref], fields: Reference
 
 fn store(slot: &Slot, value: Option<Ref>) {
     if slot.get() != value {
-        slot.set(value);
-        mark_card(slot.address());
+        // SAFETY: the slot is a field of a reference object, and the value has survived this collection.
+        unsafe { barrier::store(slot, value) };
     }
 }

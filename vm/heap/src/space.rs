@@ -108,7 +108,7 @@ impl BumpSpace {
 pub(crate) fn objects_in(mut range: Range<usize>) -> impl Iterator<Item = Ref> {
     std::iter::from_fn(move || {
         while !range.is_empty() {
-            let object = Ref::from_address(range.start);
+            let object = Ref::at(range.start);
             let filler = header::filler_bytes(object.header().load(Relaxed));
             range.start += filler.unwrap_or_else(|| object.size());
             if filler.is_none() {
@@ -122,6 +122,6 @@ pub(crate) fn objects_in(mut range: Range<usize>) -> impl Iterator<Item = Ref> {
 /// Makes a gap that the caller owns walkable.
 pub(crate) fn fill(gap: Range<usize>) {
     if !gap.is_empty() {
-        Ref::from_address(gap.start).header().store(header::filler(gap.len()), Relaxed);
+        Ref::at(gap.start).header().store(header::filler(gap.len()), Relaxed);
     }
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::Slot;
-use crate::object::{SLOT, Slots};
+use crate::object::{REFERENCE_BYTES, Slots};
 use crate::workers::Workers;
 
 /// The work between two looks at the flag, in objects.
@@ -96,7 +96,7 @@ impl Task {
 
     #[inline(always)]
     fn work(self) -> Work {
-        let address = self.0 & ((1 << Task::KIND_SHIFT) - SLOT);
+        let address = self.0 & ((1 << Task::KIND_SHIFT) - REFERENCE_BYTES);
         match self.0 >> Task::KIND_SHIFT {
             0 => Work::Single(self.0),
             Task::STRIPE => Work::Stripe(address),

@@ -26,7 +26,7 @@ pub(crate) fn check(heap: &Heap, moment: &str) -> Objects {
 fn check_headers(heap: &Heap, space: &BumpSpace, objects: &mut Objects) -> Result<(), String> {
     let (mut address, mut previous) = (space.start(), 0);
     while address < space.top() {
-        let object = Ref::from_address(address);
+        let object = Ref::at(address);
         let header = object.header().load(Relaxed);
         let size = match header::filler_bytes(header) {
             Some(bytes) => bytes,

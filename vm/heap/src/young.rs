@@ -16,7 +16,7 @@ use crate::policy::Ages;
 use crate::references::{self, Discovery, Traced};
 use crate::space::{self, BumpSpace};
 use crate::tracing::{self, Task, Tracer};
-use crate::{Heap, KIB, Layout, Ref, Roots, Shape, Slot, WORD, header, mark_card};
+use crate::{Heap, KIB, Layout, Ref, Roots, Shape, Slot, WORD, header};
 
 /// What a worker takes from a space at a time.
 const BUFFER: usize = 32 * KIB;
@@ -50,7 +50,7 @@ pub(crate) fn collect(heap: &Heap, roots: &mut dyn Roots, discovery: Discovery) 
 
     let found: Vec<Ref> = young.copiers.iter_mut().flat_map(|copier| copier.discovery.close()).collect();
     references::process(&mut young, &found, fields, heap.pending_references());
-    roots.weak(false, &mut |slot| slot.set(slot.get().and_then(|object| young.survivor(object))));
+    roots.weak(false, &mut |slot| slot.put(slot.get().and_then(|object| young.survivor(object))));
     young.finish()
 }
 
@@ -110,8 +110,8 @@ impl Bounds {
     /// Dirties the card of a slot that is old and refers to a young object.
     #[inline(always)]
     fn remember(self, slot: &Slot, bits: u32) {
-        if bits >= self.young_start && (HEAP.start..self.young_start as usize * WORD).contains(&slot.address()) {
-            mark_card(slot.address());
+        if bits >= self.young_start && (HEAP.start..Ref::address_of(self.young_start)).contains(&slot.address()) {
+            cards::mark_card(slot.address());
         }
     }
 }
@@ -180,7 +180,7 @@ impl Tracer for Copier<'_> {
 
 impl<'h> Copier<'h> {
     fn new(heap: &'h Heap, scanned_end: usize, discovery: Discovery) -> Copier<'h> {
-        let bits = |address: usize| (address / WORD) as u32;
+        let bits = Ref::bits_at;
         let (eden, survivor) = (&heap.eden.reserved, &heap.survivor().reserved);
         let bounds = Bounds {
             young_start: bits(heap.old.reserved.end),
@@ -206,7 +206,7 @@ impl<'h> Copier<'h> {
             let header = object.header().load(Acquire);
             object =
                 if header::is_forwarded(header) { await_copy(object) } else { self.copy::<SHARED>(object, header) };
-            slot.set(Some(object));
+            slot.put(Some(object));
         }
         self.bounds.remember(slot, object.bits());
     }
@@ -220,7 +220,7 @@ impl<'h> Copier<'h> {
         if size > LARGEST_BUFFERED || start + size + COPY_STEP > end {
             return self.copy_slowly(object, header, size);
         }
-        let copy = Ref::from_address(start);
+        let copy = Ref::at(start);
         let forwarding = header::forwarding_to(copy);
         if !SHARED {
             // SAFETY: the buffer has room for a step more than the object, and the heap is mapped beyond any object.
@@ -249,7 +249,7 @@ impl<'h> Copier<'h> {
             .into_iter()
             .find_map(|destination| Some((self.place(destination, size)?, destination)))
             .expect("the old generation has address space for all young objects");
-        let copy = Ref::from_address(address);
+        let copy = Ref::at(address);
         object.header().store(header::forwarding_to(copy), Release);
         // SAFETY: the destination is newly taken, and nothing but the header of the original changes.
         unsafe { std::ptr::copy_nonoverlapping(object.address() as *const u8, address as *mut u8, size) };

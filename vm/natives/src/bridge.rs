@@ -153,7 +153,7 @@ impl FromC for &'static Class {
     #[inline]
     unsafe fn from_c(t: &mut Thread, raw: Object) -> Result<Self> {
         // SAFETY: by the caller's word.
-        unsafe { Handle::from_c(t, raw) }.map(Handle::mirrored)
+        unsafe { Handle::from_c(t, raw) }.map(|mirror| mirror.mirrored(t))
     }
 }
 
@@ -173,7 +173,8 @@ impl IntoC for Handle {
 
     #[inline]
     fn into_c(self, t: &Thread) -> Object {
-        t.new_local(self.get(t))
+        // Not `get`, since the handle has just been released.
+        t.load(self.slot()).map_or(Self::FAILED, |object| t.new_local(object))
     }
 }
 

@@ -7,6 +7,7 @@ use crate::runtime::hierarchy::Assumption;
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
 use rjava_runtime::meta::{Domain, LentRoot};
+use rjava_runtime::object::Order;
 use rjava_runtime::{Class, Field, Handle, Obj, Thread, known};
 
 pub struct Constants<'t> {
@@ -78,8 +79,8 @@ impl<'t> Constants<'t> {
     }
 
     fn intern(&mut self, handle: Handle, owner: &'static Domain, stable_dimensions: usize) -> u32 {
-        let index = self.objects.iter().position(|known| known.handle.is_same(handle)).unwrap_or_else(|| {
-            self.mention(handle.class());
+        let index = self.objects.iter().position(|known| known.handle.is_same(self.t, handle)).unwrap_or_else(|| {
+            self.mention(handle.class(self.t));
             self.objects.push(Constant { handle, root: None, owner, stable_dimensions });
             self.objects.len() - 1
         });
@@ -122,12 +123,12 @@ impl<'t> Constants<'t> {
         };
         let offset = access.offset as usize + ((index as usize) << access.scale());
         // SAFETY: the object has been shown to have that field or element.
-        let bits = unsafe { self.get(object).load_bits(offset, access.kind) };
-        let Some(raw) = rjava_heap::Ref::from_bits(bits as u32).filter(|_| access.kind == Kind::Reference) else {
+        let bits = unsafe { self.get(object).load_bits(offset, access.kind, Order::Acquire) };
+        if access.kind != Kind::Reference || bits == 0 {
             return (is_final || bits != 0).then_some(Contents::Bits(bits as i64));
-        };
+        }
         // SAFETY: the reference has just been read, and the thread has not paused.
-        let value = self.intern(self.t.handle(unsafe { Obj::from_raw(raw) }), owner, dimensions);
+        let value = self.intern(self.t.handle(unsafe { Obj::from_bits(bits) }?), owner, dimensions);
         if is_call_site {
             self.call_sites.push((object, value));
         }
@@ -167,7 +168,9 @@ impl<'t> Constants<'t> {
 }
 
 pub fn is_call_site_target(field: &Field) -> bool {
-    field.class() == known().call_site.class && field.offset == known().call_site.target && !field.access.is_static()
+    field.class() == known().call_site.class
+        && field.offset == known().call_site.target.bytes()
+        && !field.access.is_static()
 }
 
 /// The least value in the caches of `Integer` and `Long`.

@@ -13,7 +13,7 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
         0 => usize::MAX,
         limit => limit,
     };
-    let class = throwable.class();
+    let class = throwable.class(t);
     let is_own = |method: &Method, name: &str| method.name() == name && class.is_subtype_of(method.class());
     let mut words: SmallVec<[u32; 128]> = smallvec![0];
     let mut unloadable: Vec<&'static Class> = Vec::new();
@@ -44,8 +44,8 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
             let parts: Vec<_> = [backtrace].into_iter().chain(unloadable.iter().map(|it| it.handle(t))).collect();
             backtrace = t.new_array_from(known().object.class, parts, |_, part| Ok(part))?;
         }
-        throwable.set_field(known().throwable.backtrace, backtrace);
-        throwable.write(known().throwable.depth, (words.len() / 2) as i32);
+        throwable.set_field(t, known().throwable.backtrace, backtrace);
+        throwable.write(t, known().throwable.depth, (words.len() / 2) as i32);
         Ok(())
     })
 }
@@ -54,7 +54,9 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
 fn words(object: Obj<'_>) -> Option<&[u32]> {
     let backtrace = if object.class().is_array() { object } else { object.reference(known().throwable.backtrace)? };
     let is_bare = backtrace.class().element_kind() == Some(Kind::Int);
-    Some(if is_bare { backtrace } else { backtrace.element(0)? }.elements())
+    let words = if is_bare { backtrace } else { backtrace.element(0)? };
+    // SAFETY: only the VM knows the array, and writes it when it makes it.
+    Some(unsafe { words.settled_elements() })
 }
 
 /// The frames recorded in a throwable or its backtrace, innermost first. They are valid while the throwable is reachable.
@@ -77,8 +79,9 @@ pub fn null_pointer_message(throwable: Obj<'_>) -> Option<String> {
 pub fn describe_frame(t: &mut Thread, element: Handle, method: &'static Method, bci: u32) -> Result<()> {
     let (fields, class) = (&known().stack_trace_element, method.class());
     t.scope(|t| {
-        element.set_field(fields.class_object, class.handle(t));
-        element.set_field(fields.class_name, class.name_string(t)?);
+        element.set_field(t, fields.class_object, class.handle(t));
+        let class_name = class.name_string(t)?;
+        element.set_field(t, fields.class_name, class_name);
         let texts = [
             (fields.method_name, Some(method.name().0)),
             (fields.file_name, class.source_file().map(|file| file.0)),
@@ -86,11 +89,12 @@ pub fn describe_frame(t: &mut Thread, element: Handle, method: &'static Method, 
             (fields.module_version, class.module.version().map(str::as_bytes)),
         ];
         for (field, text) in texts {
-            element.set_field(field, text.map(|text| t.intern_mutf8(text)).transpose()?);
+            let text = text.map(|text| t.intern_mutf8(text)).transpose()?;
+            element.set_field(t, field, text);
         }
         let loader_name = class.loader.object(t).and_then(|loader| loader.reference(known().class_loader.name));
         element.get(t).set_reference(fields.loader_name, loader_name);
-        element.write(fields.line, method.line_of(bci));
+        element.write(t, fields.line, method.line_of(bci));
         Ok(())
     })
 }

@@ -4,7 +4,7 @@ use crate::errors::{self, Exception, SPARE_OUT_OF_MEMORY};
 use crate::meta::modules::Module;
 use crate::object::load_known;
 use crate::vm::VM;
-use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, threads, vm};
+use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, set_root, threads, vm};
 use parking_lot::Mutex;
 use rjava_arch::address_map::{self, CODE, METADATA, PAGE};
 use rjava_heap::{Heap, MAX_HEAP_BYTES, ReferenceFields, Slot};
@@ -51,12 +51,13 @@ pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Re
 
     let mut t = threads::lifecycle::attach();
     load_known(&mut t)?;
-    let (reference, timestamp) = (&known().reference, known().soft_reference.timestamp.0);
-    let (referent, next, discovered) = (reference.referent.0, reference.next.0, reference.discovered.0);
+    let (reference, timestamp) = (&known().reference, known().soft_reference.timestamp.bytes());
+    let (referent, next, discovered) =
+        (reference.referent.bytes(), reference.next.bytes(), reference.discovered.bytes());
     vm().heap.set_reference_fields(ReferenceFields { referent, next, discovered, timestamp });
     for class in boot_loader.domain.classes() {
-        let mirror = t.scope(|t| loading::mirror::create(t, class, None).map(|mirror| mirror.slot().get()));
-        class.mirror.set(mirror.map_err(|_| "the heap is too small")?);
+        t.scope(|t| loading::mirror::create(t, class, None).map(|mirror| set_root(&class.mirror, mirror.get(t))))
+            .map_err(|_| "the heap is too small")?;
     }
     Ok(t)
 }
@@ -104,10 +105,10 @@ pub fn start_system(t: &mut Thread) -> Result<()> {
         initialize(t, &["java/lang/String", "java/lang/System", "java/lang/Class"])?;
         let (groups, name) = (known().thread_group.class, t.new_string("main")?);
         let system = t.construct(groups, "()V", &[])?;
-        SYSTEM_GROUP.set(system.slot().get());
+        set_root(&SYSTEM_GROUP, system.get(t));
         let descriptor = "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V";
         let main = t.construct(groups, descriptor, &[system.into(), name.into()])?;
-        MAIN_GROUP.set(main.slot().get());
+        set_root(&MAIN_GROUP, main.get(t));
         t.create_unlisted_java_object(Some("main"), main, false)?;
         set_unsafe_constants(t)?;
         let has_modules = vm().contract().has_modules;
@@ -126,8 +127,9 @@ pub fn start_system(t: &mut Thread) -> Result<()> {
         initialize(t, &[Exception::StackOverflow.class_name(), Exception::OutOfMemory.class_name()])?;
         let class = t.boot_class(Exception::OutOfMemory.class_name())?;
         let spare = t.new_instance(class)?;
-        spare.set_field(known().throwable.message, t.new_string("Java heap space")?);
-        SPARE_OUT_OF_MEMORY.set(spare.slot().get());
+        let message = t.new_string("Java heap space")?;
+        spare.set_field(t, known().throwable.message, message);
+        set_root(&SPARE_OUT_OF_MEMORY, spare.get(t));
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! Java exceptions as Rust values, and the ones that the VM raises by itself.
 
 use crate::object::{is_known, strings};
-use crate::{Class, Handle, Obj, Thread, backtrace, known, vm};
+use crate::{Class, Handle, Obj, Thread, backtrace, known, set_root, vm};
 use rjava_heap::Slot;
 
 /// Says that the thread has a pending exception.
@@ -83,7 +83,7 @@ pub(crate) static SPARE_OUT_OF_MEMORY: Slot = Slot::null();
 
 impl Thread {
     pub fn throw_object(&self, exception: Obj<'_>) -> Thrown {
-        self.pending_slot().set(Some(exception.raw()));
+        set_root(self.pending_slot(), exception);
         Thrown(())
     }
 
@@ -108,7 +108,7 @@ impl Thread {
 
     pub fn take_pending(&self) -> Option<Handle> {
         let exception = self.handle(self.pending_exception()?);
-        self.pending_slot().set(None);
+        self.pending_slot().clear();
         Some(exception)
     }
 
@@ -150,7 +150,7 @@ impl Thread {
             crate::boot::fail(&format!("{}: {}", exception.class_name().replace('/', "."), message.unwrap_or("")));
         }
         // Java code runs below, and must not find an earlier exception pending.
-        self.pending_slot().set(None);
+        self.pending_slot().clear();
         self.details.throwing_depth.set(self.details.throwing_depth.get() + 1);
         let thrown = self.scope(|t| {
             let created = t.boot_class(exception.class_name()).and_then(|class| {
@@ -174,7 +174,7 @@ impl Thread {
             None => self.construct(class, "()V", &[])?,
         };
         if cause.is_some() {
-            exception.set_field(known().throwable.cause, cause);
+            exception.set_field(self, known().throwable.cause, cause);
         }
         Ok(exception)
     }
@@ -187,7 +187,8 @@ impl Thread {
         };
         self.scope(|t| {
             let created = t.new_raw_instance(class).map(|raw| t.handles.push(raw)).and_then(|error| {
-                error.set_field(known().throwable.message, message.map(|text| t.new_string(text)).transpose()?);
+                let message = message.map(|text| t.new_string(text)).transpose()?;
+                error.set_field(t, known().throwable.message, message);
                 backtrace::fill_in(t, error).map(|()| error)
             });
             created.map_or_else(|thrown| thrown, |error| t.rethrow(error))

@@ -21,6 +21,6 @@ mod vm;
 pub use errors::{Exception, Result, Thrown};
 pub use hooks::Hooks;
 pub use meta::{Class, Field, Loader, Method};
-pub use object::{FieldOffset, Handle, Obj, Value, known};
+pub use object::{FieldOffset, Handle, Obj, Value, known, set_root};
 pub use threads::{JavaThread, Thread};
 pub use vm::{Statistic, Statistics, Switch, VM_NAME, VM_VERSION, Vm, print, vm};

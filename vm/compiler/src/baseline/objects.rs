@@ -106,7 +106,7 @@ impl Compiler {
         if is_static {
             self.a.mov(W32, RAX, emit::mirror(field.class()));
         }
-        (holder, emit::field(holder, field.offset.bytes() as usize))
+        (holder, emit::field(holder, field.offset as usize))
     }
 
     pub(super) fn get_field(&mut self, index: u16, is_static: bool) {
@@ -123,7 +123,7 @@ impl Compiler {
         if is_static && field.access.is_final() && field.kind != Kind::Reference {
             let mirror = field.class().mirror.get().expect("a defined class has a mirror");
             // SAFETY: compiling reaches no safepoint, and the mirror has the field.
-            let bits = unsafe { Obj::from_raw(mirror).load_bits(field.offset.bytes() as usize, field.kind) };
+            let bits = unsafe { Obj::from_raw(mirror).field_bits(field) };
             return self.push_constant(field.kind, bits);
         }
         let (_, place) = self.locate_field(Some(field), is_static);

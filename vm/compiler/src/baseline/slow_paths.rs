@@ -110,7 +110,7 @@ pub(super) extern "C" fn link_call(t: Thread) -> u32 {
             arguments.push((slots, unsafe { Value::from_bits(t, kind.on_stack(), t.arguments.0[slots].get()) }));
             slots += kind.slots();
         }
-        let receiver = arguments.first().and_then(|(_, value)| value.object()).map(|object| object.class());
+        let receiver = arguments.first().and_then(|(_, value)| value.object()).map(|object| object.class(t));
         let (callee, linkage) = find_callee(t, asker, kind, index, receiver)?;
         arguments.iter().for_each(|(slot, value)| t.arguments.0[*slot].set(value.to_bits()));
         if let Some(appendix) = linkage.and_then(|linkage| linkage.appendix) {

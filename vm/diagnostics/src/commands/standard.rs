@@ -198,7 +198,7 @@ fn dump_to_file(t: &mut Thread, arguments: &Arguments) -> Result<String> {
     let path = t.new_string(&crate::with_pid(arguments.text("filepath").unwrap_or_default()))?;
     let values = [path.into(), arguments.is_on("-overwrite").into()];
     let reply = t.call_static("jdk/internal/vm/ThreadDumper", function, "(Ljava/lang/String;Z)[B", &values)?.object();
-    Ok(String::from_utf8_lossy(t.non_null(reply)?.get(t).elements()).into_owned())
+    Ok(String::from_utf8_lossy(&t.non_null(reply)?.get(t).to_vec()).into_owned())
 }
 
 fn help(_: &mut Thread, arguments: &Arguments) -> Result<String> {
@@ -288,5 +288,5 @@ pub(crate) fn describe_heap() -> String {
 /// Calls one of the library's functions that give properties in the format of a properties file.
 pub(crate) fn serialized_properties(t: &mut Thread, function: &str) -> Result<String> {
     let bytes = t.call_static("jdk/internal/vm/VMSupport", function, "()[B", &[])?.object();
-    Ok(t.non_null(bytes)?.get(t).elements::<u8>().iter().copied().map(char::from).collect())
+    Ok(t.non_null(bytes)?.get(t).to_vec::<u8>().into_iter().map(char::from).collect())
 }

@@ -133,12 +133,14 @@ fn write_instance(out: &mut Records<'_>, object: Obj<'_>) {
 }
 
 fn write_field(out: &mut Records<'_>, object: Obj<'_>, field: &Field) {
+    // SAFETY: the callers pass the fields of the object's own classes.
+    let bits = unsafe { object.field_bits(field) };
     match field.kind.bytes() {
-        _ if field.kind == Kind::Reference => out.u64(id(object.reference(field.offset).map(Obj::raw))),
-        1 => out.u8(object.read(field.offset)),
-        2 => out.u16(object.read(field.offset)),
-        4 => out.u32(object.read(field.offset)),
-        _ => out.u64(object.read(field.offset)),
+        _ if field.kind == Kind::Reference => out.u64(Ref::address_of(bits as u32) as u64),
+        1 => out.u8(bits as u8),
+        2 => out.u16(bits as u16),
+        4 => out.u32(bits as u32),
+        _ => out.u64(bits),
     };
 }
 
@@ -156,10 +158,11 @@ fn write_array(out: &mut Records<'_>, array: Obj<'_>, kind: Kind) {
     for piece in (0..length).step_by(PIECE).map(|start| start..length.min(start + PIECE)) {
         match kind.bytes() {
             _ if kind == Kind::Reference => piece.for_each(|index| _ = out.u64(id(array.element(index).map(Obj::raw)))),
-            1 => _ = out.bytes(&array.elements()[piece]),
-            2 => array.elements()[piece].iter().for_each(|&value| _ = out.u16(value)),
-            4 => array.elements()[piece].iter().for_each(|&value| _ = out.u32(value)),
-            _ => array.elements()[piece].iter().for_each(|&value| _ = out.u64(value)),
+            // SAFETY: the world is stopped.
+            1 => _ = out.bytes(&unsafe { array.settled_elements() }[piece]),
+            2 => array.elements()[piece].iter().for_each(|value| _ = out.u16(value.get())),
+            4 => array.elements()[piece].iter().for_each(|value| _ = out.u32(value.get())),
+            _ => array.elements()[piece].iter().for_each(|value| _ = out.u64(value.get())),
         }
         out.flush_long_item();
     }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use rjava_arch::address_map::CARD_TABLE;
 use rjava_arch::address_map::{self, METADATA};
 use rjava_heap::*;
 
@@ -178,7 +179,7 @@ impl Vm {
         let mut pending = Vec::new();
         let mut link = self.heap.pending_references();
         while let Some(reference) = link.get() {
-            link.set(None);
+            link.clear();
             pending.push(reference);
             link = field(reference, FIELDS.discovered as usize);
         }
@@ -189,8 +190,9 @@ impl Vm {
 #[inline]
 pub fn allocate(heap: &Heap, tlab: &Tlab, layout: &'static Layout, length: usize) -> Option<Ref> {
     let size = size_for(layout, length);
-    let object = Ref::from_address(heap.allocate(tlab, size)?);
-    object.header().store(header::new(std::ptr::from_ref(layout) as usize), Relaxed);
+    // SAFETY: the header follows at once.
+    let object = unsafe { Ref::from_address(heap.allocate(tlab, size)?) };
+    look(object).header().store(header::new(std::ptr::from_ref(layout) as usize), Relaxed);
     match layout.shape {
         Shape::ReferenceArray | Shape::PrimitiveArray => write(object, ARRAY_LENGTH_OFFSET, length as u32),
         Shape::Mirror => {
@@ -214,7 +216,7 @@ pub fn size_for(layout: &Layout, length: usize) -> usize {
 
 pub fn slot_with(object: Ref) -> Slot {
     let slot = Slot::null();
-    slot.set(Some(object));
+    put(&slot, Some(object));
     slot
 }
 
@@ -226,8 +228,28 @@ pub fn field(object: Ref, offset: usize) -> &'static Slot {
 
 #[inline]
 pub fn store(object: Ref, offset: usize, value: Option<Ref>) {
-    field(object, offset).set(value);
-    mark_card(object.address() + offset);
+    // SAFETY: tests use references only until their next collection.
+    unsafe { barrier::store(field(object, offset), value) };
+}
+
+/// Stores as compiled code does into anything but an array: it marks the card of the object's start.
+pub fn store_marking_start(object: Ref, offset: usize, value: Option<Ref>) {
+    put(field(object, offset), value);
+    // SAFETY: the table covers the heap, and no collection is running.
+    unsafe { ((CARD_TABLE.start + (object.address() >> CARD_SHIFT)) as *mut u8).write(CARD_DIRTY) };
+}
+
+/// Stores without the barrier.
+#[inline]
+pub fn put(slot: &Slot, value: Option<Ref>) {
+    // SAFETY: tests use references only until their next collection.
+    unsafe { slot.set(value) };
+}
+
+#[inline]
+pub fn look<'a>(object: Ref) -> Object<'a> {
+    // SAFETY: tests use references only until their next collection.
+    unsafe { object.follow() }
 }
 
 #[inline]
@@ -245,7 +267,7 @@ pub fn read<T>(object: Ref, offset: usize) -> T {
 /// The bytes of an object from `offset` on.
 pub fn bytes_of(object: Ref, offset: usize) -> &'static mut [u8] {
     // SAFETY: the object is that long, and tests drop the slice before they touch the object in another way.
-    unsafe { std::slice::from_raw_parts_mut((object.address() + offset) as *mut u8, object.size() - offset) }
+    unsafe { std::slice::from_raw_parts_mut((object.address() + offset) as *mut u8, look(object).size() - offset) }
 }
 
 /// Xorshift, so that a seed gives the same run everywhere.

@@ -91,7 +91,7 @@ impl Program {
 
     fn set_root(&mut self, index: usize, target: Option<Id>) {
         self.roots[index] = target;
-        self.vm.roots.strong[index].set(self.object(target));
+        put(&self.vm.roots.strong[index], self.object(target));
     }
 
     fn link(&mut self, target: Option<Id>) {
@@ -100,9 +100,9 @@ impl Program {
         let slots = &mut self.nodes[owner].slots;
         let index = self.random.below(slots.len());
         slots[index].1 = target;
-        field(object, slots[index].0).set(value);
-        let by_start = object.layout().shape != Shape::ReferenceArray && self.random.below(2) == 0;
-        mark_card(object.address() + if by_start { 0 } else { slots[index].0 });
+        let by_start = look(object).layout().shape != Shape::ReferenceArray && self.random.below(2) == 0;
+        let store = if by_start { store_marking_start } else { store };
+        store(object, slots[index].0, value);
     }
 
     fn make(&mut self) -> Option<Id> {
@@ -134,7 +134,7 @@ impl Program {
 
         let id = self.nodes.len();
         let runtime_bits = (self.random.below(1 << 31) as u64) << header::HASH_SHIFT | self.random.below(8) as u64;
-        let header = object.header().fetch_or(runtime_bits, Relaxed) | runtime_bits;
+        let header = look(object).header().fetch_or(runtime_bits, Relaxed) | runtime_bits;
         let run = |offset: usize, count: usize| (0..count).map(move |index| offset + 4 * index);
         let offsets: Vec<usize> = match layout.shape {
             Shape::ReferenceArray => run(ARRAY_BASE_OFFSET, length).collect(),
@@ -167,7 +167,7 @@ impl Program {
         for &id in &self.present {
             let object = weak[id].get().unwrap();
             if let (Shape::WeakReference, Some((_, referent))) =
-                (object.layout().shape, self.nodes[id].slots.last_mut())
+                (look(object).layout().shape, self.nodes[id].slots.last_mut())
                 && referent.take_if(|referent| weak[*referent].get().is_none()).is_some()
             {
                 cleared.push(object);
@@ -201,9 +201,9 @@ impl Program {
 
     fn compare(&self, id: Id) {
         let (node, object) = (&self.nodes[id], self.object(Some(id)).unwrap());
-        assert_eq!(object.header().load(Relaxed) & !header::AGE_MASK, node.header);
-        assert_eq!(object.size(), node.size);
-        match object.layout().shape {
+        assert_eq!(look(object).header().load(Relaxed) & !header::AGE_MASK, node.header);
+        assert_eq!(look(object).size(), node.size);
+        match look(object).layout().shape {
             Shape::PrimitiveArray => assert!(bytes_of(object, ARRAY_BASE_OFFSET).iter().all(|&byte| byte == id as u8)),
             Shape::ReferenceArray => {}
             _ => assert!(node.size <= ID || read::<usize>(object, ID) == id),

@@ -12,7 +12,7 @@ fn fill_with_list(vm: &mut Vm, head: usize) -> usize {
     let mut count = 0;
     while let Some(node) = vm.try_make(CLASSES.pair, 0) {
         store(node, 8, vm.roots.strong[head].get());
-        vm.roots.strong[head].set(Some(node));
+        put(&vm.roots.strong[head], Some(node));
         count += 1;
     }
     count
@@ -31,7 +31,7 @@ fn live_data_can_fill_the_heap_and_the_heap_recovers() {
     vm.roots.strong.push(Slot::null());
     for _ in 0..2 {
         assert_eq!(fill_with_list(&mut vm, 0), 16 * MIB / 24);
-        vm.roots.strong[0].set(None);
+        vm.roots.strong[0].clear();
     }
     assert!(vm.count(true) < 40, "{} full collections", vm.count(true));
 }
@@ -128,7 +128,7 @@ fn an_object_is_promoted_at_the_tenuring_threshold() {
     let root = vm.keep(vm.allocate(CLASSES.pair, 0).unwrap());
     for age in 1..=vm.heap.tenuring_threshold() {
         vm.collect_kind(false);
-        assert_eq!(header::age(vm.root(root).header().load(Relaxed)), age);
+        assert_eq!(header::age(look(vm.root(root)).header().load(Relaxed)), age);
         assert_eq!(vm.heap.usage().survivor.used, 24);
     }
     vm.collect_kind(false);
@@ -151,7 +151,7 @@ fn threads_allocate_side_by_side_and_a_walk_finds_it_all() {
         let lengths = [3 * MIB].into_iter().chain(std::iter::repeat_with(|| 1 << random.below(14)));
         let objects: Vec<Ref> = lengths.map_while(|length| allocate(heap, &tlab, CLASSES.bytes, length)).collect();
         heap.retire(&tlab);
-        assert_eq!(tlab.allocated_bytes(), objects.iter().map(|object| object.size() as u64).sum::<u64>());
+        assert_eq!(tlab.allocated_bytes(), objects.iter().map(|&object| look(object).size() as u64).sum::<u64>());
         objects
     };
     let mut made: Vec<Ref> = std::thread::scope(|scope| {
@@ -171,13 +171,12 @@ fn a_bulk_copy_into_an_old_array_is_remembered() {
     let array = vm.make(CLASSES.objects, 2_000_000);
     let root = vm.keep(array);
     let offsets = (12_345..100_000).map(|index| ARRAY_BASE_OFFSET + 4 * index);
-    for offset in offsets.clone() {
-        let element = vm.allocate(CLASSES.pair, 0).unwrap();
-        write(element, ID, offset);
-        field(array, offset).set(Some(element));
+    let elements = offsets.clone().map(|offset| vm.allocate(CLASSES.pair, 0).inspect(|&it| write(it, ID, offset)));
+    // SAFETY: those are elements of the array, and allocating does not collect.
+    unsafe {
+        let first = (array.address() + ARRAY_BASE_OFFSET) as *const Slot;
+        barrier::store_all(&std::slice::from_raw_parts(first, 100_000)[12_345..], elements);
     }
-    let elements = array.address() + ARRAY_BASE_OFFSET;
-    mark_cards(elements + 4 * 12_345..elements + 4 * 100_000);
     for _ in 0..3 {
         vm.collect_kind(false);
         assert!(offsets.clone().all(|offset| read::<usize>(field(vm.root(root), offset).get().unwrap(), ID) == offset));
@@ -190,7 +189,7 @@ fn verification_finds_a_missing_barrier() {
     let mut vm = Vm::new(64 * MIB, 1);
     let root = vm.keep(vm.allocate(CLASSES.pair, 0).unwrap());
     vm.collect_kind(true);
-    field(vm.root(root), 8).set(vm.allocate(CLASSES.pair, 0));
+    put(field(vm.root(root), 8), vm.allocate(CLASSES.pair, 0));
     vm.collect_kind(false);
 }
 

@@ -7,7 +7,7 @@ builtins! {
     CLASS = "java/lang/Class";
 
     fn isInstance(t, class: &'static Class, object: Option<Handle>) -> bool {
-        Ok(object.is_some_and(|object| object.class().is_subtype_of(class)))
+        Ok(object.is_some_and(|object| object.class(t).is_subtype_of(class)))
     }
 
     fn isAssignableFrom(t, class: &'static Class, other: &'static Class) -> bool {
@@ -55,6 +55,6 @@ builtins! {
     }
 
     fn getLength(t, array: Handle) -> i32 {
-        arrays::component_of(t, array).map(|_| array.length() as i32)
+        arrays::component_of(t, array).map(|_| array.length(t) as i32)
     }
 }

@@ -32,7 +32,7 @@ builtins! {
     }
 
     fn init(t, member: Handle, reflected: Handle) {
-        if reflected.class() == FieldLayout::get(t)?.class {
+        if reflected.class(t) == FieldLayout::get(t)?.class {
             let field = field_of(t, reflected)?;
             member_name::set_field(t, member, field, false);
         } else {
@@ -49,11 +49,11 @@ builtins! {
     }
 
     fn objectFieldOffset(t, member: Handle) -> i64 {
-        Ok(target_field(t, member, false)?.offset.bytes().into())
+        Ok(target_field(t, member, false)?.offset.into())
     }
 
     fn staticFieldOffset(t, member: Handle) -> i64 {
-        Ok(target_field(t, member, true)?.offset.bytes().into())
+        Ok(target_field(t, member, true)?.offset.into())
     }
 
     fn staticFieldBase(t, member: Handle) -> Handle {
@@ -62,10 +62,10 @@ builtins! {
 
     // For the library's assertions: an offset and a class, or a table index and the member.
     fn getMemberVMInfo(t, member: Handle) -> Handle {
-        let kind = member_name::reference_kind(member);
+        let kind = member_name::reference_kind(t, member);
         let dispatches = matches!(kind, Some(ReferenceKind::InvokeVirtual | ReferenceKind::InvokeInterface));
         let (index, target) = match handles::target_field(member.get(t)) {
-            Some(field) => (field.offset.bytes().into(), field.class().handle(t)),
+            Some(field) => (field.offset.into(), field.class().handle(t)),
             None => (handles::target_method(member.get(t)).filter(|_| dispatches).map_or(-1, |it| it.table_index.into()), member),
         };
         let index = boxes::wrap(t, Kind::Long, Value::Long(index))?;
@@ -74,7 +74,8 @@ builtins! {
 
     fn getNamedCon(t, which: i32, name_box: Handle) -> i32 {
         let Some(&(name, value)) = SHARED_CONSTANTS.get(which as usize) else { return Ok(0) };
-        name_box.set_element(0, t.new_string(name)?);
+        let name = t.new_string(name)?;
+        name_box.set_element(t, 0, name);
         Ok(value)
     }
 
@@ -99,7 +100,7 @@ pub(super) const RESOLVER: super::Table = (NATIVES.0, &[("resolve", resolve)]);
 
 /// After the member and the caller, newer libraries pass a lookup mode, and whether a failure is to be quiet.
 fn resolve(t: &mut Thread, arguments: Arguments) -> Result<Value> {
-    let (member, caller) = (t.non_null(arguments.handle(0))?, arguments.handle(1).map(Handle::mirrored));
+    let (member, caller) = (t.non_null(arguments.handle(0))?, arguments.handle(1).map(|mirror| mirror.mirrored(t)));
     let slots = usize::from(super::running(arguments).argument_slots);
     let mode = if slots == 4 { arguments.bits(2) as i32 } else { -1 };
     let is_speculative = slots > 2 && arguments.bits(slots - 1) as u8 != 0;
@@ -130,7 +131,7 @@ fn target_field(t: &mut Thread, member: Handle, is_static: bool) -> Result<&'sta
 }
 
 fn set_target(t: &mut Thread, site: Handle, target: Option<Handle>) {
-    let mut store = |_: &mut Thread| site.set_field(known().call_site.target, target);
+    let mut store = |t: &mut Thread| site.set_field(t, known().call_site.target, target);
     match vm().hooks.compiler {
         Some(compiler) => compiler.change_call_site(t, site, &mut store),
         None => store(t),

@@ -129,6 +129,6 @@ arguments! {
     f64, 2, |_, arguments, slot| f64::from_bits(arguments.bits(slot));
     Option<Handle>, 1, |_, arguments, slot| arguments.handle(slot);
     Handle, 1, |t, arguments, slot| t.non_null(arguments.handle(slot))?;
-    &'static Class, 1, |t, arguments, slot| t.non_null(arguments.handle(slot))?.mirrored();
-    Option<&'static Class>, 1, |_, arguments, slot| arguments.handle(slot).map(Handle::mirrored);
+    &'static Class, 1, |t, arguments, slot| t.non_null(arguments.handle(slot))?.mirrored(t);
+    Option<&'static Class>, 1, |t, arguments, slot| arguments.handle(slot).map(|mirror| mirror.mirrored(t));
 }

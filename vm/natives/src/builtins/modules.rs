@@ -17,7 +17,7 @@ builtins! {
             throw!(t, IllegalArgument, "Module name cannot be null");
         };
         let package = |index| Some(internal_name(t, packages?.element(t, index)?));
-        let Some(packages) = (0..packages.map_or(0, Handle::length)).map(package).collect::<Option<Vec<_>>>() else {
+        let Some(packages) = (0..packages.map_or(0, |array| array.length(t))).map(package).collect::<Option<Vec<_>>>() else {
             throw!(t, IllegalArgument, "Bad package name");
         };
         let loader = loader_of(t, module);

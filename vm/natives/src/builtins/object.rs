@@ -2,15 +2,17 @@
 
 use crate::exports::callers::{caller_class, class_at_depth};
 use crate::exports::system::current_time_millis;
-use rjava_runtime::Exception::{CloneNotSupported, IllegalArgument};
-use rjava_runtime::object::{arrays, strings};
-use rjava_runtime::{Handle, Result, Thread, backtrace, known, throw};
+use rjava_runtime::Exception::IllegalArgument;
+use rjava_runtime::object::arrays::ArrayCopy;
+use rjava_runtime::object::strings;
+use rjava_runtime::{Handle, Result, Thread, backtrace, known};
 use std::time::Duration;
 
 pub fn array_copy(t: &mut Thread, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Result<()> {
-    arrays::copy(source.get(t), from, target.get(t), to, count).map_err(|(exception, message)| {
-        t.throw_caused(exception, rjava_runtime::vm().contract().explains_exceptions.then_some(&message), None)
-    })
+    let copy = ArrayCopy { source: source.get(t), from, target: target.get(t), to, count };
+    let Err(refusal) = copy.run() else { return Ok(()) };
+    let (exception, message) = copy.explain(refusal);
+    Err(t.throw_caused(exception, rjava_runtime::vm().contract().explains_exceptions.then_some(&message), None))
 }
 
 pub fn refers_to(t: &Thread, reference: Handle, object: Option<Handle>) -> bool {
@@ -37,7 +39,7 @@ builtins! {
     OBJECT = "java/lang/Object";
 
     fn getClass(t, this: Handle) -> Handle {
-        Ok(this.class().handle(t))
+        Ok(this.class(t).handle(t))
     }
 
     fn hashCode(t, this: Handle) -> i32 {
@@ -45,10 +47,6 @@ builtins! {
     }
 
     fn clone(t, this: Handle) -> Handle {
-        let class = this.class();
-        if !class.is_subtype_of(known().cloneable.class) || class.is_subtype_of(known().reference.class) {
-            throw!(t, CloneNotSupported, "{class}");
-        }
         t.clone_object(this)
     }
 
@@ -140,7 +138,7 @@ builtins! {
     }
 
     fn clear0(t, this: Handle) {
-        this.set_field(known().reference.referent, None);
+        this.set_field(t, known().reference.referent, None);
         Ok(())
     }
 }

@@ -21,9 +21,9 @@ builtins! {
     }
 
     fn isInterrupted(t, this: Handle, clears: bool) -> bool {
-        let is_set = JavaThread::of(this.get(t)).is_some() && this.get(t).flag(known().thread.interrupted);
+        let is_set = JavaThread::of(this.get(t)).is_some() && this.get(t).read(known().thread.interrupted);
         if is_set && clears {
-            this.write(known().thread.interrupted, 0u8);
+            this.write(t, known().thread.interrupted, false);
             fence(SeqCst);
         }
         Ok(is_set)
@@ -39,7 +39,7 @@ builtins! {
     THROWABLE = "java/lang/Throwable";
 
     fn getStackTraceDepth(t, this: Handle) -> i32 {
-        Ok(this.read::<i32>(known().throwable.depth))
+        Ok(this.read(t, known().throwable.depth))
     }
 
     fn getStackTraceElement(t, this: Handle, index: i32) -> Handle {
@@ -71,7 +71,7 @@ fn do_privileged(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let is_plain = super::running(arguments).descriptor().starts_with(b"(Ljava/security/PrivilegedAction;");
     let interface = if is_plain { "java/security/PrivilegedAction" } else { "java/security/PrivilegedExceptionAction" };
     let run = &t.boot_class(interface)?.methods[0];
-    let run = linking::select(t, action.class(), run)?;
+    let run = linking::select(t, action.class(t), run)?;
     match t.call_on(action, run, &[]) {
         Err(thrown)
             if t.is_pending(Named("java/lang/Exception")) && !t.is_pending(Named("java/lang/RuntimeException")) =>
@@ -146,9 +146,9 @@ builtins! {
     }
 
     fn defineAnonymousClass0(t, this: (), host: &'static Class, bytes: Handle, patches: Option<Handle>) -> Handle {
-        let bytes = bytes.get(t).elements::<u8>().to_vec();
+        let bytes = bytes.get(t).to_vec::<u8>();
         let class = define_anonymous(t, host, &bytes)?;
-        for index in 0..patches.map_or(0, Handle::length) {
+        for index in 0..patches.map_or(0, |array| array.length(t)) {
             let Some(patch) = patches.and_then(|patches| patches.element(t, index)) else { continue };
             if !is_string_constant(class.pool, index) {
                 throw!(t, IllegalArgument, "only a string constant can be patched, not constant {index}");
@@ -204,7 +204,7 @@ builtins! {
         let fields = class.fields().iter().filter(|it| is_wanted(IS_FIELD, &it.name, &it.descriptor)).map(Ok);
         let methods = class.methods.iter().filter(|it| is_wanted(sort_of(it), &it.name(), &it.descriptor())).map(Err);
         let found: Vec<_> = fields.chain(methods).skip(skipped as usize).collect();
-        for (index, member) in found.iter().take(results.length()).enumerate() {
+        for (index, member) in found.iter().take(results.length(t)).enumerate() {
             let result = t.non_null(results.element(t, index))?;
             match member {
                 Ok(field) => member_name::set_field(t, result, field, false),

@@ -32,7 +32,7 @@ builtins! {
         if unit != Unit::String || variability == Variability::Monotonic || length <= 0 {
             return Err(t.throw_bare(IllegalArgument));
         }
-        match perf::create_bytes(&name, variability, value.get(t).elements(), length as usize) {
+        match perf::create_bytes(&name, variability, &value.get(t).to_vec(), length as usize) {
             Some(address) => new_direct_buffer(t, address, length as usize),
             None => throw!(t, IllegalArgument, "PerfByteArray name already exists"),
         }

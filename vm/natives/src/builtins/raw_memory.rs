@@ -1,11 +1,12 @@
 //! `Unsafe`'s access to memory. The library vouches for each address: an offset into an object, or absolute if that is null.
 
 use rjava_classfile::Kind;
-use rjava_heap::mark_card;
+use rjava_heap::{Ref, Slot, barrier, copy_elements};
 use rjava_runtime::execution::Arguments;
-use rjava_runtime::object::arrays::copy_elements;
+use rjava_runtime::object::{Fence, Order};
 use rjava_runtime::{Handle, Result, Thread, Value};
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst, fence};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
 /// Valid until the next safepoint.
 fn address(t: &Thread, base: Option<Handle>, offset: i64) -> *mut u8 {
@@ -28,71 +29,76 @@ fn accessed(t: &Thread, arguments: Arguments) -> *mut u8 {
     address(t, arguments.handle(1), arguments.bits(2) as i64)
 }
 
-/// On x86-64 a plain load has the ordering of a volatile one, and need not be aligned.
-fn get<const KIND: u8>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
-    load(t, accessed(t, arguments), Kind::of(KIND))
+fn order(is_volatile: bool) -> Order {
+    if is_volatile { Order::Volatile } else { Order::Plain }
 }
 
+fn get<const KIND: u8, const IS_VOLATILE: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    load(t, accessed(t, arguments), Kind::of(KIND), order(IS_VOLATILE))
+}
+
+/// Only a plain access may be unaligned, and then it need not be atomic.
 #[inline(always)]
-fn load(t: &mut Thread, from: *mut u8, kind: Kind) -> Result<Value> {
+fn load(t: &mut Thread, from: *mut u8, kind: Kind, order: Order) -> Result<Value> {
     // SAFETY: by the library's word.
     unsafe {
-        let bits = match kind.bytes() {
-            1 if kind == Kind::Boolean => (from.read() != 0).into(),
-            1 => from.read().into(),
-            2 => from.cast::<u16>().read_unaligned().into(),
-            4 => from.cast::<u32>().read_unaligned().into(),
-            _ => from.cast::<u64>().read_unaligned(),
-        };
-        Ok(Value::from_bits(t, kind, bits))
+        let bits = order.load(|| match kind.bytes() {
+            bytes if !from.addr().is_multiple_of(bytes) => {
+                let mut word = [0; 8];
+                from.copy_to(word.as_mut_ptr(), bytes);
+                u64::from_le_bytes(word)
+            }
+            1 => AtomicU8::from_ptr(from).load(Relaxed).into(),
+            2 => AtomicU16::from_ptr(from.cast()).load(Relaxed).into(),
+            4 => AtomicU32::from_ptr(from.cast()).load(Relaxed).into(),
+            _ => AtomicU64::from_ptr(from.cast()).load(Relaxed),
+        });
+        Ok(if kind == Kind::Boolean { (bits != 0).into() } else { Value::from_bits(t, kind, bits) })
     }
 }
 
 fn put<const KIND: u8, const IS_VOLATILE: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
-    store(accessed(t, arguments), Kind::of(KIND), arguments.bits(FIRST_VALUE), IS_VOLATILE)
+    store(accessed(t, arguments), Kind::of(KIND), order(IS_VOLATILE), arguments.bits(FIRST_VALUE))
 }
 
 #[inline(always)]
-fn store(to: *mut u8, kind: Kind, bits: u64, is_volatile: bool) -> Result<Value> {
+fn store(to: *mut u8, kind: Kind, order: Order, bits: u64) -> Result<Value> {
     // SAFETY: by the library's word.
-    unsafe {
+    order.store(|| unsafe {
         match kind.bytes() {
-            1 => to.write(bits as u8),
-            2 => to.cast::<u16>().write_unaligned(bits as u16),
-            4 => to.cast::<u32>().write_unaligned(bits as u32),
-            _ => to.cast::<u64>().write_unaligned(bits),
+            _ if kind == Kind::Reference => barrier::store(Slot::at(to.addr()), Ref::from_bits(bits as u32)),
+            bytes if !to.addr().is_multiple_of(bytes) => to.copy_from(bits.to_le_bytes().as_ptr(), bytes),
+            1 => AtomicU8::from_ptr(to).store(bits as u8, Relaxed),
+            2 => AtomicU16::from_ptr(to.cast()).store(bits as u16, Relaxed),
+            4 => AtomicU32::from_ptr(to.cast()).store(bits as u32, Relaxed),
+            _ => AtomicU64::from_ptr(to.cast()).store(bits, Relaxed),
         }
-    }
-    if kind == Kind::Reference {
-        mark_card(to.addr());
-    }
-    if is_volatile {
-        fence(SeqCst);
-    }
+    });
     Ok(Value::Void)
 }
 
-/// Returns what was there, or whether that was as expected.
+/// Volatile. Returns what was there, or whether that was as expected.
 fn compare_and_swap<const KIND: u8, const RETURNS_OLD: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let (at, kind) = (accessed(t, arguments), Kind::of(KIND));
-    let (expected, new) = (arguments.bits(FIRST_VALUE), arguments.bits(FIRST_VALUE + kind.slots()));
+    let value = |slot| if kind == Kind::Long { arguments.bits(slot) } else { (arguments.bits(slot) as u32).into() };
+    let (expected, new) = (value(FIRST_VALUE), value(FIRST_VALUE + kind.slots()));
     // SAFETY: by the library's word.
     unsafe {
-        let outcome = match kind {
-            Kind::Long => AtomicU64::from_ptr(at.cast()).compare_exchange(expected, new, SeqCst, SeqCst),
-            _ => AtomicU32::from_ptr(at.cast())
-                .compare_exchange(expected as u32, new as u32, SeqCst, SeqCst)
-                .map(u64::from)
-                .map_err(u64::from),
+        let old = match kind {
+            Kind::Reference => {
+                let [expected, new] = [expected, new].map(|bits| Ref::from_bits(bits as u32));
+                Ref::encode(barrier::compare_and_exchange(Slot::at(at.addr()), expected, new)).into()
+            }
+            Kind::Long => {
+                AtomicU64::from_ptr(at.cast()).compare_exchange(expected, new, SeqCst, SeqCst).unwrap_or_else(|old| old)
+            }
+            _ => {
+                let outcome =
+                    AtomicU32::from_ptr(at.cast()).compare_exchange(expected as u32, new as u32, SeqCst, SeqCst);
+                outcome.unwrap_or_else(|old| old).into()
+            }
         };
-        if kind == Kind::Reference {
-            mark_card(at.addr());
-        }
-        Ok(if RETURNS_OLD {
-            Value::from_bits(t, kind, outcome.unwrap_or_else(|old| old))
-        } else {
-            outcome.is_ok().into()
-        })
+        Ok(if RETURNS_OLD { Value::from_bits(t, kind, old) } else { (old == expected).into() })
     }
 }
 
@@ -100,8 +106,8 @@ macro_rules! accessors {
     ($($name:literal $kind:literal),*; $($atomic_name:literal $atomic_kind:literal),*) => {
         pub(super) const ACCESSORS: super::Table = ("jdk/internal/misc/Unsafe", &[
             $(
-                (concat!("get", $name), get::<$kind>),
-                (concat!("get", $name, "Volatile"), get::<$kind>),
+                (concat!("get", $name), get::<$kind, false>),
+                (concat!("get", $name, "Volatile"), get::<$kind, true>),
                 (concat!("put", $name), put::<$kind, false>),
                 (concat!("put", $name, "Volatile"), put::<$kind, true>),
             )*
@@ -122,8 +128,8 @@ macro_rules! absolute_accessors {
     ($($name:literal $kind:literal),*) => {
         /// The overloads of JDK 8 that take an address alone.
         pub(super) const ABSOLUTE_ACCESSORS: super::Table = (ACCESSORS.0, &[$(
-            (concat!("get", $name), |t, it| load(t, it.bits(1) as *mut u8, Kind::of($kind))),
-            (concat!("put", $name), |_, it| store(it.bits(1) as *mut u8, Kind::of($kind), it.bits(3), false)),
+            (concat!("get", $name), |t, it| load(t, it.bits(1) as *mut u8, Kind::of($kind), Order::Plain)),
+            (concat!("put", $name), |_, it| store(it.bits(1) as *mut u8, Kind::of($kind), Order::Plain, it.bits(3))),
         )*]);
     };
 }
@@ -201,17 +207,18 @@ builtins! {
         copy_swapping(t, address(t, source, from), address(t, target, to), bytes, element)
     }
 
-    // x86-64 orders loads, and stores, by itself.
     fn loadFence(t) {
+        Fence::Acquire.run();
         Ok(())
     }
 
     fn storeFence(t) {
+        Fence::Release.run();
         Ok(())
     }
 
     fn fullFence(t) {
-        fence(SeqCst);
+        Fence::Full.run();
         Ok(())
     }
 }

@@ -46,7 +46,7 @@ impl Request {
     /// Returns the index after the last that it filled.
     fn fill(&self, t: &mut Thread, walk: Walk<'_>) -> Result<i32> {
         let shows_hidden = self.mode & SHOW_HIDDEN != 0 && self.mode & FINDING_CALLER == 0;
-        let holds_classes = self.buffer.class().component.get() == Some(known().class.class);
+        let holds_classes = self.buffer.class(t).component.get() == Some(known().class.class);
         let mut end = self.indices.start;
         for (index, activation) in self.indices.clone().zip(walk.filter(|it| shows_hidden || !it.method.is_hidden())) {
             let method = activation.method;
@@ -61,7 +61,7 @@ impl Request {
                     method.describe()
                 );
             } else if holds_classes {
-                self.buffer.set_element(index as usize, method.class().handle(t));
+                self.buffer.set_element(t, index as usize, method.class().handle(t));
             } else {
                 let info = t.non_null(self.buffer.element(t, index as usize))?;
                 describe(t, info, activation, self.mode & CLASSES_ONLY != 0)?;
@@ -105,41 +105,46 @@ fn fetch(t: &mut Thread, arguments: Arguments) -> Result<Value> {
 fn describe(t: &mut Thread, info: Handle, Activation { method, bci }: Activation, is_class_only: bool) -> Result<()> {
     let mirror = method.class().handle(t);
     if !is_class_only {
-        let field = t.non_null(info.class().field_named("bci"))?;
+        let field = t.non_null(info.class(t).field_named("bci"))?;
         info.get(t).set_value(field, (bci as i32).into());
     }
-    if let Some(member) = info.class().field_named("memberName").and_then(|field| info.field(t, field.offset)) {
+    if let Some(member) = info.class(t).field_offset("memberName").and_then(|offset| info.field(t, offset)) {
         member_name::set_method(t, member, method);
         return Ok(());
     }
-    let (flags, target) = (t.field_offset(info.class(), "flags")?, t.field_offset(info.class(), "classOrMemberName")?);
+    let flags = t.field_offset::<i32>(info.class(t), "flags")?;
+    let target = t.field_offset(info.class(t), "classOrMemberName")?;
     let sensitive = if method.is_annotated(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
     let hidden = if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
-    info.write(flags, info.read::<i32>(flags) & !0xff_ffff | i32::from(method.access.0) | sensitive | hidden);
+    info.write(t, flags, info.read(t, flags) & !0xff_ffff | i32::from(method.access.0) | sensitive | hidden);
     if is_class_only {
-        info.set_field(target, mirror);
+        info.set_field(t, target, mirror);
     } else {
         let class = t.boot_class("java/lang/invoke/ResolvedMethodName")?;
         let resolved = t.new_instance(class)?;
-        resolved.set_field(t.field_offset(class, "vmholder")?, mirror);
-        resolved.write(t.field_offset(class, "vm_target")?, address_of(method));
-        info.set_field(target, resolved);
+        let (holder, address) = (t.field_offset(class, "vmholder")?, t.field_offset(class, "vm_target")?);
+        resolved.set_field(t, holder, mirror);
+        resolved.write(t, address, address_of(method));
+        info.set_field(t, target, resolved);
     }
     Ok(())
 }
 
 /// What [`describe`] has put in a `StackFrameInfo`.
 pub fn activation_of(t: &mut Thread, info: Handle) -> Result<Activation> {
-    let field = info.class().field_named("memberName").or(info.class().field_named("classOrMemberName"));
-    let member = t.non_null(field.and_then(|field| info.field(t, field.offset)))?;
-    let method: &'static Method = if member.class() == known().member_name.class {
+    let class = info.class(t);
+    let offset = class.field_offset("memberName").or_else(|| class.field_offset("classOrMemberName"));
+    let member = t.non_null(offset.and_then(|offset| info.field(t, offset)))?;
+    let method: &'static Method = if member.class(t) == known().member_name.class {
         t.non_null(handles::target_method(member.get(t)))?
     } else {
+        let address = t.field_offset(member.class(t), "vm_target")?;
         // SAFETY: `describe` wrote the address, and `vmholder` keeps the method loaded.
-        unsafe { record_at(member.read(t.field_offset(member.class(), "vm_target")?)) }
+        unsafe { record_at(member.read(t, address)) }
     };
     // It is a `short` in some libraries, and never needs more.
-    Ok(Activation { method, bci: info.read::<u16>(t.field_offset(info.class(), "bci")?).into() })
+    let bci = t.non_null(class.field_named("bci"))?;
+    Ok(Activation { method, bci: (info.get(t).value(t, bci).to_bits() as u16).into() })
 }
 
 builtins! {
@@ -148,9 +153,10 @@ builtins! {
     fn expandStackFrameInfo(t, this: Handle) {
         let method = activation_of(t, this)?.method;
         for (name, text) in [("name", method.name()), ("type", method.descriptor())] {
-            let offset = t.field_offset(this.class(), name)?;
+            let offset = t.field_offset(this.class(t), name)?;
             if this.field(t, offset).is_none() {
-                this.set_field(offset, t.intern_mutf8(&text)?);
+                let text = t.intern_mutf8(&text)?;
+                this.set_field(t, offset, text);
             }
         }
         Ok(())

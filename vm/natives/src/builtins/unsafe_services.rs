@@ -32,11 +32,11 @@ builtins! {
     }
 
     fn objectFieldOffset0(t, this: (), reflected: Handle) -> i64 {
-        Ok(field(t, reflected, false)?.offset.bytes().into())
+        Ok(field(t, reflected, false)?.offset.into())
     }
 
     fn staticFieldOffset0(t, this: (), reflected: Handle) -> i64 {
-        Ok(field(t, reflected, true)?.offset.bytes().into())
+        Ok(field(t, reflected, true)?.offset.into())
     }
 
     fn staticFieldBase0(t, this: (), reflected: Handle) -> Handle {
@@ -46,7 +46,7 @@ builtins! {
     fn objectFieldOffset1(t, this: (), class: &'static Class, name: Handle) -> i64 {
         let name = strings::to_mutf8(name.get(t));
         let field = class.fields().iter().find(|field| field.name.0 == name);
-        field.map(|field| field.offset.bytes().into()).ok_or_else(|| t.throw_bare(Internal))
+        field.map(|field| field.offset.into()).ok_or_else(|| t.throw_bare(Internal))
     }
 
     fn arrayBaseOffset0(t, this: (), class: &'static Class) -> i32 {
@@ -70,7 +70,7 @@ builtins! {
     }
 
     fn defineClass0(t, this: (), name: Option<Handle>, array: Handle, start: i32, length: i32, loader: Option<Handle>, domain: Option<Handle>) -> Handle {
-        let bytes = array.get(t).elements::<u8>().get(start as usize..).and_then(|rest| rest.get(..length as usize)).map(<[u8]>::to_vec);
+        let bytes = array.get(t).elements::<u8>().get(start as usize..).and_then(|rest| rest.get(..length as usize)).map(|bytes| bytes.iter().map(|byte| byte.get()).collect::<Vec<_>>());
         let bytes = bytes.ok_or_else(|| t.throw_bare(ArrayIndexOutOfBounds))?;
         let (name, loader) = (name.map(|name| internal_name(t, name)), Loader::of(t, loader));
         Ok(define(t, loader, &bytes, Definition::new(name.as_deref(), None, domain, None))?.handle(t))

@@ -1,7 +1,7 @@
 //! Continuations, virtual threads and scoped values.
 
 use rjava_runtime::execution::frames::frames;
-use rjava_runtime::{Handle, Thread, continuations, vm};
+use rjava_runtime::{Handle, Thread, continuations, set_root, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
@@ -48,7 +48,7 @@ builtins! {
     }
 
     fn setCurrentThread(t, this: (), thread: Handle) {
-        t.current.set(thread.slot().get());
+        set_root(&t.current, thread.get(t));
         Ok(())
     }
 
@@ -57,7 +57,7 @@ builtins! {
     }
 
     fn setScopedValueCache(t, cache: Option<Handle>) {
-        t.scoped_value_cache.set(cache.and_then(|cache| cache.slot().get()));
+        set_root(&t.scoped_value_cache, cache.map(|cache| cache.get(t)));
         Ok(())
     }
 

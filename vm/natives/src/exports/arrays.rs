@@ -4,7 +4,7 @@ use crate::reflection::calls::{unbox, widen};
 use rjava_classfile::Kind;
 use rjava_heap::ARRAY_BASE_OFFSET;
 use rjava_runtime::Exception::{ArrayIndexOutOfBounds, IllegalArgument, NegativeArraySize};
-use rjava_runtime::object::boxes;
+use rjava_runtime::object::{Order, boxes};
 use rjava_runtime::{Class, Handle, Result, Thread, Value, throw};
 
 exports! {
@@ -13,7 +13,7 @@ exports! {
     }
 
     fn JVM_NewMultiArray(t, element: &'static Class, dimensions: Handle) -> Handle {
-        let lengths = dimensions.get(t).elements::<i32>().to_vec();
+        let lengths = dimensions.get(t).to_vec::<i32>();
         if !(1..=255).contains(&lengths.len()) {
             return Err(t.throw_bare(IllegalArgument));
         } else if let Some(negative) = lengths.iter().find(|&&length| length < 0) {
@@ -24,7 +24,7 @@ exports! {
     }
 
     fn JVM_GetArrayLength(t, array: Handle) -> i32 {
-        component_of(t, array).map(|_| array.length() as i32)
+        component_of(t, array).map(|_| array.length(t) as i32)
     }
 
     fn JVM_GetArrayElement(t, array: Handle, index: i32) -> Option<Handle> {
@@ -45,10 +45,10 @@ exports! {
             return store_primitive(t, array, index, given);
         }
         offset_of(t, array, index)?;
-        if element.is_some_and(|element| !element.class().is_subtype_of(component)) {
+        if element.is_some_and(|element| !element.class(t).is_subtype_of(component)) {
             throw!(t, IllegalArgument, "array element type mismatch");
         }
-        array.set_element(index as usize, element);
+        array.set_element(t, index as usize, element);
         Ok(())
     }
 
@@ -66,7 +66,7 @@ pub fn new_array(t: &mut Thread, component: &'static Class, length: i32) -> Resu
 }
 
 pub fn component_of(t: &mut Thread, array: Handle) -> Result<&'static Class> {
-    array.class().component.get().ok_or_else(|| t.throw(IllegalArgument, "Argument is not an array"))
+    array.class(t).component.get().ok_or_else(|| t.throw(IllegalArgument, "Argument is not an array"))
 }
 
 fn primitive_access(t: &mut Thread, array: Handle, code: u8) -> Result<Kind> {
@@ -78,7 +78,7 @@ fn primitive_access(t: &mut Thread, array: Handle, code: u8) -> Result<Kind> {
 /// The kind of an element, and its offset in the array.
 fn offset_of(t: &mut Thread, array: Handle, index: i32) -> Result<(Kind, usize)> {
     let kind = component_of(t, array)?.kind;
-    let index = usize::try_from(index).ok().filter(|&index| index < array.length());
+    let index = usize::try_from(index).ok().filter(|&index| index < array.length(t));
     let index = index.ok_or_else(|| t.throw_bare(ArrayIndexOutOfBounds))?;
     Ok((kind, ARRAY_BASE_OFFSET + index * kind.bytes()))
 }
@@ -86,13 +86,13 @@ fn offset_of(t: &mut Thread, array: Handle, index: i32) -> Result<(Kind, usize)>
 fn load(t: &mut Thread, array: Handle, index: i32) -> Result<(Kind, Value)> {
     let (kind, offset) = offset_of(t, array, index)?;
     // SAFETY: an element of that kind lies there.
-    Ok((kind, unsafe { Value::from_bits(t, kind, array.get(t).load_bits(offset, kind)) }))
+    Ok((kind, unsafe { Value::from_bits(t, kind, array.get(t).load_bits(offset, kind, Order::Plain)) }))
 }
 
 fn store_primitive(t: &mut Thread, array: Handle, index: i32, given: (Kind, Value)) -> Result<()> {
     let (kind, offset) = offset_of(t, array, index)?;
     let value = widen(t, given, kind)?;
     // SAFETY: an element of that kind lies there, and the value was converted to it.
-    unsafe { array.get(t).store_bits(offset, kind, value.to_bits()) };
+    unsafe { array.get(t).store_bits(offset, kind, Order::Plain, value.to_bits()) };
     Ok(())
 }

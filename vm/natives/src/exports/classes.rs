@@ -65,7 +65,7 @@ exports! {
 
     fn JVM_SetClassSigners(t, class: &'static Class, signers: Option<Handle>) {
         if !class.is_array() && !class.is_primitive() {
-            class.handle(t).set_field(known().class.signers, signers);
+            class.handle(t).set_field(t, known().class.signers, signers);
         }
         Ok(())
     }
@@ -189,12 +189,15 @@ exports! {
         let lists = [("classes", "classEnabled", &assertions.classes), ("packages", "packageEnabled", &assertions.packages)];
         for (names_field, enabled_field, settings) in lists {
             let names = t.new_array_from(known().string.class, settings, |t, setting| t.new_string(&setting.0))?;
-            directives.set_field(members::offset_of(t, class, names_field)?, names);
+            let offset = t.field_offset(class, names_field)?;
+            directives.set_field(t, offset, names);
             let enabled: Vec<u8> = settings.iter().map(|setting| setting.1.into()).collect();
             let enabled = t.new_primitive_array(Kind::Boolean, &enabled)?;
-            directives.set_field(members::offset_of(t, class, enabled_field)?, enabled);
+            let offset = t.field_offset(class, enabled_field)?;
+            directives.set_field(t, offset, enabled);
         }
-        directives.write(members::offset_of(t, class, "deflt")?, u8::from(assertions.user_default));
+        let offset = t.field_offset(class, "deflt")?;
+        directives.write(t, offset, assertions.user_default);
         Ok(directives)
     }
 }

@@ -1,7 +1,7 @@
 //! `jdk.internal.reflect.ConstantPool`, through which annotations are parsed. Its opaque object is the class's mirror.
 
 use crate::bridge::Object;
-use crate::reflection::{members, new_field_object, new_method_object};
+use crate::reflection::{new_field_object, new_method_object};
 use rjava_classfile::{Constant, Utf8};
 use rjava_runtime::Exception::{IllegalArgument, Named};
 use rjava_runtime::linking::{self, pool};
@@ -62,7 +62,8 @@ exports! {
         }
         let pools = t.boot_class("jdk/internal/reflect/ConstantPool")?;
         let object = t.new_instance(pools)?;
-        object.set_field(members::offset_of(t, pools, "constantPoolOop")?, class.handle(t));
+        let offset = t.field_offset(pools, "constantPoolOop")?;
+        object.set_field(t, offset, class.handle(t));
         Ok(Some(object))
     }
 

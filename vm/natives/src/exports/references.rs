@@ -15,7 +15,7 @@ exports! {
     fn JVM_GetAndClearReferencePendingList(t) -> Option<Handle> {
         let pending = vm().heap.pending_references();
         let head = t.load(pending).map(|head| t.handle(head));
-        pending.set(None);
+        pending.clear();
         Ok(head)
     }
 }

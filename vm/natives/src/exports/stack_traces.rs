@@ -11,7 +11,7 @@ exports! {
 
     fn JVM_InitStackTraceElementArray(t, elements: Handle, throwable: Handle) {
         let frames = backtrace::frames(throwable.get(t));
-        if frames.len() != elements.length() {
+        if frames.len() != elements.length(t) {
             return Err(t.throw_bare(IndexOutOfBounds));
         }
         frames.into_iter().enumerate().try_for_each(|(index, (method, bci))| {

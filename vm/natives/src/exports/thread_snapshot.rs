@@ -105,10 +105,12 @@ impl Facts {
 
 fn fill(t: &mut Thread, object: Handle, ints: &[(&str, i32)], references: &[(&str, Option<Handle>)]) -> Result<Handle> {
     for &(name, value) in ints {
-        object.write(t.field_offset(object.class(), name)?, value);
+        let offset = t.field_offset(object.class(t), name)?;
+        object.write(t, offset, value);
     }
     for &(name, value) in references {
-        object.set_field(t.field_offset(object.class(), name)?, value);
+        let offset = t.field_offset(object.class(t), name)?;
+        object.set_field(t, offset, value);
     }
     Ok(object)
 }

@@ -6,13 +6,13 @@ use rjava_runtime::threads::ThreadObject;
 use rjava_runtime::{Handle, JavaThread, Method, Result, Thread, backtrace, known, vm};
 
 /// Runs `action` on a live thread's record, which stays that thread's meanwhile.
-fn if_alive(t: &mut Thread, thread: Handle, action: impl FnOnce(&'static JavaThread)) -> bool {
+fn if_alive(t: &mut Thread, thread: Handle, action: impl FnOnce(&Thread, &'static JavaThread)) -> bool {
     let _list = t.thread_list();
-    JavaThread::of(thread.get(t)).map(action).is_some()
+    JavaThread::of(thread.get(t)).map(|record| action(t, record)).is_some()
 }
 
 fn stack_traces(t: &mut Thread, threads: Handle) -> Result<Handle> {
-    let objects: Vec<_> = (0..threads.length()).map(|index| threads.element(t, index)).collect();
+    let objects: Vec<_> = (0..threads.length(t)).map(|index| threads.element(t, index)).collect();
     let world = t.stop_the_world();
     let limit =
         vm().options.flags.max_java_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |limit| limit as usize + 1);
@@ -46,9 +46,9 @@ exports! {
     }
 
     fn JVM_Interrupt(t, thread: Handle) {
-        if_alive(t, thread, |record| {
+        if_alive(t, thread, |t, record| {
             if vm().contract().vm_marks_interrupts {
-                thread.write(known().thread.interrupted, 1u8);
+                thread.write(t, known().thread.interrupted, true);
             }
             record.interrupt();
         });
@@ -62,15 +62,15 @@ exports! {
     }
 
     fn JVM_SetNativeThreadName(t, thread: Handle) {
-        if t.java_object().is_some_and(|own| own.is_same(thread)) {
+        if t.java_object().is_some_and(|own| own.is_same(t, thread)) {
             t.publish_name();
         }
         Ok(())
     }
 
     fn JVM_StopThread(t, thread: Handle, exception: Handle) {
-        if !if_alive(t, thread, |record| record.throw_later(exception)) {
-            known().thread.stillborn.inspect(|&offset| thread.write(offset, 1u8));
+        if !if_alive(t, thread, |t, record| record.throw_later(exception.get(t))) {
+            known().thread.stillborn.inspect(|&offset| thread.write(t, offset, true));
         }
         t.poll()
     }
@@ -84,7 +84,7 @@ exports! {
     }
 
     fn JVM_ResumeThread(t, thread: Handle) {
-        if_alive(t, thread, |record| record.set_suspended(false));
+        if_alive(t, thread, |_, record| record.set_suspended(false));
         Ok(())
     }
 

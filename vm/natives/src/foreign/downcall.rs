@@ -31,7 +31,7 @@ builtins! {
             stack_words: stack_ends.max().unwrap_or(0).div_ceil(16) * 2,
             arguments: parameter_kinds(t, method_type).into_iter().zip(storages).collect(),
             results: if has_buffer { Storage::read_all(t, results)? } else { Vec::new() },
-            result_kind: t.non_null(method_type.field(t, known().method_type.result))?.mirrored().kind,
+            result_kind: t.non_null(method_type.field(t, known().method_type.result))?.mirrored(t).kind,
             is_critical: !needs_transition,
         };
         Ok(Box::into_raw(Box::new(plan)).expose_provenance() as i64)
@@ -50,7 +50,8 @@ pub const LINKER: crate::builtins::Table = (NATIVE_LINKER_CLASS, &[("linkToNativ
 fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let method = arguments.0.activations().next().expect("a native's frame").method;
     let entry_point = t.non_null(arguments.handle(usize::from(method.argument_slots) - 1))?;
-    let address: usize = entry_point.read(t.field_offset(entry_point.class(), "downcallStubAddress")?);
+    let offset = t.field_offset(entry_point.class(t), "downcallStubAddress")?;
+    let address: usize = entry_point.read(t, offset);
     // SAFETY: the entry point is reachable from the frame, so its plan is alive.
     let plan = unsafe { &*(address as *const Plan) };
     let (mut registers, mut captured_state, mut slot) = (Registers::default(), 0, 0);

@@ -35,17 +35,18 @@ impl Storage {
     const RETURN_BUFFER: Storage = Storage::Integer(11);
 
     fn read_all(t: &mut Thread, array: Handle) -> Result<Vec<Storage>> {
-        (0..array.length()).map(|index| Storage::read(t, array.element(t, index))).collect()
+        (0..array.length(t)).map(|index| Storage::read(t, array.element(t, index))).collect()
     }
 
     fn read(t: &mut Thread, storage: Option<Handle>) -> Result<Storage> {
         let Some(storage) = storage else { return Ok(Storage::OffsetIntoPrevious) };
-        let mut field = |name| t.field_offset(storage.class(), name);
-        let (kind, size, index) = (field("type")?, field("segmentMaskOrSize")?, field("indexOrOffset")?);
-        match (storage.read::<u8>(kind), storage.read::<u32>(index) as usize) {
+        let class = storage.class(t);
+        let (kind, size) = (t.field_offset::<u8>(class, "type")?, t.field_offset::<i16>(class, "segmentMaskOrSize")?);
+        let index = t.field_offset::<u32>(class, "indexOrOffset")?;
+        match (storage.read(t, kind), storage.read(t, index) as usize) {
             (0, number @ ..16) => Ok(Storage::Integer(number)),
             (1, number @ ..8) => Ok(Storage::Vector(number)),
-            (3, offset) => Ok(Storage::Stack { offset, bytes: usize::from(storage.read::<u16>(size)).min(8) }),
+            (3, offset) => Ok(Storage::Stack { offset, bytes: usize::from(storage.read(t, size) as u16).min(8) }),
             (4, 0) => Ok(Storage::TARGET),
             (4, 1) => Ok(Storage::RETURN_BUFFER),
             (4, 2) => Ok(Storage::CapturedState),

@@ -34,7 +34,7 @@ builtins! {
 
     fn makeUpcallStub(t, target: Handle, abi: (), places: Handle, has_buffer: bool) -> i64 {
         let mut storages = |name| {
-            let offset = t.field_offset(places.class(), name)?;
+            let offset = t.field_offset(places.class(t), name)?;
             let array = t.non_null(places.field(t, offset))?;
             Storage::read_all(t, array)
         };

@@ -4,14 +4,14 @@ use super::undisturbed;
 use crate::bridge::{Env, Object, Opaque, enter};
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use rjava_classfile::Kind;
+use rjava_heap::copy_elements;
 use rjava_runtime::Exception::{ArrayIndexOutOfBounds, ArrayStore, IllegalArgument};
-use rjava_runtime::object::arrays::copy_elements;
 use rjava_runtime::{Class, FieldOffset, Handle, Result, Thread, known, throw, vm};
 use std::sync::OnceLock;
 
 c_functions! {
-    fn GetArrayLength(_t, array: Handle) -> i32 {
-        Ok(array.length() as i32)
+    fn GetArrayLength(t, array: Handle) -> i32 {
+        Ok(array.length(t) as i32)
     }
 
     fn NewObjectArray(t, length: i32, component: &'static Class, initial: Option<Handle>) -> Handle {
@@ -19,7 +19,7 @@ c_functions! {
         let class = component.array_class(t)?;
         let array = new_array(t, class, length)?;
         if initial.is_some() {
-            (0..array.length()).for_each(|index| array.set_element(index, initial));
+            (0..array.length(t)).for_each(|index| array.set_element(t, index, initial));
         }
         Ok(array)
     }
@@ -30,28 +30,28 @@ c_functions! {
 
     fn SetObjectArrayElement(t, array: Handle, index: i32, value: Option<Handle>) {
         let index = element_index(t, array, index)?;
-        if let (Some(value), Some(component)) = (value, array.class().component.get())
-            && !value.class().is_subtype_of(component)
+        if let (Some(value), Some(component)) = (value, array.class(t).component.get())
+            && !value.class(t).is_subtype_of(component)
         {
             let inner = "[]".repeat(component.name.iter().take_while(|&&byte| byte == b'[').count());
-            throw!(t, ArrayStore, "type mismatch: can not store {} to {}[{index}]{inner}", value.class(), component.innermost());
+            throw!(t, ArrayStore, "type mismatch: can not store {} to {}[{index}]{inner}", value.class(t), component.innermost());
         }
-        array.set_element(index, value);
+        array.set_element(t, index, value);
         Ok(())
     }
 
     fn GetArrayElements(t, array: Handle, is_copy: *mut u8) -> *mut u8 {
-        let (data, bytes) = region(t, array, 0, array.length() as i32)?;
+        let (data, bytes) = region(t, array, 0, array.length(t) as i32)?;
         // SAFETY: nothing moves before the copy is made; the caller passes null or a flag.
         unsafe { super::copy_for_c(t, std::slice::from_raw_parts(data, bytes), is_copy) }
     }
 
     fn ReleaseArrayElements(t, array: Handle, elements: *mut u8, mode: i32) {
-        let (data, bytes) = region(t, array, 0, array.length() as i32)?;
+        let (data, bytes) = region(t, array, 0, array.length(t) as i32)?;
         // SAFETY: the caller gives back the copy that it got for this array.
         unsafe {
             if mode != JNI_ABORT {
-                copy_elements(elements, data, bytes, array.class().layout.element_shift);
+                copy_elements(elements, data, bytes, array.class(t).layout.element_shift);
             }
             if mode != JNI_COMMIT {
                 libc::free(elements.cast());
@@ -92,12 +92,12 @@ c_functions! {
         undisturbed(t, |t| crate::builtins::new_direct_buffer(t, address as usize, capacity as usize))
     }
 
-    fn GetDirectBufferAddress(_t, buffer: Option<Handle>) -> usize {
-        Ok(direct(buffer).map_or(0, |(buffer, fields)| buffer.read(fields.address)))
+    fn GetDirectBufferAddress(t, buffer: Option<Handle>) -> usize {
+        Ok(direct(t, buffer).map_or(0, |(buffer, fields)| buffer.read(t, fields.address)))
     }
 
-    fn GetDirectBufferCapacity(_t, buffer: Option<Handle>) -> i64 {
-        Ok(direct(buffer).map_or(-1, |(buffer, fields)| buffer.read::<i32>(fields.capacity).into()))
+    fn GetDirectBufferCapacity(t, buffer: Option<Handle>) -> i64 {
+        Ok(direct(t, buffer).map_or(-1, |(buffer, fields)| buffer.read(t, fields.capacity).into()))
     }
 }
 
@@ -114,7 +114,7 @@ fn new_array(t: &mut Thread, class: &'static Class, length: i32) -> Result<Handl
 }
 
 fn element_index(t: &mut Thread, array: Handle, index: i32) -> Result<usize> {
-    let length = array.length();
+    let length = array.length(t);
     usize::try_from(index).ok().filter(|&index| index < length).ok_or_else(|| t.throw_bad_index(index, length))
 }
 
@@ -122,32 +122,31 @@ fn element_index(t: &mut Thread, array: Handle, index: i32) -> Result<usize> {
 #[inline]
 fn region(t: &mut Thread, array: Handle, start: i32, length: i32) -> Result<(*mut u8, usize)> {
     let end = i64::from(start) + i64::from(length);
-    if array.class().element_kind().is_none_or(|kind| kind == Kind::Reference) {
-        throw!(t, IllegalArgument, "{} is not an array of a primitive type", array.class());
+    if array.class(t).element_kind().is_none_or(|kind| kind == Kind::Reference) {
+        throw!(t, IllegalArgument, "{} is not an array of a primitive type", array.class(t));
     } else if length < 0 {
         throw!(t, ArrayIndexOutOfBounds, "Length {length} is negative");
-    } else if start < 0 || end > array.length() as i64 {
-        throw!(t, ArrayIndexOutOfBounds, "Array region {start}..{end} out of bounds for length {}", array.length());
+    } else if start < 0 || end > array.length(t) as i64 {
+        throw!(t, ArrayIndexOutOfBounds, "Array region {start}..{end} out of bounds for length {}", array.length(t));
     }
-    let shift = array.class().layout.element_shift;
+    let shift = array.class(t).layout.element_shift;
     Ok((array.get(t).data().wrapping_add((start as usize) << shift), (length as usize) << shift))
 }
 
 struct BufferFields {
     direct: &'static Class,
-    address: FieldOffset,
-    capacity: FieldOffset,
+    address: FieldOffset<usize>,
+    capacity: FieldOffset<i32>,
 }
 
 /// `None` unless the object is a direct buffer. There is none until those classes are loaded.
-fn direct(buffer: Option<Handle>) -> Option<(Handle, &'static BufferFields)> {
+fn direct(t: &Thread, buffer: Option<Handle>) -> Option<(Handle, &'static BufferFields)> {
     static FIELDS: OnceLock<BufferFields> = OnceLock::new();
     let fields = FIELDS.get().or_else(|| {
         let (direct, base) =
             (vm().boot_loader.find(b"sun/nio/ch/DirectBuffer")?, vm().boot_loader.find(b"java/nio/Buffer")?);
-        let (address, capacity) =
-            (base.declared_field(b"address", b"J")?.offset, base.declared_field(b"capacity", b"I")?.offset);
+        let (address, capacity) = (base.field_offset("address")?, base.field_offset("capacity")?);
         Some(FIELDS.get_or_init(|| BufferFields { direct, address, capacity }))
     })?;
-    buffer.filter(|buffer| buffer.class().is_subtype_of(fields.direct)).map(|buffer| (buffer, fields))
+    buffer.filter(|buffer| buffer.class(t).is_subtype_of(fields.direct)).map(|buffer| (buffer, fields))
 }

@@ -77,7 +77,7 @@ fn invoke(t: &mut Thread, target: Target, method: &'static Method, source: Sourc
             _ if method.access.is_static() => (None, method),
             Target::Static => return Err(t.throw_null_pointer()),
             Target::Exact(receiver) => (Some(receiver), method),
-            Target::Virtual(receiver) => (Some(receiver), linking::select(t, receiver.class(), method)?),
+            Target::Virtual(receiver) => (Some(receiver), linking::select(t, receiver.class(t), method)?),
         };
         let mut arguments: SmallVec<[Value; 8]> = receiver.into_iter().map(Value::from).collect();
         let kinds = descriptor::parameters(method.descriptor().0).map(Kind::of_descriptor);

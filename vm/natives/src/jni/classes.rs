@@ -43,12 +43,12 @@ c_functions! {
         Ok(from == to || !from.is_primitive() && !to.is_primitive() && from.is_subtype_of(to))
     }
 
-    fn GetObjectClass(_t, object: Handle) -> &'static Class {
-        Ok(object.class())
+    fn GetObjectClass(t, object: Handle) -> &'static Class {
+        Ok(object.class(t))
     }
 
-    fn IsInstanceOf(_t, object: Option<Handle>, class: &'static Class) -> bool {
-        Ok(object.is_none_or(|object| !class.is_primitive() && object.class().is_subtype_of(class)))
+    fn IsInstanceOf(t, object: Option<Handle>, class: &'static Class) -> bool {
+        Ok(object.is_none_or(|object| !class.is_primitive() && object.class(t).is_subtype_of(class)))
     }
 
     fn GetModule(t, class: &'static Class) -> Option<Handle> {
@@ -60,9 +60,10 @@ c_functions! {
 fn calling_class(t: &mut Thread) -> Result<Option<&'static Class>> {
     const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
     match activations(t).next().map(|activation| activation.method.class()) {
-        Some(class) if class.library_name() == LIBRARIES => {
-            Ok(t.call_static(LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?.object().map(Handle::mirrored))
-        }
+        Some(class) if class.library_name() == LIBRARIES => Ok(t
+            .call_static(LIBRARIES, "getFromClass", "()Ljava/lang/Class;", &[])?
+            .object()
+            .map(|mirror| mirror.mirrored(t))),
         other => Ok(other),
     }
 }
@@ -71,5 +72,6 @@ fn calling_class(t: &mut Thread) -> Result<Option<&'static Class>> {
 fn system_loader(t: &Thread) -> &'static Loader {
     let holder = known().class_loader.class;
     let field = holder.declared_field(b"scl", b"Ljava/lang/ClassLoader;");
-    field.map_or(vm().boot_loader, |field| Loader::of(t, holder.handle(t).field(t, field.offset)))
+    let offset = field.and_then(|field| field.typed());
+    offset.map_or(vm().boot_loader, |offset| Loader::of(t, holder.handle(t).field(t, offset)))
 }

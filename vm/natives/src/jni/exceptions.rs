@@ -32,14 +32,14 @@ c_functions! {
     }
 
     fn ExceptionDescribe(t) {
-        let is_reported = |exception: &Handle| !is_a(exception.class(), Exception::Named("java/lang/ThreadDeath"));
+        let is_reported = |exception: &Handle| !is_a(exception.class(t), Exception::Named("java/lang/ThreadDeath"));
         let Some(exception) = t.take_pending().filter(is_reported) else { return Ok(()) };
         let name = t.load(&t.object).and_then(|thread| thread.reference(known().thread.name));
         let name = name.map(|name| format!("in thread \"{}\" ", strings::to_string(name)));
         let _ = t.blocking(|| write!(std::io::stderr(), "Exception {}", name.unwrap_or_default()));
         if let Err(thrown) = t.call_virtual(exception, "printStackTrace", "()V", &[]) {
             t.catch(thrown);
-            complain(&format!(". Uncaught exception of type {}.", exception.class()));
+            complain(&format!(". Uncaught exception of type {}.", exception.class(t)));
         }
         Ok(())
     }

@@ -7,7 +7,6 @@ use crate::reflection;
 use rjava_classfile::{Kind, Utf8};
 use rjava_runtime::Exception::{NoSuchField, NoSuchMethod};
 use rjava_runtime::{Class, Field, Handle, Method, Obj, Result, Thread, Value, linking, throw};
-use std::sync::atomic::{Ordering, fence};
 
 c_functions! {
     fn GetMethodID(t, class: &'static Class, name: Text, descriptor: Text) -> &'static Method {
@@ -104,9 +103,6 @@ fn store(holder: Obj<'_>, field: &Field, integer: u64, float: f64) {
             Kind::Boolean => integer,
             kind => java_bits(kind, integer),
         };
-        holder.store_bits(field.offset.bytes() as usize, field.kind, bits);
-    }
-    if field.access.is_volatile() {
-        fence(Ordering::SeqCst);
+        holder.set_field_bits(field, bits);
     }
 }

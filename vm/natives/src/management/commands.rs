@@ -38,7 +38,7 @@ c_functions! {
     }
 
     fn describe(t, names: Handle, descriptions: *mut CommandDescription) {
-        for index in 0..names.length() {
+        for index in 0..names.length(t) {
             let command = find(t, names.element(t, index))?;
             let permission = permission(command.access);
             let [name, description, impact] = [command.name, command.description, command.impact].map(c_text);

@@ -83,11 +83,12 @@ fn all() -> impl Iterator<Item = Flag<'static>> {
 
 fn choose(t: &mut Thread, names: Option<Handle>) -> Result<Vec<Option<Flag<'static>>>> {
     let Some(names) = names else { return Ok(all().map(Some).collect()) };
+    let count = names.length(t);
     let find = |index| {
         let name = names.get(t).element(index).map(strings::to_string);
         t.non_null(name).map(|name| all().find(|flag| flag.name == name))
     };
-    (0..names.length()).map(find).collect()
+    (0..count).map(find).collect()
 }
 
 fn description(flag: &Flag<'_>, string: impl Fn(&str) -> Object) -> Description {

@@ -97,7 +97,7 @@ c_functions! {
         for (array, spaces) in [(figures.before, report.before), (figures.after, report.after)] {
             // SAFETY: the caller has put a `jobject` there.
             let (array, usages) = (unsafe { Handle::from_c(t, array) }?, new_usages(t, spaces)?);
-            (0..array.length().min(POOLS.len())).for_each(|index| array.set_element(index, usages.element(t, index)));
+            (0..array.length(t).min(POOLS.len())).for_each(|index| array.set_element(t, index, usages.element(t, index)));
         }
         figures.extra_count = figures.extra_room.min(EXTRA_ATTRIBUTES);
         if figures.extra_count > 0 {
@@ -133,7 +133,7 @@ pub(super) fn is_full_collector(t: &mut Thread, bean: Option<Handle>) -> Result<
 fn position(t: &mut Thread, beans: &[Bean], bean: Handle) -> Result<usize> {
     match beans.iter().position(|known| known.get().is_some_and(|slot| slot.get() == bean.slot().get())) {
         Some(index) => Ok(index),
-        None => throw!(t, IllegalArgument, "this {} is not one of the VM's beans", bean.class()),
+        None => throw!(t, IllegalArgument, "this {} is not one of the VM's beans", bean.class(t)),
     }
 }
 

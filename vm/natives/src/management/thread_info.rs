@@ -17,11 +17,11 @@ const IN_NATIVE: i32 = 0x40_0000;
 
 c_functions! {
     fn fill_thread_infos(t, ids: Handle, depth: i32, infos: Handle) -> i32 {
-        if ids.length() != infos.length() {
-            throw!(t, IllegalArgument, "{} thread ids, but room for {} answers", ids.length(), infos.length());
+        if ids.length(t) != infos.length(t) {
+            throw!(t, IllegalArgument, "{} thread ids, but room for {} answers", ids.length(t), infos.length(t));
         }
         let made = new_infos(t, Some(ids), Wanted { depth, monitors: false, synchronizers: false })?;
-        (0..infos.length()).for_each(|index| infos.set_element(index, made.element(t, index)));
+        (0..infos.length(t)).for_each(|index| infos.set_element(t, index, made.element(t, index)));
         Ok(0)
     }
 
@@ -67,9 +67,9 @@ struct Facts {
 
 /// Of the threads with those ids, or of all.
 fn new_infos(t: &mut Thread, ids: Option<Handle>, wanted: Wanted) -> Result<Handle> {
-    let ids: Option<Vec<i64>> = ids.map(|ids| ids.get(t).elements().to_vec());
+    let ids: Option<Vec<i64>> = ids.map(|ids| ids.get(t).to_vec());
     let chosen: Option<HashSet<&i64>> = ids.as_ref().map(|ids| ids.iter().collect());
-    let is_chosen = |it: Obj<'_>| chosen.as_ref().is_none_or(|ids| ids.contains(&it.read::<i64>(known().thread.id)));
+    let is_chosen = |it: Obj<'_>| chosen.as_ref().is_none_or(|ids| ids.contains(&it.read(known().thread.id)));
     let world = t.stop_the_world();
     let owned = if wanted.synchronizers { snapshot::owned_synchronizers(t, &world) } else { Default::default() };
     let gather = |it: ThreadSnapshot<'_>| {

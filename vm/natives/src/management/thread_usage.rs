@@ -35,11 +35,12 @@ c_functions! {
 
     fn fill_internal_times(t, names: Handle, times: Handle) -> i32 {
         let threads = internal_threads(t);
-        for (index, (name, kernel_id)) in threads.iter().enumerate().take(names.length().min(times.length())) {
-            names.set_element(index, t.new_string(name)?);
+        for (index, (name, kernel_id)) in threads.iter().enumerate().take(names.length(t).min(times.length(t))) {
+            let name = t.new_string(name)?;
+            names.set_element(t, index, name);
             times.get(t).set_elements(index, &[nanoseconds(*kernel_id, true)]);
         }
-        Ok(threads.len().min(names.length()) as i32)
+        Ok(threads.len().min(names.length(t)) as i32)
     }
 }
 
@@ -84,13 +85,12 @@ fn measure_one(t: &mut Thread, id: i64, measure: impl Fn(&JavaThread) -> i64) ->
 }
 
 fn measure_all(t: &mut Thread, ids: Handle, answers: Handle, measure: impl Fn(&JavaThread) -> i64) -> Result<()> {
-    if ids.length() != answers.length() {
-        throw!(t, IllegalArgument, "{} thread ids, but room for {} answers", ids.length(), answers.length());
+    if ids.length(t) != answers.length(t) {
+        throw!(t, IllegalArgument, "{} thread ids, but room for {} answers", ids.length(t), answers.length(t));
     }
     let list = t.thread_list();
     let threads: HashMap<i64, _> = list.threads().iter().filter_map(|it| Some((id_of(t, it)?, it))).collect();
-    let figures: Vec<i64> =
-        ids.get(t).elements().iter().map(|id| threads.get(id).map_or(-1, |it| measure(it))).collect();
+    let figures: Vec<i64> = ids.get(t).to_vec().iter().map(|id| threads.get(id).map_or(-1, |it| measure(it))).collect();
     answers.get(t).set_elements(0, &figures);
     Ok(())
 }

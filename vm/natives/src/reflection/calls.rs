@@ -20,10 +20,10 @@ pub fn invoke(
     let (mut selected, mut values) = (method, Values::new());
     if !method.access.is_static() {
         let receiver = t.non_null(receiver)?;
-        if !receiver.class().is_subtype_of(method.class()) {
+        if !receiver.class(t).is_subtype_of(method.class()) {
             throw!(t, IllegalArgument, "object is not an instance of declaring class");
         }
-        selected = linking::select(t, receiver.class(), method).map_err(|thrown| wrap_failure(t, thrown))?;
+        selected = linking::select(t, receiver.class(t), method).map_err(|thrown| wrap_failure(t, thrown))?;
         values.push(receiver.into());
     }
     unpack(t, reflected, method, arguments, &mut values)?;
@@ -48,17 +48,17 @@ fn unpack(
     values: &mut Values,
 ) -> Result<()> {
     let types = parameter_types(t, reflected, method)?;
-    if arguments.map_or(0, Handle::length) != types.length() {
+    if arguments.map_or(0, |array| array.length(t)) != types.length(t) {
         throw!(t, IllegalArgument, "wrong number of arguments");
     }
-    for index in 0..types.length() {
+    for index in 0..types.length(t) {
         let argument = arguments.and_then(|arguments| arguments.element(t, index));
         let wanted = types.get(t).element(index).map(|mirror| mirror.mirrored());
         let wanted = t.non_null(wanted)?;
         values.push(if wanted.is_primitive() {
             let given = unbox(t, argument)?;
             widen(t, given, wanted.kind)?
-        } else if argument.is_none_or(|argument| argument.class().is_subtype_of(wanted)) {
+        } else if argument.is_none_or(|argument| argument.class(t).is_subtype_of(wanted)) {
             argument.into()
         } else {
             throw!(t, IllegalArgument, "argument type mismatch");

@@ -48,20 +48,20 @@ fn set_target(t: &Thread, member: Handle, holder: &Class, target: u32, flags: i3
     member.write(fields.vm_target, target);
 }
 
-pub fn reference_kind(member: Handle) -> Option<ReferenceKind> {
-    ReferenceKind::from_code((member.read::<i32>(known().member_name.flags) >> KIND_SHIFT & 0xf) as u8)
+pub fn reference_kind(t: &Thread, member: Handle) -> Option<ReferenceKind> {
+    ReferenceKind::from_code((member.read(t, known().member_name.flags) >> KIND_SHIFT & 0xf) as u8)
 }
 
 /// Access and loader constraints are checked for the caller, if there is one and `is_checked`.
 pub fn resolve(t: &mut Thread, member: Handle, caller: Option<&'static Class>, is_checked: bool) -> Result<()> {
     let (fields, object) = (&known().member_name, member.get(t));
-    if object.read::<u32>(fields.vm_target) != 0 {
+    if object.read(fields.vm_target) != 0 {
         return Ok(());
     }
     let class = object.reference(fields.holder).map(Obj::mirrored);
     let name = object.reference(fields.name).map(strings::to_mutf8);
     let descriptor = object.reference(fields.member_type).map(descriptor_of);
-    let (Some(class), Some(name), Some(descriptor), Some(kind)) = (class, name, descriptor, reference_kind(member))
+    let (Some(class), Some(name), Some(descriptor), Some(kind)) = (class, name, descriptor, reference_kind(t, member))
     else {
         throw!(t, Internal, "nothing to resolve");
     };
@@ -127,7 +127,8 @@ pub fn expand(t: &mut Thread, member: Handle) -> Result<()> {
     let Some((name, descriptor)) = of_method.or(of_field) else { throw!(t, Internal, "nothing to expand") };
     for (offset, text) in [(known().member_name.name, name), (known().member_name.member_type, descriptor)] {
         if member.get(t).reference(offset).is_none() {
-            member.set_field(offset, t.intern_mutf8(&text)?);
+            let text = t.intern_mutf8(&text)?;
+            member.set_field(t, offset, text);
         }
     }
     Ok(())

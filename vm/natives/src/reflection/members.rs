@@ -2,19 +2,19 @@
 
 use super::{optional_bytes, optional_string};
 use rjava_classfile::{Attributes, Constant, RecordComponent, descriptor};
-use rjava_runtime::Exception::{IllegalArgument, NoSuchField};
+use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::{Class, Field, FieldOffset, Handle, Method, Result, Thread, known, loading, throw, vm};
 use std::sync::OnceLock;
 
 pub const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
 pub const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 
-/// Structs of field offsets, found when first needed.
+/// Structs of field offsets, found when first needed. A field without a type is a reference.
 macro_rules! layouts {
-    ($($layout:ident = $class:literal { $($field:ident),* })*) => {$(
+    ($($layout:ident = $class:literal { $($field:ident $(: $kind:ty)?),* })*) => {$(
         pub struct $layout {
             pub class: &'static Class,
-            $($field: FieldOffset,)*
+            $($field: FieldOffset$(<$kind>)?,)*
         }
 
         impl $layout {
@@ -24,7 +24,7 @@ macro_rules! layouts {
                     return Ok(layout);
                 }
                 let class = t.boot_class($class)?;
-                let layout = $layout { class, $($field: offset_of(t, class, stringify!($field))?,)* };
+                let layout = $layout { class, $($field: t.field_offset(class, stringify!($field).trim_start_matches("r#"))?,)* };
                 Ok(FOUND.get_or_init(|| layout))
             }
         }
@@ -33,24 +33,16 @@ macro_rules! layouts {
 
 layouts! {
     MethodLayout = "java/lang/reflect/Method" {
-        clazz, slot, name, returnType, parameterTypes, exceptionTypes, modifiers, signature, annotations,
+        clazz, slot: i32, name, returnType, parameterTypes, exceptionTypes, modifiers: i32, signature, annotations,
         parameterAnnotations, annotationDefault
     }
     ConstructorLayout = "java/lang/reflect/Constructor" {
-        clazz, slot, parameterTypes, exceptionTypes, modifiers, signature, annotations, parameterAnnotations
+        clazz, slot: i32, parameterTypes, exceptionTypes, modifiers: i32, signature, annotations, parameterAnnotations
     }
-    FieldLayout = "java/lang/reflect/Field" { clazz, slot, name, modifiers, trustedFinal, signature, annotations, r#type }
-    ParameterLayout = "java/lang/reflect/Parameter" { name, modifiers, executable, index }
+    FieldLayout = "java/lang/reflect/Field" { clazz, slot: i32, name, modifiers: i32, trustedFinal: bool, signature, annotations, r#type }
+    ParameterLayout = "java/lang/reflect/Parameter" { name, modifiers: i32, executable, index: i32 }
     ComponentLayout = "java/lang/reflect/RecordComponent" {
         clazz, name, accessor, signature, annotations, typeAnnotations, r#type
-    }
-}
-
-pub fn offset_of(t: &mut Thread, class: &'static Class, name: &str) -> Result<FieldOffset> {
-    let name = name.trim_start_matches("r#");
-    match class.field_named(name) {
-        Some(field) => Ok(field.offset),
-        None => throw!(t, NoSuchField, "{class}.{name}"),
     }
 }
 
@@ -67,15 +59,18 @@ pub fn new_method_object(t: &mut Thread, method: &'static Method) -> Result<Hand
         macro_rules! executable {
             ($layout:ident) => {{
                 let object = t.new_instance($layout.class)?;
-                object.set_field($layout.clazz, holder.handle(t));
-                object.write($layout.slot, method.index() as i32);
-                object.write($layout.modifiers, i32::from(method.access.0));
-                object.set_field($layout.parameterTypes, parameters);
-                object.set_field($layout.exceptionTypes, exceptions);
-                object.set_field($layout.signature, signature(t, holder, attributes)?);
-                object.set_field($layout.annotations, optional_bytes(t, attributes.find(ANNOTATIONS))?);
                 let of_parameters = attributes.find("RuntimeVisibleParameterAnnotations");
-                object.set_field($layout.parameterAnnotations, optional_bytes(t, of_parameters)?);
+                let references = [
+                    ($layout.clazz, Some(holder.handle(t))),
+                    ($layout.parameterTypes, Some(parameters)),
+                    ($layout.exceptionTypes, Some(exceptions)),
+                    ($layout.signature, signature(t, holder, attributes)?),
+                    ($layout.annotations, optional_bytes(t, attributes.find(ANNOTATIONS))?),
+                    ($layout.parameterAnnotations, optional_bytes(t, of_parameters)?),
+                ];
+                object.set_fields(t, &references);
+                object.write(t, $layout.slot, method.index() as i32);
+                object.write(t, $layout.modifiers, i32::from(method.access.0));
                 object
             }};
         }
@@ -85,9 +80,12 @@ pub fn new_method_object(t: &mut Thread, method: &'static Method) -> Result<Hand
         }
         let layout = MethodLayout::get(t)?;
         let object = executable!(layout);
-        object.set_field(layout.name, t.intern_mutf8(&method.name())?);
-        object.set_field(layout.returnType, type_of(t, holder, descriptor::return_type(descriptor))?);
-        object.set_field(layout.annotationDefault, optional_bytes(t, attributes.find("AnnotationDefault"))?);
+        let references = [
+            (layout.name, Some(t.intern_mutf8(&method.name())?)),
+            (layout.returnType, Some(type_of(t, holder, descriptor::return_type(descriptor))?)),
+            (layout.annotationDefault, optional_bytes(t, attributes.find("AnnotationDefault"))?),
+        ];
+        object.set_fields(t, &references);
         if holder.access.is_enum() && method.name() == "values" && method.argument_slots == 0 {
             call_without_handles(t, object)?;
         }
@@ -101,7 +99,8 @@ fn call_without_handles(t: &mut Thread, method: Handle) -> Result<()> {
     if let Some(name) = vm().contract().native_method_accessor {
         let class = t.boot_class(name)?;
         let accessor = t.construct(class, "(Ljava/lang/reflect/Method;)V", &[method.into()])?;
-        method.set_field(offset_of(t, method.class(), "methodAccessor")?, accessor);
+        let offset = t.field_offset(method.class(t), "methodAccessor")?;
+        method.set_field(t, offset, accessor);
     }
     Ok(())
 }
@@ -110,15 +109,18 @@ pub fn new_field_object(t: &mut Thread, field: &'static Field) -> Result<Handle>
     let (layout, holder) = (FieldLayout::get(t)?, field.class());
     t.scope_returning(|t| {
         let object = t.new_instance(layout.class)?;
-        object.set_field(layout.clazz, holder.handle(t));
         let slot = (std::ptr::from_ref(field).addr() - holder.fields().as_ptr().addr()) / size_of::<Field>();
-        object.write(layout.slot, slot as i32);
-        object.write(layout.modifiers, i32::from(field.access.0));
-        object.write(layout.trustedFinal, u8::from(field.is_trusted_final()));
-        object.set_field(layout.name, t.intern_mutf8(&field.name)?);
-        object.set_field(layout.r#type, type_of(t, holder, &field.descriptor)?);
-        object.set_field(layout.signature, signature(t, holder, field.attributes())?);
-        object.set_field(layout.annotations, optional_bytes(t, field.attributes().find(ANNOTATIONS))?);
+        object.write(t, layout.slot, slot as i32);
+        object.write(t, layout.modifiers, i32::from(field.access.0));
+        object.write(t, layout.trustedFinal, field.is_trusted_final());
+        let references = [
+            (layout.clazz, Some(holder.handle(t))),
+            (layout.name, Some(t.intern_mutf8(&field.name)?)),
+            (layout.r#type, Some(type_of(t, holder, &field.descriptor)?)),
+            (layout.signature, signature(t, holder, field.attributes())?),
+            (layout.annotations, optional_bytes(t, field.attributes().find(ANNOTATIONS))?),
+        ];
+        object.set_fields(t, &references);
         Ok(object)
     })
 }
@@ -127,14 +129,17 @@ pub fn new_component_object(t: &mut Thread, record: &'static Class, component: R
     let (layout, attributes) = (ComponentLayout::get(t)?, component.attributes);
     let (name, descriptor) = (record.pool.utf8(component.name), record.pool.utf8(component.descriptor));
     let object = t.new_instance(layout.class)?;
-    object.set_field(layout.clazz, record.handle(t));
-    object.set_field(layout.name, t.intern_mutf8(&name)?);
-    object.set_field(layout.r#type, type_of(t, record, &descriptor)?);
     let accessor = record.find_method(&name, &[b"()", descriptor.0].concat());
-    object.set_field(layout.accessor, accessor.map(|method| new_method_object(t, method)).transpose()?);
-    object.set_field(layout.signature, signature(t, record, attributes)?);
-    object.set_field(layout.annotations, optional_bytes(t, attributes.find(ANNOTATIONS))?);
-    object.set_field(layout.typeAnnotations, optional_bytes(t, attributes.find(TYPE_ANNOTATIONS))?);
+    let references = [
+        (layout.clazz, Some(record.handle(t))),
+        (layout.name, Some(t.intern_mutf8(&name)?)),
+        (layout.r#type, Some(type_of(t, record, &descriptor)?)),
+        (layout.accessor, accessor.map(|method| new_method_object(t, method)).transpose()?),
+        (layout.signature, signature(t, record, attributes)?),
+        (layout.annotations, optional_bytes(t, attributes.find(ANNOTATIONS))?),
+        (layout.typeAnnotations, optional_bytes(t, attributes.find(TYPE_ANNOTATIONS))?),
+    ];
+    object.set_fields(t, &references);
     Ok(object)
 }
 
@@ -153,10 +158,11 @@ pub fn new_parameter_objects(t: &mut Thread, executable: Handle) -> Result<Optio
             _ => throw!(t, IllegalArgument, "Wrong type at constant pool index"),
         };
         let object = t.new_instance(layout.class)?;
-        object.set_field(layout.name, optional_string(t, name)?);
-        object.write(layout.modifiers, i32::from(parameter.access.0));
-        object.set_field(layout.executable, executable);
-        object.write(layout.index, index as i32);
+        let name = optional_string(t, name)?;
+        object.set_field(t, layout.name, name);
+        object.write(t, layout.modifiers, i32::from(parameter.access.0));
+        object.set_field(t, layout.executable, executable);
+        object.write(t, layout.index, index as i32);
         Ok(object)
     });
     array.map(Some)
@@ -165,7 +171,7 @@ pub fn new_parameter_objects(t: &mut Thread, executable: Handle) -> Result<Optio
 /// What a `Method` or `Constructor` stands for.
 pub fn method_of(t: &mut Thread, executable: Handle) -> Result<&'static Method> {
     let (method, constructor) = (MethodLayout::get(t)?, ConstructorLayout::get(t)?);
-    let is_method = executable.class() == method.class;
+    let is_method = executable.class(t) == method.class;
     let place = if is_method {
         (method.class, method.clazz, method.slot)
     } else {
@@ -183,13 +189,13 @@ pub fn field_of(t: &mut Thread, field: Handle) -> Result<&'static Field> {
 fn member_of<T>(
     t: &mut Thread,
     object: Handle,
-    (expected, holder, slot): (&'static Class, FieldOffset, FieldOffset),
+    (expected, holder, slot): (&'static Class, FieldOffset, FieldOffset<i32>),
     members: impl Fn(&'static Class) -> &'static [T],
 ) -> Result<&'static T> {
-    let holder = (object.class() == expected).then(|| object.get(t).reference(holder)).flatten();
-    match holder.and_then(|holder| members(holder.mirrored()).get(object.read::<u32>(slot) as usize)) {
+    let holder = (object.class(t) == expected).then(|| object.get(t).reference(holder)).flatten();
+    match holder.and_then(|holder| members(holder.mirrored()).get(object.read(t, slot) as usize)) {
         Some(member) => Ok(member),
-        None => throw!(t, IllegalArgument, "this {} stands for no member", object.class()),
+        None => throw!(t, IllegalArgument, "this {} stands for no member", object.class(t)),
     }
 }
 

@@ -111,7 +111,7 @@ impl Emitter<'_> {
         let from = match (node.op, node.inputs.first().map(|&input| self.gpr(input))) {
             (Op::ClassOf, Some(object)) => field(object, header::CLASS_WORD_OFFSET),
             (Op::Length, Some(array)) => field(array, ARRAY_LENGTH_OFFSET),
-            (Op::Mirrored, Some(mirror)) => field(mirror, MIRROR_CLASS_OFFSET.bytes() as usize),
+            (Op::Mirrored, Some(mirror)) => field(mirror, MIRROR_CLASS_OFFSET),
             (Op::Mirror, Some(class)) => Mem::at(class, offset_of!(Class, mirror) as i32),
             (Op::HasFinalizer, Some(class)) => Mem::at(class, offset_of!(Class, has_finalizer) as i32),
             (_, Some(class)) => Mem::at(class, offset_of!(Class, component) as i32),

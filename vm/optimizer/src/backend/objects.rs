@@ -63,7 +63,7 @@ impl Emitter<'_> {
         self.a.bind(uncached);
         self.allocate(id, class, to);
         let field = class.fields().iter().find(|field| !field.access.is_static()).expect("a box has a value");
-        self.a.store(ty.width(), emit::field(to, field.offset.bytes() as usize), value);
+        self.a.store(ty.width(), emit::field(to, field.offset as usize), value);
         self.a.bind(done);
     }
 

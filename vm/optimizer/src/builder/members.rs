@@ -49,7 +49,7 @@ fn mode_of(field: &'static Field) -> Mode {
     let class = field.class();
     let is_library = |prefix: &str| class.loader.is_boot() && class.name.starts_with(prefix.as_bytes());
     let is_updater = is_library("java/util/concurrent/atomic/") && class.name.ends_with(b"FieldUpdaterImpl");
-    let is_referent = class == known().reference.class && field.offset == known().reference.referent;
+    let is_referent = class == known().reference.class && field.offset == known().reference.referent.bytes();
     let is_final = match field.access.is_static() {
         true => field.access.is_final() && class.is_initialized() && class != known().system.class,
         false => {

@@ -168,6 +168,6 @@ impl Parser<'_, '_, '_> {
 }
 
 extern "C" fn new_multi_array(t: Thread, class: &'static Class, lengths: Obj<'_>) -> Option<Ref> {
-    let lengths = smallvec::SmallVec::<[i32; 4]>::from_slice(lengths.elements());
+    let lengths = lengths.elements::<i32>().iter().map(|length| length.get()).collect::<smallvec::SmallVec<[i32; 4]>>();
     calls::entry(t, |t| calls::multi_array(t, class, &lengths))
 }

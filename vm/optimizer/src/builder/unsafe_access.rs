@@ -114,7 +114,7 @@ impl Parser<'_, '_, '_> {
         let offset = e.graph.value_of(offset).filter(|_| stamp.excludes(0))?;
         let is_there = |is_static: bool| {
             move |field: &&Field| {
-                i64::from(field.offset.bytes()) == offset && field.kind == kind && field.access.is_static() == is_static
+                i64::from(field.offset) == offset && field.kind == kind && field.access.is_static() == is_static
             }
         };
         match e.graph[base].op {

@@ -310,7 +310,7 @@ impl Access {
     }
 
     pub fn field(field: &'static Field, mode: Mode) -> Access {
-        Access { place: Place::Field(field), kind: field.kind, mode, offset: field.offset.bytes() as i32 }
+        Access { place: Place::Field(field), kind: field.kind, mode, offset: field.offset as i32 }
     }
 
     /// How far the index is shifted.

@@ -62,7 +62,7 @@ fn describe(graph: &Graph, id: Id) -> Option<VirtualObject> {
         Op::New(class) if class.layout.shape == Shape::Instance => (class, Form::Instance, Vec::new()),
         Op::Box(class) => {
             let value = class.fields().iter().find(|field| !field.access.is_static())?;
-            (class, Form::Box, vec![(value.offset.bytes() as i32, value.kind)])
+            (class, Form::Box, vec![(value.offset as i32, value.kind)])
         }
         Op::NewArray(class) => {
             let length = graph.value_of(graph[id].inputs[0]).filter(|&length| length <= LONGEST_ARRAY)?;

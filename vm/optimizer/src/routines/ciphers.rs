@@ -75,9 +75,9 @@ pub extern "C" fn counter_mode(mode: Obj<'_>, input: Array, from: i32, count: i3
         let block_in = |offset| target::<u8>(mode.reference(offset), 0, BLOCK).map(<*mut u8>::cast::<[u8; 16]>);
         let counter_at = block_in(offset_in!(mode, b"counter", b"[B")?)?;
         let pad_at = block_in(offset_in!(mode, b"encryptedCounter", b"[B")?)?;
-        let used_at = offset_in!(mode, b"used", b"I")?;
+        let used_at = offset_in!(mode, b"used", b"I", u32)?;
         let (input, output) = (target::<u8>(input, from, count)?, target::<u8>(output, to, count)?);
-        let (length, mut used, mut done) = (count as usize, mode.read::<u32>(used_at) as usize, 0);
+        let (length, mut used, mut done) = (count as usize, mode.read(used_at) as usize, 0);
         // SAFETY: the two blocks and both ranges have been checked, and `done` stays within the ranges.
         unsafe {
             let (mut counter, mut pad) = (u128::from_be_bytes(*counter_at), *pad_at);

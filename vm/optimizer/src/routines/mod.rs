@@ -120,10 +120,10 @@ fn target<T>(array: Array<'_>, start: i32, count: i32) -> Option<*mut T> {
 
 /// The offset of a field of a library class, which is looked up once.
 macro_rules! offset_in {
-    ($object:expr, $name:literal, $descriptor:literal) => {{
-        static OFFSET: std::sync::OnceLock<Option<rjava_runtime::FieldOffset>> = std::sync::OnceLock::new();
+    ($object:expr, $name:literal, $descriptor:literal $(, $kind:ty)?) => {{
+        static OFFSET: std::sync::OnceLock<Option<rjava_runtime::FieldOffset$(<$kind>)?>> = std::sync::OnceLock::new();
         let find = || $object.class().ancestry().find_map(|class| class.declared_field($name, $descriptor));
-        *OFFSET.get_or_init(|| find().map(|field| field.offset))
+        *OFFSET.get_or_init(|| find()?.typed())
     }};
 }
 use offset_in;

@@ -212,7 +212,8 @@ impl CompiledCode for OptimizedCode {
                 let kind = match self.value(frame, site, home) {
                     Value::Virtual(index) => LockKind::ScalarReplaced(self.tables.objects[index as usize].class),
                     Value::Bits(bits) if at.nested_locks >> number & 1 != 0 => {
-                        LockKind::Eliminated(Ref::from_bits(bits as u32)?)
+                        // SAFETY: a state's locks are objects, which collections keep current.
+                        LockKind::Eliminated(unsafe { Ref::from_bits(bits as u32) }?)
                     }
                     Value::Bits(_) => LockKind::Taken,
                 };

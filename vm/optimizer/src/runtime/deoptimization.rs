@@ -12,6 +12,7 @@ use rjava_classfile::{Kind, bytecode};
 use rjava_heap::Ref;
 use rjava_runtime::execution::Frame;
 use rjava_runtime::meta::address_of;
+use rjava_runtime::object::Order;
 use rjava_runtime::threads::lock_stack::{Entry, RECURSIVE, UNFRAMED};
 use rjava_runtime::threads::monitor::LOCKED;
 use rjava_runtime::{Handle, Obj, Result, Thread, vm};
@@ -52,11 +53,11 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     history::count_deoptimization(stopped.code, innermost, reason);
     let exception = t.take_pending();
     let returned = match resume {
-        Resume::Returned(bits) if returns_reference(innermost, values.len()) => Ref::from_bits(bits as u32),
+        // SAFETY: the callee has just returned the reference.
+        Resume::Returned(bits) if returns_reference(innermost, values.len()) => unsafe { Obj::from_bits(bits) },
         _ => None,
     };
-    // SAFETY: the callee has just returned the reference.
-    let returned = returned.map(|raw| t.handle(unsafe { Obj::from_raw(raw) }));
+    let returned = returned.map(|object| t.handle(object));
     let Ok(objects) = allocate_objects(t, stopped) else {
         // The frames cannot be rebuilt, so the error leaves them all.
         return leave_frame(t, stopped.frame);
@@ -139,7 +140,7 @@ fn cached_box(t: &Thread, object: &VirtualObject, value: Value) -> Option<Ref> {
     let Value::Bits(bits) = value else { return None };
     let number = if object.fields[0].1 == Kind::Long { bits as i64 } else { (bits as i32).into() };
     let field = box_cache(object.class)?;
-    let cache = field.class().mirror(t).reference(field.offset)?;
+    let cache = field.class().mirror(t).reference(field.typed()?)?;
     let index = usize::try_from(number.wrapping_sub(LEAST_CACHED.into())).ok().filter(|&it| it < cache.length())?;
     cache.element(index).map(Obj::raw)
 }
@@ -166,7 +167,7 @@ impl Rebuilder<'_> {
         for (index, object, values) in virtual_objects(self.stopped) {
             for (&(offset, kind), &home) in object.fields.iter().zip(values) {
                 // SAFETY: the compiled code would have stored that value there.
-                unsafe { self.object(index).store_bits(offset as usize, kind, self.bits(home)) };
+                unsafe { self.object(index).store_bits(offset as usize, kind, Order::Plain, self.bits(home)) };
             }
         }
     }
@@ -213,8 +214,10 @@ impl Rebuilder<'_> {
         let mut old = old.into_iter().peekable();
         for (&(at, values), &base) in frames.iter().rev().zip(bases) {
             for (number, &home) in values[values.len() - usize::from(at.locks)..].iter().enumerate() {
+                // SAFETY: a state's locks are objects, and no safepoint comes while frames are rebuilt.
+                let object = unsafe { Ref::from_bits(self.bits(home) as u32).expect("a locked object").follow() };
                 let is_recursive = match self.stopped.value(home) {
-                    Value::Virtual(index) => self.object(index).header().fetch_or(LOCKED, Relaxed) & LOCKED != 0,
+                    Value::Virtual(_) => object.header().fetch_or(LOCKED, Relaxed) & LOCKED != 0,
                     _ if at.nested_locks >> number & 1 != 0 => true,
                     _ => {
                         // What JNI has locked in between keeps its place.
@@ -225,7 +228,7 @@ impl Rebuilder<'_> {
                     }
                 };
                 let tag = base as u32 | if is_recursive { RECURSIVE } else { 0 };
-                stack.push(Entry { object: Ref::from_bits(self.bits(home) as u32), tag });
+                stack.push(Entry { object: Some(object.raw()), tag });
             }
         }
         stack.forget_newest(usize::from(matches!(resume, Resume::Locking)));

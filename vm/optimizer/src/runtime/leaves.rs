@@ -1,15 +1,15 @@
 //! The functions that intrinsics call.
 
 use rjava_classfile::Kind;
-use rjava_compiler::calls::{clone_in_buffer, entry};
-use rjava_heap::{Ref, mark_cards};
-use rjava_runtime::object::arrays::copy_elements;
+use rjava_compiler::calls::entry;
+use rjava_heap::{REFERENCE_BYTES, Ref};
+use rjava_runtime::object::arrays::ArrayCopy;
 use rjava_runtime::{Class, Method, Obj, Thread};
 
 /// `System.arraycopy` for arguments that have been checked.
 pub fn element_copier(kind: Kind) -> *const () {
     match (kind, kind.bytes()) {
-        (Kind::Reference, _) => copy::<2, true> as _,
+        (Kind::Reference, _) => copy::<{ REFERENCE_BYTES.ilog2() as u8 }, true> as _,
         (_, 1) => copy::<0, false> as _,
         (_, 2) => copy::<1, false> as _,
         (_, 4) => copy::<2, false> as _,
@@ -17,25 +17,14 @@ pub fn element_copier(kind: Kind) -> *const () {
     }
 }
 
-extern "C" fn copy<const SHIFT: u8, const MARKS: bool>(
-    source: Obj<'_>,
-    from: u32,
-    target: Obj<'_>,
-    to: u32,
-    count: u32,
-) {
-    let (start, bytes) = (target.data().wrapping_add((to as usize) << SHIFT), (count as usize) << SHIFT);
-    // SAFETY: compiled code has checked both ranges.
-    unsafe { copy_elements(source.data().add((from as usize) << SHIFT), start, bytes, SHIFT) };
-    if MARKS {
-        mark_cards(start.addr()..start.addr() + bytes);
-    }
+extern "C" fn copy<const SHIFT: u8, const REFERENCES: bool>(source: Obj, from: i32, target: Obj, to: i32, count: i32) {
+    // SAFETY: compiled code has checked the types and both ranges.
+    unsafe { ArrayCopy { source, from, target, to, count }.run_unchecked(SHIFT, REFERENCES) };
 }
 
-/// The object is `Cloneable`.
 pub extern "C" fn clone_object(t: Thread, original: Obj<'_>) -> Option<Ref> {
     let slowly = |t| entry(t, |t| t.clone_object(t.handle(original)).map(|copy| copy.slot().get()));
-    clone_in_buffer(&t, original).or_else(|| slowly(t))
+    t.clone_in_buffer(original).or_else(|| slowly(t))
 }
 
 pub extern "C" fn nano_time() -> i64 {

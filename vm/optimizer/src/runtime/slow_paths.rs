@@ -69,7 +69,8 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
         Action::New { class, to } => {
             // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.
             let object = t.new_raw_instance(class)?;
-            rjava_heap::mark_cards(object.address()..object.address() + object.size());
+            // SAFETY: just allocated.
+            rjava_heap::barrier::cover(unsafe { object.follow() });
             (object, to)
         }
         Action::NewArray { class, length, to } => (t.new_raw_array(class, read(length) as i32)?, to),
@@ -94,7 +95,7 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
 
 fn object_in(frame: Frame, register: Register) -> Ref {
     // SAFETY: the stub has saved the registers there.
-    Ref::from_bits(unsafe { *saved(frame, register) } as u32).expect("an object that is not null")
+    unsafe { Ref::from_bits(*saved(frame, register) as u32) }.expect("an object that is not null")
 }
 
 /// The saved registers lie outside the frame, so a virtual thread can leave its carrier only from the interpreter.

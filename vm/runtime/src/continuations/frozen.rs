@@ -13,7 +13,7 @@ use crate::threads::lock_stack::{Entry, RECURSIVE, UNFRAMED};
 use crate::{Class, FieldOffset, Handle, Obj, Result, Thread, Thrown, known, vm};
 use rjava_arch::convention::Anchor;
 use rjava_classfile::Kind;
-use rjava_heap::{Slot, mark_card};
+use rjava_heap::Slot;
 use smallvec::SmallVec;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -36,7 +36,8 @@ const COUNTS: usize = 4;
 
 impl<'t> Layout<'t> {
     fn of(chunk: Obj<'t>) -> Layout<'t> {
-        let words = chunk.reference(library().words).expect("a frozen chunk").elements::<usize>();
+        // SAFETY: only freezing writes the array, which cannot happen while the frames are frozen.
+        let words: &[usize] = unsafe { chunk.reference(library().words).expect("a frozen chunk").settled_elements() };
         let (&[top_offset, stack, references, locks], rest) = words.split_first_chunk::<COUNTS>().expect("the counts");
         let ((stack, rest), tags) = (rest.split_at(stack), references..references + locks);
         Layout { top_offset, stack, reference_offsets: &rest[..references], lock_tags: &rest[tags] }
@@ -119,17 +120,11 @@ impl Frozen {
     }
 }
 
-fn slots_of(references: Obj<'_>) -> &[Slot] {
-    // SAFETY: those are the elements of an object array, which stays in place while it is borrowed.
-    unsafe { std::slice::from_raw_parts(references.data().cast(), references.length()) }
-}
-
 /// The arrays are kept for the next time.
 fn empty(chunk: Obj<'_>) {
     chunk.write(library().chunk_top, 0u32);
     if let Some(references) = chunk.reference(library().references) {
-        // SAFETY: zeros are nulls, and need no barrier.
-        unsafe { references.data().cast::<u32>().write_bytes(0, references.length()) };
+        references.clear_references();
     }
 }
 
@@ -181,17 +176,13 @@ impl Thread {
             .zip(entries.clone())
             .for_each(|(tag, entry)| *tag = entry.tag.wrapping_sub(start as u32) as usize);
 
-        let (of_frames, rest) = slots_of(references).split_at(roots.len());
-        let (of_locks, of_classes) = rest.split_at(locks);
-        let store = |slot: &Slot, object| {
-            slot.set(object);
-            mark_card(slot.address());
-        };
         // SAFETY: the survey found a reference at each offset.
-        of_frames.iter().zip(&roots).for_each(|(slot, offset)| store(slot, unsafe { Slot::at(start + offset) }.get()));
-        of_locks.iter().zip(entries).for_each(|(slot, entry)| store(slot, entry.object));
-        of_classes.iter().zip(&unloadable).for_each(|(slot, class)| store(slot, class.mirror.get()));
-        chunk.write(library().chunk_top, 1u32);
+        let of_frames = roots.iter().map(|offset| self.load(unsafe { Slot::at(start + offset) }));
+        // SAFETY: collections keep the lock stack current.
+        let of_locks = entries.map(|entry| entry.object.map(|raw| unsafe { Obj::from_raw(raw) }));
+        let of_classes = unloadable.iter().map(|class| self.load(&class.mirror));
+        references.set_references(0..references.length(), of_frames.chain(of_locks).chain(of_classes));
+        chunk.write(self, library().chunk_top, 1u32);
         pause.store(chunk.get(self));
         Ok(Ok(Frozen { chunk, bottom, locks }))
     }
@@ -203,10 +194,10 @@ impl Thread {
         component: &'static Class,
         length: usize,
     ) -> Result<Handle> {
-        if let Some(array) = chunk.field(self, field).filter(|array| array.length() >= length) {
+        if let Some(array) = chunk.field(self, field).filter(|array| array.length(self) >= length) {
             return Ok(array);
         }
-        self.new_array(component, length).inspect(|&array| chunk.set_field(field, array))
+        self.new_array(component, length).inspect(|&array| chunk.set_field(self, field, array))
     }
 }
 
@@ -229,7 +220,7 @@ pub(super) unsafe fn thaw(t: &Thread, chunk: Obj<'_>, bottom: usize) -> Frame {
 #[inline]
 unsafe fn restore(chunk: Obj<'_>, start: usize, mut add_lock: impl FnMut(Entry)) -> Frame {
     let (layout, references) = (Layout::of(chunk), chunk.reference(library().references).expect("a frozen chunk"));
-    let mut objects = slots_of(references).iter().map(Slot::get);
+    let mut objects = references.references().map(|object| object.map(Obj::raw));
     // SAFETY: by the caller's word; the offsets lie within the stack.
     let top = unsafe {
         let top = layout.unpack(start);
@@ -248,7 +239,7 @@ unsafe fn restore(chunk: Obj<'_>, start: usize, mut add_lock: impl FnMut(Entry))
 
 /// `None` unless the continuation's frames are frozen.
 pub(super) fn chunk_of(continuation: Obj<'_>) -> Option<Obj<'_>> {
-    continuation.reference(super::LIBRARY.get()?.tail).filter(|chunk| chunk.read::<u32>(library().chunk_top) != 0)
+    continuation.reference(super::LIBRARY.get()?.tail).filter(|chunk| chunk.read(library().chunk_top) != 0)
 }
 
 pub(super) fn locked_objects(chunk: Obj<'_>) -> impl Iterator<Item = Obj<'_>> {

@@ -61,12 +61,12 @@ struct Library {
     chunk_class: &'static Class,
     tail: FieldOffset,
     /// Not 0 while the chunk holds frames, which is how the library tells.
-    chunk_top: FieldOffset,
+    chunk_top: FieldOffset<u32>,
     words: FieldOffset,
     references: FieldOffset,
-    pause: FieldOffset,
+    pause: FieldOffset<u32>,
     monitor: FieldOffset,
-    queue_state: FieldOffset,
+    queue_state: FieldOffset<u8>,
     thread: FieldOffset,
 }
 
@@ -79,30 +79,25 @@ fn library() -> &'static Library {
 fn load_library(t: &mut Thread, continuation: &'static Class) -> Result<()> {
     let chunk_class = t.boot_class("jdk/internal/vm/StackChunk")?;
     let enter = t.find_method(continuation, "enter", "(Ljdk/internal/vm/Continuation;Z)V")?;
-    let tail = t.field_offset(continuation, "tail")?;
-    let mut field = |name| t.field_offset(chunk_class, name);
-    let (chunk_top, words, references) = (field("sp")?, field("vm_words")?, field("vm_references")?);
-    let (pause, monitor, queue_state, thread) =
-        (field("vm_pause")?, field("vm_monitor")?, field("vm_queue_state")?, field("vm_thread")?);
-    LIBRARY.get_or_init(|| Library {
+    let found = Library {
         enter,
         chunk_class,
-        tail,
-        chunk_top,
-        words,
-        references,
-        pause,
-        monitor,
-        queue_state,
-        thread,
-    });
+        tail: t.field_offset(continuation, "tail")?,
+        chunk_top: t.field_offset(chunk_class, "sp")?,
+        words: t.field_offset(chunk_class, "vm_words")?,
+        references: t.field_offset(chunk_class, "vm_references")?,
+        pause: t.field_offset(chunk_class, "vm_pause")?,
+        monitor: t.field_offset(chunk_class, "vm_monitor")?,
+        queue_state: t.field_offset(chunk_class, "vm_queue_state")?,
+        thread: t.field_offset(chunk_class, "vm_thread")?,
+    };
+    LIBRARY.get_or_init(|| found);
     Ok(())
 }
 
 impl Pause {
     fn of(chunk: Obj<'_>) -> Pause {
-        [Pause::Yielding, Pause::Locking, Pause::Waiting, Pause::WaitingInVain]
-            [chunk.read::<u32>(library().pause) as usize]
+        [Pause::Yielding, Pause::Locking, Pause::Waiting, Pause::WaitingInVain][chunk.read(library().pause) as usize]
     }
 
     fn store(self, chunk: Obj<'_>) {
@@ -117,7 +112,8 @@ impl Thread {
             load_library(self, Frame::anchored(self).activations().next().expect("a native's frame").method.class())?;
         }
         let Some(chunk) = continuation.field(self, library().tail) else {
-            continuation.set_field(library().tail, self.new_instance(library().chunk_class)?);
+            let chunk = self.new_instance(library().chunk_class)?;
+            continuation.set_field(self, library().tail, chunk);
             return Err(self.switch(Switch::Start, continuation));
         };
         if Frame::anchored(self).base().saturating_sub(frozen::stack_bytes(chunk.get(self)))
@@ -170,12 +166,12 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
         Switch::Start => {
             t.arguments.0[0].set(object.raw().bits().into());
             t.arguments.0[1].set(0);
-            t.pending_slot().set(None);
+            t.pending_slot().clear();
             Transfer { value: address_of(library().enter).into(), target: stubs.tail_call_method }
         }
         Switch::Leave(bottom) => {
             t.context.anchor.set(bottom.anchor());
-            t.pending_slot().set(None);
+            t.pending_slot().clear();
             Transfer { value: 0, target: stubs.return_value }
         }
         Switch::MakeRoom => {
@@ -186,8 +182,8 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
         Switch::Thaw(bottom) => {
             // SAFETY: the previous round has moved `rsp` below that space, and the frame that was there is finished.
             let top = unsafe { frozen::thaw(t, object, bottom) };
-            t.pending_slot().set(None);
-            let is_interrupted = t.load(&t.current).is_some_and(|thread| thread.flag(known().thread.interrupted));
+            t.pending_slot().clear();
+            let is_interrupted = t.load(&t.current).is_some_and(|thread| thread.read(known().thread.interrupted));
             match Pause::of(object) {
                 Pause::Locking => monitors::finish_locking(t, object, top),
                 Pause::WaitingInVain if is_interrupted => {

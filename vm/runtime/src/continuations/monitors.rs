@@ -16,7 +16,7 @@ use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
 use std::collections::VecDeque;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicI32, Ordering::*, fence};
+use std::sync::atomic::{Ordering::*, fence};
 use std::time::Duration;
 
 /// Values of `VirtualThread.state`.
@@ -30,10 +30,10 @@ mod state {
 }
 
 struct ThreadFields {
-    state: FieldOffset,
-    notified: FieldOffset,
-    timeout: FieldOffset,
-    is_listed: FieldOffset,
+    state: FieldOffset<i32>,
+    notified: FieldOffset<bool>,
+    timeout: FieldOffset<i64>,
+    is_listed: FieldOffset<bool>,
 }
 
 static FIELDS: OnceLock<ThreadFields> = OnceLock::new();
@@ -56,20 +56,20 @@ impl Thread {
             return Ok(None);
         };
         if FIELDS.get().is_none() {
-            let mut field = |name| self.field_offset(thread.class(), name);
+            let class = thread.class(self);
             let found = ThreadFields {
-                state: field("state")?,
-                notified: field("notified")?,
-                timeout: field("timeout")?,
-                is_listed: field("onWaitingList")?,
+                state: self.field_offset(class, "state")?,
+                notified: self.field_offset(class, "notified")?,
+                timeout: self.field_offset(class, "timeout")?,
+                is_listed: self.field_offset(class, "onWaitingList")?,
             };
             FIELDS.get_or_init(|| found);
         }
         // A failure to allocate only pins the thread.
         let frozen = self.freeze(pause).map_err(|thrown| self.catch(thrown)).ok().and_then(std::result::Result::ok);
         Ok(frozen.inspect(|frozen| {
-            frozen.chunk.set_field(library().monitor, monitor);
-            frozen.chunk.set_field(library().thread, thread);
+            frozen.chunk.set_field(self, library().monitor, monitor);
+            frozen.chunk.set_field(self, library().thread, thread);
         }))
     }
 
@@ -85,7 +85,7 @@ impl Thread {
             if !lock_or_queue(self, frozen.chunk.get(self), 0) {
                 return Err(frozen.leave(self));
             }
-            frozen.chunk.set_field(library().monitor, None);
+            frozen.chunk.set_field(self, library().monitor, None);
             frozen.discard(self);
         }
         self.locks.push(Entry { object: monitor.slot().get(), tag });
@@ -97,7 +97,7 @@ impl Thread {
         let Some(frozen) = self.freeze_for(monitor, Pause::Waiting)? else { return Ok(()) };
         let (chunk, object) = (frozen.chunk.get(self), monitor.get(self));
         let thread = thread_of(chunk);
-        thread.write(fields().notified, 0u8);
+        thread.write(fields().notified, false);
         thread.write(fields().timeout, timeout.map_or(0, |timeout| timeout.as_millis() as i64));
         thread.write(fields().state, if timeout.is_some() { state::TIMED_WAITING } else { state::WAITING });
         chunk.write(library().queue_state, WAITING);
@@ -174,11 +174,10 @@ pub(crate) fn notify(t: &Thread, root: &Slot) {
     let Some(chunk) = t.load(root) else { return };
     chunk.write(library().queue_state, ENTERING);
     let thread = thread_of(chunk);
-    thread.write(fields().notified, 1u8);
+    thread.write(fields().notified, true);
     fence(SeqCst);
-    // SAFETY: the field is an aligned int, and the object does not move meanwhile.
-    let word = unsafe { AtomicI32::from_ptr((thread.address() + fields().state.bytes() as usize) as *mut i32) };
-    let _ = word
+    let _ = thread
+        .atomic(fields().state)
         .fetch_update(SeqCst, SeqCst, |now| matches!(now, state::WAIT | state::TIMED_WAIT).then_some(state::BLOCKED));
 }
 
@@ -191,6 +190,6 @@ pub fn next_to_unblock(t: &mut Thread) -> Option<Handle> {
     })?;
     let thread = t.handle(thread_of(t.load(root)?));
     STRONG_GLOBALS.remove(root);
-    thread.write(fields().is_listed, 1u8);
+    thread.write(t, fields().is_listed, true);
     Some(thread)
 }

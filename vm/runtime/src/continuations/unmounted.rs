@@ -10,7 +10,7 @@ use crate::{Class, FieldOffset, Obj, Thread, known, vm};
 pub struct VirtualThreads {
     class: &'static Class,
     continuation: FieldOffset,
-    state: FieldOffset,
+    state: FieldOffset<i32>,
     /// The values of the state, which differ between updates of one release.
     not_alive: [Option<i32>; 2],
     parked: [Option<i32>; 2],
@@ -32,11 +32,11 @@ impl VirtualThreads {
     /// `None` while there can be none.
     pub fn find(t: &Thread) -> Option<VirtualThreads> {
         let class = vm().boot_loader.find(b"java/lang/VirtualThread").filter(|class| class.is_initialized())?;
-        let integer = |name: &str| class.declared_field(name.as_bytes(), b"I").map(|field| field.offset);
+        let integer = |name: &str| class.field_offset::<i32>(name);
         let constant = |name: &str| Some(class.mirror(t).read(integer(name)?));
         Some(VirtualThreads {
             class,
-            continuation: class.declared_field(b"cont", b"Ljdk/internal/vm/Continuation;")?.offset,
+            continuation: class.declared_field(b"cont", b"Ljdk/internal/vm/Continuation;")?.typed()?,
             state: integer("state")?,
             not_alive: ["NEW", "TERMINATED"].map(constant),
             parked: ["PARKING", "PARKED"].map(constant),
@@ -53,7 +53,7 @@ impl VirtualThreads {
         let chunk = object.reference(self.continuation).and_then(frozen::chunk_of);
         let (monitor, timed) = (chunk.and_then(monitor_of), self.timed.contains(&state));
         let (activity, blocker) = match chunk.filter(|_| monitor.is_some()) {
-            Some(chunk) if chunk.read::<u8>(library().queue_state) == WAITING => (Activity::Waiting { timed }, monitor),
+            Some(chunk) if chunk.read(library().queue_state) == WAITING => (Activity::Waiting { timed }, monitor),
             Some(chunk) if Pause::of(chunk) == Pause::Locking => (Activity::EnteringMonitor, monitor),
             Some(_) => (Activity::ReenteringMonitor, monitor),
             None if timed || self.parked.contains(&state) => {

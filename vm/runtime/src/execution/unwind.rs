@@ -5,7 +5,7 @@
 
 use super::{Frame, SharedFrame};
 use crate::errors::Exception::IllegalMonitorState;
-use crate::{Method, Thread, linking, vm};
+use crate::{Method, Thread, linking, set_root, vm};
 use rjava_arch::stubs::Transfer;
 
 pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
@@ -36,13 +36,13 @@ impl SharedFrame {
         let Some(handler) = find_handler(t, self.method, self.bci) else {
             let is_locking = self.method.access.is_synchronized() && !self.method.access.is_native();
             if !self.method.access.is_native() && t.release_locks_of(self.frame) != usize::from(is_locking) {
-                t.pending_slot().set(None);
+                t.pending_slot().clear();
                 t.throw_bare(IllegalMonitorState);
             }
             return None;
         };
-        self.frame.root(self.max_locals() as usize).set(t.pending_slot().get());
-        t.pending_slot().set(None);
+        set_root(self.frame.root(self.max_locals() as usize), t.load(t.pending_slot()));
+        t.pending_slot().clear();
         Some(handler)
     }
 

@@ -39,7 +39,7 @@ impl Thread {
         descriptor: &str,
         arguments: &[Value],
     ) -> Result<Value> {
-        let method = self.find_method(receiver.class(), name, descriptor)?;
+        let method = self.find_method(receiver.class(self), name, descriptor)?;
         self.call_on(receiver, method, arguments)
     }
 

@@ -204,7 +204,7 @@ pub(crate) fn push_pending_references(t: &mut Thread) -> Result<()> {
                 if let Some(last) = std::iter::successors(first, |it| it.reference(link)).last() {
                     last.set_reference(link, class.mirror(t).reference(head));
                     class.mirror(t).set_reference(head, first);
-                    pending.set(None);
+                    pending.clear();
                 }
                 t.notify(lock, true)
             })

@@ -31,7 +31,7 @@ pub fn describe_place(t: &Thread, class: &'static Class) -> String {
 pub fn describe_lineage(t: &Thread, class: &'static Class) -> String {
     let loader = class.loader.object(t).filter(|_| !class.loader.domain.permanent);
     let parent = loader.and_then(|loader| {
-        let parent = loader.reference(known().class_loader.class.field_named("parent")?.offset);
+        let parent = loader.reference(known().class_loader.parent);
         Some(format!(", parent loader {}", Loader::of(t, parent.map(|it| t.handle(it))).describe(t)))
     });
     describe_place(t, class) + &parent.unwrap_or_default()

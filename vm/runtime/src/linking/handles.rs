@@ -7,7 +7,6 @@ use crate::meta::{Linker, record_at};
 use crate::{Field, Method, Obj, Result, Thread, known, throw};
 use parking_lot::Mutex;
 use rjava_classfile::{Access, Kind, descriptor};
-use rjava_heap::Ref;
 
 /// The bit of `MemberName.flags` that says it names a field.
 pub const IS_FIELD: i32 = 0x4_0000;
@@ -27,7 +26,7 @@ fn target<T>(member: Obj<'_>, field_bit: i32) -> Option<&'static T> {
     let fields = &known().member_name;
     let address: u32 = member.read(fields.vm_target);
     // SAFETY: the flags tell the record's type, and the member's `clazz` keeps it loaded.
-    (address != 0 && member.read::<i32>(fields.flags) & IS_FIELD == field_bit).then(|| unsafe { record_at(address) })
+    (address != 0 && member.read(fields.flags) & IS_FIELD == field_bit).then(|| unsafe { record_at(address) })
 }
 
 /// The method that `invokeBasic` on this handle runs.
@@ -88,8 +87,7 @@ pub(super) fn native_linker(t: &mut Thread, descriptor: &[u8]) -> Result<&'stati
 pub fn linker_target(t: &mut Thread, method: &Method, linker: Linker) -> Result<&'static Method> {
     let record = t.record();
     // SAFETY: lambda forms pass references in those slots, and no safepoint has come since.
-    let object =
-        |slot: usize| Ref::from_bits(record.arguments.0[slot].get() as u32).map(|raw| unsafe { Obj::from_raw(raw) });
+    let object = |slot: usize| unsafe { Obj::from_bits(record.arguments.0[slot].get()) };
     let target = match linker {
         Linker::InvokeBasic => entry_of(t.non_null(object(0))?),
         _ => object(usize::from(method.argument_slots) - 1).and_then(target_method),

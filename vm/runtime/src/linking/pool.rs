@@ -172,7 +172,7 @@ pub(super) fn failing_consistently<R>(
                 }
                 _ => message,
             };
-            let error = t.new_throwable(earlier.class(), message, cause.filter(|cause| !cause.is_same(earlier)))?;
+            let error = t.new_throwable(earlier.class(t), message, cause.filter(|cause| !cause.is_same(t, earlier)))?;
             return Err(t.rethrow(error));
         }
         resolve(t).inspect_err(|_| {

@@ -4,7 +4,7 @@ use super::{mirror, tables};
 use crate::errors::Exception::IllegalArgument;
 use crate::meta::{ClassState, Link, Origin};
 use crate::object::Known;
-use crate::{Class, Result, Thread, known, vm};
+use crate::{Class, Result, Thread, known, set_root, vm};
 use rjava_classfile::{Access, AttributesAt, Kind, Pool, Utf8};
 use rjava_heap::{ARRAY_BASE_OFFSET, Layout, Shape};
 
@@ -22,7 +22,7 @@ impl Class {
         }
         let _keep_loaded = self.handle(t);
         let class = array_record(known(), self);
-        class.mirror.set(mirror::create(t, class, None)?.slot().get());
+        set_root(&class.mirror, mirror::create(t, class, None)?.get(t));
         let winner = self.array.publish(class);
         if winner == class {
             self.domain.contents.lock().classes.push(class);

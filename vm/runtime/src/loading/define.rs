@@ -4,7 +4,7 @@ use super::{built_in, constraints, field_layout, mirror, package_of, tables};
 use crate::errors::Exception::{self, *};
 use crate::meta::{ClassState, Domain, Link, Origin, Resolved, address_of};
 use crate::object::is_known;
-use crate::{Class, Handle, Loader, Method, Result, Thread, linking, throw, vm};
+use crate::{Class, Handle, Loader, Method, Result, Thread, linking, set_root, throw, vm};
 use rjava_classfile::bytecode::op;
 use rjava_classfile::{Checks, ClassFile, FormatError, Kind, Pool, Utf8};
 use rustc_hash::FxHashSet;
@@ -354,10 +354,10 @@ fn publish(t: &mut Thread, class: &'static Class, definition: &Definition<'_>) -
     let loader = class.loader;
     let mirror = is_known().then(|| mirror::create(t, class, definition.protection_domain)).transpose()?;
     if let (Some(mirror), Some(hidden)) = (mirror, definition.hidden) {
-        mirror.set_field(crate::known().class.class_data, hidden.class_data);
+        mirror.set_field(t, crate::known().class.class_data, hidden.class_data);
     }
     // No safepoint lies between here and the class's place among the roots.
-    class.mirror.set(mirror.and_then(|mirror| mirror.slot().get()));
+    set_root(&class.mirror, mirror.map(|mirror| mirror.get(t)));
     if !class.is_hidden {
         match constraints::record(loader, class) {
             Ok(()) => {}

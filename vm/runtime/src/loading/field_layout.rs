@@ -2,9 +2,9 @@
 
 use crate::meta::{Domain, Link};
 use crate::object::injected_fields;
-use crate::{Class, Field, FieldOffset};
+use crate::{Class, Field};
 use rjava_classfile::{Access, AttributesAt, ClassFile, Kind, Pool, Utf8};
-use rjava_heap::{Layout, Run, Shape};
+use rjava_heap::{Layout, REFERENCE_BYTES, Run, Shape};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -29,16 +29,7 @@ pub(super) fn lay_out(
     let boot_name = if is_boot { file.name().0 } else { b"" };
     let field = |access, name, descriptor: Utf8<'static>, attributes_at, is_injected| {
         let kind = Kind::of_descriptor(&descriptor);
-        Field {
-            offset: FieldOffset(0),
-            class: Link::default(),
-            access,
-            kind,
-            is_injected,
-            attributes_at,
-            name,
-            descriptor,
-        }
+        Field { offset: 0, class: Link::default(), access, kind, is_injected, attributes_at, name, descriptor }
     };
     let declared = file
         .fields
@@ -74,12 +65,12 @@ pub(super) fn lay_out(
             && !(boot_name == b"java/lang/ref/Reference" && field.name == "referent")
     };
     let inherited = parent.map_or(&[][..], |parent| parent.layout.reference_runs);
-    let mut offsets: Vec<u32> = all.iter().filter(is_strong).map(|field| field.offset.0).collect();
+    let mut offsets: Vec<u32> = all.iter().filter(is_strong).map(|field| field.offset).collect();
     offsets.sort_unstable();
     let mut runs = inherited.to_vec();
     for &offset in &offsets {
         match runs.last_mut() {
-            Some(last) if last.offset + 4 * last.count == offset => last.count += 1,
+            Some(last) if last.offset + REFERENCE_BYTES as u32 * last.count == offset => last.count += 1,
             _ => runs.push(Run { offset, count: 1 }),
         }
     }
@@ -102,7 +93,7 @@ fn place<'a>(fields: impl Iterator<Item = &'a mut Field>, mut end: u32) -> u32 {
         let fits = |gap: &&mut Range<u32>| {
             field.kind != Kind::Reference && gap.len() as u32 >= size && gap.end.is_multiple_of(size)
         };
-        field.offset.0 = if let Some(gap) = gaps.iter_mut().find(fits) {
+        field.offset = if let Some(gap) = gaps.iter_mut().find(fits) {
             gap.end -= size;
             gap.end
         } else {

@@ -74,7 +74,7 @@ impl Class {
             if let Some(index) = field.attributes().constant_value() {
                 let bits = linking::pool::constant_bits(t, self, index)?;
                 // SAFETY: the format checks have matched the constant to the field's type.
-                unsafe { self.mirror(t).store_bits(field.offset.0 as usize, field.kind, bits) };
+                unsafe { self.mirror(t).set_field_bits(field, bits) };
             }
         }
         if !self.is_interface() {
@@ -104,7 +104,7 @@ impl Class {
 }
 
 fn as_error(t: &mut Thread, exception: Handle) -> Thrown {
-    if errors::is_a(exception.class(), Exception::Error) {
+    if errors::is_a(exception.class(t), Exception::Error) {
         return t.rethrow(exception);
     }
     let class = t.boot_class(ExceptionInInitializer.class_name());
@@ -114,7 +114,7 @@ fn as_error(t: &mut Thread, exception: Handle) -> Thrown {
 
 /// Keeps the cause for later `NoClassDefFoundError`s: a summary, since the exception itself may hold on to anything.
 fn remember_failure(t: &mut Thread, mirror: Handle, exception: Handle) {
-    if mirror.mirrored().name == ExceptionInInitializer.class_name() {
+    if mirror.mirrored(t).name == ExceptionInInitializer.class_name() {
         return;
     }
     let name = t.load(&t.object).and_then(|thread| thread.reference(known().thread.name)).map(strings::to_string);
@@ -122,9 +122,9 @@ fn remember_failure(t: &mut Thread, mirror: Handle, exception: Handle) {
         format!("Exception {} [in thread \"{}\"]", errors::summary(exception.get(t)), name.unwrap_or_default());
     let thrown = t.throw(ExceptionInInitializer, &message);
     let (summary, fields) = (t.catch(thrown), &known().throwable);
-    if errors::is_a(summary.class(), ExceptionInInitializer) {
-        summary.set_field(fields.backtrace, exception.field(t, fields.backtrace));
-        summary.write(fields.depth, exception.read::<i32>(fields.depth));
-        mirror.set_field(known().class.initialization_error, summary);
+    if errors::is_a(summary.class(t), ExceptionInInitializer) {
+        summary.set_field(t, fields.backtrace, exception.field(t, fields.backtrace));
+        summary.write(t, fields.depth, exception.read(t, fields.depth));
+        mirror.set_field(t, known().class.initialization_error, summary);
     }
 }

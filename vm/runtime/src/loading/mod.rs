@@ -80,8 +80,8 @@ fn call_loader(t: &mut Thread, object: Handle, name: &[u8]) -> Result<Option<&'s
     let dotted: Vec<u8> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
     let dotted = t.new_string_mutf8(&dotted)?;
     let declared = t.find_method(known().class_loader.class, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;")?;
-    let selected = crate::linking::select(t, object.class(), declared)?;
-    Ok(t.call_on(object, selected, &[dotted.into()])?.object().map(Handle::mirrored))
+    let selected = crate::linking::select(t, object.class(t), declared)?;
+    Ok(t.call_on(object, selected, &[dotted.into()])?.object().map(|mirror| mirror.mirrored(t)))
 }
 
 /// Like [`try_load`], but a class that is not found is a `NoClassDefFoundError`.

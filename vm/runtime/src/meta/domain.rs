@@ -4,7 +4,7 @@ use super::Class;
 use super::arena::Arena;
 use super::modules::{Module, Package};
 use crate::object::strings;
-use crate::{Handle, Obj, Thread, known, vm};
+use crate::{Handle, Obj, Thread, known, set_root, vm};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 use rjava_heap::Slot;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -129,7 +129,7 @@ impl Domain {
         }
         let slot = &contents.unused_roots[0];
         contents.unused_roots = &contents.unused_roots[1..];
-        slot.set(object.map(Obj::raw));
+        set_root(slot, object);
         slot
     }
 
@@ -137,7 +137,7 @@ impl Domain {
     pub fn lend_root(&'static self, object: Obj<'_>) -> LentRoot {
         let returned = self.contents.lock().returned_roots.pop();
         let slot = returned.unwrap_or_else(|| self.new_root(None));
-        slot.set(Some(object.raw()));
+        set_root(slot, object);
         LentRoot { domain: self, slot }
     }
 
@@ -160,7 +160,7 @@ pub struct LentRoot {
 impl Drop for LentRoot {
     fn drop(&mut self) {
         let mut contents = self.domain.contents.lock();
-        self.slot.set(None);
+        self.slot.clear();
         contents.returned_roots.push(self.slot);
     }
 }
@@ -204,7 +204,7 @@ impl Loader {
         let Some(object) = object.map(|handle| handle.get(t)) else { return vm().boot_loader };
         let fields = &known().class_loader;
         // SAFETY: the field is hidden from Java, and holds 0 or a record that lives as long as the object.
-        let existing = || unsafe { (object.read::<usize>(fields.vm_loader) as *const Loader).as_ref() };
+        let existing = || unsafe { (object.read(fields.vm_loader) as *const Loader).as_ref() };
         existing().unwrap_or_else(|| {
             let _alone = CREATION.lock();
             existing().unwrap_or_else(|| {

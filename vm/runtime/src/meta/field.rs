@@ -1,12 +1,13 @@
 //! The record of a field. Static fields lie in their class's mirror.
 
 use super::{Class, Link};
-use crate::FieldOffset;
+use crate::object::Order;
 use rjava_classfile::{Access, Attributes, AttributesAt, Kind, Utf8};
 
 #[repr(C, align(8))]
 pub struct Field {
-    pub offset: FieldOffset,
+    /// In bytes. [`Field::typed`] gives what the accessors take.
+    pub offset: u32,
     pub class: Link<Class>,
     pub access: Access,
     pub kind: Kind,
@@ -21,6 +22,11 @@ impl Field {
     #[inline]
     pub fn class(&self) -> &'static Class {
         self.class.get().expect("a field of a defined class")
+    }
+
+    #[inline]
+    pub fn order(&self) -> Order {
+        if self.access.is_volatile() { Order::Volatile } else { Order::Plain }
     }
 
     pub fn attributes(&self) -> Attributes<'static> {

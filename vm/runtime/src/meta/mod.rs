@@ -43,7 +43,7 @@ pub struct Link<T: 'static>(AtomicU32, PhantomData<fn() -> &'static T>);
 
 impl<T> Link<T> {
     pub fn new(target: Option<&'static T>) -> Self {
-        Link(AtomicU32::new(target.map_or(0, address_of)), PhantomData)
+        Link(AtomicU32::new(target.map_or(0, Self::encode)), PhantomData)
     }
 
     #[inline]
@@ -53,13 +53,17 @@ impl<T> Link<T> {
     }
 
     pub fn set(&self, target: Option<&'static T>) {
-        self.0.store(target.map_or(0, address_of), Ordering::Release);
+        self.0.store(target.map_or(0, Self::encode), Ordering::Release);
     }
 
     /// Sets the link unless another thread has, and returns the winner.
     pub fn publish(&self, target: &'static T) -> &'static T {
-        let _ = self.0.compare_exchange(0, address_of(target), Ordering::AcqRel, Ordering::Acquire);
+        let _ = self.0.compare_exchange(0, Self::encode(target), Ordering::AcqRel, Ordering::Acquire);
         self.get().unwrap_or(target)
+    }
+
+    fn encode(target: &'static T) -> u32 {
+        u32::try_from(std::ptr::from_ref(target).expose_provenance()).expect("a record in the metadata region")
     }
 }
 
@@ -94,4 +98,16 @@ compared_by_address!(Class, Method, Field, Loader, Domain, modules::Module);
 fn annotation_names(attributes: Attributes<'static>) -> impl Iterator<Item = Utf8<'static>> {
     let names = attributes.annotation_types().filter_map(|it| it.0.strip_prefix(b"L")?.strip_suffix(b";"));
     names.map(|name| Utf8(rjava_jdk::renames::todays_name(crate::vm().contract().renamed_classes, name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Link;
+
+    #[test]
+    #[should_panic = "a record in the metadata region"]
+    fn a_link_refuses_a_target_whose_address_it_would_cut_short() {
+        // So large a block is mapped by itself, far above 4 GiB.
+        Link::new(vec![0u8; 64 << 20].leak().first());
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::{Domain, Loader};
 use crate::errors::Exception::{IllegalArgument, IllegalState};
-use crate::{Obj, Result, Thread, known, throw, vm};
+use crate::{Obj, Result, Thread, known, set_root, throw, vm};
 use parking_lot::RwLock;
 use rjava_classfile::Utf8;
 use rjava_heap::Slot;
@@ -61,12 +61,12 @@ impl Module {
     pub fn of(t: &Thread, object: Obj<'_>) -> &'static Module {
         let fields = known().module();
         // SAFETY: the field is hidden from Java, and holds 0 or a record that lives as long as the module's loader.
-        let bound = unsafe { (object.read::<usize>(fields.vm_module) as *const Module).as_ref() };
+        let bound = unsafe { (object.read(fields.vm_module) as *const Module).as_ref() };
         bound.unwrap_or_else(|| Loader::of(t, object.reference(fields.loader).map(|it| t.handle(it))).unnamed_module)
     }
 
     pub(crate) fn bind(&self, object: Option<Obj<'_>>) {
-        self.object.set(object.map(Obj::raw));
+        set_root(&self.object, object);
         if let Some(object) = object {
             object.write(known().module().vm_module, std::ptr::from_ref(self).expose_provenance());
         }

@@ -1,11 +1,12 @@
 //! Making objects. The `raw` functions serve execution tiers, which put the result in a frame at once.
 
-use super::{FieldOffset, Handle, Primitive};
+use super::{Handle, MIRROR_CLASS_OFFSET, Primitive};
 use crate::errors::Exception::{Instantiation, InstantiationError, NegativeArraySize};
 use crate::meta::address_of;
 use crate::{Class, Obj, Result, Thread, gc, known, throw, vm};
 use rjava_classfile::Kind;
-use rjava_heap::{ARRAY_LENGTH_OFFSET, Ref, array_bytes, header, mark_cards};
+use rjava_heap::{ARRAY_LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET};
+use rjava_heap::{Ref, Shape, array_bytes, barrier, header};
 
 /// HotSpot's limit, which programs probe.
 pub const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -13,7 +14,7 @@ pub const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
 impl Thread {
     /// A zeroed object with its header set. The caller sets whatever else gives its size before the next safepoint.
     #[inline]
-    pub(crate) fn allocate(&mut self, class: &'static Class, bytes: usize) -> Result<Ref> {
+    fn allocate(&mut self, class: &'static Class, bytes: usize) -> Result<Ref> {
         if vm().options.flags.stress_gc != 0 {
             self.scope(|t| gc::stress(t, class));
         }
@@ -22,8 +23,30 @@ impl Thread {
             None => self.scope(|t| gc::allocate_slowly(t, class, bytes))?,
         };
         // SAFETY: the heap has just given this thread that memory.
-        unsafe { (address as *mut u64).write(header::new(address_of(class) as usize)) };
-        Ok(Ref::from_address(address))
+        Ok(unsafe { begin(address, class) })
+    }
+
+    /// The address of that many zeroed, young bytes, if the thread's buffer has them.
+    #[inline]
+    fn take_from_buffer(&self, bytes: usize) -> Option<usize> {
+        let start = self.tlab.top.get();
+        if bytes > self.tlab.end.get() - start {
+            return None;
+        }
+        self.tlab.top.set(start + bytes);
+        Some(start)
+    }
+
+    /// A `java.lang.Class` of that size, whose static fields start with so many references.
+    pub(crate) fn allocate_mirror(&mut self, class: &'static Class, bytes: u32, references: u32) -> Result<Handle> {
+        let raw = self.allocate(known().class.class, bytes as usize)?;
+        // SAFETY: these are the first fields of the new mirror.
+        unsafe {
+            set_word(raw, MIRROR_SIZE_OFFSET, bytes);
+            set_word(raw, MIRROR_STATIC_COUNT_OFFSET, references);
+            set_word(raw, MIRROR_CLASS_OFFSET, address_of(class));
+        }
+        Ok(self.handles.push(raw))
     }
 
     /// The class must be initialized and concrete.
@@ -57,7 +80,7 @@ impl Thread {
         }
         let raw = self.allocate(array_class, array_bytes(&array_class.layout, length as _))?;
         // SAFETY: just allocated.
-        unsafe { Obj::from_raw(raw) }.write(FieldOffset(ARRAY_LENGTH_OFFSET as u32), length);
+        unsafe { set_word(raw, ARRAY_LENGTH_OFFSET, length as u32) };
         Ok(raw)
     }
 
@@ -91,7 +114,9 @@ impl Thread {
         let length = (size_of_val(values) / element.bytes()).try_into().unwrap_or(i32::MAX);
         let raw = self.new_raw_array(known().primitive_array(element), length)?;
         let array = self.handles.push(raw);
-        array.get(self).set_elements(0, values);
+        let elements = &array.get(self).elements::<T>()[..values.len()];
+        // SAFETY: the array has room for the values, and no other thread knows it yet.
+        unsafe { elements.as_ptr().cast::<T>().cast_mut().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
         Ok(array)
     }
 
@@ -105,7 +130,7 @@ impl Thread {
         let items: Vec<T> = items.into_iter().collect();
         let array = self.new_array(component, items.len())?;
         for (index, item) in items.into_iter().enumerate() {
-            self.scope(|t| make(t, item).map(|element| array.set_element(index, element)))?;
+            self.scope(|t| make(t, item).map(|element| array.set_element(t, index, element)))?;
         }
         Ok(array)
     }
@@ -120,24 +145,87 @@ impl Thread {
         }
         let array = self.new_raw_array(array_class, lengths[0]).map(|raw| self.handles.push(raw))?;
         if let (Some(component), inner @ [_, ..]) = (array_class.component.get(), &lengths[1..]) {
-            for index in 0..array.length() {
-                self.scope(|t| t.new_multi_array(component, inner).map(|row| array.set_element(index, row)))?;
+            for index in 0..array.length(self) {
+                self.scope(|t| t.new_multi_array(component, inner).map(|row| array.set_element(t, index, row)))?;
             }
         }
         Ok(array)
     }
 
-    /// A shallow copy, whether or not the class is `Cloneable`. Not for mirrors.
-    pub fn clone_object(&mut self, original: Handle) -> Result<Handle> {
-        let (class, bytes) = (original.class(), original.get(self).raw().size());
-        let raw = self.allocate(class, bytes)?;
-        let (from, to) = (original.get(self).address(), raw.address());
-        // SAFETY: both objects have `bytes` bytes, of which the first 8 are the header.
-        unsafe { super::arrays::copy_elements((from + 8) as *const u8, (to + 8) as *mut u8, bytes - 8, 3) };
-        if class.element_kind().is_none_or(|kind| kind == Kind::Reference) {
-            mark_cards(to..to + bytes);
+    /// An array of two dimensions, if it is small and the thread's buffer has room for all rows.
+    pub fn matrix_in_buffer(&self, class: &'static Class, lengths: &[i32]) -> Option<Ref> {
+        let &[rows @ 0..4096, columns @ 0..4096] = lengths else { return None };
+        let row_class = class.component.get().filter(|row_class| row_class.is_array())?;
+        let (spine_bytes, row_bytes) =
+            (array_bytes(&class.layout, rows as usize), array_bytes(&row_class.layout, columns as usize));
+        let start = self.take_from_buffer(spine_bytes + rows as usize * row_bytes)?;
+        // SAFETY: the arrays lie in what has just been taken from the buffer, and no safepoint follows here.
+        unsafe {
+            let begin_array = |address: usize, class: &Class, length: i32| {
+                let raw = begin(address, class);
+                set_word(raw, ARRAY_LENGTH_OFFSET, length as u32);
+                Obj::from_raw(raw)
+            };
+            let matrix = begin_array(start, class, rows);
+            let row = |index: usize| Some(begin_array(start + spine_bytes + index * row_bytes, row_class, columns));
+            matrix.set_references(0..rows as usize, (0..rows as usize).map(row));
+            Some(matrix.raw())
         }
+    }
+
+    /// `Object.clone`.
+    pub fn clone_object(&mut self, original: Handle) -> Result<Handle> {
+        let (class, bytes) = (original.class(self), original.get(self).size());
+        if !is_cloneable(class) {
+            throw!(self, crate::Exception::CloneNotSupported, "{class}");
+        }
+        let raw = self.allocate(class, bytes)?;
+        // SAFETY: the copy has just been allocated with the original's class and size.
+        unsafe { barrier::clone_into(original.get(self).in_heap(), raw, bytes) };
         let raw = self.register_if_finalizable(raw)?;
         Ok(self.handles.push(raw))
     }
+
+    /// The same without a safepoint. `None` if it takes more than room in the thread's buffer.
+    #[inline]
+    pub fn clone_in_buffer(&self, original: Obj<'_>) -> Option<Ref> {
+        let (class, bytes) = (original.class(), original.size());
+        if class.has_finalizer || !is_cloneable(class) {
+            return None;
+        }
+        let address = self.take_from_buffer(bytes)?;
+        // SAFETY: the copy has just been cut from the buffer, with the original's class and size.
+        unsafe {
+            let raw = begin(address, class);
+            barrier::clone_into_young(original.in_heap(), raw, bytes);
+            Some(raw)
+        }
+    }
+}
+
+/// Mirrors and references never are.
+#[inline]
+fn is_cloneable(class: &'static Class) -> bool {
+    class.is_array() || class.layout.shape == Shape::Instance && class.is_subtype_of(known().cloneable.class)
+}
+
+/// Writes the header of a new object.
+///
+/// # Safety
+/// The heap has just given the thread that memory.
+#[inline]
+unsafe fn begin(address: usize, class: &Class) -> Ref {
+    // SAFETY: by the caller's word.
+    unsafe {
+        (address as *mut u64).write(header::new(address_of(class) as usize));
+        Ref::from_address(address)
+    }
+}
+
+/// # Safety
+/// The object is new, and has an int at that offset.
+#[inline]
+unsafe fn set_word(object: Ref, offset: usize, value: u32) {
+    // SAFETY: by the caller's word.
+    unsafe { ((object.address() + offset) as *mut u32).write(value) };
 }

@@ -1,82 +1,119 @@
 //! Rooted references. A handle is the address of a slot that the collector updates, and so is a JNI `jobject`.
 //!
 //! Local handles lie on a per-thread stack. They end with the enclosing [`Thread::scope`], native call or runtime call.
+//! A lifetime for that was turned down, since it would be in nearly every signature. Debug builds number the handles
+//! instead, and panic when one is used after its end.
 
-use super::{FieldOffset, Obj, Primitive};
+use super::{FieldOffset, Obj, Primitive, set_root};
 use crate::{Class, Result, Thread};
 use parking_lot::Mutex;
 use rjava_heap::{Ref, Slot};
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::NonNull;
 
-/// Never null: Java's null is `None`.
+/// Never null: Java's null is `None`. Every access takes the thread, so there is none while it counts as stopped.
+///
+/// ```compile_fail,E0502
+/// fn racing(t: &mut rjava_runtime::Thread, array: rjava_runtime::Handle) -> usize {
+///     t.blocking(|| array.length(t))
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
-#[repr(transparent)]
-pub struct Handle(NonNull<Slot>);
+pub struct Handle {
+    slot: NonNull<Slot>,
+    /// `None` unless the slot is on the thread's stack of handles.
+    #[cfg(debug_assertions)]
+    ticket: Option<Ticket>,
+}
+
+/// Which of the handles that have had a place on the stack this is.
+#[cfg(debug_assertions)]
+#[derive(Clone, Copy, Debug)]
+struct Ticket {
+    index: u32,
+    serial: u32,
+}
 
 impl Handle {
     /// `None` if the root holds null. It must not become null while the handle is in use.
     #[inline]
     pub fn of_root(slot: &'static Slot) -> Option<Handle> {
-        slot.get().map(|_| Handle(slot.into()))
+        slot.get().map(|_| Handle {
+            slot: slot.into(),
+            #[cfg(debug_assertions)]
+            ticket: None,
+        })
     }
 
+    /// What C knows as a `jobject`.
     #[inline]
     pub fn slot(self) -> &'static Slot {
         // SAFETY: slots of handles are never unmapped while their scope lasts.
-        unsafe { self.0.as_ref() }
+        unsafe { self.slot.as_ref() }
     }
 
     #[inline]
+    #[track_caller]
     pub fn get(self, t: &Thread) -> Obj<'_> {
+        debug_assert!(t.handles.is_current(self), "a handle has outlived its scope");
         t.load(self.slot()).expect("a live handle")
     }
 
-    /// For uses that end before the caller goes on.
     #[inline]
-    fn peek<'t>(self) -> Obj<'t> {
-        // SAFETY: handles are used by running threads, and the callers below reach no safepoint.
-        unsafe { Obj::from_raw(self.slot().get().expect("a live handle")) }
+    #[track_caller]
+    pub fn class(self, t: &Thread) -> &'static Class {
+        self.get(t).class()
     }
 
-    pub fn class(self) -> &'static Class {
-        self.peek().class()
+    #[inline]
+    #[track_caller]
+    pub fn mirrored(self, t: &Thread) -> &'static Class {
+        self.get(t).mirrored()
     }
 
-    pub fn mirrored(self) -> &'static Class {
-        self.peek().mirrored()
+    #[inline]
+    #[track_caller]
+    pub fn length(self, t: &Thread) -> usize {
+        self.get(t).length()
     }
 
-    pub fn length(self) -> usize {
-        self.peek().length()
+    #[track_caller]
+    pub fn is_same(self, t: &Thread, other: Handle) -> bool {
+        self.get(t) == other.get(t)
     }
 
-    pub fn is_same(self, other: Handle) -> bool {
-        self.peek() == other.peek()
+    #[track_caller]
+    pub fn read<T: Primitive>(self, t: &Thread, offset: FieldOffset<T>) -> T {
+        self.get(t).read(offset)
     }
 
-    pub fn read<T: Primitive>(self, offset: FieldOffset) -> T {
-        self.peek().read(offset)
+    #[track_caller]
+    pub fn write<T: Primitive>(self, t: &Thread, offset: FieldOffset<T>, value: T) {
+        self.get(t).write(offset, value);
     }
 
-    pub fn write<T: Primitive>(self, offset: FieldOffset, value: T) {
-        self.peek().write(offset, value);
-    }
-
+    #[track_caller]
     pub fn field(self, t: &Thread, offset: FieldOffset) -> Option<Handle> {
-        self.peek().reference(offset).map(|object| t.handle(object))
+        self.get(t).reference(offset).map(|object| t.handle(object))
     }
 
-    pub fn set_field(self, offset: FieldOffset, value: impl Into<Option<Handle>>) {
-        self.peek().set_reference(offset, value.into().map(Handle::peek));
+    #[track_caller]
+    pub fn set_field(self, t: &Thread, offset: FieldOffset, value: impl Into<Option<Handle>>) {
+        self.get(t).set_reference(offset, value.into().map(|value| value.get(t)));
     }
 
+    pub fn set_fields(self, t: &Thread, fields: &[(FieldOffset, Option<Handle>)]) {
+        fields.iter().for_each(|&(offset, value)| self.set_field(t, offset, value));
+    }
+
+    #[track_caller]
     pub fn element(self, t: &Thread, index: usize) -> Option<Handle> {
-        self.peek().element(index).map(|object| t.handle(object))
+        self.get(t).element(index).map(|object| t.handle(object))
     }
 
-    pub fn set_element(self, index: usize, value: impl Into<Option<Handle>>) {
-        self.peek().set_element(index, value.into().map(Handle::peek));
+    #[track_caller]
+    pub fn set_element(self, t: &Thread, index: usize, value: impl Into<Option<Handle>>) {
+        self.get(t).set_element(index, value.into().map(|value| value.get(t)));
     }
 }
 
@@ -124,6 +161,9 @@ fn holds(blocks: &[Block], slot: &Slot) -> bool {
 pub struct HandleStack {
     length: Cell<usize>,
     blocks: UnsafeCell<Vec<Block>>,
+    /// How many handles each place has had.
+    #[cfg(debug_assertions)]
+    serials: std::cell::RefCell<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
@@ -140,6 +180,7 @@ impl HandleStack {
         self.length.set(mark.0);
     }
 
+    /// The reference must be current.
     #[inline]
     pub(crate) fn push(&self, object: Ref) -> Handle {
         let index = self.length.replace(self.length.get() + 1);
@@ -149,8 +190,33 @@ impl HandleStack {
             blocks.push(new_block());
         }
         let slot = &blocks[index / BLOCK][index % BLOCK];
-        slot.set(Some(object));
-        Handle(slot.into())
+        // SAFETY: the reference is current, and collections visit the stack.
+        unsafe { slot.set(Some(object)) };
+        Handle {
+            slot: slot.into(),
+            #[cfg(debug_assertions)]
+            ticket: Some(self.new_ticket(index)),
+        }
+    }
+
+    #[cfg(debug_assertions)]
+    fn new_ticket(&self, index: usize) -> Ticket {
+        let mut serials = self.serials.borrow_mut();
+        if index == serials.len() {
+            serials.push(0);
+        }
+        serials[index] = serials[index].wrapping_add(1);
+        Ticket { index: index as u32, serial: serials[index] }
+    }
+
+    /// Only debug builds can tell that it is not.
+    #[cfg_attr(not(debug_assertions), allow(unused_variables))]
+    fn is_current(&self, handle: Handle) -> bool {
+        #[cfg(debug_assertions)]
+        if let Some(Ticket { index, serial }) = handle.ticket {
+            return (index as usize) < self.length.get() && self.serials.borrow()[index as usize] == serial;
+        }
+        true
     }
 
     fn blocks(&self) -> &[Block] {
@@ -194,7 +260,7 @@ impl GlobalTable {
         let mut globals = self.0.lock();
         loop {
             if let Some(slot) = globals.free.pop() {
-                slot.set(Some(object.raw()));
+                set_root(slot, object);
                 return slot;
             }
             let block = new_block();
@@ -205,7 +271,7 @@ impl GlobalTable {
     }
 
     pub fn remove(&self, slot: &'static Slot) {
-        slot.set(None);
+        slot.clear();
         self.0.lock().free.push(slot);
     }
 
@@ -220,5 +286,25 @@ impl GlobalTable {
 
     pub fn visit(&self, visit: &mut dyn FnMut(&Slot)) {
         self.0.lock().blocks.iter().flat_map(|block| block.iter()).for_each(visit);
+    }
+}
+
+#[cfg(all(test, debug_assertions))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handle_ends_with_its_scope_even_if_its_slot_is_used_again() {
+        // SAFETY: nothing follows the reference.
+        let object = unsafe { Ref::from_address(1 << 31) };
+        let stack = HandleStack::default();
+        let (outer, mark) = (stack.push(object), stack.mark());
+        let inner = stack.push(object);
+        assert!(stack.is_current(inner));
+        stack.release(mark);
+        assert!(!stack.is_current(inner));
+        let successor = stack.push(object);
+        assert_eq!(successor.slot, inner.slot);
+        assert_eq!([outer, inner, successor].map(|handle| stack.is_current(handle)), [true, false, true]);
     }
 }

@@ -50,9 +50,9 @@ pub fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static str)] 
     }
 }
 
-/// Fields after a semicolon exist only in some releases.
+/// A field without a type is a reference. Those after a semicolon exist only in some releases.
 macro_rules! known {
-    ($($entry:ident: $fields:ident = $class:tt { $($field:ident $name:literal),* $(,)? $(; $($optional:ident $optional_name:literal),* $(,)?)? })*) => {
+    ($($entry:ident: $fields:ident = $class:tt { $($field:ident $name:literal $(as $kind:ty)?),* $(,)? $(; $($optional:ident $optional_name:literal $(as $optional_kind:ty)?),* $(,)?)? })*) => {
         pub struct Known {
             $(pub $entry: $fields,)*
             module: Option<ModuleFields>,
@@ -63,15 +63,15 @@ macro_rules! known {
 
         $(pub struct $fields {
             pub class: &'static Class,
-            $(pub $field: FieldOffset,)*
-            $($(pub $optional: Option<FieldOffset>,)*)?
+            $(pub $field: FieldOffset$(<$kind>)?,)*
+            $($(pub $optional: Option<FieldOffset$(<$optional_kind>)?>,)*)?
         })*
 
         #[allow(unused_parens)]
         fn load(t: &mut Thread) -> Result<Known, String> {
             $(
                 let class = loading::load_core_class(t, $class)?;
-                let $entry = $fields { class, $($field: offset(class, $name)?,)* $($($optional: offset(class, $optional_name).ok(),)*)? };
+                let $entry = $fields { class, $($field: class.library_field($name)?,)* $($($optional: class.field_offset($optional_name),)*)? };
             )*
             Ok(Known { module: ModuleFields::load(t)?, primitives: Vec::new(), primitive_arrays: Vec::new(), object_array: loading::load_core_class(t, "java/lang/Object")?, $($entry,)* })
         }
@@ -86,36 +86,36 @@ known! {
         name "name", module "module", class_loader "classLoader", class_data "classData",
         component_type "componentType", protection_domain "vm_protection_domain", signers "vm_signers",
         initialization_error "vm_initialization_error";
-        own_protection_domain "protectionDomain", modifiers "modifiers", is_primitive "primitive",
+        own_protection_domain "protectionDomain", modifiers "modifiers" as u16, is_primitive "primitive" as bool,
     }
-    string: StringFields = "java/lang/String" { value "value"; coder "coder" }
+    string: StringFields = "java/lang/String" { value "value"; coder "coder" as u8 }
     class_loader: ClassLoaderFields = "java/lang/ClassLoader" {
         parent "parent", name "name", name_and_id "nameAndId", unnamed_module "unnamedModule",
-        parallel_lock_map "parallelLockMap", vm_loader "vm_loader",
+        parallel_lock_map "parallelLockMap", vm_loader "vm_loader" as usize,
     }
     system: SystemFields = "java/lang/System" { ; security "security" }
     throwable: ThrowableFields = "java/lang/Throwable" {
-        backtrace "backtrace", message "detailMessage", cause "cause", stack_trace "stackTrace", depth "depth",
+        backtrace "backtrace", message "detailMessage", cause "cause", stack_trace "stackTrace", depth "depth" as i32,
     }
     stack_trace_element: StackTraceElementFields = "java/lang/StackTraceElement" {
         class_object "declaringClassObject", loader_name "classLoaderName", module_name "moduleName",
         module_version "moduleVersion", class_name "declaringClass", method_name "methodName",
-        file_name "fileName", line "lineNumber",
+        file_name "fileName", line "lineNumber" as i32,
     }
     thread: ThreadFields = "java/lang/Thread" {
-        name "name", interrupted "interrupted", record "eetop", id "tid", park_blocker "parkBlocker";
-        holder "holder", continuation "cont", stillborn "stillborn", inherited_context "inheritedAccessControlContext",
+        name "name", interrupted "interrupted" as bool, record "eetop" as usize, id "tid" as i64, park_blocker "parkBlocker";
+        holder "holder", continuation "cont", stillborn "stillborn" as bool, inherited_context "inheritedAccessControlContext",
     }
     thread_attributes: ThreadAttributeFields = (crate::vm().contract().thread_attributes) {
-        priority "priority", daemon "daemon", group "group", stack_size "stackSize", status "threadStatus",
+        priority "priority" as i32, daemon "daemon" as bool, group "group", stack_size "stackSize" as i64, status "threadStatus" as i32,
     }
     thread_group: ThreadGroupFields = "java/lang/ThreadGroup" { parent "parent" }
     reference: ReferenceFields = "java/lang/ref/Reference" { referent "referent", next "next", discovered "discovered" }
-    soft_reference: SoftReferenceFields = "java/lang/ref/SoftReference" { timestamp "timestamp", clock "clock" }
+    soft_reference: SoftReferenceFields = "java/lang/ref/SoftReference" { timestamp "timestamp" as i64, clock "clock" as i64 }
     method_handle: MethodHandleFields = "java/lang/invoke/MethodHandle" { form "form", method_type "type" }
     lambda_form: LambdaFormFields = "java/lang/invoke/LambdaForm" { entry "vmentry" }
     member_name: MemberNameFields = "java/lang/invoke/MemberName" {
-        holder "clazz", name "name", member_type "type", flags "flags", vm_target "vm_target",
+        holder "clazz", name "name", member_type "type", flags "flags" as i32, vm_target "vm_target" as u32,
     }
     method_type: MethodTypeFields = "java/lang/invoke/MethodType" { result "rtype", parameters "ptypes" }
     call_site: CallSiteFields = "java/lang/invoke/CallSite" { target "target" }
@@ -125,7 +125,7 @@ pub struct ModuleFields {
     pub class: &'static Class,
     pub name: FieldOffset,
     pub loader: FieldOffset,
-    pub vm_module: FieldOffset,
+    pub vm_module: FieldOffset<usize>,
 }
 
 impl ModuleFields {
@@ -134,8 +134,8 @@ impl ModuleFields {
             return Ok(None);
         }
         let class = loading::load_core_class(t, "java/lang/Module")?;
-        let (name, loader) = (offset(class, "name")?, offset(class, "loader")?);
-        Ok(Some(ModuleFields { class, name, loader, vm_module: offset(class, "vm_module")? }))
+        let (name, loader) = (class.library_field("name")?, class.library_field("loader")?);
+        Ok(Some(ModuleFields { class, name, loader, vm_module: class.library_field("vm_module")? }))
     }
 }
 
@@ -175,17 +175,5 @@ impl Known {
     #[inline]
     pub fn primitive_array(&self, element: Kind) -> &'static Class {
         self.primitive_arrays[element as usize - Kind::Boolean as usize]
-    }
-}
-
-fn offset(class: &'static Class, name: &str) -> Result<FieldOffset, String> {
-    let field = class.field_named(name);
-    field.map(|field| field.offset).ok_or_else(|| format!("the class library's {class} has no field {name}"))
-}
-
-impl Thread {
-    /// For a library field that is needed too seldom, or too late, to be [`Known`].
-    pub fn field_offset(&mut self, class: &'static Class, name: &str) -> crate::Result<FieldOffset> {
-        offset(class, name).map_err(|message| self.throw(crate::Exception::NoSuchField, &message))
     }
 }

@@ -1,6 +1,6 @@
 //! JNI local references: handles that native code may delete in any order, in frames that it may push and pop.
 
-use super::{HandleMark, Obj};
+use super::{HandleMark, Obj, set_root};
 use crate::Thread;
 use rjava_heap::Slot;
 
@@ -52,7 +52,7 @@ impl Thread {
         let mut locals = self.details.locals.borrow_mut();
         let first_hole = locals.youngest().first_hole;
         let hole = if locals.holes.len() > first_hole { locals.holes.pop() } else { None };
-        hole.inspect(|slot| slot.set(Some(object.raw()))).unwrap_or_else(|| self.handle(object).slot())
+        hole.inspect(|slot| set_root(slot, object)).unwrap_or_else(|| self.handle(object).slot())
     }
 
     pub fn delete_local(&self, slot: &'static Slot) {
@@ -60,7 +60,7 @@ impl Thread {
         if slot.get().is_some() && self.handles.position(slot).is_some_and(|it| it >= locals.youngest().floor) {
             locals.holes.push(slot);
         }
-        slot.set(None);
+        slot.clear();
     }
 
     #[inline]

@@ -3,16 +3,23 @@
 pub mod allocate;
 pub mod arrays;
 pub mod boxes;
+mod elements;
+mod fields;
 mod handle;
 mod known;
 mod locals;
 mod obj;
+mod order;
+mod primitive;
 pub mod strings;
 mod value;
 
+pub use fields::{FieldOffset, FieldType, Reference};
 pub use handle::{GlobalTable, Handle, HandleMark, HandleStack, STRONG_GLOBALS, WEAK_GLOBALS};
 pub use known::{Known, injected_fields, known};
 pub(crate) use known::{is_known, load_known};
 pub(crate) use locals::Locals;
-pub use obj::{FieldOffset, MIRROR_CLASS_OFFSET, Obj, Primitive};
+pub use obj::{MIRROR_CLASS_OFFSET, Obj, set_root};
+pub use order::{Fence, Order};
+pub use primitive::{Primitive, Shared};
 pub use value::{Value, narrow};

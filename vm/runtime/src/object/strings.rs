@@ -1,6 +1,6 @@
 //! Making, reading and interning `java.lang.String`s.
 
-use crate::{Handle, Obj, Result, Thread, known, vm};
+use crate::{Handle, Obj, Result, Thread, known, set_root, vm};
 use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rjava_classfile::{Kind, Utf8, mutf8};
@@ -54,8 +54,8 @@ impl Thread {
                 )?,
             };
             let string = t.new_raw_instance(fields.class).map(|raw| t.handles.push(raw))?;
-            string.set_field(fields.value, value);
-            fields.coder.inspect(|&offset| string.write(offset, coder));
+            string.set_field(t, fields.value, value);
+            fields.coder.inspect(|&offset| string.write(t, offset, coder));
             Ok(string)
         })
     }
@@ -81,7 +81,7 @@ pub fn intern<'t>(t: &'t Thread, string: Obj<'t>) -> Obj<'t> {
     let mut table = INTERNED.lock();
     find(t, &table, bytes, coder).unwrap_or_else(|| {
         let (hash, slot) = (digest(bytes), Slot::null());
-        slot.set(Some(string.raw()));
+        set_root(&slot, string);
         table.all.insert_unique(spread(hash), (hash, slot), |entry| spread(entry.0));
         table.young.push((hash, string.raw()));
         string
@@ -133,7 +133,8 @@ pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
 fn contents(string: Obj<'_>) -> (&[u8], u8) {
     let fields = &known().string;
     (
-        string.reference(fields.value).map_or(&[], Obj::elements),
+        // SAFETY: a string's array never changes.
+        string.reference(fields.value).map_or(&[], |value| unsafe { value.settled_elements() }),
         fields.coder.map_or(UTF16, |offset| string.read(offset)),
     )
 }

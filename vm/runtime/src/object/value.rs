@@ -1,9 +1,9 @@
 //! Arguments and results as they pass between Rust and Java.
 
-use super::{Handle, Obj};
-use crate::Thread;
+use super::{Handle, Obj, Order, Primitive, Shared};
+use crate::{Field, Thread};
 use rjava_classfile::Kind;
-use rjava_heap::{Ref, mark_card};
+use rjava_heap::{Ref, Slot, barrier};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Value {
@@ -29,7 +29,8 @@ impl Value {
             Kind::Long => Value::Long(bits as i64),
             Kind::Float => Value::Float(f32::from_bits(bits as u32)),
             Kind::Double => Value::Double(f64::from_bits(bits)),
-            Kind::Reference => Value::Reference(Ref::from_bits(bits as u32).map(|raw| t.handles.push(raw))),
+            // SAFETY: by the caller's word.
+            Kind::Reference => Value::Reference(unsafe { Obj::from_bits(bits) }.map(|object| t.handle(object))),
             _ => Value::Int(narrow(kind, bits as i32)),
         }
     }
@@ -43,7 +44,7 @@ impl Value {
             Value::Long(value) => value as u64,
             Value::Float(value) => value.to_bits().into(),
             Value::Double(value) => value.to_bits(),
-            Value::Reference(handle) => handle.and_then(|it| it.slot().get()).map_or(0, |raw| raw.bits().into()),
+            Value::Reference(handle) => Ref::encode(handle.and_then(|it| it.slot().get())).into(),
         }
     }
 
@@ -101,50 +102,74 @@ impl Obj<'_> {
     /// # Safety
     /// The object has a value of that kind at that offset.
     #[inline]
-    pub unsafe fn load_bits(self, offset: usize, kind: Kind) -> u64 {
-        let address = self.address() + offset;
+    pub unsafe fn load_bits(self, offset: usize, kind: Kind, order: Order) -> u64 {
         // SAFETY: by the caller's word.
-        unsafe {
+        order.load(|| unsafe {
             match kind {
-                Kind::Boolean | Kind::Byte => (address as *const i8).read_volatile() as u64,
-                Kind::Char => (address as *const u16).read_volatile().into(),
-                Kind::Short => (address as *const i16).read_volatile() as u64,
-                Kind::Long | Kind::Double => (address as *const u64).read_volatile(),
-                _ => (address as *const u32).read_volatile().into(),
+                Kind::Boolean | Kind::Byte => self.place::<i8>(offset).get() as u64,
+                Kind::Char => self.place::<u16>(offset).get().into(),
+                Kind::Short => self.place::<i16>(offset).get() as u64,
+                Kind::Long | Kind::Double => self.place::<u64>(offset).get(),
+                _ => self.place::<u32>(offset).get().into(),
             }
-        }
+        })
     }
 
     /// # Safety
     /// The object has a value of that kind at that offset, and `bits` is one.
     #[inline]
-    pub unsafe fn store_bits(self, offset: usize, kind: Kind, bits: u64) {
-        let address = self.address() + offset;
+    pub unsafe fn store_bits(self, offset: usize, kind: Kind, order: Order, bits: u64) {
         // SAFETY: by the caller's word.
-        unsafe {
+        order.store(|| unsafe {
             match kind {
-                Kind::Boolean => (address as *mut u8).write_volatile(bits as u8 & 1),
-                Kind::Byte => (address as *mut u8).write_volatile(bits as u8),
-                Kind::Char | Kind::Short => (address as *mut u16).write_volatile(bits as u16),
-                Kind::Long | Kind::Double => (address as *mut u64).write_volatile(bits),
-                _ => (address as *mut u32).write_volatile(bits as u32),
+                Kind::Boolean => self.place(offset).set(bits as u8 & 1),
+                Kind::Byte => self.place(offset).set(bits as u8),
+                Kind::Char | Kind::Short => self.place(offset).set(bits as u16),
+                Kind::Long | Kind::Double => self.place(offset).set(bits),
+                Kind::Reference => barrier::store(Slot::at(self.address() + offset), Ref::from_bits(bits as u32)),
+                _ => self.place(offset).set(bits as u32),
             }
-        }
-        if kind == Kind::Reference {
-            mark_card(address);
-        }
+        });
+    }
+
+    /// Reads a field as its declaration orders.
+    ///
+    /// # Safety
+    /// This is an instance that has the field or, if that is static, its class's mirror.
+    #[inline]
+    pub unsafe fn field_bits(self, field: &Field) -> u64 {
+        // SAFETY: by the caller's word.
+        unsafe { self.load_bits(field.offset as usize, field.kind, field.order()) }
+    }
+
+    /// # Safety
+    /// As for [`Obj::field_bits`], and `bits` is a value of the field's type.
+    #[inline]
+    pub unsafe fn set_field_bits(self, field: &Field, bits: u64) {
+        // SAFETY: by the caller's word.
+        unsafe { self.store_bits(field.offset as usize, field.kind, field.order(), bits) }
     }
 
     /// A field of this object or, if this is its class's mirror, a static field.
-    pub fn value(self, t: &Thread, field: &crate::Field) -> Value {
+    pub fn value(self, t: &Thread, field: &Field) -> Value {
+        self.assert_has(field);
         // SAFETY: the field says what lies at its offset.
-        unsafe { Value::from_bits(t, field.kind, self.load_bits(field.offset.bytes() as usize, field.kind)) }
+        unsafe { Value::from_bits(t, field.kind, self.field_bits(field)) }
     }
 
     /// The value must be of the field's type.
-    pub fn set_value(self, field: &crate::Field, value: Value) {
+    pub fn set_value(self, field: &Field, value: Value) {
+        self.assert_has(field);
         assert_eq!(field.kind == Kind::Reference, matches!(value, Value::Reference(_)));
         // SAFETY: the field says what lies at its offset.
-        unsafe { self.store_bits(field.offset.bytes() as usize, field.kind, value.to_bits()) };
+        unsafe { self.set_field_bits(field, value.to_bits()) };
+    }
+
+    /// # Safety
+    /// The object has a `T` at that offset.
+    #[inline(always)]
+    unsafe fn place<T: Primitive>(&self, offset: usize) -> &Shared<T> {
+        // SAFETY: by the caller's word.
+        unsafe { &*((self.address() + offset) as *const Shared<T>) }
     }
 }

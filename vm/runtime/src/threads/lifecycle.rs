@@ -5,7 +5,7 @@ use super::parking::TERMINATED;
 use super::{Activity, ArgumentSlots, CURRENT, Details, JavaThread, Thread, ThreadList, ThreadObject};
 use crate::errors::Exception::{IllegalThreadState, OutOfMemory};
 use crate::object::strings;
-use crate::{Handle, Result, errors, known, throw, vm};
+use crate::{Handle, Obj, Result, errors, known, set_root, throw, vm};
 use parking_lot::{Condvar, Mutex};
 use rjava_arch::address_map;
 use rjava_arch::convention::{Anchor, Context};
@@ -100,9 +100,9 @@ pub fn attach() -> Thread {
 }
 
 /// Links a record and its object, and counts the thread.
-fn bind(record: &JavaThread, object: Handle, is_daemon: bool) {
-    record.object.set(object.slot().get());
-    record.current.set(object.slot().get());
+fn bind(record: &JavaThread, object: Obj<'_>, is_daemon: bool) {
+    set_root(&record.object, object);
+    set_root(&record.current, object);
     record.details.is_daemon.set(is_daemon);
     object.write(known().thread.record, record.address());
     *NON_DAEMONS.lock() += usize::from(!is_daemon);
@@ -127,7 +127,7 @@ fn retire(mut list: ThreadList, record: &'static JavaThread) {
     list.0.retain(|other| !std::ptr::eq(*other, record));
     record.stop_running();
     let is_counted = record.object.get().is_some() && !record.details.is_daemon.get();
-    record.own_roots().iter().for_each(|slot| slot.set(None));
+    record.own_roots().iter().for_each(|slot| slot.clear());
     record.handles.release(Default::default());
     drop(list);
     // SAFETY: the record was leaked from a box. Stale pointers use only its atomics, and it is never freed.
@@ -163,13 +163,13 @@ fn spawn(t: &mut Thread, object: Handle, is_hidden: bool, body: Body) -> Result<
     }
     let fields = &known().thread;
     let mut list = t.thread_list();
-    if object.read::<usize>(fields.record) != 0 || ThreadObject(object.get(t)).status() != 0 {
+    if object.read(t, fields.record) != 0 || ThreadObject(object.get(t)).status() != 0 {
         drop(list);
         return Err(t.throw_bare(IllegalThreadState));
     }
     let record = new_record();
     record.details.is_hidden.set(is_hidden);
-    bind(record, object, ThreadObject(object.get(t)).is_daemon());
+    bind(record, object.get(t), ThreadObject(object.get(t)).is_daemon());
     ThreadObject(object.get(t)).set_status(Activity::Running.status());
     list.0.push(record);
     drop(list);
@@ -193,7 +193,7 @@ fn spawn(t: &mut Thread, object: Handle, is_hidden: bool, body: Body) -> Result<
         drop(unsafe { Box::from_raw(argument) });
         record.kernel_id.store(u32::MAX, Release);
         uncount(record);
-        object.write(fields.record, 0usize);
+        object.write(t, fields.record, 0usize);
         ThreadObject(object.get(t)).set_status(0);
         retire(t.thread_list(), record);
         throw!(
@@ -211,8 +211,8 @@ impl Thread {
         let run = |t: &mut Thread| {
             let object = t.java_object().expect("a started thread's object");
             let declared = t.find_method(known().thread.class, "run", "()V")?;
-            let selected = crate::linking::select(t, object.class(), declared)?;
-            if known().thread.stillborn.is_some_and(|offset| object.get(t).flag(offset)) {
+            let selected = crate::linking::select(t, object.class(t), declared)?;
+            if known().thread.stillborn.is_some_and(|offset| object.get(t).read(offset)) {
                 Ok(())
             } else {
                 t.call_on(object, selected, &[]).map(drop)
@@ -266,7 +266,7 @@ impl Thread {
             let object = t.new_instance(fields.class)?;
             // The constructor may copy it from the current thread, which is the object itself.
             ThreadObject(object.get(t)).set_priority(NORMAL_PRIORITY);
-            bind(t, object, is_daemon);
+            bind(t, object.get(t), is_daemon);
             let name = name.map(|name| t.new_string(name)).transpose()?;
             let second = if name.is_some() { "String" } else { "Runnable" };
             let constructor =
@@ -305,7 +305,7 @@ impl Thread {
             uncount(&self);
             self.synchronized(object, |t| {
                 ThreadObject(object.get(t)).set_status(TERMINATED);
-                object.write(known().thread.record, 0usize);
+                object.write(t, known().thread.record, 0usize);
                 let _ = t.notify(object, true);
             });
         }
@@ -321,7 +321,7 @@ impl Thread {
             let name = ThreadObject(object.get(self)).name();
             errors::complain(&format!(
                 "\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"",
-                second.class()
+                second.class(self)
             ));
         }
     }

@@ -154,7 +154,7 @@ impl JavaThread {
     /// certain to stay that thread's.
     pub fn of(object: Obj<'_>) -> Option<&'static JavaThread> {
         // SAFETY: the field holds 0 or the address of a record, and records are never freed.
-        unsafe { (object.read::<usize>(known().thread.record) as *const JavaThread).as_ref() }
+        unsafe { (object.read(known().thread.record) as *const JavaThread).as_ref() }
     }
 
     /// Also its `JNIEnv *`.

@@ -16,7 +16,7 @@ use super::{Activity, JavaThread, Thread};
 use crate::continuations::monitors as unmounted;
 use crate::errors::Exception::IllegalMonitorState;
 use crate::execution::Frame;
-use crate::{Handle, Obj, Result, throw};
+use crate::{Handle, Obj, Result, set_root, throw};
 use parking_lot::{Mutex, MutexGuard};
 use rjava_heap::{Ref, Slot};
 use std::collections::VecDeque;
@@ -108,7 +108,9 @@ impl Thread {
     /// leave its carrier instead of waiting, which looks like an exception; the frame goes on once it has the lock.
     #[inline]
     pub fn lock_in_frame(&mut self, mut raw: Ref, frame: Frame) -> Result<()> {
-        if self.can_unmount_for_monitors() && raw.header().load(Relaxed) & LOCKED != 0 && !self.locks.contains(raw) {
+        // SAFETY: the reference is current.
+        let is_locked = || unsafe { Obj::from_raw(raw) }.header().load(Relaxed) & LOCKED != 0;
+        if self.can_unmount_for_monitors() && is_locked() && !self.locks.contains(raw) {
             let outcome;
             (outcome, raw) = self.scope(|t| {
                 let monitor = t.handles.push(raw);
@@ -131,12 +133,13 @@ impl Thread {
     #[inline]
     pub fn lock_tagged(&mut self, raw: Ref, tag: u32) {
         // SAFETY: the reference is current, and not used once the thread has blocked.
-        let entry = if try_lock(unsafe { Obj::from_raw(raw) }, 0) {
+        let object = unsafe { Obj::from_raw(raw) };
+        let entry = if try_lock(object, 0) {
             Entry { object: Some(raw), tag }
         } else if self.locks.contains(raw) {
             Entry { object: Some(raw), tag: tag | RECURSIVE }
         } else {
-            self.blocked_on.set(Some(raw));
+            set_root(&self.blocked_on, object);
             Entry { object: self.contend(Activity::EnteringMonitor, 0), tag }
         };
         self.locks.push(entry);
@@ -167,7 +170,7 @@ impl Thread {
             record.set_activity(self, Activity::Running);
         }
         let object = record.blocked_on.get();
-        record.blocked_on.set(None);
+        record.blocked_on.clear();
         object
     }
 
@@ -263,7 +266,7 @@ impl Thread {
         self.throw_if_interrupted(None)?;
         self.wait_unmounted(handle, timeout)?;
         let (record, object) = (self.record(), handle.get(self));
-        record.blocked_on.set(Some(object.raw()));
+        set_root(&record.blocked_on, object);
         record.set_activity(self, Activity::Waiting { timed: timeout.is_some() });
         record.queue_state.store(WAITING, Release);
         bucket_of(self, object).waiting.push_back(Waiter::Platform(record));

@@ -12,11 +12,11 @@ impl<'t> ThreadObject<'t> {
         known().thread.holder.map_or(Some(self.0), |holder| self.0.reference(holder))
     }
 
-    fn read<T: Primitive + Default>(self, offset: FieldOffset) -> T {
+    fn read<T: Primitive + Default>(self, offset: FieldOffset<T>) -> T {
         self.attributes().map(|attributes| attributes.read(offset)).unwrap_or_default()
     }
 
-    fn write<T: Primitive>(self, offset: FieldOffset, value: T) {
+    fn write<T: Primitive>(self, offset: FieldOffset<T>, value: T) {
         self.attributes().inspect(|attributes| attributes.write(offset, value));
     }
 
@@ -50,11 +50,11 @@ impl<'t> ThreadObject<'t> {
     }
 
     pub fn is_daemon(self) -> bool {
-        self.read::<u8>(known().thread_attributes.daemon) != 0
+        self.read(known().thread_attributes.daemon)
     }
 
     pub(crate) fn set_daemon(self, is_daemon: bool) {
-        self.write(known().thread_attributes.daemon, u8::from(is_daemon));
+        self.write(known().thread_attributes.daemon, is_daemon);
     }
 
     /// What its creator asked for; not positive if nothing.

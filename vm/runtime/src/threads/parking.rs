@@ -84,7 +84,7 @@ pub(super) fn deadline_after(timeout: Duration) -> Option<Instant> {
 
 impl Thread {
     pub fn is_interrupted(&self) -> bool {
-        self.load(&self.object).is_some_and(|object| object.flag(known().thread.interrupted))
+        self.load(&self.object).is_some_and(|object| object.read(known().thread.interrupted))
     }
 
     pub(super) fn throw_if_interrupted(&mut self, message: Option<&str>) -> Result<()> {
@@ -92,7 +92,7 @@ impl Thread {
         if !self.is_interrupted() {
             return Ok(());
         }
-        self.load(&self.object).inspect(|object| object.write(known().thread.interrupted, 0u8));
+        self.load(&self.object).inspect(|object| object.write(known().thread.interrupted, false));
         fence(SeqCst);
         Err(self.throw_caused(Interrupted, message, None))
     }

@@ -4,7 +4,7 @@
 //! sets `running` before it reads its poll word, so one of the two always sees the other.
 
 use super::{AtomicU32, JavaThread, Thread, futex};
-use crate::{Handle, Result, vm};
+use crate::{Obj, Result, set_root, vm};
 use parking_lot::{Mutex, MutexGuard};
 use std::sync::atomic::Ordering::*;
 use std::time::Instant;
@@ -57,10 +57,10 @@ impl World {
     }
 
     /// Visits every object, dead ones too.
-    pub fn for_each_object<'t>(&self, _: &'t Thread, mut visit: impl FnMut(crate::Obj<'t>)) {
+    pub fn for_each_object<'t>(&self, _: &'t Thread, mut visit: impl FnMut(Obj<'t>)) {
         self.retire_buffers();
         // SAFETY: the world is stopped and the buffers are retired, so the objects are whole and stay where they are.
-        unsafe { vm().heap.for_each_object(|raw| visit(crate::Obj::from_raw(raw))) };
+        unsafe { vm().heap.for_each_object(|raw| visit(Obj::from_raw(raw))) };
     }
 
     pub(crate) fn retire_buffers(&self) {
@@ -117,8 +117,8 @@ impl JavaThread {
     }
 
     /// `Thread.stop`.
-    pub fn throw_later(&self, exception: Handle) {
-        self.stop_exception.set(exception.slot().get());
+    pub fn throw_later(&self, exception: Obj<'_>) {
+        set_root(&self.stop_exception, exception);
         self.context.request(THROW);
         self.wakeup.signal();
     }
@@ -174,8 +174,8 @@ impl Thread {
             self.blocking(|| record.wakeup.wait(None));
         }
         if self.context.poll.fetch_and(!THROW, SeqCst) & THROW != 0 && self.stop_exception.get().is_some() {
-            self.pending_slot().set(self.stop_exception.get());
-            self.stop_exception.set(None);
+            set_root(self.pending_slot(), self.load(&self.stop_exception));
+            self.stop_exception.clear();
         }
         self.check()?;
         if self.context.poll.fetch_and(!MEMORY_FAULT, SeqCst) & MEMORY_FAULT != 0 {

@@ -49,7 +49,13 @@ operands! {
     i64, 2, |bits| bits as i64, |value| value as u64;
     f32, 1, |bits| f32::from_bits(bits as u32), |value: f32| u64::from(value.to_bits());
     f64, 2, f64::from_bits, f64::to_bits;
-    Option<Ref>, 1, |bits| Ref::from_bits(bits as u32), |value: Option<Ref>| value.map_or(0, |it| it.bits().into());
+    Option<Ref>, 1, reference_in, |value| Ref::encode(value).into();
+}
+
+#[inline(always)]
+fn reference_in(bits: u64) -> Option<Ref> {
+    // SAFETY: verified code takes a reference only from a slot that holds one, which collections keep current.
+    unsafe { Ref::from_bits(bits as u32) }
 }
 
 impl Cursor {

@@ -3,6 +3,7 @@
 use super::cursor::{Cursor, Operand};
 use super::{is_warm, members};
 use crate::linking::pool;
+use crate::object::Order;
 use crate::object::narrow;
 use crate::{Obj, Result, Thread, known, vm};
 use rjava_arch::stubs::Transfer;
@@ -323,7 +324,7 @@ fn pop_element<'t>(t: &mut Thread, c: &mut Cursor, kind: Kind) -> Result<(Obj<'t
 fn load_element(t: &mut Thread, c: &mut Cursor, kind: Kind) -> Result<()> {
     let (array, offset) = pop_element(t, c, kind)?;
     // SAFETY: the index is in bounds, and the elements are of that size.
-    c.push_bits(unsafe { array.load_bits(offset, kind) }, kind.slots());
+    c.push_bits(unsafe { array.load_bits(offset, kind, Order::Plain) }, kind.slots());
     Ok(())
 }
 
@@ -334,14 +335,14 @@ fn store_element(t: &mut Thread, c: &mut Cursor, mut kind: Kind) -> Result<()> {
     let component = || array.class().component.get().expect("an array");
     if kind == Kind::Byte {
         kind = component().kind;
-    } else if let (Kind::Reference, Some(value)) = (kind, Ref::from_bits(bits as u32)) {
+    } else if kind == Kind::Reference {
         // SAFETY: it was on the stack just now.
-        let stored = unsafe { Obj::from_raw(value) }.class();
-        if !stored.is_subtype_of(component()) {
+        let stored = unsafe { Obj::from_bits(bits) }.map(Obj::class);
+        if let Some(stored) = stored.filter(|stored| !stored.is_subtype_of(component())) {
             return Err(t.throw_bad_store(stored));
         }
     }
     // SAFETY: the index is in bounds, and the value is of the elements' type.
-    unsafe { array.store_bits(offset, kind, bits) };
+    unsafe { array.store_bits(offset, kind, Order::Plain, bits) };
     Ok(())
 }

@@ -7,7 +7,6 @@ use crate::meta::{Linkage, address_of};
 use crate::{Field, Method, Obj, Result, Thread, vm};
 use rjava_arch::stubs::Transfer;
 use rjava_classfile::bytecode::op;
-use std::sync::atomic::{Ordering, fence};
 
 #[inline(always)]
 pub(super) fn get_field(t: &mut Thread, c: &mut Cursor) -> Result<()> {
@@ -54,16 +53,13 @@ pub(super) fn put_static(t: &mut Thread, c: &mut Cursor) -> Result<()> {
 #[inline(always)]
 fn get(c: &mut Cursor, holder: Obj<'_>, field: &Field) {
     // SAFETY: verification has shown that the holder has the field.
-    c.push_bits(unsafe { holder.load_bits(field.offset.bytes() as usize, field.kind) }, field.kind.slots());
+    c.push_bits(unsafe { holder.field_bits(field) }, field.kind.slots());
 }
 
 #[inline(always)]
 fn put(holder: Obj<'_>, field: &Field, bits: u64) {
     // SAFETY: verification has shown that the holder has the field, and that the value fits it.
-    unsafe { holder.store_bits(field.offset.bytes() as usize, field.kind, bits) };
-    if field.access.is_volatile() {
-        fence(Ordering::SeqCst);
-    }
+    unsafe { holder.set_field_bits(field, bits) };
 }
 
 #[inline(always)]

@@ -72,7 +72,7 @@ fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option
 fn run_without_code(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Transfer> {
     let arguments = Arguments(frame);
     if method.access.is_abstract() {
-        let receiver = arguments.handle(0).map_or(method.class(), |receiver| receiver.class());
+        let receiver = arguments.handle(0).map_or(method.class(), |receiver| receiver.class(t));
         let named = callee_named_by_caller(t).filter(|named| named.name() == method.name());
         throw!(t, AbstractMethod, "{}", linking::describe_missing(receiver, named.unwrap_or(method), Some(method)));
     }

@@ -1,0 +1,104 @@
+//! Every way in which Rust stores a reference into an object. Compiled code has its own, in one emitter.
+//!
+//! The barrier marks a [card](crate::cards) after the store. Plain stores are relaxed: ordering is the caller's business.
+
+use crate::cards::{mark_card, mark_cards};
+use crate::{Object, REFERENCE_BYTES, Ref, Shape, Slot, WORD, copy_elements};
+use std::ops::Range;
+use std::sync::atomic::Ordering::SeqCst;
+
+/// # Safety
+/// `slot` is a field or element of an object, `value` is current, and no collection is under way but the caller's.
+#[inline]
+pub unsafe fn store(slot: &Slot, value: Option<Ref>) {
+    slot.put(value);
+    mark_card(slot.address());
+}
+
+/// For an object of a block that is being [imported](crate::Heap::import). References within the block are all old.
+///
+/// # Safety
+/// As for [`store`].
+#[inline]
+pub unsafe fn store_imported(slot: &Slot, value: Option<Ref>, block: Range<usize>) {
+    slot.put(value);
+    if value.is_some_and(|value| !block.contains(&value.address())) {
+        mark_card(slot.address());
+    }
+}
+
+/// Sequentially consistent. Returns what the slot held, which is `expected` if it has been replaced.
+///
+/// # Safety
+/// As for [`store`].
+#[inline]
+pub unsafe fn compare_and_exchange(slot: &Slot, expected: Option<Ref>, new: Option<Ref>) -> Option<Ref> {
+    let (Ok(old) | Err(old)) = slot.atomic().compare_exchange(Ref::encode(expected), Ref::encode(new), SeqCst, SeqCst);
+    mark_card(slot.address());
+    Ref::decode(old)
+}
+
+/// Fills slots, from the first on, until either they or the values run out.
+///
+/// # Safety
+/// As for [`store`], for each slot and value.
+#[inline]
+pub unsafe fn store_all(slots: &[Slot], values: impl IntoIterator<Item = Option<Ref>>) {
+    let mut unfilled = slots.iter();
+    values.into_iter().map_while(|value| Some((unfilled.next()?, value))).for_each(|(slot, value)| slot.put(value));
+    cover_slots(slots.as_ptr(), slots.len() - unfilled.len());
+}
+
+/// Stores null into slots of an object.
+#[inline]
+pub fn clear(slots: &[Slot]) {
+    slots.iter().for_each(Slot::clear);
+}
+
+/// The ranges may overlap.
+///
+/// # Safety
+/// Both ranges are `count` elements of reference arrays, and no collection is under way.
+#[inline]
+pub unsafe fn copy(from: *const Slot, to: *const Slot, count: usize) {
+    // SAFETY: by the caller's word; slots are atomic, and so may be written through a shared pointer.
+    unsafe { copy_elements(from.cast(), to.cast_mut().cast(), count * REFERENCE_BYTES, REFERENCE_BYTES.ilog2() as u8) };
+    cover_slots(to, count);
+}
+
+/// Copies all but the header of an object of `bytes` bytes to a new object that was cut from a [`Tlab`](crate::Tlab).
+///
+/// # Safety
+/// `copy` has that size and the original's class, and no other thread knows it yet.
+#[inline]
+pub unsafe fn clone_into_young(original: Object<'_>, copy: Ref, bytes: usize) {
+    let (from, to) = (original.raw().address() + WORD, copy.address() + WORD);
+    // SAFETY: both objects have that many bytes, and are aligned to words.
+    unsafe { copy_elements(from as *const u8, to as *mut u8, bytes - WORD, WORD.ilog2() as u8) };
+}
+
+/// The same for a new object that may be old.
+///
+/// # Safety
+/// As for [`clone_into_young`].
+#[inline]
+pub unsafe fn clone_into(original: Object<'_>, copy: Ref, bytes: usize) {
+    // SAFETY: by the caller's word, after which the copy is whole.
+    unsafe {
+        clone_into_young(original, copy, bytes);
+        cover(copy.follow());
+    }
+}
+
+/// Takes the place of the barrier for all stores into a new object until the next safepoint.
+#[inline]
+pub fn cover(object: Object<'_>) {
+    if object.layout().shape != Shape::PrimitiveArray {
+        mark_cards(object.raw().address()..object.raw().address() + object.size());
+    }
+}
+
+#[inline]
+fn cover_slots(first: *const Slot, count: usize) {
+    mark_cards(first.addr()..first.addr() + count * REFERENCE_BYTES);
+}
