@@ -4,8 +4,15 @@
 //! instruction and stays valid from one run to the next. The heap follows them and ends below 32 GiB, so a reference
 //! is decoded by scaling alone. Base registers were turned down: x86-64 has too few to spare two.
 
+use std::ffi::c_void;
 use std::io;
+use std::num::NonZeroUsize;
 use std::ops::Range;
+use std::ptr::NonNull;
+
+use nix::errno::Errno;
+use nix::sys::mman::{self, MapFlags, MmapAdvise, ProtFlags};
+use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
 pub const PAGE: usize = 4096;
 
@@ -17,11 +24,26 @@ pub const HEAP: Range<usize> = 0x8000_0000..0x8_0000_0000;
 
 /// Maps zeroed memory at exactly `range`, for the rest of the process. A page costs memory once it is touched.
 pub fn map_fixed(range: Range<usize>, executable: bool) -> io::Result<()> {
-    let protection = libc::PROT_READ | libc::PROT_WRITE | if executable { libc::PROT_EXEC } else { 0 };
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | libc::MAP_FIXED_NOREPLACE;
+    let mut protection = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
+    protection.set(ProtFlags::PROT_EXEC, executable);
+    let flags = MapFlags::MAP_PRIVATE | MapFlags::MAP_NORESERVE | MapFlags::MAP_FIXED_NOREPLACE;
+    let length = NonZeroUsize::new(range.len()).ok_or(Errno::EINVAL)?;
     // SAFETY: MAP_FIXED_NOREPLACE fails rather than replace a mapping that something else uses.
-    let mapped = unsafe { libc::mmap(range.start as *mut _, range.len(), protection, flags, -1, 0) };
-    if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+    unsafe { mman::mmap_anonymous(NonZeroUsize::new(range.start), length, protection, flags) }?;
+    Ok(())
+}
+
+/// # Safety
+/// Nothing uses the range any more.
+pub unsafe fn unmap(range: Range<usize>) {
+    // SAFETY: by the caller's word.
+    let _ = unsafe { mman::munmap(start_of(&range), range.len()) };
+}
+
+/// A kernel without huge pages refuses, which is fine.
+pub fn prefer_huge_pages(range: Range<usize>) {
+    // SAFETY: this advice changes no contents.
+    let _ = unsafe { mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_HUGEPAGE) };
 }
 
 /// Gives whole pages back to the system. They read as zeros afterwards.
@@ -30,30 +52,25 @@ pub fn map_fixed(range: Range<usize>, executable: bool) -> io::Result<()> {
 /// The range is private anonymous memory whose contents nothing needs any more.
 pub unsafe fn discard(range: Range<usize>) {
     // SAFETY: the caller gives up the contents.
-    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_DONTNEED) };
+    let _ = unsafe { mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_DONTNEED) };
+}
+
+fn start_of(range: &Range<usize>) -> NonNull<c_void> {
+    NonNull::new(range.start as *mut c_void).expect("no mapping starts at 0")
 }
 
 /// What `ulimit -v` allows, if it is set.
 pub fn limit() -> Option<u64> {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: 0 };
-    // SAFETY: `limit` is valid for the write.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    (limit.rlim_cur != libc::RLIM_INFINITY).then_some(limit.rlim_cur)
+    let (soft, _) = getrlimit(Resource::RLIMIT_AS).ok()?;
+    (soft != RLIM_INFINITY).then_some(soft)
 }
 
 /// Whether that limit leaves so many bytes.
 pub fn has_room_for(bytes: usize) -> bool {
+    let Some(length) = NonZeroUsize::new(bytes).filter(|_| limit().is_some()) else { return true };
     // SAFETY: the mapping is new, and nothing else learns of it.
-    limit().is_none()
-        || unsafe {
-            let probe = libc::mmap(
-                std::ptr::null_mut(),
-                bytes,
-                libc::PROT_NONE,
-                libc::MAP_PRIVATE | libc::MAP_ANONYMOUS,
-                -1,
-                0,
-            );
-            probe != libc::MAP_FAILED && libc::munmap(probe, bytes) == 0
-        }
+    unsafe {
+        let probe = mman::mmap_anonymous(None, length, ProtFlags::PROT_NONE, MapFlags::MAP_PRIVATE);
+        probe.and_then(|probe| mman::munmap(probe, bytes)).is_ok()
+    }
 }

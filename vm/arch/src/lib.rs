@@ -3,5 +3,6 @@
 pub mod address_map;
 pub mod assembler;
 pub mod convention;
+pub mod float_mode;
 pub mod operand;
 pub mod stubs;

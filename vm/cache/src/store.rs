@@ -7,7 +7,8 @@
 //! So a reader needs no lock, and a writer no `fsync`: a file that a crash has cut short fails its checksum. Files are
 //! read rather than mapped, since a mapped one could change after it has been checked.
 
-use rustix::fs::{Access, Mode, OFlags};
+use nix::fcntl::OFlag;
+use nix::unistd::{AccessFlags, access, geteuid};
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::hash::BuildHasher;
 use std::io::{self, Read, Write};
@@ -51,7 +52,7 @@ impl Store {
     }
 
     fn at(folder: PathBuf) -> Store {
-        Store { folder, user: rustix::process::geteuid().as_raw(), capacity: CAPACITY }
+        Store { folder, user: geteuid().as_raw(), capacity: CAPACITY }
     }
 
     pub fn folder(&self) -> &Path {
@@ -70,8 +71,8 @@ impl Store {
 
     fn read_file(&self, path: &Path) -> io::Result<Entry> {
         // Opening a pipe must not wait.
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let opened = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+        let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+        let opened = File::options().read(true).custom_flags(flags.bits()).open(path)?;
         let metadata = opened.metadata()?;
         self.check_private(&metadata)?;
         let damaged = || io::Error::other("it is damaged");
@@ -97,7 +98,7 @@ impl Store {
         }
         DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
         self.check_private(&self.folder.metadata()?)?;
-        Ok(rustix::fs::access(&self.folder, Access::WRITE_OK)?)
+        Ok(access(&self.folder, AccessFlags::W_OK)?)
     }
 
     /// Follows [`Store::prepare`].

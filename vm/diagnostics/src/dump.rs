@@ -72,7 +72,7 @@ pub(crate) fn print(t: &mut Thread) {
     let options =
         DumpOptions { synchronizers: vm().options.flags.print_concurrent_locks.get(), ..DumpOptions::default() };
     let text = format!("{}Heap\n{}\n", as_text(t, options), crate::commands::describe_heap());
-    t.blocking(|| rjava_runtime::print(text.as_bytes()));
+    crate::printer::print(t, text);
 }
 
 fn describe_thread(snapshot: &ThreadSnapshot<'_>) -> dump::Thread {
@@ -146,10 +146,9 @@ fn describe_other(kernel_id: i32) -> Option<dump::Thread> {
 }
 
 fn describe_kernel_thread(kernel_id: i32) -> dump::Thread {
-    let priority = rustix::process::getpriority_process(rustix::process::Pid::from_raw(kernel_id.max(0)));
     dump::Thread {
         nid: Some(NativeId(kernel_id as u32 as u64)),
-        os_priority: Some(priority.unwrap_or(0)),
+        os_priority: Some(tasks::niceness(kernel_id).unwrap_or(0)),
         // The thread may have ended since the pause.
         cpu_ms: Some(cpu_time_of(kernel_id).map_or(0.0, milliseconds)),
         ..dump::Thread::default()

@@ -19,6 +19,6 @@ impl Leftover {
 /// Safe to call in a signal handler.
 pub fn remove_all() {
     for path in [&PERF_FILE, &SOCKET].into_iter().filter_map(|leftover| leftover.0.get()) {
-        let _ = rustix::fs::unlink(path.as_c_str());
+        let _ = nix::unistd::unlink(path.as_c_str());
     }
 }

@@ -10,26 +10,21 @@ pub mod faults;
 mod histogram;
 pub mod hprof;
 mod leftovers;
-mod native_memory;
-mod out_of_memory;
+pub mod out_of_memory;
 pub mod perf;
+mod printer;
 pub mod signals;
 pub mod snapshot;
 mod tasks;
 
-use rjava_runtime::gc::Collection;
-use rjava_runtime::hooks::Observer;
+pub use leftovers::remove_all as remove_leftovers;
+
 use rjava_runtime::{Result, Thread, known};
 use std::ffi::CStr;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub fn observer() -> &'static dyn Observer {
-    &Diagnostics
-}
-
 /// To be called as soon as the VM exists. Signals that arrive before [`start`] are kept for it.
 pub fn install_signal_handlers() {
-    native_memory::set_reserve_aside();
     faults::install();
     attach::remove_stale_socket();
     signals::install();
@@ -49,22 +44,6 @@ pub fn started(t: &mut Thread) -> Result<()> {
     attach::listen_if_asked(t);
     perf::announce_ready();
     Ok(())
-}
-
-struct Diagnostics;
-
-impl Observer for Diagnostics {
-    fn collected(&self, collection: &Collection) {
-        perf::record_collection(collection);
-    }
-
-    fn heap_exhausted(&self, t: &mut Thread, what: &str) {
-        out_of_memory::react(t, what);
-    }
-
-    fn exiting(&self) {
-        leftovers::remove_all();
-    }
 }
 
 /// In names and commands that the user gives, `%p` stands for the pid.

@@ -6,7 +6,7 @@ use rjava_runtime::{Thread, print, vm};
 use std::process::Command;
 
 /// Threads that meet later errors wait until this is done.
-pub(crate) fn react(t: &mut Thread, what: &str) {
+pub fn react(t: &mut Thread, what: &str) {
     static HAS_REACTED: Mutex<bool> = Mutex::new(false);
     let mut has_reacted = t.acquire(&HAS_REACTED);
     if std::mem::replace(&mut *has_reacted, true) {
@@ -14,14 +14,14 @@ pub(crate) fn react(t: &mut Thread, what: &str) {
     }
     let (flags, error) = (&vm().options.flags, format!("java.lang.OutOfMemoryError: {what}"));
     if flags.heap_dump_on_out_of_memory_error.get() {
-        print(format!("{error}\n").as_bytes());
+        t.blocking(|| print(format!("{error}\n").as_bytes()));
         hprof::dump_on_exhaustion(t);
     }
     if !flags.on_out_of_memory_error.is_empty() {
         t.blocking(|| run(&with_pid(&flags.on_out_of_memory_error), &error));
     }
     if flags.crash_on_out_of_memory_error {
-        print(format!("Aborting due to {error}\n").as_bytes());
+        t.blocking(|| print(format!("Aborting due to {error}\n").as_bytes()));
         faults::crash(format_args!("{error}"), None);
     }
 }

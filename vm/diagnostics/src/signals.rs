@@ -1,28 +1,22 @@
 //! Asynchronous signals. A handler only counts its signal and wakes the dispatcher, which does the work.
 //!
 //! No signal is blocked or ignored on the VM's behalf, since child processes would inherit that.
+//!
+//! Signals are plain numbers, and actions go through `libc`: `nix` has no real-time signals, and cannot read an action.
 
 use libc::{SIG_IGN, SIGHUP, SIGINT, SIGQUIT, SIGTERM, c_int, sighandler_t};
+use nix::sys::memfd::{MFdFlags, memfd_create};
+use nix::sys::signal::{SigSet, Signal};
 use rjava_runtime::threads::Event;
 use rjava_runtime::vm;
-use rustix::fs::{MemfdFlags, memfd_create};
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Instant;
 
 /// What `jdk.internal.misc.Signal` passes, and gets back, for "call `Signal.dispatch`".
 const DISPATCH_TO_JAVA: sighandler_t = 2;
 const SHUTDOWN: [c_int; 3] = [SIGHUP, SIGINT, SIGTERM];
-pub(crate) const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
-
-macro_rules! names {
-    ($($name:ident)*) => { &[$((stringify!($name), libc::$name)),*] };
-}
-
-const NAMES: &[(&str, c_int)] = names!(
-    SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGIOT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
-    SIGTERM SIGSTKFLT SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF
-    SIGWINCH SIGIO SIGPOLL SIGPWR SIGSYS
-);
+/// A thread that runs Java code must not have these blocked.
+pub const FAULTS: [Signal; 4] = [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE];
 
 /// By signal number.
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; _];
@@ -43,7 +37,7 @@ pub(crate) fn install() {
 
 /// Shows in `/proc/PID/maps` that this process is a JVM, and that its signal dispositions are final.
 fn map_marker() {
-    if let Ok(file) = memfd_create(attach_protocol::RJAVA_MARKER, MemfdFlags::CLOEXEC) {
+    if let Ok(file) = memfd_create(attach_protocol::RJAVA_MARKER, MFdFlags::MFD_CLOEXEC) {
         // SAFETY: the mapping is never read.
         std::mem::forget(unsafe { memmap2::MmapOptions::new().len(1).map(&file) });
     }
@@ -51,12 +45,17 @@ fn map_marker() {
 
 /// The number of a signal such as `TERM`.
 pub fn number_of(name: &[u8]) -> Option<c_int> {
-    let name = name.strip_prefix(b"SIG").unwrap_or(name);
-    NAMES.iter().find(|(known, _)| known.as_bytes()[3..] == *name).map(|&(_, number)| number)
+    let name = str::from_utf8(name).ok()?;
+    let signal = match name.strip_prefix("SIG").unwrap_or(name) {
+        "IOT" => Signal::SIGABRT,
+        "POLL" => Signal::SIGIO,
+        name => format!("SIG{name}").parse().ok()?,
+    };
+    Some(signal as c_int)
 }
 
 pub(crate) fn name_of(signal: c_int) -> &'static str {
-    NAMES.iter().find(|(_, number)| *number == signal).map_or("a signal", |(name, _)| name)
+    Signal::try_from(signal).map_or("a signal", Signal::as_str)
 }
 
 /// `Signal.handle`. Returns the previous handler, or `None` if Java code may not have this signal.
@@ -65,7 +64,8 @@ pub(crate) fn name_of(signal: c_int) -> &'static str {
 /// `handler` is 0, 1, 2 or the address of a signal handler.
 pub unsafe fn register(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
     let is_shutdown = SHUTDOWN.contains(&signal);
-    if signal == SIGQUIT || FAULTS.contains(&signal) || is_shutdown && vm().options.flags.reduce_signal_usage {
+    let is_fault = FAULTS.iter().any(|&fault| fault as c_int == signal);
+    if signal == SIGQUIT || is_fault || is_shutdown && vm().options.flags.reduce_signal_usage {
         return None;
     }
     // As under `nohup`.
@@ -98,14 +98,8 @@ pub(crate) fn take_pending() -> Option<c_int> {
 }
 
 /// Lets the calling thread receive these signals, even if the parent process had them blocked.
-pub(crate) fn unblock(signals: &[c_int]) {
-    // SAFETY: the set is initialized before it is used.
-    unsafe {
-        let mut set = std::mem::zeroed();
-        libc::sigemptyset(&mut set);
-        signals.iter().for_each(|&signal| _ = libc::sigaddset(&mut set, signal));
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
-    }
+pub(crate) fn unblock(signals: impl IntoIterator<Item = Signal>) {
+    let _ = SigSet::from_iter(signals).thread_unblock();
 }
 
 fn queueing_handler() -> sighandler_t {

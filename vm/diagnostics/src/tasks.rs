@@ -1,6 +1,9 @@
 //! The threads of this process as the kernel knows them.
 
-use rustix::time::{ClockId, clock_gettime};
+use nix::errno::Errno;
+use nix::time::ClockId;
+use procfs::FromRead;
+use procfs::process::Stat;
 use std::fs;
 use std::time::Duration;
 
@@ -11,7 +14,7 @@ pub struct Task {
     pub age: Duration,
 }
 
-/// None without `/proc`.
+/// None without `/proc`. The listing of `procfs` would open each one's folder.
 pub fn ids() -> Vec<i32> {
     let entries = fs::read_dir("/proc/self/task").into_iter().flatten();
     entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect()
@@ -19,14 +22,16 @@ pub fn ids() -> Vec<i32> {
 
 /// `None` if it has ended.
 pub fn read(id: i32) -> Option<Task> {
-    const START_TIME_AFTER_STATE: usize = 18;
-    let status = fs::read(format!("/proc/self/task/{id}/stat")).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let (name, rest) = status.split_once('(')?.1.rsplit_once(") ")?;
-    let mut fields = rest.split(' ');
-    let is_runnable = fields.next()? == "R";
-    let start_ticks: u64 = fields.nth(START_TIME_AFTER_STATE)?.parse().ok()?;
-    let started = Duration::from_millis(start_ticks * 1000 / rustix::param::clock_ticks_per_second());
-    let now = Duration::try_from(clock_gettime(ClockId::Boottime)).ok()?;
-    Some(Task { name: name.into(), is_runnable, age: now.saturating_sub(started) })
+    let stat = Stat::from_file(format!("/proc/self/task/{id}/stat")).ok()?;
+    let started = Duration::from_millis(stat.starttime * 1000 / procfs::ticks_per_second());
+    let now = Duration::from(ClockId::CLOCK_BOOTTIME.now().ok()?);
+    Some(Task { name: stat.comm, is_runnable: stat.state == 'R', age: now.saturating_sub(started) })
+}
+
+/// `None` if it has ended.
+pub fn niceness(id: i32) -> Option<i32> {
+    Errno::clear();
+    // SAFETY: `getpriority` has no preconditions. `nix` lacks it.
+    let niceness = unsafe { libc::getpriority(libc::PRIO_PROCESS, id.max(0) as u32) };
+    (Errno::last_raw() == 0).then_some(niceness)
 }

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use nix::time::ClockId;
+
 /// A moment on each of the clocks that matter.
 #[derive(Clone, Copy)]
 pub(crate) struct Moment {
@@ -16,7 +18,7 @@ pub(crate) struct Overhead([(f64, f64); 2]);
 
 impl Moment {
     pub fn now() -> Moment {
-        Moment { wall: Instant::now(), thread: read(libc::CLOCK_THREAD_CPUTIME_ID), process: processor_time() }
+        Moment { wall: Instant::now(), thread: read(ClockId::CLOCK_THREAD_CPUTIME_ID), process: processor_time() }
     }
 }
 
@@ -47,12 +49,9 @@ impl Overhead {
 
 /// What all threads of the process have used.
 pub fn processor_time() -> Duration {
-    read(libc::CLOCK_PROCESS_CPUTIME_ID)
+    read(ClockId::CLOCK_PROCESS_CPUTIME_ID)
 }
 
-fn read(clock: libc::clockid_t) -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: it fills in the record.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+fn read(clock: ClockId) -> Duration {
+    clock.now().map(Duration::from).unwrap_or_default()
 }

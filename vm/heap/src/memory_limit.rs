@@ -3,30 +3,31 @@
 use std::fs;
 use std::path::Path;
 
+use nix::unistd::{SysconfVar, sysconf};
+use procfs::{FromRead, ProcessCGroup, ProcessCGroups};
 use rjava_arch::address_map::PAGE;
 
 /// In bytes.
 pub fn physical_memory_limit() -> u64 {
-    // SAFETY: sysconf has no preconditions.
-    let machine = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) } as u64 * PAGE as u64;
-    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let pages = sysconf(SysconfVar::_PHYS_PAGES).ok().flatten();
+    let machine = pages.map_or(u64::MAX, |pages| pages as u64 * PAGE as u64);
+    let Ok(membership) = ProcessCGroups::from_file("/proc/self/cgroup") else { return machine };
     cgroup_limit(&membership, Path::new("/sys/fs/cgroup")).map_or(machine, |limit| limit.min(machine))
 }
 
 /// The tightest limit on the process's groups and their ancestors. A container often sees its own group as the root
 /// of the mount, under a path that names the host's; the walk up finds that too.
-fn cgroup_limit(membership: &str, mount: &Path) -> Option<u64> {
-    let limit_for = |line: &str| {
-        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (root, file) = match controllers {
-            "" => (mount.to_owned(), "memory.max"),
-            _ if controllers.split(',').any(|name| name == "memory") => (mount.join("memory"), "memory.limit_in_bytes"),
+fn cgroup_limit(membership: &ProcessCGroups, mount: &Path) -> Option<u64> {
+    let limit_for = |ProcessCGroup { controllers, pathname: group, .. }: &ProcessCGroup| {
+        let (root, file) = match controllers[..] {
+            [] => (mount.to_owned(), "memory.max"),
+            _ if controllers.iter().any(|name| name == "memory") => (mount.join("memory"), "memory.limit_in_bytes"),
             _ => return None,
         };
         let read = |group: &Path| fs::read_to_string(root.join(group).join(file)).ok()?.trim().parse::<u64>().ok();
         Path::new(group.trim_start_matches('/')).ancestors().filter_map(read).min()
     };
-    membership.lines().filter_map(limit_for).min()
+    membership.into_iter().filter_map(limit_for).min()
 }
 
 #[cfg(test)]
@@ -40,7 +41,7 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, text).unwrap();
         }
-        cgroup_limit(membership, mount.path())
+        cgroup_limit(&ProcessCGroups::from_read(membership.as_bytes()).ok()?, mount.path())
     }
 
     #[test]

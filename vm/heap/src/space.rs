@@ -25,8 +25,7 @@ impl BumpSpace {
     pub fn new(reserved: Range<usize>, small_bytes: usize) -> BumpSpace {
         let start = reserved.start;
         let huge = (start + small_bytes).min(reserved.end)..reserved.end;
-        // SAFETY: this advice changes no contents. A kernel without huge pages refuses it, which is fine.
-        unsafe { libc::madvise(huge.start as *mut _, huge.len(), libc::MADV_HUGEPAGE) };
+        rjava_arch::address_map::prefer_huge_pages(huge);
         BumpSpace { reserved, top: start.into(), limit: start.into(), touched: start.into() }
     }
 

@@ -20,7 +20,7 @@ impl Mapping {
 impl Drop for Mapping {
     fn drop(&mut self) {
         // SAFETY: the range was mapped by `new`, and the heap that used it is going.
-        unsafe { libc::munmap(self.0.start as *mut _, self.0.len()) };
+        unsafe { address_map::unmap(self.0.clone()) };
     }
 }
 

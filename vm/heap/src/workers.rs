@@ -82,8 +82,7 @@ impl Workers {
 impl Board {
     fn serve(&self, number: usize) {
         let mut state = self.state.lock();
-        // SAFETY: gettid has no preconditions.
-        state.ids.push((number, unsafe { libc::gettid() }));
+        state.ids.push((number, nix::unistd::gettid().as_raw()));
         let mut last_job = 0;
         while !state.closing {
             match state.job {

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    rjava::run(rjava_natives::JNI_CreateJavaVM)
+    rjava::run(rjava_machine::JNI_CreateJavaVM)
 }

@@ -1,3 +1,3 @@
-//! The VM as a shared library. It exports what `rjava_natives` does: the JNI invocation interface and the `JVM_*` functions.
+//! The VM as a shared library. It exports the JNI invocation interface and the `JVM_*` functions.
 
-pub use rjava_natives::JNI_CreateJavaVM;
+pub use rjava_machine::JNI_CreateJavaVM;

@@ -13,11 +13,10 @@
 mod bridge;
 #[macro_use]
 pub mod builtins;
-mod create;
 mod exports;
 mod foreign;
-mod jni;
-mod management;
+pub mod jni;
+pub mod management;
 pub mod reflection;
 
-pub use create::JNI_CreateJavaVM;
+pub use exports::libraries::load_libjava;

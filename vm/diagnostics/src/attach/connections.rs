@@ -1,9 +1,12 @@
 //! The open connections. None is ever waited for alone, so a silent or slow client holds up nobody.
 
 use attach_protocol::wire::{Reply, Request, RequestError};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use nix::poll::{PollFd, PollFlags, ppoll};
+use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
+use nix::sys::time::TimeSpec;
 use std::collections::VecDeque;
 use std::io::{ErrorKind, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::time::{Duration, Instant};
 
@@ -57,11 +60,12 @@ impl Connections {
     }
 
     fn await_event(&self, listener: &UnixListener) {
-        let awaited = |connection: &Connection| if connection.sent.is_some() { PollFlags::OUT } else { PollFlags::IN };
-        let clients = self.0.iter().map(|connection| PollFd::new(&connection.stream, awaited(connection)));
-        let mut watched: Vec<_> = clients.chain([PollFd::new(listener, PollFlags::IN)]).collect();
+        let awaited =
+            |connection: &Connection| if connection.sent.is_some() { PollFlags::POLLOUT } else { PollFlags::POLLIN };
+        let clients = self.0.iter().map(|connection| PollFd::new(connection.stream.as_fd(), awaited(connection)));
+        let mut watched: Vec<_> = clients.chain([PollFd::new(listener.as_fd(), PollFlags::POLLIN)]).collect();
         let timeout = self.0.iter().map(|it| it.deadline.saturating_duration_since(Instant::now())).min();
-        let _ = poll(&mut watched, timeout.and_then(|timeout| Timespec::try_from(timeout).ok()).as_ref());
+        let _ = ppoll(&mut watched, timeout.map(TimeSpec::from), None);
     }
 
     fn accept(&mut self, listener: &UnixListener) {
@@ -71,7 +75,8 @@ impl Connections {
             // Out of descriptors. The client stays in the queue.
             Err(_) => return std::thread::sleep(Duration::from_millis(50)),
         };
-        if peer_user(&stream).is_some_and(super::may_attach) && stream.set_nonblocking(true).is_ok() {
+        let is_allowed = getsockopt(&stream, PeerCredentials).is_ok_and(|peer| super::may_attach(peer.uid()));
+        if is_allowed && stream.set_nonblocking(true).is_ok() {
             if self.0.len() >= MAX_CONNECTIONS {
                 self.0.pop_front();
             }
@@ -83,17 +88,6 @@ impl Connections {
             });
         }
     }
-}
-
-/// Through libc, since the peer's pid is 0 when it is outside this VM's namespace, and rustix cannot represent that.
-fn peer_user(stream: &UnixStream) -> Option<u32> {
-    use std::os::fd::AsRawFd;
-    let (mut peer, mut size) = (libc::ucred { pid: 0, uid: u32::MAX, gid: 0 }, size_of::<libc::ucred>() as u32);
-    // SAFETY: `peer` has room for `size` bytes.
-    let status = unsafe {
-        libc::getsockopt(stream.as_raw_fd(), libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut peer).cast(), &mut size)
-    };
-    (status == 0).then_some(peer.uid)
 }
 
 impl Connection {

@@ -3,14 +3,16 @@
 mod connections;
 mod operations;
 
-use crate::leftovers;
 use crate::perf::file::SHARED_FOLDER;
+use crate::{leftovers, printer};
 use attach_protocol::wire;
 use connections::Connections;
+use nix::sys::socket::{self, AddressFamily, Backlog, Shutdown, SockFlag, SockType, UnixAddr};
+use nix::sys::stat::{Mode, fchmod};
 use parking_lot::Mutex;
 use rjava_runtime::threads::Activity;
 use rjava_runtime::{Result, Thread, errors, vm};
-use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use std::os::fd::AsRawFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
@@ -48,23 +50,25 @@ pub(crate) fn answer_handshake(t: &mut Thread) -> bool {
 }
 
 fn may_attach(user: u32) -> bool {
-    user == 0 || user == rustix::process::geteuid().as_raw()
+    user == 0 || user == nix::unistd::geteuid().as_raw()
 }
 
 fn listen(t: &mut Thread) {
-    let complain = |cause: String| errors::complain(&format!("Warning: tools cannot attach to this VM: {cause}"));
+    let complain =
+        |t: &mut Thread, cause| printer::complain(t, format!("Warning: tools cannot attach to this VM: {cause}"));
     let listener = match t.blocking(open_socket) {
         Ok(listener) => Arc::new(listener),
-        Err(error) => return complain(format!("{}: {error}", socket_path().display())),
+        Err(error) => return complain(t, format!("{}: {error}", socket_path().display())),
     };
     let previous = LISTENER.lock().replace(listener);
     if let Some(previous) = previous {
         // This wakes the thread, which then finds the new one.
-        let _ = net::shutdown(&*previous, net::Shutdown::Both);
+        let _ = socket::shutdown(previous.as_raw_fd(), Shutdown::Both);
     } else if let Err(thrown) = t.start_service("Attach Listener", false, serve) {
         *LISTENER.lock() = None;
         remove_stale_socket();
-        complain(errors::summary(t.catch(thrown).get(t)));
+        let cause = errors::summary(t.catch(thrown).get(t));
+        complain(t, cause);
     }
 }
 
@@ -72,12 +76,14 @@ fn listen(t: &mut Thread) {
 fn open_socket() -> io::Result<UnixListener> {
     let (path, unfinished) = (socket_path(), socket_path().with_added_extension("tmp"));
     let socket =
-        net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC | SocketFlags::NONBLOCK, None)?;
-    rustix::fs::fchmod(&socket, rustix::fs::Mode::from_raw_mode(0o600))?;
+        socket::socket(AddressFamily::Unix, SockType::Stream, SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK, None)?;
+    fchmod(&socket, Mode::S_IRUSR | Mode::S_IWUSR)?;
     let _ = fs::remove_file(&unfinished);
-    net::bind(&socket, &SocketAddrUnix::new(&unfinished)?)?;
+    socket::bind(socket.as_raw_fd(), &UnixAddr::new(&unfinished)?)?;
     leftovers::SOCKET.is_at(&path);
-    let finished = net::listen(&socket, 64).map_err(io::Error::from).and_then(|()| fs::rename(&unfinished, &path));
+    let finished = socket::listen(&socket, Backlog::new(64)?)
+        .map_err(io::Error::from)
+        .and_then(|()| fs::rename(&unfinished, &path));
     finished.inspect_err(|_| _ = fs::remove_file(&unfinished)).map(|()| socket.into())
 }
 

@@ -28,13 +28,12 @@ pub fn add_claimant(claimant: Claimant) {
 pub(crate) fn install() {
     let handler = handle as *const () as usize;
     for (signal, slot) in FAULTS.into_iter().zip(&PREVIOUS) {
-        let previous = signals::exchange_action(signal, Some((handler, libc::SA_SIGINFO | libc::SA_ONSTACK)));
+        let previous = signals::exchange_action(signal as c_int, Some((handler, libc::SA_SIGINFO | libc::SA_ONSTACK)));
         // The handler of Rust's own runtime would only end the process without a report.
         let is_foreign =
             |it: &libc::sigaction| it.sa_sigaction > libc::SIG_IGN && module_of(it.sa_sigaction) != module_of(handler);
         previous.filter(is_foreign).inspect(|previous| _ = slot.set(*previous));
     }
-    signals::unblock(&FAULTS);
     if signals::exchange_action(libc::SIGABRT, None).is_some_and(|it| it.sa_sigaction == libc::SIG_DFL) {
         signals::exchange_action(libc::SIGABRT, Some((tidy_up as *const () as usize, libc::SA_RESETHAND)));
     }
@@ -72,7 +71,8 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, raw_context: *mut c_vo
         context.uc_mcontext.gregs[libc::REG_RIP as usize] += length as i64;
         return thread.report_memory_fault();
     }
-    let previous = FAULTS.iter().zip(&PREVIOUS).find(|(known, _)| **known == signal).and_then(|(_, slot)| slot.get());
+    let previous =
+        FAULTS.iter().zip(&PREVIOUS).find(|(known, _)| **known as c_int == signal).and_then(|(_, slot)| slot.get());
     if let Some(previous) = previous.filter(|_| running.is_none()) {
         type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
         // SAFETY: it was installed as a handler. One that takes the signal alone ignores the other two registers.

@@ -5,6 +5,7 @@
 
 use crate::perf::file::SHARED_FOLDER;
 use crate::{leftovers, signals, tasks};
+use nix::unistd;
 use rjava_arch::address_map::CODE;
 use rjava_arch::convention::Anchor;
 use rjava_runtime::execution::{code, frames};
@@ -16,7 +17,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 const ALARM_SECONDS: u32 = 60;
@@ -32,8 +33,7 @@ static FILE: OnceLock<File> = OnceLock::new();
 
 /// The cause is not yet a string, since the allocator may be what has crashed.
 pub(crate) fn crash(cause: fmt::Arguments<'_>, registers: Option<Registers>) -> ! {
-    // SAFETY: `gettid` has no preconditions.
-    let own_id = unsafe { libc::gettid() };
+    let own_id = unistd::gettid().as_raw();
     match CRASHED.compare_exchange(0, own_id, SeqCst, SeqCst) {
         Ok(_) => on_spare_stack(&|| write_report(own_id, cause, registers)),
         Err(first) if first == own_id => {}
@@ -77,8 +77,7 @@ fn on_spare_stack(work: &dyn Fn()) {
 fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Registers>) {
     leftovers::remove_all();
     signals::exchange_action(libc::SIGALRM, Some((libc::SIG_DFL, 0)));
-    // SAFETY: `alarm` has no preconditions.
-    unsafe { libc::alarm(ALARM_SECONDS) };
+    unistd::alarm::set(ALARM_SECONDS);
 
     let thread = JavaThread::current();
     let place =
@@ -113,6 +112,7 @@ fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Regist
     // Last, since only the crashed thread can unwind itself, and doing so may fault.
     let native = Backtrace::force_capture();
     section("Native stack", move |out| write!(out, "{native}"));
+    // Copied as it is, for people to read.
     section("Memory map", |out| out.write_all(&fs::read("/proc/self/maps")?));
 }
 
@@ -142,10 +142,10 @@ fn section(title: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + Send 
 
 /// Returns whether the work was done in time. Without a thread to spare, this one has to risk it.
 fn isolated(work: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> bool {
-    let (work, (done, outcome)) = (Arc::new(work), mpsc::channel());
+    let (work, (done, outcome)) = (Arc::new(work), crossbeam_channel::bounded(1));
     let shared = Arc::clone(&work);
     let reporter = std::thread::Builder::new().name("Crash Reporter".into()).spawn(move || {
-        signals::unblock(&signals::FAULTS);
+        signals::unblock(signals::FAULTS);
         done.send(shared())
     });
     match reporter {

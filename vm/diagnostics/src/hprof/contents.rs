@@ -7,7 +7,7 @@ use rjava_runtime::execution::frames::{activations, frames};
 use rjava_runtime::meta::domains;
 use rjava_runtime::object::STRONG_GLOBALS;
 use rjava_runtime::threads::World;
-use rjava_runtime::{Class, Field, JavaThread, Obj, Thread, known};
+use rjava_runtime::{Class, Field, JavaThread, Obj, Thread, VM_NAME, known};
 use rustc_hash::FxHashMap;
 
 const LOAD_CLASS: u8 = 0x02;
@@ -32,7 +32,8 @@ const NATIVE_LINE: i32 = -3;
 /// The name of the static fields that stand for what a loader's code has resolved: strings, call sites and so on.
 const CONSTANT: &[u8] = b"<constant>";
 
-pub(super) fn write(t: &Thread, world: &World, out: &mut Records<'_>) {
+/// Returns a warning for each array that it had to cut.
+pub(super) fn write(t: &Thread, world: &World, out: &mut Records<'_>) -> Vec<String> {
     let domains = domains().clone();
     let is_dumped = |class: &&Class| class.mirror.get().is_some() && !class.is_primitive();
     let classes: Vec<Vec<_>> =
@@ -42,7 +43,7 @@ pub(super) fn write(t: &Thread, world: &World, out: &mut Records<'_>) {
 
     out.text(CONSTANT);
     for &class in classes.iter().flatten() {
-        class.fields().iter().for_each(|field| _ = out.text(field.name.0));
+        class.fields().iter().chain(hidden_references(class)).for_each(|field| _ = out.text(field.name.0));
         let name = out.text(class.name.0);
         out.record(LOAD_CLASS, 24).u32(serials[class]).u64(class_id(class)).u32(NO_TRACE).u64(name);
     }
@@ -62,13 +63,15 @@ pub(super) fn write(t: &Thread, world: &World, out: &mut Records<'_>) {
     }
     let primitives: Vec<_> =
         Kind::PRIMITIVES.into_iter().chain([Kind::Void]).map(|kind| known().primitive(kind).mirror(t)).collect();
+    let mut warnings = Vec::new();
     world.for_each_object(t, |object| match object.class().element_kind() {
-        Some(kind) => write_array(out, object, kind),
+        Some(kind) => warnings.extend(write_array(out, object, kind)),
         None if object.class() == known().class.class && !primitives.contains(&object) => {}
         None => write_instance(out, object),
     });
     threads().for_each(|(serial, thread)| write_thread_roots(out, serial, thread));
     STRONG_GLOBALS.visit(&mut each_id(|id, slot| _ = out.item(ROOT_JNI_GLOBAL).u64(id).u64(slot.address() as u64)));
+    warnings
 }
 
 fn write_trace(out: &mut Records<'_>, serial: u32, thread: &JavaThread, class_serials: &FxHashMap<&Class, u32>) {
@@ -144,7 +147,8 @@ fn write_field(out: &mut Records<'_>, object: Obj<'_>, field: &Field) {
     };
 }
 
-fn write_array(out: &mut Records<'_>, array: Obj<'_>, kind: Kind) {
+/// Returns a warning if the array is cut.
+fn write_array(out: &mut Records<'_>, array: Obj<'_>, kind: Kind) -> Option<String> {
     const PIECE: usize = 1 << 16;
     let (tag, header_bytes) = if kind == Kind::Reference { (OBJECT_ARRAY, 24) } else { (PRIMITIVE_ARRAY, 17) };
     // A record's length has 32 bits, so the format cannot hold more.
@@ -166,10 +170,19 @@ fn write_array(out: &mut Records<'_>, array: Obj<'_>, kind: Kind) {
         }
         out.flush_long_item();
     }
+    (length < array.length()).then(|| {
+        let (element, whole) = (if kind == Kind::Reference { "object" } else { kind.name() }, array.length());
+        format!("{VM_NAME} warning: cannot dump array of type {element}[] with length {whole}; truncating to length {length}")
+    })
 }
 
 fn instance_fields(class: &'static Class) -> impl Iterator<Item = &'static Field> {
-    class.fields().iter().filter(|field| !field.access.is_static())
+    class.fields().iter().filter(|field| !field.access.is_static()).chain(hidden_references(class))
+}
+
+/// The VM's own fields keep objects alive too, such as those in the frames of an unmounted virtual thread.
+fn hidden_references(class: &'static Class) -> impl Iterator<Item = &'static Field> {
+    class.injected_fields().iter().filter(|field| field.kind == Kind::Reference)
 }
 
 fn instance_bytes(class: &'static Class) -> u32 {

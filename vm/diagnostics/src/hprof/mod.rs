@@ -3,14 +3,18 @@
 mod contents;
 mod records;
 
+use crate::printer;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use nix::errno::Errno;
+use nix::fcntl::OFlag;
+use nix::unistd::geteuid;
 use records::Records;
 use rjava_runtime::{Thread, gc, vm};
-use std::fs::File;
-use std::io::{self, Write};
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
 use std::ops::RangeInclusive;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -25,41 +29,72 @@ pub struct Options {
     pub overwrite: bool,
 }
 
-/// Returns the file's size. Only its owner may read it, since a heap holds secrets.
-pub fn dump(t: &mut Thread, path: &Path, options: Options) -> io::Result<u64> {
-    let mut opening = File::options();
-    opening
-        .write(true)
-        .mode(0o600)
-        .custom_flags(libc::O_NOFOLLOW)
-        .create(true)
-        .truncate(true)
-        .create_new(!options.overwrite);
-    let mut file = t.blocking(|| opening.open(path))?;
+pub struct Written {
+    pub bytes: u64,
+    /// A line for each array that the format cannot hold whole.
+    pub warnings: Vec<String>,
+}
+
+/// The warnings also go to standard error.
+pub fn dump(t: &mut Thread, path: &Path, options: Options) -> io::Result<Written> {
+    let mut file = t.blocking(|| create_private(path, options.overwrite))?;
     if options.live_only {
         gc::collect_fully(t, "Heap Dump Initiated GC");
     }
-    match options.compression {
+    let warnings = match options.compression {
         None => write(t, &mut file)?,
         Some(level) => {
             let mut encoder = GzEncoder::new(&mut file, Compression::new(level as u32));
-            write(t, &mut encoder).and_then(|()| encoder.try_finish())?;
+            let warnings = write(t, &mut encoder)?;
+            encoder.try_finish()?;
+            warnings
         }
+    };
+    if !warnings.is_empty() {
+        printer::complain(t, warnings.join("\n"));
     }
-    Ok(file.metadata()?.len())
+    Ok(Written { bytes: file.metadata()?.len(), warnings })
 }
 
-fn write(t: &mut Thread, out: &mut dyn Write) -> io::Result<()> {
+/// Only its owner may read it, since a heap holds secrets. A link is never followed.
+fn create_private(path: &Path, overwrite: bool) -> io::Result<File> {
+    const PRIVATE: u32 = 0o600;
+    // Others may have the old file open, or have another name for it.
+    if overwrite && path.symlink_metadata().is_ok_and(|old| old.is_file()) {
+        let _ = fs::remove_file(path);
+    }
+    match File::options().write(true).create_new(true).mode(PRIVATE).open(path) {
+        Err(error) if overwrite && error.kind() == ErrorKind::AlreadyExists => {}
+        created => return created,
+    }
+    // A pipe, a device, or a file that cannot be removed.
+    let file = File::options().write(true).custom_flags(OFlag::O_NOFOLLOW.bits()).open(path)?;
+    let old = file.metadata()?;
+    if old.uid() != 0 && old.uid() != geteuid().as_raw() {
+        return Err(Errno::EACCES.into());
+    }
+    if old.is_file() {
+        file.set_permissions(Permissions::from_mode(PRIVATE))?;
+        file.set_len(0)?;
+    }
+    Ok(file)
+}
+
+/// Returns the warnings.
+fn write(t: &mut Thread, out: &mut dyn Write) -> io::Result<Vec<String>> {
     let mut records = Records::new(out);
     let world = t.stop_the_world();
-    contents::write(t, &world, &mut records);
+    let warnings = contents::write(t, &world, &mut records);
     drop(world);
-    records.finish()
+    records.finish().map(|()| warnings)
 }
 
 /// Returns what jcmd and jmap print.
 pub(crate) fn dump_and_describe(t: &mut Thread, path: &str, options: Options) -> String {
-    announcement(path.as_ref()) + &outcome(t, path.as_ref(), options)
+    let (path, started) = (Path::new(path), Instant::now());
+    let outcome = dump(t, path, options);
+    let warnings: String = outcome.iter().flat_map(|it| &it.warnings).map(|line| format!("{line}\n")).collect();
+    announcement(path) + &warnings + &summary(path, &outcome, started)
 }
 
 /// `-XX:+HeapDumpOnOutOfMemoryError`.
@@ -67,18 +102,21 @@ pub(crate) fn dump_on_exhaustion(t: &mut Thread) {
     let chosen = PathBuf::from(crate::with_pid(&vm().options.flags.heap_dump_path.get()));
     let is_folder = chosen == Path::new("") || chosen.is_dir();
     let path = if is_folder { chosen.join(crate::with_pid("java_pid%p.hprof")) } else { chosen };
-    rjava_runtime::print(announcement(&path).as_bytes());
-    rjava_runtime::print(outcome(t, &path, Options::default()).as_bytes());
+    t.blocking(|| rjava_runtime::print(announcement(&path).as_bytes()));
+    let started = Instant::now();
+    let outcome = dump(t, &path, Options::default());
+    t.blocking(|| rjava_runtime::print(summary(&path, &outcome, started).as_bytes()));
 }
 
 fn announcement(path: &Path) -> String {
     format!("Dumping heap to {} ...\n", path.display())
 }
 
-fn outcome(t: &mut Thread, path: &Path, options: Options) -> String {
-    let started = Instant::now();
-    match dump(t, path, options) {
-        Ok(bytes) => format!("Heap dump file created [{bytes} bytes in {:.3} secs]\n", started.elapsed().as_secs_f64()),
+fn summary(path: &Path, outcome: &io::Result<Written>, started: Instant) -> String {
+    match outcome {
+        Ok(Written { bytes, .. }) => {
+            format!("Heap dump file created [{bytes} bytes in {:.3} secs]\n", started.elapsed().as_secs_f64())
+        }
         Err(error) => {
             let reason = error.to_string();
             format!("Unable to create {}: {}\n", path.display(), reason.split(" (os error").next().unwrap_or_default())

@@ -95,7 +95,7 @@ pub(crate) fn announce_ready() {
     registry.writer.set_accessible();
 }
 
-pub(crate) fn record_collection(collection: &Collection) {
+pub fn record_collection(collection: &Collection) {
     if let Some(sampled) = SAMPLED.get() {
         sampled.clock.set(ticks());
         sampled.memory.record_collection(collection);

@@ -1,5 +1,6 @@
 //! What the library asks about the VM's abilities and surroundings.
 
+use nix::unistd::{SysconfVar, sysconf};
 use rjava_runtime::vm;
 
 macro_rules! questions {
@@ -27,9 +28,8 @@ questions! {
 
 /// Whether a cgroup keeps the process from using the whole machine.
 fn has_limits() -> bool {
-    // SAFETY: `sysconf` has no preconditions.
-    let [pages, page, processors] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE, libc::_SC_NPROCESSORS_ONLN]
-        .map(|name| unsafe { libc::sysconf(name) } as usize);
+    let [pages, page, processors] = [SysconfVar::_PHYS_PAGES, SysconfVar::PAGE_SIZE, SysconfVar::_NPROCESSORS_ONLN]
+        .map(|name| sysconf(name).ok().flatten().unwrap_or(0) as usize);
     rjava_heap::physical_memory_limit() < (pages * page) as u64
         || std::thread::available_parallelism().is_ok_and(|usable| usable.get() < processors)
 }

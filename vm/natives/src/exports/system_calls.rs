@@ -1,4 +1,5 @@
-//! The system calls that the native libraries of JDK 8 make through the VM.
+//! The system calls that the native libraries of JDK 8 make through the VM. Their raw pointers and `errno` are
+//! passed on untouched, which `nix` has no form for.
 
 use libc::{c_char, c_int, c_void, sockaddr, socklen_t};
 use std::io::{Error, ErrorKind};

@@ -2,6 +2,7 @@
 
 use super::registers::{self, Registers};
 use super::{Storage, buffer_positions, parameter_kinds};
+use rjava_arch::float_mode;
 use rjava_classfile::Kind;
 use rjava_runtime::execution::Arguments;
 use rjava_runtime::linking::handles::NATIVE_LINKER_CLASS;
@@ -78,6 +79,7 @@ fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     // SAFETY: the library has arranged the arguments, and passes room for `errno` and for the results.
     let mut call = || unsafe {
         registers::call(&mut registers, stack.as_ptr(), stack.len());
+        float_mode::reset();
         (captured_state as *mut i32).as_mut().into_iter().for_each(|errno| *errno = *libc::__errno_location());
         for (storage, position) in buffer_positions(&plan.results) {
             storage.register(&mut registers).inspect(|result| buffer.add(position).write_unaligned(**result));

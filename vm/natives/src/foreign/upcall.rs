@@ -2,7 +2,7 @@
 
 use super::registers::{self, Registers};
 use super::{Storage, buffer_positions, parameter_kinds};
-use crate::bridge;
+use crate::{bridge, jni};
 use parking_lot::Mutex;
 use rjava_arch::assembler::Assembler;
 use rjava_arch::operand::{R10, R11};
@@ -11,7 +11,6 @@ use rjava_heap::Slot;
 use rjava_runtime::execution::code;
 use rjava_runtime::linking::handles;
 use rjava_runtime::object::STRONG_GLOBALS;
-use rjava_runtime::threads::lifecycle;
 use rjava_runtime::{Handle, JavaThread, Result, Thread, Value, errors, known};
 use std::collections::BTreeMap;
 
@@ -67,36 +66,12 @@ builtins! {
     }
 }
 
-/// A thread that C started stays attached until it ends.
-struct Attachment(&'static JavaThread);
-
-impl Attachment {
-    fn new() -> Attachment {
-        let mut t = lifecycle::attach();
-        if t.create_java_object(None, None, true).is_err() {
-            give_up(&t);
-        }
-        t.stop_running();
-        Attachment(t.record())
-    }
-}
-
-impl Drop for Attachment {
-    fn drop(&mut self) {
-        self.0.start_running();
-        // SAFETY: this is the record's own thread, outside any Java code.
-        unsafe { Thread::from_record(self.0) }.detach();
-    }
-}
-
-thread_local! {
-    static ATTACHMENT: Attachment = Attachment::new();
-}
-
 /// # Safety
 /// `stack` is where the C caller's stack arguments start.
 pub(super) unsafe extern "C" fn serve(plan: &Plan, registers: &mut Registers, stack: *const u8) {
-    let record = JavaThread::current().unwrap_or_else(|| ATTACHMENT.with(|attachment| attachment.0));
+    let Some(record) = JavaThread::current().or_else(jni::attach_until_thread_ends) else {
+        end("A native thread could not be attached for an upcall. The VM will now exit")
+    };
     // SAFETY: the record is this thread's, which is in native code; the rest is by the caller's word.
     unsafe { bridge::enter(record, |t| call(t, plan, registers, stack).or_else(|_| give_up(t))) }
 }
@@ -129,7 +104,11 @@ unsafe fn call(t: &mut Thread, plan: &Plan, registers: &mut Registers, stack: *c
 /// C cannot be told of an exception.
 fn give_up(t: &Thread) -> ! {
     let exception = t.pending_exception().map(errors::summary).unwrap_or_default();
-    errors::complain(&format!("Unrecoverable uncaught exception encountered. The VM will now exit\n{exception}"));
+    end(&format!("Unrecoverable uncaught exception encountered. The VM will now exit\n{exception}"))
+}
+
+fn end(reason: &str) -> ! {
+    errors::complain(reason);
     rjava_runtime::vm().hooks.observer.exiting();
     std::process::exit(1)
 }

@@ -1,10 +1,10 @@
 //! The invocation interface: what a `JavaVM *` offers.
 
+use super::attachment::{self, leave_native_for_good};
 use crate::bridge::{Env, FromC, Opaque};
 use jni_sys::*;
+use rjava_arch::float_mode::DefaultMode;
 use rjava_classfile::Utf8;
-use rjava_runtime::execution::frames::frames;
-use rjava_runtime::threads::lifecycle;
 use rjava_runtime::{Handle, JavaThread, Result, Thread, Vm, boot, vm};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -115,35 +115,34 @@ fn current_or_attached(introduce: impl FnOnce(&mut Thread) -> Result<()>) -> Opt
     if !is_alive() || current().is_some() {
         return current();
     }
-    let mut t = lifecycle::attach();
-    if let Err(thrown) = t.scope(introduce) {
-        t.catch(thrown);
-        t.detach();
-        return None;
-    }
-    t.details.in_native.set(true);
-    t.stop_running();
-    Some(t.record())
+    attachment::attach(introduce)
 }
 
-/// `None`, with the thread still in native code, if Java code has called that code.
-fn leave_native_for_good(record: &'static JavaThread) -> Option<Thread> {
-    record.start_running();
-    if frames(record).next().is_some() {
-        record.stop_running();
-        return None;
+/// Attaches a thread that calls Java without having asked, as a daemon.
+pub(crate) fn attach_until_thread_ends() -> Option<&'static JavaThread> {
+    struct Detacher;
+
+    impl Drop for Detacher {
+        fn drop(&mut self) {
+            DetachCurrentThread();
+        }
     }
-    record.details.in_native.set(false);
-    // SAFETY: callers pass the current thread's record, and no other `Thread` is in use without a Java frame.
-    Some(unsafe { Thread::from_record(record) })
+
+    thread_local! {
+        static DETACHER: Detacher = const { Detacher };
+    }
+    // A call from a later destructor of the thread finds it gone, and the thread then stays attached.
+    let _ = DETACHER.try_with(|_| ());
+    attachment::attach(|t| t.create_java_object(None, None, true))
 }
 
 extern "C" fn DetachCurrentThread() -> i32 {
     let Some(record) = current() else { return if is_alive() { JNI_OK } else { JNI_ERR } };
-    leave_native_for_good(record).map(Thread::detach).map_or(JNI_ERR, |()| JNI_OK)
+    if attachment::detach(record) { JNI_OK } else { JNI_ERR }
 }
 
 extern "C" fn DestroyJavaVM() -> i32 {
+    let _mode = DefaultMode::enter();
     let record = current_or_attached(|t| t.create_java_object(Some("DestroyJavaVM"), None, false));
     let Some(mut t) = record.and_then(leave_native_for_good) else { return JNI_ERR };
     t.await_other_non_daemons();

@@ -7,6 +7,7 @@
 mod variadic;
 
 mod arrays;
+mod attachment;
 mod binding;
 mod calls;
 mod classes;
@@ -19,6 +20,8 @@ mod references;
 mod strings;
 mod table;
 
+pub use attachment::attach_with;
+pub(crate) use invocation::attach_until_thread_ends;
 pub use invocation::{is_destroyed, java_vm};
 pub use native_call::call_native;
 pub use table::function_table;

@@ -5,6 +5,7 @@
 
 use super::Registers;
 use super::binding::Binding;
+use rjava_arch::float_mode;
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
 use rjava_runtime::execution::Arguments;
@@ -94,6 +95,7 @@ fn call<const WORDS: usize>(
         let function = std::mem::transmute::<usize, Function<WORDS>>(function);
         function(i[0], i[1], i[2], i[3], i[4], i[5], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], Stack(stack))
     });
+    float_mode::reset();
     t.details.in_native.set(false);
     result
 }

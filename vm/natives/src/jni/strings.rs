@@ -86,5 +86,5 @@ fn region(t: &mut Thread, string: Handle, start: i32, length: i32) -> Result<imp
     if start < 0 || length < 0 || start as usize + length as usize > strings::length(string.get(t)) {
         return Err(t.throw_bare(StringIndexOutOfBounds));
     }
-    Ok(strings::units(string.get(t)).skip(start as usize).take(length as usize))
+    Ok(strings::units_from(string.get(t), start as usize).take(length as usize))
 }

@@ -10,8 +10,8 @@ mod pools;
 mod thread_info;
 mod thread_usage;
 
-use rjava_runtime::gc::Collection;
-use rjava_runtime::hooks::Observer;
+pub use pools::record_collection;
+
 use rjava_runtime::{Handle, Result, Thread, known};
 use std::sync::OnceLock;
 
@@ -23,25 +23,6 @@ const VERSION_4: i32 = 0x2004_0000;
 
 /// Made for the version that the JDK asks for first.
 static INTERFACE: OnceLock<(i32, Vec<usize>)> = OnceLock::new();
-
-/// Keeps the beans' record of collections, and passes everything on to diagnostics.
-pub struct Recorder;
-
-impl Observer for Recorder {
-    fn collected(&self, collection: &Collection) {
-        pools::record_collection(collection);
-        rjava_diagnostics::observer().collected(collection);
-    }
-
-    fn heap_exhausted(&self, t: &mut Thread, what: &str) {
-        rjava_diagnostics::observer().heap_exhausted(t, what);
-    }
-
-    fn exiting(&self) {
-        rjava_cache::close_application();
-        rjava_diagnostics::observer().exiting();
-    }
-}
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetManagement(version: i32) -> *const usize {

@@ -2,14 +2,15 @@
 
 use super::memory::{self, COLLECTOR};
 use super::pools::{self, COLLECTORS, MANAGERS, POOLS, Pool, Report};
-use parking_lot::{Condvar, Mutex};
+use crossbeam_channel::{Receiver, Sender};
+use parking_lot::Mutex;
 use rjava_classfile::Kind;
 use rjava_heap::{Slot, Space};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::object::{STRONG_GLOBALS, boxes};
 use rjava_runtime::threads::Activity;
 use rjava_runtime::{Handle, Result, Thread, Value, known, throw};
-use std::collections::VecDeque;
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Pools also grow between collections, and nothing on those paths looks at thresholds.
@@ -33,7 +34,6 @@ struct Threshold {
 
 struct State {
     is_started: bool,
-    reports: VecDeque<Report>,
     announces: [bool; COLLECTORS],
     /// By [`Watch`] and [`Pool`].
     thresholds: [[Threshold; POOLS.len()]; 2],
@@ -42,11 +42,13 @@ struct State {
 /// Taken during collections, so no safepoint is reached while it is held.
 static STATE: Mutex<State> = Mutex::new(State {
     is_started: false,
-    reports: VecDeque::new(),
     announces: [false; _],
     thresholds: [[Threshold { sensor: None, bytes: 0, is_exceeded: false }; _]; _],
 });
-static CHANGED: Condvar = Condvar::new();
+/// A collection's report, or `None` if a threshold has changed.
+static NEWS: LazyLock<Channel<Option<Report>>> = LazyLock::new(crossbeam_channel::unbounded);
+
+type Channel<T> = (Sender<T>, Receiver<T>);
 
 c_functions! {
     fn set_sensor(t, bean: Handle, kind: i32, sensor: Handle) {
@@ -60,7 +62,7 @@ c_functions! {
     fn set_threshold(t, bean: Handle, kind: i32, bytes: usize) -> usize {
         let (pool, watch) = (memory::pool_of(t, bean)?, watch_numbered(t, kind)?);
         let previous = std::mem::replace(&mut STATE.lock().thresholds[watch as usize][pool as usize].bytes, bytes);
-        CHANGED.notify_one();
+        post(None);
         Ok(previous)
     }
 
@@ -72,14 +74,17 @@ c_functions! {
 }
 
 pub(super) fn collected(report: Report) {
-    let mut state = STATE.lock();
-    if state.is_started {
-        if state.reports.len() == MOST_QUEUED {
-            state.reports.pop_front();
-        }
-        state.reports.push_back(report);
-        CHANGED.notify_one();
+    if STATE.lock().is_started {
+        post(Some(report));
     }
+}
+
+fn post(news: Option<Report>) {
+    let (sender, receiver) = &*NEWS;
+    if sender.len() >= MOST_QUEUED {
+        let _ = receiver.try_recv();
+    }
+    let _ = sender.send(news);
 }
 
 fn watch_numbered(t: &mut Thread, kind: i32) -> Result<Watch> {
@@ -105,14 +110,9 @@ fn start(t: &mut Thread) -> Result<()> {
 }
 
 fn await_work() -> Option<Report> {
-    let mut state = STATE.lock();
-    let is_watching =
-        |state: &State| state.thresholds[Watch::Usage as usize].iter().any(|it| it.bytes > 0 || it.is_exceeded);
-    CHANGED.wait_while(&mut state, |state| state.reports.is_empty() && !is_watching(state));
-    if state.reports.is_empty() {
-        CHANGED.wait_for(&mut state, USAGE_CHECK_PERIOD);
-    }
-    state.reports.pop_front()
+    let is_watching = STATE.lock().thresholds[Watch::Usage as usize].iter().any(|it| it.bytes > 0 || it.is_exceeded);
+    let receiver = &NEWS.1;
+    if is_watching { receiver.recv_timeout(USAGE_CHECK_PERIOD).ok()? } else { receiver.recv().ok()? }
 }
 
 fn deliver(t: &mut Thread, report: Option<Report>) -> Result<()> {

@@ -75,7 +75,7 @@ impl Pool {
 }
 
 /// To be called after each collection, with the world still stopped.
-pub(super) fn record_collection(collection: &Collection) {
+pub fn record_collection(collection: &Collection) {
     let (before, after) = (with_heap(collection.before), with_heap(collection.after));
     let report = Report { collection: *collection, index: gc::totals(collection.full).count, before, after };
     let mut history = HISTORY.lock();

@@ -183,6 +183,11 @@ impl Class {
         &self.all_fields[..self.all_fields.iter().rposition(|field| !field.is_injected).map_or(0, |last| last + 1)]
     }
 
+    /// Those that the VM has added. They are never static.
+    pub fn injected_fields(&self) -> &'static [Field] {
+        &self.all_fields[self.fields().len()..]
+    }
+
     pub fn declared_field(&self, name: &[u8], descriptor: &[u8]) -> Option<&'static Field> {
         self.fields().iter().find(|field| field.name.0 == name && field.descriptor.0 == descriptor)
     }

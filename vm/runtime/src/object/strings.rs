@@ -146,8 +146,15 @@ pub fn length(string: Obj<'_>) -> usize {
 }
 
 pub fn units(string: Obj<'_>) -> impl ExactSizeIterator<Item = u16> + Clone {
+    units_from(string, 0)
+}
+
+/// `start` is at most the length.
+pub fn units_from(string: Obj<'_>, start: usize) -> impl ExactSizeIterator<Item = u16> + Clone {
     let (bytes, coder) = contents(string);
-    bytes.chunks_exact(1 << coder).map(|unit| u16::from_le_bytes([unit[0], unit.get(1).copied().unwrap_or(0)]))
+    bytes[start << coder..]
+        .chunks_exact(1 << coder)
+        .map(|unit| u16::from_le_bytes([unit[0], unit.get(1).copied().unwrap_or(0)]))
 }
 
 pub fn to_mutf8(string: Obj<'_>) -> Vec<u8> {

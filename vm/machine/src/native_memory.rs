@@ -3,7 +3,6 @@
 //! Rust's collections cannot report that. So a reserve of address space is given up piece by piece, which carries the VM
 //! past a program that has taken all the rest. When that is spent too, the VM ends with a message, as HotSpot does.
 
-use crate::leftovers;
 use memmap2::{MmapMut, MmapOptions};
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::Write;
@@ -73,7 +72,7 @@ fn draw_on_reserve(bytes: usize, allocate: &dyn Fn() -> *mut u8) -> *mut u8 {
 }
 
 fn give_up(bytes: usize) -> ! {
-    leftovers::remove_all();
+    rjava_diagnostics::remove_leftovers();
     let _ = writeln!(
         std::io::stderr(),
         "# There is insufficient memory for the Java Runtime Environment to continue.\n\

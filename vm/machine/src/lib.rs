@@ -1,10 +1,14 @@
-//! `JNI_CreateJavaVM`: where the crates are put together.
+//! `JNI_CreateJavaVM`: where the crates are put together. This one holds only what concerns several of them: the
+//! runtime's hooks, the order of start-up, who hears of which event, and the allocator.
 
-use crate::exports::libraries::load_libjava;
-use crate::jni;
+mod native_memory;
+
 use jni_sys::{JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVM, JavaVMInitArgs, jint};
 use rjava_jdk::Jdk;
+use rjava_natives::{jni, load_libjava, management};
 use rjava_options::VmOptions;
+use rjava_runtime::gc::Collection;
+use rjava_runtime::hooks::Observer;
 use rjava_runtime::{Hooks, Thread, boot, errors, vm};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -36,11 +40,9 @@ pub unsafe extern "system" fn JNI_CreateJavaVM(
             return JNI_ERR;
         }
     };
-    let t = start(options, jdk);
-    t.details.in_native.set(true);
-    t.stop_running();
+    let record = jni::attach_with(|| start(options, jdk));
     // SAFETY: by the caller's word.
-    unsafe { (*java_vm, *env) = (jni::java_vm(), t.address() as *mut c_void) };
+    unsafe { (*java_vm, *env) = (jni::java_vm(), record.address() as *mut c_void) };
     JNI_OK
 }
 
@@ -59,12 +61,13 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
     rjava_diagnostics::faults::add_claimant(rjava_optimizer::claim_fault);
     let hooks = Hooks {
         call_native: jni::call_native,
-        observer: &crate::management::Recorder,
+        observer: &Listeners,
         compiler: compiles.then(|| rjava_compiler::compiler(Some(rjava_optimizer::optimizer()))),
         verified_classes: rjava_cache::verified_classes(),
         jni_functions: jni::function_table(),
     };
     let mut t = boot::create(options, jdk, hooks).unwrap_or_else(|reason| boot::fail(&reason));
+    native_memory::set_reserve_aside();
     rjava_diagnostics::install_signal_handlers();
     if vm().options.flags.print_flags_final {
         rjava_runtime::print(vm().options.flags.listing().as_bytes());
@@ -76,11 +79,29 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
         rjava_diagnostics::start,
         rjava_cache::start_modules,
         boot::start_system_loader,
-        crate::management::agent::start,
+        management::agent::start,
         rjava_diagnostics::started,
     ];
     if phases.iter().try_for_each(|phase| t.scope(phase)).is_err() {
         boot::fail_with_pending(&mut t);
     }
     t
+}
+
+struct Listeners;
+
+impl Observer for Listeners {
+    fn collected(&self, collection: &Collection) {
+        management::record_collection(collection);
+        rjava_diagnostics::perf::record_collection(collection);
+    }
+
+    fn heap_exhausted(&self, t: &mut Thread, what: &str) {
+        rjava_diagnostics::out_of_memory::react(t, what);
+    }
+
+    fn exiting(&self) {
+        rjava_cache::close_application();
+        rjava_diagnostics::remove_leftovers();
+    }
 }
