@@ -41,9 +41,15 @@ macro_rules! of_angle {
     }};
 }
 
+/// Where `StrictMath` rounds correctly or C differs from Java, the answer is given here.
 extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     match exponent {
         2.0 => base * base,
+        // C makes an exception of a signalling NaN.
+        0.0 => 1.0,
+        // The sum turns a negative zero into a positive one.
+        0.5 if base != f64::NEG_INFINITY => (base + 0.0).sqrt(),
+        -1.0 => 1.0 / base,
         // C makes these 1.
         _ if base.abs() == 1.0 && !exponent.is_finite() => f64::NAN,
         _ => from_c!(c"pow", base, exponent)(base, exponent),
