@@ -4,7 +4,7 @@ public class Loops {
     // after parsing: 2 Guard(Below, RangeCheck) in loops
     // after hoisting: 0 Guard in loops
     // after hoisting: 0 Load(factor) in loops
-    // after widening: 1 VectorLoop
+    // after widening: 1 VectorLoop in loops
     void scale(int[] from, int[] to, int count) {
         for (int at = 0; at < count; at++) {
             to[at] += factor + from[at + 1];

@@ -11,7 +11,7 @@ pub mod vectorize;
 
 use crate::constants::Constants;
 use crate::ir::{Cfg, Graph};
-use rebuild::rebuild;
+use rebuild::{Reshaping, rebuild};
 use rjava_runtime::vm;
 use tidy::tidy;
 
@@ -24,9 +24,9 @@ const LARGEST_FLATTENED: usize = 4000;
 pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
     let mut cfg = tidy(&mut graph);
     inspect("parsing", &graph);
-    let mut simplify = |name: &str, graph: &mut Graph, cfg: &Cfg, unrolled: &[counted::Unrolling]| {
+    let mut simplify = |name: &str, graph: &mut Graph, cfg: &Cfg, reshaping: Reshaping<'_>| {
         inspect(&format!("{name}, not yet rebuilt"), graph);
-        *graph = rebuild(graph, cfg, unrolled, constants);
+        *graph = rebuild(graph, cfg, reshaping, constants);
         let cfg = tidy(graph);
         inspect(name, graph);
         cfg
@@ -38,7 +38,7 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         if short.is_empty() || graph.size() > LARGEST_FLATTENED {
             break;
         }
-        cfg = simplify("flattening", &mut graph, &cfg, &short);
+        cfg = simplify("flattening", &mut graph, &cfg, Reshaping { unrolled: &short, strips: &[] });
         is_stale = false;
     }
     for _ in 0..ESCAPE_ROUNDS {
@@ -46,7 +46,7 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
             break;
         }
         cfg = tidy(&mut graph);
-        cfg = simplify("scalar replacement", &mut graph, &cfg, &[]);
+        cfg = simplify("scalar replacement", &mut graph, &cfg, Reshaping::default());
         is_stale = false;
     }
     if !cfg.loops.is_empty() {
@@ -55,13 +55,14 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
     }
     if select::convert_branches(&mut graph, &cfg) || is_stale {
         cfg = Cfg::of(&graph);
-        cfg = simplify("hoisting", &mut graph, &cfg, &[]);
+        cfg = simplify("hoisting", &mut graph, &cfg, Reshaping::default());
     }
     let counted = counted::innermost(&graph, &cfg);
-    let scalar: Vec<_> = counted.iter().filter(|it| !vectorize::vectorize(&mut graph, &cfg, it)).collect();
+    let mut strips = Vec::new();
+    let scalar: Vec<_> = counted.iter().filter(|it| !vectorize::vectorize(&mut graph, &cfg, it, &mut strips)).collect();
     let unrolled: Vec<_> = scalar.iter().filter_map(|it| it.unrolling(&graph, &cfg)).collect();
     if !unrolled.is_empty() || scalar.len() < counted.len() {
-        cfg = simplify("widening", &mut graph, &cfg, &unrolled);
+        cfg = simplify("widening", &mut graph, &cfg, Reshaping { unrolled: &unrolled, strips: &strips });
     }
     lower::lower(&mut graph, &cfg);
     inspect("lowering", &graph);

@@ -1,16 +1,16 @@
 //! Runs the bulk of a simple counted loop on vectors.
 //!
 //! The loop must be one straight run of element-wise operations with its checks hoisted. A lane is as wide as the
-//! widest element, and narrower ones can only be read. A single node before it then does as many whole vectors as it can, and the loop does what is left. That
-//! node does not poll, so its share is bounded.
+//! widest element, and narrower ones can only be read. A single node before it then does as many whole vectors as it
+//! can, and the loop does what is left. That node does not poll, so it takes a long loop in strips.
 
 use super::counted::{Counted, Linear};
 use crate::backend::{cpu, packed};
 use crate::ir::*;
 use rustc_hash::FxHashMap;
 
-/// Some milliseconds of work.
-const MOST_ELEMENTS: i64 = 1 << 24;
+/// About a millisecond of work.
+pub const STRIP_ELEMENTS: i64 = 1 << 20;
 const MOST_STREAMS: usize = 8;
 const MOST_REGISTERS: usize = 14;
 const LEAST_ITERATIONS: f32 = 12.0;
@@ -41,13 +41,37 @@ pub enum Step {
     Choose { test: packed::Instruction, to: usize, a: usize, b: usize, yes: usize, no: usize },
 }
 
-/// Whether the loop was vectorized.
-pub fn vectorize(graph: &mut Graph, cfg: &Cfg, counted: &Counted) -> bool {
+/// The nodes that end a preheader, from the first stand-in on. Copying makes a loop of them, which polls and goes round
+/// again after each full strip.
+pub struct Strips {
+    /// The header of the scalar loop, whose poll serves this one too.
+    pub header: BlockId,
+    /// For each phi there, a copy of its first value. It stands for the value at the start of a strip.
+    pub stand_ins: Vec<Id>,
+    /// How many elements the strip has done.
+    pub count: Id,
+}
+
+/// Whether the loop was vectorized. If it may be longer than a strip, that is added to `long`.
+pub fn vectorize(graph: &mut Graph, cfg: &Cfg, counted: &Counted, long: &mut Vec<Strips>) -> bool {
     let it = &cfg.loops[counted.index];
     if counted.step != 1 || it.blocks.len() > 2 || cfg.iterations(it) < LEAST_ITERATIONS {
         return false;
     }
-    Plan::make(graph, cfg, counted).map(|plan| plan.apply(graph, it, counted)).is_some()
+    let Some(plan) = Plan::make(graph, cfg, counted) else { return false };
+    let mut stand_ins = Vec::new();
+    if graph[counted.limit].stamp.high - graph[counted.start].stamp.low > STRIP_ELEMENTS {
+        for phi in graph[it.header].phis.clone() {
+            let (ty, first) = (graph[phi].ty, graph[phi].inputs[0]);
+            graph[phi].inputs[0] = graph.insert(it.preheader, Op::Binary(Binary::Or), ty, &[first, first], None);
+            stand_ins.push(graph[phi].inputs[0]);
+        }
+    }
+    let count = plan.apply(graph, it, &Counted { start: graph[counted.counter].inputs[0], ..*counted });
+    if !stand_ins.is_empty() {
+        long.push(Strips { header: it.header, stand_ins, count });
+    }
+    true
 }
 
 #[derive(Default)]
@@ -207,11 +231,12 @@ impl Plan {
         })
     }
 
-    fn apply(self, graph: &mut Graph, it: &Loop, counted: &Counted) {
+    /// Returns the number of elements that are done on vectors.
+    fn apply(self, graph: &mut Graph, it: &Loop, counted: &Counted) -> Id {
         let (block, lanes) = (it.preheader, (cpu().vector_bytes() / self.program.lane_bytes) as i64);
         let start = Linear::atom(graph, counted.start);
         let mut count = Linear::atom(graph, counted.limit).plus(-1, &start).compute(graph, block);
-        for (op, constant) in [(Binary::Max, 0), (Binary::Min, MOST_ELEMENTS), (Binary::And, -lanes)] {
+        for (op, constant) in [(Binary::Max, 0), (Binary::Min, STRIP_ELEMENTS), (Binary::And, -lanes)] {
             let constant = graph.constant(Ty::Long, constant);
             count = graph.insert(block, Op::Binary(op), Ty::Long, &[count, constant], None);
         }
@@ -241,6 +266,7 @@ impl Plan {
         graph[counted.counter].inputs[0] =
             graph.insert(block, Op::Binary(Binary::Add), Ty::Int, &[counted.start, done], None);
         graph.tables.vector_loops.push(self.program);
+        count
     }
 
     /// Reads an element at an invariant place before the loop. The count becomes zero if the loop writes its array.
