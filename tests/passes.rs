@@ -93,8 +93,8 @@ fn dumps_show_inlined_frames_with_their_locks() {
 }
 
 #[test]
-fn random_programs_run_alike_in_every_tier() {
+fn random_programs_run_as_on_hotspot_in_every_tier() {
     let mut fuzz = command(&repository("scripts/fuzz"));
     let outcome = succeed(fuzz.env("JAVA_HOME", &*JDK).args(["40", "0", env!("CARGO_BIN_EXE_rjava")]));
-    assert_eq!(outcome.stdout, "40 programs, 4 modes, 0 differences\n");
+    assert_eq!(outcome.stdout, "40 programs, 5 modes, 0 differences\n");
 }

@@ -6,11 +6,13 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import javax.tools.ToolProvider;
 
-/** Generates and compiles programs, and compares each of rjava's tiers with its interpreter on them. */
+/** Generates and compiles programs, and compares each of rjava's tiers on them with the interpreter of the HotSpot that runs this. */
 public class Fuzz {
     private static final int BATCH = 200;
+    private static final String HOME = System.getProperty("java.home"), HOTSPOT = HOME + "/bin/java";
     private static final String OPTIMIZED = "-Xbatch -XX:+VerifyIR -XX:BaselineThreshold=2 -XX:CompileOnly=P*,Support*,*.Math,*.Integer,*.Long";
     private static final List<String> MODES = List.of(
+        "-Xint",
         "-XX:TieredStopAtLevel=3 -XX:BaselineThreshold=1",
         OPTIMIZED + " -XX:OptimizeThreshold=100",
         OPTIMIZED + " -XX:OptimizeThreshold=70 -XX:UseAVX=0 -XX:StressDeopt=97",
@@ -18,6 +20,9 @@ public class Fuzz {
 
     /** Takes rjava's path, a folder for the programs, the first seed, and the number of programs. */
     public static void main(String[] args) throws Exception {
+        if (!System.getProperty("java.vm.name").endsWith("Server VM") || System.getProperty("java.vm.name").contains("rjava")) {
+            throw new IllegalStateException("JAVA_HOME must name a JDK with HotSpot");
+        }
         Path folder = Path.of(args[1]);
         int start = Integer.parseInt(args[2]), end = start + Integer.parseInt(args[3]), differences = 0;
         for (int first = start; first < end; first += BATCH) {
@@ -40,9 +45,9 @@ public class Fuzz {
     }
 
     private static int compare(String rjava, Path folder, int first, int count) throws Exception {
-        List<String> expected = run(rjava, "-Xint", folder, first, count);
+        List<String> expected = run(HOTSPOT, "-Xint -XX:+UseSerialGC", folder, first, count);
         if (expected.size() != count) {
-            throw new IllegalStateException("the interpreter failed on seed " + (first + expected.size()));
+            throw new IllegalStateException("HotSpot failed on seed " + (first + expected.size()));
         }
         int differences = 0;
         for (String mode : MODES) {
@@ -58,12 +63,13 @@ public class Fuzz {
         return differences;
     }
 
-    private static List<String> run(String rjava, String mode, Path folder, int first, int count) throws Exception {
-        List<String> command = new ArrayList<>(List.of(rjava));
+    private static List<String> run(String java, String mode, Path folder, int first, int count) throws Exception {
+        List<String> command = new ArrayList<>(List.of(java));
         command.addAll(List.of(mode.split(" ")));
         command.addAll(List.of("-cp", folder.toString(), "Support", "" + first, "" + count));
         Path output = folder.resolve("output");
         ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile()).redirectOutput(output.toFile());
+        builder.environment().put("JAVA_HOME", HOME);
         Process process = builder.redirectError(ProcessBuilder.Redirect.INHERIT).start();
         if (!process.waitFor(10, TimeUnit.MINUTES)) {
             process.destroyForcibly().waitFor();

@@ -68,7 +68,7 @@ final class Generator {
     }
 
     private void statement(int depth) {
-        switch (random.nextInt(depth == 0 ? 12 : 26)) {
+        switch (random.nextInt(depth == 0 ? 12 : 27)) {
             case 0, 1 -> declare();
             case 2, 3, 4 -> {
                 String type = numericType();
@@ -92,14 +92,16 @@ final class Generator {
             case 18, 19, 20 -> elementwiseLoop();
             case 21 -> choice(depth);
             case 22, 23, 24 -> attempt(depth);
+            case 25 -> retry(depth);
             default -> block("synchronized (" + (oneIn(3) ? "this" : cell(1)) + ")", depth);
         }
     }
 
     private String jump() {
-        return switch (random.nextInt(counters.isEmpty() ? 2 : 6)) {
+        return switch (random.nextInt(counters.isEmpty() ? 3 : 7)) {
             case 0 -> "return " + number("long", 1);
             case 1 -> "throw new Signal(" + number("int", 1) + ")";
+            case 2 -> oneIn(4) ? "exhaust(" + named("int") + ")" : "b += nest(" + cell(1) + ", " + number("int", 0) + " & 15)";
             default -> pick("break", "continue") + " loop" + pick(counters);
         };
     }
@@ -213,7 +215,7 @@ final class Generator {
         boolean catches = !oneIn(5);
         if (catches) {
             String name = "x" + names++, caught = pick("RuntimeException", "RuntimeException", "ArithmeticException | Signal",
-                "IndexOutOfBoundsException", "NullPointerException | ClassCastException");
+                "IndexOutOfBoundsException", "NullPointerException | ClassCastException", "OutOfMemoryError | Signal");
             braces("catch (" + caught + " " + name + ")", () -> {
                 line(oneIn(2) ? "a++;" : "a += " + name + ".getClass().getName().length();");
                 statement(0);
@@ -222,6 +224,19 @@ final class Generator {
         if (!catches || oneIn(4)) {
             block("finally", 1);
         }
+    }
+
+    /** A loop whose only way round is its handler. */
+    private void retry(int depth) {
+        String left = "r" + names++;
+        braces("for (int " + left + " = " + pick("2", "3", "a & 3") + "; ; )", () -> {
+            braces("try", () -> {
+                statement(Math.min(depth - 1, 1));
+                line(pick("if (%s > 0) throw new Signal(0);", "note(1 / (%s > 0 ? 0 : 1));", "note(ia[%s * LENGTH]);", "note((%s > 0 ? null : kept).i);"), left);
+                line("break;");
+            });
+            braces("catch (RuntimeException x" + names++ + ")", () -> line("if (%s-- == 0) break;", left));
+        });
     }
 
     private String call() {
@@ -252,6 +267,12 @@ final class Generator {
     }
 
     private String real(String type, Supplier<String> operand) {
+        if (oneIn(5)) {
+            // The powers whose every bit is certain.
+            String arguments = oneIn(4) ? pick("0.0", "-0.0", "1.0", "Double.NaN", "-1 / 0.0") + ", " + operand.get()
+                : operand.get() + ", " + pick("0.0", "-0.0", "0.5", "1.0", "2.0", "1 / 0.0", "-1 / 0.0", "Double.NaN", "phase % 3");
+            return "((" + type + ") Math.pow(" + arguments + "))";
+        }
         return oneIn(2) ? operand.get() : "((" + type + ") Math." + pick("sqrt(", "floor(", "ceil(", "rint(") + operand.get() + "))";
     }
 

@@ -104,6 +104,18 @@ public abstract class Support {
         note(cell == null ? -1 : cell.i + cell.l + cell.b + Double.doubleToLongBits(cell.d));
     }
 
+    /** Throws an `OutOfMemoryError` that takes no collection. */
+    final void exhaust(int value) {
+        note(new long[Integer.MAX_VALUE - (value & 1)].length);
+    }
+
+    /** Recurses with monitors held, and may throw from the bottom. */
+    final int nest(Cell cell, int depth) {
+        synchronized (depth % 2 == 0 ? cell : this) {
+            return depth == 0 ? 100 / (cell.i & 3) : nest(cell, depth - 1) + 1;
+        }
+    }
+
     private void refill(int seed) {
         for (int at = 0; at < LENGTH; at++) {
             note(ia[at] + ib[at] + la[at] + lb[at] + ba[at] + bb[at] + ca[at] + cb[at] + sa[at] + sb[at]);
@@ -122,7 +134,7 @@ public abstract class Support {
 
     private long run() {
         int[] edges = {0, -1, Integer.MAX_VALUE, Integer.MIN_VALUE, 1, LENGTH, Integer.MAX_VALUE - 3};
-        double[] oddities = {Double.NaN, -0.0, 1e300, Double.NEGATIVE_INFINITY, 2.5};
+        double[] oddities = {Double.NaN, -0.0, 1e300, Double.NEGATIVE_INFINITY, 2.5, Double.longBitsToDouble(0x7ff0000000000001L), -1};
         si = vi = 0;
         sl = 0;
         java.util.Arrays.setAll(cells, Cell::new);
@@ -137,10 +149,10 @@ public abstract class Support {
             double c = isOdd ? oddities[round % oddities.length] : round / 4.0;
             try {
                 note(m0(a, isOdd ? (long) a << 32 : 1000L * round, c, cells[round & 7]));
-            } catch (RuntimeException thrown) {
+            } catch (RuntimeException | OutOfMemoryError thrown) {
                 note(thrown.getClass().getName().hashCode());
             }
-            note(fi + fl + fs + fc + si + sl + vi + (Thread.holdsLock(this) ? 1 : 0));
+            note(fi + fl + fs + fc + si + sl + vi + (Thread.holdsLock(this) || kept != null && Thread.holdsLock(kept) ? 1 : 0));
             note(ff + fd);
             note(kept);
         }
