@@ -32,6 +32,8 @@ pub struct Callbacks {
     pub interpret: usize,
     /// `fn(thread) -> Transfer`: moves the anchor to the frame that goes on after the pending exception.
     pub unwind: usize,
+    /// `fn(thread) -> bool`: whether the stack's limit has been lowered. Reaches no safepoint.
+    pub open_reserved_stack: usize,
     /// `fn(thread)`
     pub throw_stack_overflow: usize,
 }
@@ -67,8 +69,9 @@ stubs! {
     call_runtime,
     /// Jumped to with a return address on the stack and an exception pending: throws it at that address.
     throw_pending,
-    /// Jumped to by a prologue that has left the stack as it found it.
-    throw_stack_overflow,
+    /// Jumped to by a prologue that has left the stack, the arguments and `METHOD` as it found them. Enters the method
+    /// again if it may use the reserved stack, and otherwise throws.
+    stack_exhausted,
     /// The entry of every method that has no compiled code.
     interpreter_entry,
     /// Jumped to with `rbp` and `rsp` of a complete interpreter frame, and its first free slot in `rax`.
@@ -117,7 +120,19 @@ fn upcall(a: &mut Assembler, stubs: &Stubs<Label>) {
 }
 
 fn runtime_calls(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
-    a.bind(stubs.throw_stack_overflow);
+    let overflow = a.label();
+    a.bind(stubs.stack_exhausted);
+    set_anchor(a);
+    // One more than the arguments, which aligns the stack.
+    let saved = || ARGUMENTS.into_iter().chain([METHOD]);
+    saved().for_each(|register| a.push(register));
+    a.mov(W64, RDI, THREAD);
+    a.call_far(callbacks.open_reserved_stack);
+    saved().rev().for_each(|register| a.pop(register));
+    a.test(W8, RAX, RAX);
+    a.skip_if(Cond::Equal, overflow);
+    a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    a.bind(overflow);
     a.mov_imm(RAX, callbacks.throw_stack_overflow as i64);
     a.align(16);
     a.bind(stubs.call_runtime);
@@ -152,7 +167,7 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     a.lea(W64, R12, Mem::at(RSP, -8));
     a.alu(Alu::Sub, W64, R12, RAX);
     a.alu(Alu::Cmp, W64, R12, STACK_LIMIT);
-    a.jump_if(Cond::Below, stubs.throw_stack_overflow);
+    a.jump_if(Cond::Below, stubs.stack_exhausted);
     a.push(RBP);
     a.mov(W64, RBP, RSP);
     a.mov(W64, RSP, R12);

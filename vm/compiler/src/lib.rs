@@ -10,6 +10,7 @@ pub mod experience;
 pub mod log;
 pub mod math;
 pub mod profile;
+mod reclaiming;
 mod record;
 pub mod stubs;
 mod tiers;

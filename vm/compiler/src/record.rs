@@ -20,6 +20,8 @@ pub struct MethodRecord {
     notes: Link<Note>,
     /// A thread has taken on the one attempt to compile it.
     pub(crate) claimed: AtomicBool,
+    /// How often the interpreter has found it warm, and it was not compiled.
+    pub(crate) deferrals: AtomicU8,
     /// An earlier run has optimized it.
     pub(crate) was_hot: AtomicBool,
     traps: [AtomicU8; TRAP_REASONS],

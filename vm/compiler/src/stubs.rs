@@ -11,6 +11,9 @@ use rjava_runtime::meta::{Itable, VTABLE_OFFSET};
 use rjava_runtime::{Class, Method, vm};
 use std::sync::LazyLock;
 
+/// A byte that is not 0 while the thread uses its reserved stack.
+pub const USES_RESERVED_STACK: Mem = member!(THREAD, rjava_runtime::JavaThread, details.uses_reserved_stack);
+
 pub struct Stubs {
     /// Called like the resolved method in `METHOD`, with a receiver that is not null: selects, and jumps. If selection
     /// fails, the exception is thrown at the call.

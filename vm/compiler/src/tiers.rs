@@ -3,13 +3,12 @@
 use crate::baseline::{self, BaselineCode};
 use crate::log::{self, Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
-use crate::{MethodRecord, entries, experience};
+use crate::{MethodRecord, entries, experience, reclaiming};
 use parking_lot::Mutex;
 use rjava_runtime::execution::code;
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::{Class, Handle, Method, Thread, vm};
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Instant;
 
@@ -17,12 +16,17 @@ use std::time::Instant;
 pub(crate) const TICK: u32 = 256;
 /// The most entries or iterations between two looks at a count.
 const LONGEST_WAIT: u32 = 32 * TICK;
+/// Compiling costs in proportion to a method's length, of which a call may run little. So a method waits to be warm
+/// once more for each stretch of this many bytes, unless the threshold has been set to `EAGER_THRESHOLD` or lower.
+const BYTES_PER_DEFERRAL: usize = 1024;
+const MOST_DEFERRALS_FOR_LENGTH: usize = 6;
+const EAGER_THRESHOLD: u32 = 10;
+/// How often a method must have been warm to get some of the last room in the code cache.
+const DEFERRALS_WHEN_CROWDED: usize = 200;
 
 static OPTIMIZER: OnceLock<&'static dyn Optimizer> = OnceLock::new();
 /// The code of every method that has some.
 static COMPILED: Mutex<Vec<&'static BaselineCode>> = Mutex::new(Vec::new());
-/// Until classes are unloaded, no more is compiled.
-static CACHE_IS_FULL: AtomicBool = AtomicBool::new(false);
 
 /// The tier above the baseline. The first two calls come from a baseline frame, which is the thread's anchor, again and
 /// again for as long as the code is hot. They may reach a safepoint, and must not throw.
@@ -33,6 +37,9 @@ pub trait Optimizer: Sync {
     /// May return code that takes the frame over at the loop header. It is jumped to with the frame's `rbp` and `rsp`,
     /// all locals and operands in their slots, and no safepoint after this returns.
     fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;
+
+    /// Frees the code that has been discarded and has no frames. May stop the world.
+    fn sweep(&self, t: &mut Thread);
 
     /// As [`Compiler::class_linked`].
     fn class_linked(&self, t: &mut Thread, class: &'static Class);
@@ -57,16 +64,26 @@ pub(crate) fn is_profiling() -> bool {
     vm().options.flags.tiered_stop_at_level > 1
 }
 
-fn optimizer() -> Option<&'static dyn Optimizer> {
+pub(crate) fn optimizer() -> Option<&'static dyn Optimizer> {
     OPTIMIZER.get().copied().filter(|_| vm().options.flags.tiered_stop_at_level >= Tier::Optimized as u32)
 }
 
 impl Compiler for Tiers {
-    fn warmed_up(&self, _: &Thread, method: &'static Method) {
+    fn warmed_up(&self, _: &Thread, method: &'static Method) -> bool {
+        // Only a method with bytecode comes to the point where room can be made.
+        if reclaiming::is_due() && method.locals_and_bytecode().is_some() {
+            return false;
+        }
         compile_once(method);
+        true
     }
 
-    fn loop_entry(&self, _: &Thread, method: &'static Method, bci: u32) -> Option<usize> {
+    fn make_room(&self, t: &mut Thread) {
+        reclaiming::reclaim_if_due(t);
+    }
+
+    fn loop_entry(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
+        reclaiming::reclaim_if_due(t);
         compile_once(method);
         BaselineCode::at(MethodRecord::of(method).baseline.load(Acquire) as usize)?.entry_at(bci)
     }
@@ -89,8 +106,8 @@ impl Compiler for Tiers {
         for dead in compiled.extract_if(.., |compiled| !compiled.method.class().domain.is_live()) {
             // SAFETY: nothing runs or can call a method of a dead class.
             unsafe { code::free(dead.start as usize) };
-            CACHE_IS_FULL.store(false, Relaxed);
         }
+        reclaiming::note_survivors();
         compiled.iter().for_each(|compiled| compiled.profile.forget_dead_classes());
     }
 }
@@ -103,7 +120,7 @@ pub(crate) fn for_each_compiled(mut visit: impl FnMut(&Method, bool)) {
 /// While one thread compiles, the others go on interpreting.
 fn compile_once(method: &'static Method) {
     let record = MethodRecord::of(method);
-    if record.claimed.load(Relaxed) || CACHE_IS_FULL.load(Relaxed) || record.claimed.swap(true, Relaxed) {
+    if record.claimed.load(Relaxed) || code::is_full() || defer(method, record) || record.claimed.swap(true, Relaxed) {
         return;
     }
     if !log::may_compile(method) {
@@ -124,13 +141,25 @@ fn compile_once(method: &'static Method) {
         return;
     };
     let Some((start, length)) = installed else {
-        CACHE_IS_FULL.store(true, Relaxed);
         record.claimed.store(false, Relaxed);
         return Compilation::failed(method, tier, None, "the code cache is full");
     };
     record.baseline.store(start as u32, Release);
     let _ = method.entry.compare_exchange(vm().stubs.interpreter_entry, start, Release, Relaxed);
     Compilation::done(method, tier, None, start..start + length as usize, began);
+}
+
+/// Whether the method is to be interpreted until it is warm again.
+fn defer(method: &Method, record: &MethodRecord) -> bool {
+    let wanted = if reclaiming::is_crowded() {
+        DEFERRALS_WHEN_CROWDED
+    } else if vm().options.flags.baseline_threshold > EAGER_THRESHOLD {
+        method.code().map_or(0, |code| code.bytes.len() / BYTES_PER_DEFERRAL).min(MOST_DEFERRALS_FOR_LENGTH)
+    } else {
+        0
+    };
+    let count = |deferrals: u8| (usize::from(deferrals) < wanted).then_some(deferrals + 1);
+    record.deferrals.fetch_update(Relaxed, Relaxed, count).is_ok()
 }
 
 /// A threshold below one tick's worth, as in tests, needs a look at every count.
@@ -149,6 +178,7 @@ fn look_at(trigger: &Trigger) -> u64 {
 }
 
 pub(crate) fn entry_tick(t: &mut Thread, code: &'static BaselineCode) {
+    reclaiming::reclaim_if_due(t);
     let entries = look_at(Trigger::of(code.profile.words()));
     let threshold = u64::from(experience::threshold(code.method, vm().options.flags.optimize_threshold));
     if entries >= threshold || entries + u64::from(code.profile.iterations()) >= 4 * threshold {
@@ -157,6 +187,7 @@ pub(crate) fn entry_tick(t: &mut Thread, code: &'static BaselineCode) {
 }
 
 pub(crate) fn loop_tick(t: &mut Thread, code: &'static BaselineCode, bci: u32) -> Option<usize> {
+    reclaiming::reclaim_if_due(t);
     let count = look_at(Trigger::of(code.profile.words_at(bci, SiteKind::Loop)?));
     let (entries, threshold) = (u64::from(code.profile.entries()), u64::from(vm().options.flags.optimize_threshold));
     if count < 10 * threshold {

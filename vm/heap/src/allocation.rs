@@ -17,6 +17,8 @@ const LARGEST_BUFFER: usize = 128 * KIB;
 pub const ZEROING_STEP: usize = 8 * KIB;
 /// An object above this size that does not fit is allocated by itself, which bounds the rest that a refill wastes.
 const LARGEST_REFILLING_OBJECT: usize = 2 * KIB;
+/// Address space that the old generation has beyond the heap's maximum.
+pub(crate) const RESERVE_BYTES: usize = 8192 * KIB;
 
 /// A thread's allocation buffer: `top..end` is zeroed, young, and the thread's own.
 #[derive(Debug, Default)]
@@ -61,6 +63,13 @@ impl Heap {
             return Some(top);
         }
         self.allocate_slowly(tlab, bytes)
+    }
+
+    /// The same from the reserve beyond the maximum, for small objects that the program believes it has already.
+    pub fn allocate_in_reserve(&self, bytes: usize) -> Option<usize> {
+        let young = self.eden.capacity() + self.survivor().used();
+        let limit = self.old.start() + (self.max_bytes() + RESERVE_BYTES).saturating_sub(young);
+        self.old.take_below(limit, bytes, bytes).map(|block| self.prepare_old(block).start)
     }
 
     /// Copies objects that lie end to end into the old generation, and returns their address if there is room.
@@ -118,10 +127,13 @@ impl Heap {
     }
 
     fn take_old(&self, bytes: usize) -> Option<Range<usize>> {
-        let block = self.old.take(bytes, bytes)?;
+        self.old.take(bytes, bytes).map(|block| self.prepare_old(block))
+    }
+
+    fn prepare_old(&self, block: Range<usize>) -> Range<usize> {
         self.old.zero(block.clone());
         self.starts.record(block.clone());
-        Some(block)
+        block
     }
 }
 

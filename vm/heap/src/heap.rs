@@ -16,6 +16,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use rjava_arch::address_map::{CARD_TABLE, HEAP, PAGE};
 
+use crate::allocation::RESERVE_BYTES;
 use crate::bitmap::LiveMap;
 use crate::policy::Policy;
 use crate::space::{BumpSpace, HUGE_PAGE};
@@ -103,7 +104,7 @@ impl Heap {
             end += bytes.next_multiple_of(HUGE_PAGE);
             start..end
         };
-        let old = next(max_bytes + young::promotion_waste(max_eden + max_survivor, workers));
+        let old = next(max_bytes + RESERVE_BYTES + young::promotion_waste(max_eden + max_survivor, workers));
         let (lower, eden, upper) = (next(max_survivor), next(max_eden), next(max_survivor));
         // Copying reads a little beyond the last object.
         let mappings = [Mapping::new(HEAP.start..end + PAGE)?, Mapping::new(CARD_TABLE)?];

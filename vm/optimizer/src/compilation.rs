@@ -45,7 +45,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
     let mut constants = Constants::new(t, !history::calls_for_caution(method));
     let graph = passes::optimize(parse(request, &mut constants)?, &mut constants);
     let roots = constants.roots_for(&graph);
-    let entry = loop_entry.map_or(Entry::Call, |_| Entry::Loop { frame_bytes: method.frame_bytes });
+    let entry = loop_entry.map_or(Entry::Call(method), |_| Entry::Loop { frame_bytes: method.frame_bytes });
     let (mut assembler, tables) = constants.t.blocking(|| backend::emit(&graph, entry, &roots));
 
     let _alone = constants.t.acquire(&registry::ASSUMPTIONS);
@@ -71,11 +71,15 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
             invalid,
         }
     };
-    let code = code::install(&mut assembler, describe).ok_or("the code cache is full")?;
+    let bci = loop_entry.map(|entry| entry.bci);
+    let Some(code) = code::install(&mut assembler, describe) else {
+        // It is asked for again once there is room.
+        Compilation::failed(method, Tier::Optimized, bci, "the code cache is full");
+        return Ok(());
+    };
     if loop_entry.is_none() {
         Standing::of(method).nodes.store(graph.size() as u32, Relaxed);
     }
-    let bci = loop_entry.map(|entry| entry.bci);
     registry::add(code, Compilation::done(method, Tier::Optimized, bci, code.start..code.start + code.bytes, began));
     Ok(())
 }

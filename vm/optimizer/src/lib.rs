@@ -18,7 +18,7 @@ pub use runtime::stubs::claim_fault;
 
 use queue::Request;
 use rjava_compiler::Optimizer;
-use rjava_runtime::execution::Frame;
+use rjava_runtime::execution::{Frame, code};
 use rjava_runtime::{Class, Handle, Method, Thread};
 use runtime::code::LoopEntry;
 use runtime::history::Standing;
@@ -35,21 +35,26 @@ struct Policy;
 impl Optimizer for Policy {
     fn method_is_hot(&self, t: &mut Thread, method: &'static Method) {
         let standing = Standing::of(method);
-        if standing.is_ready(&standing.entry_reports) && !standing.is_queued.swap(true, Relaxed) {
+        if !code::is_full() && standing.is_ready(&standing.entry_reports) && !standing.is_queued.swap(true, Relaxed) {
             queue::submit(t, Request { method, loop_entry: None });
         }
     }
 
     fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
         let entry = LoopEntry { bci, locks: t.locks.taken_by(Frame::anchored(t)).count().try_into().ok()? };
-        if let Some(address) = registry::loop_entry(method, entry) {
-            return Some(address);
-        }
         let standing = Standing::of(method);
-        if standing.is_ready(&standing.loop_reports) && !method.exposes_arguments() {
+        let is_wanted = !code::is_full() && registry::loop_entry(method, entry).is_none();
+        if is_wanted && standing.is_ready(&standing.loop_reports) && !method.exposes_arguments() {
             queue::submit(t, Request { method, loop_entry: Some(entry) });
         }
-        registry::loop_entry(method, entry)
+        // Such code has no prologue to look at the stack.
+        let room = Frame::anchored(t).base().saturating_sub(t.context.stack_limit.get());
+        let code = registry::loop_entry(method, entry)?;
+        (code.tables.stack_bytes <= room && !t.uses_reserved_stack()).then_some(code.start)
+    }
+
+    fn sweep(&self, t: &mut Thread) {
+        registry::sweep_beyond(t, 0);
     }
 
     fn class_linked(&self, t: &mut Thread, class: &'static Class) {

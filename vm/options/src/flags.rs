@@ -42,6 +42,7 @@ flags! {
     MaxDirectMemorySize max_direct_memory_size: u64 = 0; "The limit for direct buffers; the heap's limit if not given"
     MaxMetaspaceSize max_metaspace_size: u64 = u64::MAX; "The limit for class metadata"
     ThreadStackSize thread_stack_size: u32 = 1024, at most 1 << 20; "A thread's stack, in KiB (-Xss)"
+    RestrictReservedStack restrict_reserved_stack: bool = true; "Obey @ReservedStackAccess only in the JDK's own classes"
     ParallelGCThreads parallel_gc_threads: u32 = 0; "The collector's workers; 0 lets the VM choose"
     ActiveProcessorCount active_processor_count: u32 = 0; "The processors to assume; 0 asks the system"
     UseContainerSupport use_container_support: bool = true; "Obey the cgroup's memory and processor limits"

@@ -204,7 +204,10 @@ impl Thread {
     pub fn check_stack(&mut self) -> Result<()> {
         let marker = 0u8;
         let here = std::ptr::from_ref(std::hint::black_box(&marker)).addr();
-        if here < self.context.stack_limit.get() { Err(self.throw_stack_overflow()) } else { Ok(()) }
+        if here < self.context.stack_limit.get() && !self.open_reserved_stack() {
+            return Err(self.throw_stack_overflow());
+        }
+        Ok(())
     }
 
     #[cold]

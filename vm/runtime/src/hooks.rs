@@ -17,11 +17,15 @@ pub struct Hooks {
 
 pub trait Compiler: Sync {
     /// The interpreter has entered a method, native or not, whose counter has reached the baseline threshold. If the
-    /// entry address has changed on return, the call starts again there. Reaches no safepoint.
-    fn warmed_up(&self, t: &Thread, method: &'static Method);
+    /// entry address has changed on return, the call starts again there. Reaches no safepoint, and returns false if it
+    /// wants `make_room` to be called first.
+    fn warmed_up(&self, t: &Thread, method: &'static Method) -> bool;
 
-    /// The same for a loop header: where the interpreter's frame can go on in compiled code, if anywhere.
-    fn loop_entry(&self, t: &Thread, method: &'static Method, bci: u32) -> Option<usize>;
+    /// Frees code that is of no more use. May collect.
+    fn make_room(&self, t: &mut Thread);
+
+    /// Both for a loop header: where the interpreter's frame can go on in compiled code, if anywhere.
+    fn loop_entry(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;
 
     /// A class is about to be linked, so it has had no instance yet.
     fn class_linked(&self, t: &mut Thread, class: &'static Class);

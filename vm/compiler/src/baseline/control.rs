@@ -242,6 +242,10 @@ impl Compiler {
         } else if self.blocks.has_monitors {
             self.call_check(self.helpers.leave_unlocked);
         }
+        if self.method.may_use_reserved_stack() {
+            self.a.alu_imm(Alu::Cmp, W8, crate::stubs::USES_RESERVED_STACK, 0);
+            self.detour_if(Cond::NotEqual, self.helpers.leave_reserved_stack, None);
+        }
         self.a.leave();
         self.a.ret();
     }

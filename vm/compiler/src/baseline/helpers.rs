@@ -72,6 +72,11 @@ helpers! {
     leave_synchronized = |a| leave(a, true);
     /// Insists that the frame holds no monitor. Keeps `rax`.
     leave_unlocked = |a| leave(a, false);
+    /// Throws in the caller if the frame has kept an overflow back. Keeps `rax`.
+    leave_reserved_stack = |a| {
+        a.mov(W64, RSI, RAX);
+        emit::jump_to_runtime(a, slow_paths::leave_reserved_stack as _);
+    };
 
     /// Takes the exception in `rax`.
     throw = |a| {

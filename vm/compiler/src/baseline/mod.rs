@@ -122,7 +122,7 @@ impl Compiler {
             a.lea(W64, RAX, Mem::at(RSP, -(method.frame_bytes as i32)));
             a.alu(Alu::Cmp, W64, RAX, STACK_LIMIT);
         }
-        a.jump_if(Cond::Below, vm().stubs.throw_stack_overflow);
+        a.jump_if(Cond::Below, vm().stubs.stack_exhausted);
         a.push(RBP);
         a.mov(W64, RBP, RSP);
         a.alu_imm(Alu::Sub, W64, RSP, method.frame_bytes as i32);
@@ -239,6 +239,10 @@ impl Compiler {
             }
             self.a.call(helper);
             self.a.raw(&(bci as u16).to_le_bytes());
+        }
+        // A profile lasts as long as its class, so none is made in vain.
+        if !execution::code::has_room_for(&self.a) {
+            return None;
         }
         let profile = self.profile.finish(self.method.class().domain);
         self.a.place_data(profile.words().as_ptr().addr());

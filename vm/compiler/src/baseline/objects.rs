@@ -120,7 +120,7 @@ impl Compiler {
 
     pub(super) fn get_known_field(&mut self, field: &Field) {
         let is_static = field.access.is_static();
-        if is_static && field.access.is_final() && field.kind != Kind::Reference {
+        if is_static && field.kind != Kind::Reference && field.is_set_once() {
             let mirror = field.class().mirror.get().expect("a defined class has a mirror");
             // SAFETY: compiling reaches no safepoint, and the mirror has the field.
             let bits = unsafe { Obj::from_raw(mirror).field_bits(field) };

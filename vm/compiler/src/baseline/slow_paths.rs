@@ -196,3 +196,8 @@ pub(super) extern "C" fn learn_class(site: &ClassSite, class: &'static Class) {
 pub(super) extern "C" fn unlock_at_return(t: Thread, result: u64) -> u64 {
     entry(t, |t| t.unlock_at_return(Frame::anchored(t), Asker::of(t).code.method).map(|()| result))
 }
+
+/// Likewise.
+pub(super) extern "C" fn leave_reserved_stack(t: Thread, result: u64) -> u64 {
+    entry(t, |t| t.throw_delayed_overflow(Asker::of(t).code.method).map(|()| result))
+}

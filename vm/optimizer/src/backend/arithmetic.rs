@@ -1,7 +1,7 @@
 //! Integer and floating-point operations.
 
 use super::registers::{Location, SCRATCH_XMM, as_xmm};
-use super::{Emitter, cpu, literal};
+use super::{Emitter, cpu};
 use crate::ir::*;
 use rjava_arch::assembler::{self, Alu, Scalar, Shift, Vex};
 use rjava_arch::operand::{Width::*, *};
@@ -231,7 +231,7 @@ impl Emitter<'_> {
             Unary::Convert => self.a.scalar(Scalar::Convert, width, to, to),
             Unary::Negate | Unary::Abs => {
                 let (mask, opcode) = if op == Unary::Negate { (sign, 0x57) } else { (!sign, 0x54) };
-                self.a.mov_to_xmm(width, SCRATCH_XMM, literal(mask));
+                self.a.mov_to_xmm(width, SCRATCH_XMM, self.recorder.literal(mask));
                 self.a.encode(0, W32, &[0x0f, opcode], to.0, SCRATCH_XMM.into());
             }
             _ => {

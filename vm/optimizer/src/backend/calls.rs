@@ -4,7 +4,9 @@ use super::Emitter;
 use super::edges::Move;
 use super::registers::{FIRST_XMM, Location, Register};
 use crate::ir::*;
+use crate::runtime::stubs::{CALL_BYTES, stubs};
 use crate::runtime::tables::Action;
+use rjava_arch::assembler::Alu;
 use rjava_arch::convention::*;
 use rjava_arch::operand::{Width::*, *};
 use rjava_compiler::emit;
@@ -73,10 +75,26 @@ impl Emitter<'_> {
             {
                 self.recorder.handle_last_at(self.labels[block.successors[1].index()]);
             }
+            if self.graph.chain(node.state).any(|link| self.graph[link].part.may_use_reserved_stack()) {
+                self.leave_if_reserve_is_used();
+            }
         }
         if node.ty != Ty::Void && self.outlives_node(id) {
             self.take_from(id, if callee.is_leaf() && node.ty.is_floating() { FIRST_XMM } else { RAX.0 });
         }
+    }
+
+    /// Follows a call at once, and does what the patch of invalid code would.
+    fn leave_if_reserve_is_used(&mut self) {
+        let returned = self.a.here();
+        let leave = self.defer(move |e| {
+            e.a.mov_label(RCX, returned);
+            e.a.alu_imm(Alu::Add, W64, RCX, CALL_BYTES as i32);
+            e.a.push(RCX);
+            e.a.jump(stubs().returned);
+        });
+        self.a.alu_imm(Alu::Cmp, W8, rjava_compiler::stubs::USES_RESERVED_STACK, 0);
+        self.a.jump_if(Cond::NotEqual, leave);
     }
 
     fn argument_moves(&mut self, node: &Node, callee: Callee) -> Vec<Move> {

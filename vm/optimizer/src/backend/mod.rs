@@ -25,10 +25,9 @@ use crate::ir::*;
 use crate::runtime::tables::SideTables;
 use layout::Layout;
 use liveness::{Liveness, STEP};
-use parking_lot::Mutex;
 use registers::{Assignment, ValueInfo};
 use rjava_arch::assembler::{Alu, Assembler, Label};
-use rjava_arch::convention::{ARGUMENTS, STACK_LIMIT};
+use rjava_arch::convention::{ARGUMENTS, METHOD, STACK_LIMIT};
 use rjava_arch::operand::{Width::*, *};
 use rjava_heap::Slot;
 use rjava_runtime::vm;
@@ -37,11 +36,15 @@ use std::sync::LazyLock;
 
 /// The frame of a graph with no more nodes fits the reserve below the stack's limit, so it is built before the check.
 const SMALL_GRAPH: usize = 2000;
+/// So do the interpreter's frames that may take its place, if they need no more than this.
+const SMALL_INTERPRETED_BYTES: usize = 8192;
+/// A return address and a frame link.
+const LINK_BYTES: usize = 16;
 
 /// How the code is entered.
 #[derive(Clone, Copy)]
 pub enum Entry {
-    Call,
+    Call(&'static rjava_runtime::Method),
     /// By a jump from a baseline frame of this size, which becomes the top of the optimized one.
     Loop {
         frame_bytes: u32,
@@ -133,19 +136,23 @@ impl<'g> Emitter<'g> {
     fn method(&mut self, entry: Entry) {
         // Sizes are filled in at the end. This one forces the long encoding.
         const UNKNOWN: i32 = i32::MIN;
-        let mut size_fields = Vec::new();
-        if let Entry::Call = entry {
-            if self.graph.size() > SMALL_GRAPH {
+        let (interpreted_bytes, mut checked_size_field) = (interpreted_bytes(self.graph), None);
+        if let Entry::Call(method) = entry {
+            if self.graph.size() > SMALL_GRAPH || interpreted_bytes > SMALL_INTERPRETED_BYTES {
                 self.a.lea(W64, RAX, Mem::at(RSP, UNKNOWN));
-                size_fields.push((self.a.offset() - 4, 8));
+                checked_size_field = Some(self.a.offset() - 4);
                 self.a.alu(Alu::Cmp, W64, RAX, STACK_LIMIT);
-                self.a.jump_if(Cond::Below, vm().stubs.throw_stack_overflow);
+                let exhausted = self.defer(move |e| {
+                    e.a.mov_imm(METHOD, rjava_runtime::meta::address_of(method).into());
+                    e.a.jump(vm().stubs.stack_exhausted);
+                });
+                self.a.jump_if(Cond::Below, exhausted);
             }
             self.a.push(RBP);
             self.a.mov(W64, RBP, RSP);
         }
         self.a.lea(W64, RSP, Mem::at(RBP, UNKNOWN));
-        size_fields.push((self.a.offset() - 4, 0));
+        let size_field = self.a.offset() - 4;
 
         self.note_wishes();
         self.entries[0] = Some(Assignment::EMPTY);
@@ -156,7 +163,12 @@ impl<'g> Emitter<'g> {
         self.a.raw(&[0xcc; 5]);
 
         let frame_bytes = (self.reserved_bytes as i32 + 8 * self.slots.len() as i32 + 15) & !15;
-        size_fields.into_iter().for_each(|(at, more)| self.a.patch(at, -frame_bytes - more));
+        self.a.patch(size_field, -frame_bytes);
+        let stack_bytes = interpreted_bytes.max(frame_bytes as usize + LINK_BYTES);
+        if let Some(field) = checked_size_field {
+            self.a.patch(field, -(stack_bytes as i32));
+        }
+        self.recorder.set_stack_bytes(stack_bytes);
     }
 
     fn note_wishes(&mut self) {
@@ -281,12 +293,15 @@ impl<'g> Emitter<'g> {
     }
 }
 
-/// Eight bytes in memory that compiled code can address directly.
-fn literal(bits: i64) -> Mem {
-    static LITERALS: Mutex<Option<FxHashMap<i64, &'static i64>>> = Mutex::new(None);
-    let mut literals = LITERALS.lock();
-    let stored = literals.get_or_insert_default().entry(bits).or_insert_with(|| vm().boot_loader.domain.store(bits));
-    Mem::absolute(std::ptr::from_ref(*stored).addr())
+/// The most stack that deoptimization can need for the interpreter's frames.
+fn interpreted_bytes(graph: &Graph) -> usize {
+    // A state is made after its parent.
+    let mut totals: Vec<usize> = Vec::with_capacity(graph.states.len());
+    for state in &graph.states {
+        let own = if let Part::Frame(at) = state.part { at.method.frame_bytes as usize + LINK_BYTES } else { 0 };
+        totals.push(own + state.parent.map_or(0, |parent| totals[parent.index()]));
+    }
+    totals.into_iter().max().unwrap_or(0)
 }
 
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 //! them, and rare paths pay for their own calls. The value whose next use is farthest loses; the layout puts rare uses
 //! far away. `rax` and `xmm15` are never allocated: any instruction sequence may use them.
 
-use super::{Emitter, literal};
+use super::Emitter;
 use crate::ir::*;
 use rjava_arch::operand::*;
 use rjava_runtime::meta::address_of;
@@ -112,7 +112,9 @@ impl Emitter<'_> {
         match (self.register_of(value), node.op) {
             (Some(register), _) => Location::Register(register),
             _ if let Some((_, memory)) = self.unloaded.filter(|&(load, _)| load == value) => Location::Memory(memory),
-            (_, Op::Constant(bits)) if bits != 0 && node.ty.is_floating() => Location::Memory(literal(bits)),
+            (_, Op::Constant(bits)) if bits != 0 && node.ty.is_floating() => {
+                Location::Memory(self.recorder.literal(bits))
+            }
             (_, Op::Constant(bits)) => Location::Immediate(bits),
             (_, Op::Class(class)) => Location::Immediate(address_of(class).into()),
             (_, Op::Object(index)) => Location::Memory(Mem::absolute(address_of(self.root(index)) as usize)),

@@ -5,9 +5,11 @@
 
 use super::Emitter;
 use crate::ir::*;
+use crate::runtime::literals::Literal;
 use crate::runtime::stubs::stubs;
 use crate::runtime::tables::{Action, DirectCall, Home, InRegister, Link, SideTables, Site};
 use rjava_arch::assembler::{Assembler, Label};
+use rjava_arch::operand::Mem;
 
 pub struct Recorder {
     tables: SideTables,
@@ -35,6 +37,15 @@ impl Recorder {
 
     pub fn add_direct_call(&mut self, callee: &'static rjava_runtime::Method, offset: u32, detour: Label) {
         self.calls.push((callee, offset, detour));
+    }
+
+    pub fn set_stack_bytes(&mut self, bytes: usize) {
+        self.tables.stack_bytes = bytes;
+    }
+
+    /// Eight bytes in memory that last as long as the code.
+    pub fn literal(&mut self, bits: i64) -> Mem {
+        Mem::absolute(self.tables.literals.entry(bits).or_insert_with(|| Literal::new(bits)).address())
     }
 
     pub fn handle_last_at(&mut self, handler: Label) {

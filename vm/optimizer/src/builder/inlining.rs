@@ -17,6 +17,8 @@ const LARGE: usize = 325;
 const BULKY_NODES: usize = 500;
 /// The graph's size at which large methods, small ones, and all but trivial ones are no longer inlined.
 const BUDGETS: [usize; 3] = [2500, 5000, 20_000];
+/// The caller would have to make sure of stack for a larger frame even where it never gets to the call.
+const LARGEST_FRAME_BYTES: u32 = 2048;
 const DEEPEST: usize = 14;
 /// With those that must be inlined.
 const DEEPEST_OF_ALL: usize = 64;
@@ -35,7 +37,10 @@ pub fn changes_current_thread(method: &Method) -> bool {
 }
 
 fn needs_own_frame(method: &Method) -> bool {
-    method.is_annotated(Annotation::DontInline) || method.exposes_arguments() || changes_current_thread(method)
+    method.frame_bytes > LARGEST_FRAME_BYTES
+        || method.is_annotated(Annotation::DontInline)
+        || method.exposes_arguments()
+        || changes_current_thread(method)
 }
 
 impl Parser<'_, '_, '_> {

@@ -60,7 +60,7 @@ fn mode_of(field: &'static Field) -> Mode {
         () if (field.access.is_volatile() || is_arena_state(field)) || is_referent || is_call_site_target(field) => {
             Mode::Ordered
         }
-        () if is_final => Mode::Final,
+        () if is_final && field.is_set_once() => Mode::Final,
         () if field.is_stable() || class == known().string.class && field.name == "hash" => Mode::Stable,
         () => Mode::Plain,
     }

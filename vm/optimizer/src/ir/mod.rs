@@ -119,6 +119,12 @@ pub enum Part {
     Object(u32),
 }
 
+impl Part {
+    pub fn may_use_reserved_stack(self) -> bool {
+        matches!(self, Part::Frame(at) if at.method.may_use_reserved_stack())
+    }
+}
+
 /// Before an instruction or, for a caller and for the state of a call, within it with its arguments popped.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub struct Position {

@@ -74,6 +74,11 @@ impl OptimizedCode {
         self.invalid.load(Relaxed)
     }
 
+    /// Only the interpreter notices the end of a method that has kept a stack overflow back.
+    pub fn may_owe_overflow(&self, t: &Thread, site: &Site) -> bool {
+        t.uses_reserved_stack() && self.tables.chain(site).any(|(part, _)| part.may_use_reserved_stack())
+    }
+
     /// A speculation has failed, so the method will be compiled again without it.
     pub fn has_trapped(&self, trap: Trap) {
         if trap.reason != Reason::Unsupported {
@@ -183,6 +188,9 @@ impl CompiledCode for OptimizedCode {
 
     fn catch(&self, t: &mut Thread, frame: Frame) -> Option<Transfer> {
         let site = self.site_of(frame);
+        if self.may_owe_overflow(t, site) {
+            return Some(Transfer { value: 0, target: stubs().unwinding });
+        }
         if let (Action::Call { handler: Some(handler), .. }, false) = (site.action, self.is_invalid()) {
             let value = t.context.pending_exception.swap(0, Relaxed).into();
             return Some(Transfer { value, target: self.start + handler as usize });

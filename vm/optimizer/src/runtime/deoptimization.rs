@@ -1,6 +1,7 @@
 //! Replacing an optimized frame by an interpreter frame for each method that is inlined at its site.
 //!
 //! First the objects that were never allocated are made, which may collect while the old frame can still be walked.
+//! The program has got past their allocation already, so they may come from the heap's reserve.
 //! From then on there is no safepoint until the stub has put the new frames in place.
 
 use super::code::{Stopped, Value};
@@ -18,6 +19,9 @@ use rjava_runtime::threads::monitor::LOCKED;
 use rjava_runtime::{Handle, Obj, Result, Thread, vm};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// How far the new frames may reach into the stack that lies below the limit for Rust and C.
+const LARGEST_OVERSHOOT: usize = 64 << 10;
 
 #[derive(Clone, Copy)]
 pub enum Resume {
@@ -58,7 +62,10 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
         _ => None,
     };
     let returned = returned.map(|object| t.handle(object));
-    let Ok(objects) = allocate_objects(t, stopped) else {
+    t.details.is_deoptimizing.set(true);
+    let objects = check_stack(t, stopped).and_then(|()| allocate_objects(t, stopped));
+    t.details.is_deoptimizing.set(false);
+    let Ok(objects) = objects else {
         // The frames cannot be rebuilt, so the error leaves them all.
         return leave_frame(t, stopped.frame);
     };
@@ -86,9 +93,21 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     publish(Replacement { stack_pointer, frame_pointer, words: 0, word_count: words.len(), target, value }, words)
 }
 
+/// The code has made sure of room when it was entered, but a virtual thread may since have moved to a fuller stack.
+fn check_stack(t: &mut Thread, stopped: Stopped) -> Result<()> {
+    let bytes: usize = stopped.frames().map(|(at, _)| at.method.frame_bytes as usize).sum();
+    if stopped.frame.base() + LARGEST_OVERSHOOT < t.context.stack_limit.get() + bytes {
+        return Err(t.throw_stack_overflow());
+    }
+    Ok(())
+}
+
 /// Has the pending exception thrown in the frame's caller.
 pub fn leave_frame(t: &mut Thread, frame: Frame) -> *const Replacement {
     t.release_locks_of(frame);
+    if let Some(left) = frame.activations().last() {
+        let _ = t.throw_delayed_overflow(left.method);
+    }
     t.context.anchor.set(frame.caller().anchor());
     publish(
         Replacement { stack_pointer: frame.base(), target: vm().stubs.unwind, ..Replacement::default() },

@@ -5,6 +5,7 @@ mod deoptimization;
 pub mod hierarchy;
 pub mod history;
 pub mod leaves;
+pub mod literals;
 pub mod registry;
 mod slow_paths;
 pub mod stubs;

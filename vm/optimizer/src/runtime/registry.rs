@@ -64,8 +64,8 @@ fn redirect(site: usize, target: usize) {
     unsafe { std::arch::asm!("mov [{}], {:e}", in(reg) site - 4, in(reg) target.wrapping_sub(site), options(nostack)) };
 }
 
-pub fn loop_entry(method: &'static Method, entry: LoopEntry) -> Option<usize> {
-    REGISTRY.lock().loop_entries.get(&(method, entry)).copied()
+pub fn loop_entry(method: &'static Method, entry: LoopEntry) -> Option<&'static OptimizedCode> {
+    OptimizedCode::at(*REGISTRY.lock().loop_entries.get(&(method, entry))?)
 }
 
 pub fn retire(code: &OptimizedCode) {
@@ -109,7 +109,12 @@ fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'sta
 }
 
 pub fn sweep_if_due(t: &mut Thread) {
-    if REGISTRY.lock().retired_bytes > RETIRED_BYTES {
+    sweep_beyond(t, RETIRED_BYTES);
+}
+
+/// Sweeps if more than so many bytes have been retired since the last time.
+pub fn sweep_beyond(t: &mut Thread, tolerated_bytes: usize) {
+    if REGISTRY.lock().retired_bytes > tolerated_bytes {
         let world = t.stop_the_world();
         REGISTRY.lock().sweep(&world);
     }

@@ -28,16 +28,17 @@ pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> 
     let frame = Frame::anchored(&t);
     let stopped = OptimizedCode::at(frame.pc()).expect("a call from optimized code").stopped(frame);
     stopped.convert_addresses(|address| address >> 3);
+    let return_reason = if stopped.code.is_invalid() { Reason::Invalidated } else { Reason::Unsupported };
     let (resume, reason) = match (arrival, stopped.site.action) {
         (Arrival::Unwinding, _) if stopped.code.is_invalid() => (Resume::Throwing, Reason::Invalidated),
         (Arrival::Unwinding, _) => (Resume::Throwing, Reason::UnexpectedException),
-        (Arrival::Returned, Action::Call { repeats: false, .. }) => (Resume::Returned(result), Reason::Invalidated),
-        (Arrival::Returned, _) => (Resume::Before, Reason::Invalidated),
+        (Arrival::Returned, Action::Call { repeats: false, .. }) => (Resume::Returned(result), return_reason),
+        (Arrival::Returned, _) => (Resume::Before, return_reason),
         (_, Action::Trap(trap) | Action::Fault(trap)) => {
             stopped.code.has_trapped(trap);
             (Resume::Before, trap.reason)
         }
-        (_, Action::Entry) if frame.anchor().return_slot < t.context.stack_limit.get() => {
+        (_, Action::Entry) if frame.anchor().return_slot < t.context.stack_limit.get() && !t.open_reserved_stack() => {
             t.throw_stack_overflow();
             return leave_frame(&mut t, frame);
         }
@@ -49,6 +50,7 @@ pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> 
             _ if stopped.site.state.is_none() => return go_back(stopped),
             Err(_) => (Resume::Throwing, Reason::Unsupported),
             Ok(()) if stopped.code.is_invalid() => (Resume::Before, Reason::Invalidated),
+            Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) => (Resume::Before, Reason::Unsupported),
             Ok(()) if is_stress_due() => (Resume::Before, Reason::Stress),
             Ok(()) => return go_back(stopped),
         },

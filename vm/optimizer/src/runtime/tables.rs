@@ -1,9 +1,11 @@
 //! What the runtime must know of each place where optimized code can stop.
 
+use super::literals::Literal;
 use crate::backend::Register;
 use crate::ir::{Part, Position, Trap, VirtualObject};
 use rjava_heap::Slot;
 use rjava_runtime::{Class, Method};
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 const STRETCH: u32 = 64;
@@ -26,6 +28,10 @@ pub struct SideTables {
     pub homes: Vec<Home>,
     pub objects: Vec<VirtualObject>,
     pub calls: Vec<DirectCall>,
+    /// By their bits.
+    pub literals: FxHashMap<i64, Literal>,
+    /// The most that the frame takes, or the interpreter's frames in its place.
+    pub stack_bytes: usize,
 }
 
 /// A call that is patched to go straight to its callee's optimized code.

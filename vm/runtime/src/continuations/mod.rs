@@ -117,7 +117,7 @@ impl Thread {
             return Err(self.switch(Switch::Start, continuation));
         };
         if Frame::anchored(self).base().saturating_sub(frozen::stack_bytes(chunk.get(self)))
-            < self.context.stack_limit.get()
+            < self.context.stack_limit.get() - crate::execution::reserved_stack::RESERVED_BYTES
         {
             return Err(self.throw_stack_overflow());
         }
@@ -170,6 +170,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             Transfer { value: address_of(library().enter).into(), target: stubs.tail_call_method }
         }
         Switch::Leave(bottom) => {
+            t.close_reserved_stack();
             t.context.anchor.set(bottom.anchor());
             t.pending_slot().clear();
             Transfer { value: 0, target: stubs.return_value }

@@ -3,6 +3,7 @@
 //! A block starts with a header that points to its description. A table with an entry for each segment of the region
 //! leads from any address to its block in two loads, without a lock.
 
+use super::free_space::FreeSpace;
 use super::{Activation, Frame};
 use crate::{Class, Thread};
 use parking_lot::Mutex;
@@ -11,8 +12,7 @@ use rjava_arch::assembler::Assembler;
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
 use std::any::Any;
-use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 /// Every `frame` below is stopped at one of this code's return addresses: `frame.pc()`.
 pub trait CompiledCode: Any + Sync {
@@ -71,67 +71,76 @@ const HEADER_BYTES: usize = 32;
 struct Header {
     description: Option<&'static dyn CompiledCode>,
     bytes: usize,
+    /// It goes when some class is unloaded.
+    is_unloadable: bool,
 }
+
+const _: () = assert!(size_of::<Header>() <= HEADER_BYTES);
 
 static BLOCK_OF_SEGMENT: [AtomicU32; (CODE.end - CODE.start) / SEGMENT] = [const { AtomicU32::new(0) }; _];
-static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace { top: CODE.start, holes: BTreeMap::new() });
+static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace::new(CODE));
 static USED: AtomicUsize = AtomicUsize::new(0);
-
-struct FreeSpace {
-    top: usize,
-    /// The starts of freed blocks, by size.
-    holes: BTreeMap<usize, Vec<usize>>,
-}
-
-impl FreeSpace {
-    fn take(&mut self, bytes: usize) -> Option<usize> {
-        if let Some((&size, starts)) = self.holes.range_mut(bytes..).next() {
-            let start = starts.pop()?;
-            if starts.is_empty() {
-                self.holes.remove(&size);
-            }
-            if size > bytes {
-                self.holes.entry(size - bytes).or_default().push(start + bytes);
-            }
-            return Some(start);
-        }
-        (bytes <= CODE.end - self.top).then(|| {
-            self.top += bytes;
-            self.top - bytes
-        })
-    }
-}
+static UNLOADABLE: AtomicUsize = AtomicUsize::new(0);
+static HIGHEST_TOP: AtomicUsize = AtomicUsize::new(CODE.start);
+static IS_FULL: AtomicBool = AtomicBool::new(false);
 
 /// Places the code at a multiple of 32, and keeps what `describe` makes of that address. `None` if the cache is full.
 pub fn install<C: CompiledCode>(
     code: &mut Assembler,
     describe: impl FnOnce(usize, &Assembler) -> C,
 ) -> Option<&'static C> {
-    let limit = crate::vm().options.flags.reserved_code_cache_size.min((CODE.len() - STUB_RESERVE) as u64);
-    if (used_bytes() + code.offset() as usize) as u64 > limit {
+    let placed = if has_room_for(code) { place(code, STUB_RESERVE) } else { None };
+    let Some(start) = placed else {
+        IS_FULL.store(true, Ordering::Relaxed);
         return None;
-    }
-    let start = install_stub(code)?;
+    };
     let description: &'static C = Box::leak(Box::new(describe(start, code)));
+    let is_unloadable = !description.unloadable_classes().is_empty()
+        || description.compiled_method().is_some_and(|method| !method.class().domain.permanent);
+    let header = Header { description: Some(description), bytes: block_bytes(code), is_unloadable };
+    if is_unloadable {
+        UNLOADABLE.fetch_add(header.bytes, Ordering::Relaxed);
+    }
     // SAFETY: the block is new, so nobody else looks at its header yet.
-    unsafe { (*((start - HEADER_BYTES) as *mut Header)).description = Some(description) };
+    unsafe { ((start - HEADER_BYTES) as *mut Header).write(header) };
     Some(description)
+}
+
+/// Whether a method's code is within the limit. If not, the cache counts as full.
+pub fn has_room_for(code: &Assembler) -> bool {
+    let has_room = used_bytes() + block_bytes(code) <= limit();
+    if !has_room {
+        IS_FULL.store(true, Ordering::Relaxed);
+    }
+    has_room
 }
 
 /// For code that has no frame for a stack walk to meet.
 pub fn install_stub(code: &mut Assembler) -> Option<usize> {
-    let bytes = (HEADER_BYTES + code.offset() as usize + 1).next_multiple_of(SEGMENT);
-    let block = FREE.lock().take(bytes)?;
+    place(code, 0)
+}
+
+fn place(code: &mut Assembler, spared: usize) -> Option<usize> {
+    let bytes = block_bytes(code);
+    let block = FREE.lock().take(bytes, spared)?;
     let finished = code.finish(block + HEADER_BYTES);
     // SAFETY: the block is mapped, unused, and large enough for header and code.
     unsafe {
-        (block as *mut Header).write(Header { description: None, bytes });
+        (block as *mut Header).write(Header { description: None, bytes, is_unloadable: false });
         std::ptr::copy_nonoverlapping(finished.as_ptr(), (block + HEADER_BYTES) as *mut u8, finished.len());
     }
-    let segments = &BLOCK_OF_SEGMENT[(block - CODE.start) / SEGMENT..][..bytes / SEGMENT];
-    segments.iter().for_each(|entry| entry.store(block as u32, Ordering::Release));
+    segments(block, bytes).iter().for_each(|entry| entry.store(block as u32, Ordering::Release));
     USED.fetch_add(bytes, Ordering::Relaxed);
+    HIGHEST_TOP.fetch_max(block + bytes, Ordering::Relaxed);
     Some(block + HEADER_BYTES)
+}
+
+fn block_bytes(code: &Assembler) -> usize {
+    (HEADER_BYTES + code.offset() as usize + 1).next_multiple_of(SEGMENT)
+}
+
+fn segments(block: usize, bytes: usize) -> &'static [AtomicU32] {
+    &BLOCK_OF_SEGMENT[(block - CODE.start) / SEGMENT..][..bytes / SEGMENT]
 }
 
 /// Frees the code that starts at `start`, and drops its description.
@@ -140,16 +149,19 @@ pub fn install_stub(code: &mut Assembler) -> Option<usize> {
 /// No thread runs the code or can reach it, and nothing uses the description any more.
 pub unsafe fn free(start: usize) {
     let block = start - HEADER_BYTES;
-    // SAFETY: `install` wrote the header and leaked the description; the caller gives both up.
-    let bytes = unsafe {
-        let header = &mut *(block as *mut Header);
-        if let Some(description) = header.description.take() {
-            drop(Box::from_raw(std::ptr::from_ref(description).cast_mut()));
-        }
-        header.bytes
-    };
+    // SAFETY: `place` wrote the header.
+    let Header { description, bytes, is_unloadable } = unsafe { (block as *const Header).read() };
+    segments(block, bytes).iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
+    if let Some(description) = description {
+        // SAFETY: `install` leaked it, and the caller gives it up.
+        drop(unsafe { Box::from_raw(std::ptr::from_ref(description).cast_mut()) });
+    }
+    if is_unloadable {
+        UNLOADABLE.fetch_sub(bytes, Ordering::Relaxed);
+    }
     USED.fetch_sub(bytes, Ordering::Relaxed);
-    FREE.lock().holes.entry(bytes).or_default().push(block);
+    FREE.lock().give_back(block..block + bytes);
+    IS_FULL.store(false, Ordering::Relaxed);
 }
 
 /// The description of the live code that contains `pc`. Safe to call in a signal handler.
@@ -164,6 +176,21 @@ pub fn used_bytes() -> usize {
     USED.load(Ordering::Relaxed)
 }
 
+/// The part of it that goes when classes are unloaded.
+pub fn unloadable_bytes() -> usize {
+    UNLOADABLE.load(Ordering::Relaxed)
+}
+
 pub fn committed_bytes() -> usize {
-    FREE.lock().top - CODE.start
+    HIGHEST_TOP.load(Ordering::Relaxed) - CODE.start
+}
+
+/// No method is compiled that would bring the use beyond this.
+pub fn limit() -> usize {
+    (crate::vm().options.flags.reserved_code_cache_size as usize).min(CODE.len() - STUB_RESERVE)
+}
+
+/// A method's code has been refused, and nothing has been freed since.
+pub fn is_full() -> bool {
+    IS_FULL.load(Ordering::Relaxed)
 }

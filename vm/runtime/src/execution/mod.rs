@@ -2,7 +2,9 @@
 
 pub mod code;
 pub mod frames;
+mod free_space;
 mod interpreter;
+pub mod reserved_stack;
 pub mod unwind;
 mod upcall;
 
@@ -49,9 +51,13 @@ pub(crate) fn generate_stubs() -> Stubs {
     extern "C" fn throw_stack_overflow(mut t: Thread) {
         t.throw_stack_overflow();
     }
+    extern "C" fn open_reserved_stack(t: Thread) -> bool {
+        t.open_reserved_stack()
+    }
     let callbacks = Callbacks {
         interpret: interpreter::interpret as *const () as usize,
         unwind: unwind::unwind_one_frame as *const () as usize,
+        open_reserved_stack: open_reserved_stack as *const () as usize,
         throw_stack_overflow: throw_stack_overflow as *const () as usize,
     };
     let mut assembler = Assembler::new();

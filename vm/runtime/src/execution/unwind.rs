@@ -5,7 +5,7 @@
 
 use super::{Frame, SharedFrame};
 use crate::errors::Exception::IllegalMonitorState;
-use crate::{Method, Thread, linking, set_root, vm};
+use crate::{Method, Result, Thread, linking, set_root, vm};
 use rjava_arch::stubs::Transfer;
 
 pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
@@ -24,6 +24,11 @@ pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
         // Catching may have rebuilt the frame.
         let frame = Frame::anchored(&t);
         t.release_locks_of(frame);
+        if t.uses_reserved_stack()
+            && let Some(left) = frame.activations().last()
+        {
+            let _ = t.throw_delayed_overflow(left.method);
+        }
         t.context.anchor.set(frame.caller().anchor());
         Transfer { value: 0, target: vm().stubs.unwind }
     })
@@ -33,7 +38,7 @@ impl SharedFrame {
     /// The bci of the pending exception's handler, if the method has one. The exception is then no longer pending, but
     /// the only operand on the frame's stack.
     pub fn catch(self, t: &mut Thread) -> Option<u32> {
-        let Some(handler) = find_handler(t, self.method, self.bci) else {
+        let Some(handler) = self.find_handler_and_poll(t) else {
             let is_locking = self.method.access.is_synchronized() && !self.method.access.is_native();
             if !self.method.access.is_native() && t.release_locks_of(self.frame) != usize::from(is_locking) {
                 t.pending_slot().clear();
@@ -44,6 +49,16 @@ impl SharedFrame {
         set_root(self.frame.root(self.max_locals() as usize), t.load(t.pending_slot()));
         t.pending_slot().clear();
         Some(handler)
+    }
+
+    /// A handler that lies no further on may close a loop. What the poll throws takes the exception's place.
+    fn find_handler_and_poll(self, t: &mut Thread) -> Option<u32> {
+        loop {
+            let handler = find_handler(t, self.method, self.bci)?;
+            if handler > self.bci || t.scope(poll_while_throwing).is_ok() {
+                return Some(handler);
+            }
+        }
     }
 
     /// After [`SharedFrame::catch`].
@@ -65,6 +80,13 @@ impl SharedFrame {
     fn max_locals(self) -> u32 {
         self.method.locals_and_bytecode().map_or(0, |(locals, _)| locals)
     }
+}
+
+fn poll_while_throwing(t: &mut Thread) -> Result<()> {
+    let exception = t.take_pending().expect("an exception that is being thrown");
+    t.poll()?;
+    t.rethrow(exception);
+    Ok(())
 }
 
 /// The handler for the pending exception, which stays pending. The error of a catch type that cannot be resolved

@@ -76,6 +76,9 @@ pub(crate) fn allocate_slowly(t: &mut Thread, class: &'static Class, needed_byte
     let (record, mut address) = (t.record(), None);
     let mut allocate = || {
         address = vm().heap.allocate(&record.tlab, needed_bytes);
+        if address.is_none() && record.details.is_deoptimizing.get() {
+            address = vm().heap.allocate_in_reserve(needed_bytes);
+        }
         address.is_some()
     };
     // Another thread may have collected while this one waited for its turn.
@@ -98,18 +101,21 @@ pub(crate) fn make_room_for_metadata(t: &mut Thread, bytes: usize) -> Result<()>
     let limit = vm().options.flags.max_metaspace_size.min(arena::CAPACITY as u64);
     let needed = || (arena::used_bytes() + bytes) as u64;
     if needed() > METADATA_THRESHOLD.load(Relaxed).min(limit) && crate::object::is_known() {
-        let clear_soft = needed() > limit;
-        if let Some(world) = critical::stop_when_movable(t, || false) {
-            collect(
-                t,
-                &world,
-                "Metadata GC Threshold",
-                Request { full: true, clear_soft, needed_bytes: 8, ..Request::default() },
-            );
-        }
+        unload(t, "Metadata GC Threshold", needed() > limit);
         METADATA_THRESHOLD.fetch_max(2 * needed(), Relaxed);
     }
     if needed() > limit { Err(throw_exhausted(t, "Metaspace")) } else { Ok(()) }
+}
+
+/// A full collection for the sake of what dead classes hold outside the heap.
+pub fn collect_to_unload(t: &mut Thread, cause: &'static str) {
+    unload(t, cause, false);
+}
+
+fn unload(t: &mut Thread, cause: &'static str, clear_soft: bool) {
+    if let Some(world) = critical::stop_when_movable(t, || false) {
+        collect(t, &world, cause, Request { full: true, clear_soft, needed_bytes: 8, ..Request::default() });
+    }
 }
 
 pub(crate) fn throw_exhausted(t: &mut Thread, what: &str) -> Thrown {

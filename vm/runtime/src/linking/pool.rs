@@ -228,7 +228,7 @@ pub fn field_to_get(t: &mut Thread, user: &'static Class, index: u16, is_static:
 pub fn field_to_put(t: &mut Thread, user: &'static Method, index: u16, is_static: bool) -> Result<&'static Field> {
     let class = user.class();
     let field = field(t, class, index, is_static)?;
-    let is_restricted = field.access.is_final() && class.major_version >= 53;
+    let is_restricted = field.access.is_final() && class.major_version >= crate::meta::STRICT_FINALS_VERSION;
     let (kind, initializer) = if is_static { ("static", "<clinit>") } else { ("non-static", "<init>") };
     let attempt =
         || format!("Update to {kind} final field {}.{} attempted from a different", field.class(), field.name);

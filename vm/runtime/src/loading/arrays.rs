@@ -111,6 +111,7 @@ fn blank(name: &'static [u8], visibility: u16) -> Class {
         origin: Origin::Trusted,
         is_hidden: false,
         known_modifiers: 0.into(),
+        reassigns_finals: 0.into(),
         has_finalizer: false,
         transcript: None,
     }

@@ -249,6 +249,7 @@ fn create(
         origin,
         is_hidden,
         known_modifiers: 0.into(),
+        reassigns_finals: 0.into(),
         has_finalizer: !vm().options.skips_finalizers && has_finalizer(pool, file, parent),
     };
     // SAFETY: the memory was allocated for it, with that vtable.

@@ -61,6 +61,8 @@ pub struct Class {
     pub origin: Origin,
     pub is_hidden: bool,
     pub has_finalizer: bool,
+    /// Whether methods other than its initializers assign its final fields; 0 until a compiler asks.
+    pub(crate) reassigns_finals: AtomicU8,
 }
 
 #[repr(C)]

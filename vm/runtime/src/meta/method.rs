@@ -6,7 +6,7 @@ use rjava_arch::convention::{self, METHOD_ENTRY_OFFSET, METHOD_FRAME_BYTES_OFFSE
 use rjava_classfile::flow::{self, DeadReferences, FlowView};
 use rjava_classfile::{Access, Attributes, AttributesAt, Code, Kind, Member, Pool, Utf8, descriptor};
 use rjava_heap::Slot;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU32, AtomicUsize, Ordering::*};
 
 #[repr(C)]
 pub struct Method {
@@ -33,7 +33,7 @@ pub struct Method {
     pub result: Kind,
     pub linker: Option<Linker>,
     is_constructor: bool,
-    annotations: AtomicU8,
+    annotations: AtomicU16,
 }
 
 const _: () = assert!(std::mem::offset_of!(Method, entry) == METHOD_ENTRY_OFFSET as usize);
@@ -102,9 +102,10 @@ pub enum Annotation {
     DontInline,
     IntrinsicCandidate,
     Scoped,
+    ReservedStackAccess,
 }
 
-const ANNOTATION_TYPES: [&str; 7] = [
+const ANNOTATION_TYPES: [&str; 8] = [
     "jdk/internal/reflect/CallerSensitive",
     "jdk/internal/vm/annotation/Hidden",
     "java/lang/invoke/LambdaForm$Compiled",
@@ -112,8 +113,9 @@ const ANNOTATION_TYPES: [&str; 7] = [
     "jdk/internal/vm/annotation/DontInline",
     "jdk/internal/vm/annotation/IntrinsicCandidate",
     "jdk/internal/misc/ScopedMemoryAccess$Scoped",
+    "jdk/internal/vm/annotation/ReservedStackAccess",
 ];
-const ANNOTATIONS_READ: u8 = 0x80;
+const ANNOTATIONS_READ: u16 = 1 << 15;
 
 /// A cheap digest that tells most members apart without looking at their names.
 #[inline]
@@ -297,22 +299,32 @@ impl Method {
         }
     }
 
+    #[inline]
     pub fn is_annotated(&self, annotation: Annotation) -> bool {
         let mut bits = self.annotations.load(Relaxed);
         if bits == 0 {
-            bits = ANNOTATIONS_READ;
-            if self.class().loader.privileged || self.class().is_hidden {
-                let position = |name: Utf8<'_>| ANNOTATION_TYPES.iter().position(|known| name == *known);
-                bits = super::annotation_names(self.attributes())
-                    .filter_map(position)
-                    .fold(bits, |all, bit| all | 1 << bit);
-            }
-            if !self.class().loader.privileged {
-                bits &= !(1 << Annotation::CallerSensitive as u8 | 1 << Annotation::IntrinsicCandidate as u8);
-            }
+            bits = self.read_annotations() | ANNOTATIONS_READ;
             self.annotations.store(bits, Relaxed);
         }
         bits & 1 << annotation as u8 != 0
+    }
+
+    /// A bit for each that it has and that its class may use.
+    fn read_annotations(&self) -> u16 {
+        use Annotation::*;
+        let bits_of = |all: &[Annotation]| all.iter().fold(0, |bits, &it| bits | 1 << it as u8);
+        let mut allowed = if self.class().loader.privileged { u16::MAX } else { 0 };
+        if self.class().is_hidden {
+            allowed |= bits_of(&[Hidden, CompiledLambdaForm, ForceInline, DontInline, Scoped]);
+        }
+        if !vm().options.flags.restrict_reserved_stack {
+            allowed |= bits_of(&[ReservedStackAccess]);
+        }
+        if allowed == 0 {
+            return 0;
+        }
+        let position = |name: Utf8<'_>| ANNOTATION_TYPES.iter().position(|known| name == *known);
+        super::annotation_names(self.attributes()).filter_map(position).fold(0, |all, bit| all | 1 << bit) & allowed
     }
 
     /// Left out of exceptions' stack traces.

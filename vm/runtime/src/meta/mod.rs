@@ -15,7 +15,7 @@ mod supertypes;
 pub use class::{Class, ClassState, DISPLAY_DEPTH, Itable, Origin, Resolved, VTABLE_OFFSET};
 pub(crate) use domain::Approvals;
 pub use domain::{Domain, LentRoot, Loader, domains};
-pub use field::Field;
+pub use field::{Field, STRICT_FINALS_VERSION};
 pub use method::{Annotation, Dispatch, DynamicSite, Linkage, Linker, Method, MethodData, member_key};
 pub(crate) use supertypes::Visit;
 

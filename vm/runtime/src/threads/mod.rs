@@ -78,6 +78,9 @@ pub struct Details {
     allocated_before: Cell<u64>,
     pub(crate) throwing_depth: Cell<u32>,
     pub(crate) is_reporting_exhaustion: Cell<bool>,
+    /// It is making the objects that optimized code has left out, and may take them from the heap's reserve.
+    pub is_deoptimizing: Cell<bool>,
+    pub uses_reserved_stack: Cell<bool>,
     /// The loaders and names of the classes whose supertypes it is loading.
     pub(crate) defining: RefCell<Vec<(usize, Vec<u8>)>>,
     /// How often the mounted continuation has been pinned.

@@ -196,6 +196,9 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
                 if c.method.access.is_synchronized() || t.locks.is_topped_by(c.frame) {
                     t.unlock_at_return(c.frame, c.method)?;
                 }
+                if t.uses_reserved_stack() {
+                    t.throw_delayed_overflow(c.method)?;
+                }
                 let value = match opcode {
                     IRETURN => narrow(c.method.result, c.pop()).to_bits(),
                     _ => c.pop_bits(c.method.result.slots()),

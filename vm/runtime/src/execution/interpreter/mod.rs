@@ -36,8 +36,9 @@ fn run(t: &mut Thread, value: u64, resumption: Resumption) -> Result<Transfer> {
 /// Fills the frame. Returns a transfer unless there is bytecode to interpret.
 #[inline(always)]
 fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option<Transfer>> {
+    let mut short_of_room = None;
     if is_warm(method) {
-        vm().hooks.compiler.inspect(|compiler| compiler.warmed_up(t, method));
+        short_of_room = vm().hooks.compiler.filter(|compiler| !compiler.warmed_up(t, method));
         // These have entries that hand their rare cases back to the interpreter.
         let is_rare_case = method.access.is_native() || method.is_root_constructor();
         if method.entry.load(Relaxed) != vm().stubs.interpreter_entry && !is_rare_case {
@@ -66,6 +67,9 @@ fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option
     if method.locals_and_bytecode().is_none() {
         return t.scope(|t| run_without_code(t, frame, method)).map(Some);
     }
+    if let Some(compiler) = short_of_room {
+        compiler.make_room(t);
+    }
     t.poll().map(|()| None)
 }
 
@@ -80,6 +84,9 @@ fn run_without_code(t: &mut Thread, frame: Frame, method: &'static Method) -> Re
     t.poll()?;
     if method.access.is_synchronized() {
         t.release_locks_of(frame);
+    }
+    if t.uses_reserved_stack() {
+        t.throw_delayed_overflow(method)?;
     }
     Ok(Transfer { value: result.to_bits(), target: vm().stubs.return_value })
 }
