@@ -77,6 +77,11 @@ fn nodes_are_lowered() {
 }
 
 #[test]
+fn accesses_have_their_order_and_barrier() {
+    check("Memory");
+}
+
+#[test]
 fn dumps_show_inlined_frames_with_their_locks() {
     let (_, dump) = run_optimized("Dumped", &[]);
     let lines = dump.lines().map(str::trim).skip_while(|line| !line.starts_with("at Dumped.inner"));

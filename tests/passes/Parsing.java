@@ -86,7 +86,7 @@ public class Parsing {
         return object == null ? 0 : object.field;
     }
 
-    // after parsing: 0 Fence
+    // after parsing: 0 Volatile
     static Object newObjectsNeedNoFence(int value) {
         return new java.util.concurrent.atomic.AtomicInteger(value);
     }

@@ -4,6 +4,7 @@
 //! jumps to the interpreter, which runs the real method.
 
 use crate::baseline::{allocate_array, allocate_instance, load_value, stored_width};
+use crate::intrinsics::{Accessor, ClassQuery, Entry, Intrinsic, Stub, Verb};
 use crate::stubs::{self, jump_to_method};
 use crate::{calls, emit, member};
 use rjava_arch::assembler::{Alu, Assembler, Label, Scalar, Shift};
@@ -19,10 +20,10 @@ use rjava_runtime::{Class, FieldOffset, JavaThread, Method, known, vm};
 pub(crate) fn generate(method: &'static Method) -> Option<Assembler> {
     let mut a = Assembler::new();
     let rare = a.label();
-    match method.linker {
-        Some(linker) => link(&mut a, linker, method.argument_slots.into(), rare),
-        None if method.class().loader.is_boot() => native(&mut a, method, rare)?,
-        None => return None,
+    match (method.linker, Intrinsic::of(method).entry) {
+        (Some(linker), _) => link(&mut a, linker, method.argument_slots.into(), rare),
+        (None, Some(Entry::Stub(stub))) => intrinsic(&mut a, stub, method, rare)?,
+        _ => return None,
     }
     a.bind(rare);
     a.mov_imm(METHOD, address_of(method).into());
@@ -62,20 +63,20 @@ fn link(a: &mut Assembler, linker: Linker, slots: usize, rare: Label) {
     }
 }
 
-fn native(a: &mut Assembler, method: &'static Method, rare: Label) -> Option<()> {
-    match (method.class().library_name().0, method.library_name().0) {
-        (b"java/lang/Object", b"<init>") => {
+fn intrinsic(a: &mut Assembler, stub: Stub, method: &Method, rare: Label) -> Option<()> {
+    match stub {
+        Stub::Construct => {
             a.mov(W32, RAX, RSI);
             emit::load_class(a, RAX, RAX);
             a.alu_imm(Alu::Cmp, W8, member!(RAX, Class, has_finalizer), 0);
             a.jump_if(Cond::NotEqual, rare);
         }
-        (b"java/lang/Object", b"getClass") => {
+        Stub::GetClass => {
             a.mov(W32, RAX, RSI);
             emit::load_class(a, RAX, RAX);
             a.mov(W32, RAX, member!(RAX, Class, mirror));
         }
-        (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => {
+        Stub::IdentityHash => {
             let done = a.label();
             load_or(a, RAX, RSI, done);
             a.mov(W64, RAX, emit::field(RAX, 0));
@@ -85,43 +86,39 @@ fn native(a: &mut Assembler, method: &'static Method, rare: Label) -> Option<()>
             call_leaf(a, calls::identity_hash as _, &[THREAD, RSI], rare);
             a.bind(done);
         }
-        (b"java/lang/Object", b"clone") => call_leaf(a, calls::try_clone as _, &[THREAD, RSI], rare),
-        (b"java/lang/System", b"arraycopy") => call_leaf(a, calls::array_copy as _, &ARGUMENTS[..5], rare),
-        (b"java/lang/Thread", b"currentThread") => a.mov(W32, RAX, emit::THREAD_OBJECT),
-        (b"java/lang/Thread", b"currentCarrierThread") => a.mov(W32, RAX, member!(THREAD, JavaThread, object)),
-        (b"java/lang/Thread", b"setCurrentThread") => a.store(W32, emit::THREAD_OBJECT, RDX),
-        (b"java/lang/Thread", b"scopedValueCache") => a.mov(W32, RAX, member!(THREAD, JavaThread, scoped_value_cache)),
-        (b"java/lang/Thread", b"setScopedValueCache") => {
-            a.store(W32, member!(THREAD, JavaThread, scoped_value_cache), RSI)
-        }
-        (b"java/lang/Thread", b"ensureMaterializedForStackWalk") => {}
-        (b"java/lang/VirtualThread", name) if name.starts_with(b"notifyJvmti") => {}
-        (b"java/lang/Float", b"floatToRawIntBits" | b"intBitsToFloat")
-        | (b"java/lang/Double", b"doubleToRawLongBits" | b"longBitsToDouble") => a.mov(W64, RAX, RSI),
-        (b"java/lang/StrictMath", b"sqrt") => {
+        Stub::Clone => call_leaf(a, calls::try_clone as _, &[THREAD, RSI], rare),
+        Stub::ArrayCopy => call_leaf(a, calls::array_copy as _, &ARGUMENTS[..5], rare),
+        Stub::CurrentThread => a.mov(W32, RAX, emit::THREAD_OBJECT),
+        Stub::CarrierThread => a.mov(W32, RAX, member!(THREAD, JavaThread, object)),
+        Stub::SetCurrentThread => a.store(W32, emit::THREAD_OBJECT, RDX),
+        Stub::ScopedValueCache => a.mov(W32, RAX, member!(THREAD, JavaThread, scoped_value_cache)),
+        Stub::SetScopedValueCache => a.store(W32, member!(THREAD, JavaThread, scoped_value_cache), RSI),
+        Stub::Nothing => {}
+        Stub::Reinterpret => a.mov(W64, RAX, RSI),
+        Stub::Sqrt => {
             a.mov_to_xmm(W64, Xmm(0), RSI);
             a.scalar(Scalar::Sqrt, W64, Xmm(0), Xmm(0));
             a.mov_from_xmm(W64, RAX, Xmm(0));
         }
-        (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => {
+        Stub::RefersTo => {
             a.mov(W32, RAX, RSI);
             a.alu(Alu::Cmp, W32, RDX, field(RAX, known().reference.referent));
             answer(a, Cond::Equal);
         }
-        (b"java/lang/reflect/Array", b"getLength") => {
+        Stub::ArrayLength => {
             load_or(a, R12, RSI, rare);
             emit::load_class(a, RAX, R12);
             load_or(a, RAX, member!(RAX, Class, component), rare);
             a.mov(W32, RAX, emit::length(R12));
         }
-        (b"java/lang/reflect/Array", b"newArray") => new_array(a, rare),
-        (b"jdk/internal/reflect/Reflection", b"getClassAccessFlags") => {
+        Stub::NewArray => new_array(a, rare),
+        Stub::AccessFlags => {
             mirrored(a, RAX, RSI, rare);
             a.movzx(W16, RAX, member!(RAX, Class, access));
         }
-        (b"java/lang/Class", name) => class_query(a, name, rare)?,
-        (b"jdk/internal/misc/Unsafe", b"loadFence" | b"storeFence") => {}
-        (b"jdk/internal/misc/Unsafe", b"allocateInstance") => {
+        Stub::Class(query) => class_query(a, query, rare),
+        Stub::Fence(fence) => emit::fence(a, fence),
+        Stub::AllocateInstance => {
             mirrored(a, RBX, RDX, rare);
             a.alu_imm(Alu::Cmp, W8, member!(RBX, Class, state), ClassState::Initialized as i32);
             a.jump_if(Cond::NotEqual, rare);
@@ -131,9 +128,7 @@ fn native(a: &mut Assembler, method: &'static Method, rare: Label) -> Option<()>
             a.jump_if(Cond::Equal, rare);
             allocate_instance(a, rare);
         }
-        (b"jdk/internal/misc/Unsafe", b"fullFence") => a.full_fence(),
-        (b"jdk/internal/misc/Unsafe", _) => unsafe_access(a, method)?,
-        _ => return None,
+        Stub::UnsafeAccess => unsafe_access(a, Accessor::of(method)?)?,
     }
     a.ret();
     Some(())
@@ -173,12 +168,12 @@ fn new_array(a: &mut Assembler, rare: Label) {
     a.jump(rare);
 }
 
-fn class_query(a: &mut Assembler, name: &[u8], rare: Label) -> Option<()> {
+fn class_query(a: &mut Assembler, query: ClassQuery, rare: Label) {
     let done = a.label();
     mirrored(a, R13, RSI, rare);
-    match name {
-        b"isInstance" | b"isAssignableFrom" => {
-            if name == b"isInstance" {
+    match query {
+        ClassQuery::IsInstance | ClassQuery::IsAssignableFrom => {
+            if query == ClassQuery::IsInstance {
                 load_or(a, RAX, RDX, done);
                 emit::load_class(a, RAX, RAX);
             } else {
@@ -187,73 +182,74 @@ fn class_query(a: &mut Assembler, name: &[u8], rare: Label) -> Option<()> {
             emit::test_subtype_of(a, RAX, R13, R12);
             answer(a, Cond::Equal);
         }
-        b"isArray" => {
+        ClassQuery::IsArray => {
             a.alu_imm(Alu::Cmp, W32, member!(R13, Class, component), 0);
             answer(a, Cond::NotEqual);
         }
-        b"isInterface" => {
+        ClassQuery::IsInterface => {
             a.test_imm(W32, member!(R13, Class, access), Access::INTERFACE.into());
             answer(a, Cond::NotEqual);
         }
-        b"isPrimitive" => {
+        ClassQuery::IsPrimitive => {
             a.alu_imm(Alu::Cmp, W8, member!(R13, Class, kind), Kind::Reference as i32);
             answer(a, Cond::NotEqual);
         }
-        b"getComponentType" => {
+        ClassQuery::ComponentType => {
             load_or(a, RAX, member!(R13, Class, component), done);
             a.mov(W32, RAX, member!(RAX, Class, mirror));
         }
-        b"getModifiers" => {
+        ClassQuery::Modifiers => {
             a.movzx(W16, RAX, member!(R13, Class, known_modifiers));
             a.alu_imm(Alu::Sub, W32, RAX, 1);
             a.jump_if(Cond::Below, rare);
         }
-        b"isHidden" => a.movzx(W8, RAX, member!(R13, Class, is_hidden)),
-        b"getSuperclass" => {
+        ClassQuery::IsHidden => a.movzx(W8, RAX, member!(R13, Class, is_hidden)),
+        ClassQuery::Superclass => {
             a.mov_imm(RAX, 0);
             a.test_imm(W32, member!(R13, Class, access), Access::INTERFACE.into());
             a.jump_if(Cond::NotEqual, done);
             load_or(a, RAX, member!(R13, Class, super_class), done);
             a.mov(W32, RAX, member!(RAX, Class, mirror));
         }
-        _ => return None,
     }
     a.bind(done);
-    Some(())
 }
 
-/// The accessors take the receiver, a base, an offset in two slots, and then their values. Some of JDK 8 have no base.
-fn unsafe_access(a: &mut Assembler, method: &Method) -> Option<()> {
-    let (name, descriptor) = (method.library_name().0, method.descriptor().0);
-    let (kind, place, values) = if let Some(rest) = descriptor.strip_prefix(b"(Ljava/lang/Object;J") {
+/// The accessors take the receiver, any base, an offset in two slots, and then their values.
+fn unsafe_access(a: &mut Assembler, Accessor { verb, kind, order, has_base }: Accessor) -> Option<()> {
+    let (place, values) = if has_base {
         a.mov(W32, R12, RDX);
-        (Kind::of(rest[0]), Mem::indexed(RCX, R12, 3, 0), &ARGUMENTS[4..])
+        (emit::offset_by(R12, RCX), &ARGUMENTS[4..])
     } else {
-        (Kind::of(descriptor.strip_prefix(b"(J")?[0]), Mem::at(RDX, 0), &ARGUMENTS[3..])
+        (Mem::at(RDX, 0), &ARGUMENTS[3..])
     };
-    if name.starts_with(b"get") && method.result == Kind::Boolean {
-        a.alu_imm(Alu::Cmp, W8, place, 0);
-        answer(a, Cond::NotEqual);
-        return Some(());
-    } else if name.starts_with(b"get") {
-        load_value(a, method.result, RAX, place);
-        return Some(());
-    } else if name.starts_with(b"put") {
-        a.store(stored_width(kind), place, values[0]);
-        if name.ends_with(b"Volatile") {
-            a.full_fence();
+    match verb {
+        Verb::Get => {
+            if kind == Kind::Boolean {
+                a.alu_imm(Alu::Cmp, W8, place, 0);
+                answer(a, Cond::NotEqual);
+            } else {
+                load_value(a, kind, RAX, place);
+            }
+            emit::fence(a, order.after_load());
         }
-    } else if name.starts_with(b"compareAnd") {
-        a.mov(W64, RAX, values[0]);
-        a.lock_cmpxchg(stored_width(kind), place, values[kind.slots()]);
-        if method.result == Kind::Boolean {
-            answer(a, Cond::Equal);
+        Verb::Put => {
+            emit::fence(a, order.before_store());
+            a.store(stored_width(kind), place, values[0]);
+            emit::fence(a, order.after_store());
         }
-    } else {
-        return None;
+        Verb::CompareAndSet | Verb::CompareAndExchange => {
+            a.mov(W64, RAX, values[0]);
+            a.lock_cmpxchg(stored_width(kind), place, values[kind.slots()]);
+            if verb == Verb::CompareAndSet {
+                answer(a, Cond::Equal);
+            }
+        }
+        // No library has these native.
+        Verb::GetAndSet | Verb::GetAndAdd => return None,
     }
-    if kind == Kind::Reference {
-        emit::mark_slot(a, place, R12);
+    if kind == Kind::Reference && verb != Verb::Get {
+        emit::write_barrier(a, emit::Written::Slot(place), R12);
     }
     Some(())
 }

@@ -2,10 +2,11 @@
 //! one unit in the last place that `Math` allows. They are the methods' entries from the start, so a result does not
 //! change when a caller is compiled.
 
+use crate::intrinsics::{self, Function};
 use rjava_arch::assembler::Assembler;
 use rjava_arch::operand::{RAX, RCX, RSI, Width::W64, Xmm};
+use rjava_runtime::Class;
 use rjava_runtime::execution::code;
-use rjava_runtime::{Class, Method};
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
@@ -56,32 +57,26 @@ extern "C" fn pow(base: f64, exponent: f64) -> f64 {
     }
 }
 
-/// A C function of the method's arguments.
-pub fn function_for(method: &Method) -> Option<*const ()> {
-    Some(match method.name().0 {
-        _ if !is_math(method.class()) => return None,
-        b"sin" => of_angle!(c"sin", libm::sin) as _,
-        b"cos" => of_angle!(c"cos", libm::cos) as _,
-        b"tan" => of_angle!(c"tan", libm::tan) as _,
-        b"exp" => from_c!(c"exp", x) as _,
-        b"log" => from_c!(c"log", x) as _,
-        b"pow" => pow as _,
-        _ => return None,
-    })
-}
-
-fn is_math(class: &Class) -> bool {
-    class.name == "java/lang/Math" && class.loader.is_boot()
+impl Function {
+    pub fn address(self) -> *const () {
+        match self {
+            Function::Sin => of_angle!(c"sin", libm::sin) as _,
+            Function::Cos => of_angle!(c"cos", libm::cos) as _,
+            Function::Tan => of_angle!(c"tan", libm::tan) as _,
+            Function::Exp => from_c!(c"exp", x) as _,
+            Function::Log => from_c!(c"log", x) as _,
+            Function::Pow => pow as _,
+        }
+    }
 }
 
 pub(crate) fn class_linked(class: &'static Class) {
-    let methods = if is_math(class) { class.methods } else { &[] };
-    for (method, function) in methods.iter().filter_map(|method| Some((method, function_for(method)?))) {
+    for (method, function) in intrinsics::functions_of(class) {
         let mut a = Assembler::new();
         a.mov_to_xmm(W64, Xmm(0), RSI);
         a.mov_to_xmm(W64, Xmm(1), RCX);
         a.push(RAX);
-        a.call_far(function as usize);
+        a.call_far(function.address() as usize);
         a.pop(RAX);
         a.mov_from_xmm(W64, RAX, Xmm(0));
         a.ret();

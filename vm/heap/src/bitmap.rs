@@ -13,6 +13,9 @@ use rjava_arch::address_map::HEAP;
 use crate::table::Table;
 use crate::{KIB, Ref, WORD};
 
+// Destinations count words, and are used as references.
+const _: () = assert!(Ref::address_of(1) == WORD);
+
 const BLOCK: usize = 64 * WORD;
 /// The unit in which compaction is shared out.
 pub(crate) const CHUNK: usize = 128 * KIB;

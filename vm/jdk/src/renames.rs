@@ -44,10 +44,9 @@ pub(crate) const UNSAFE_METHODS: Renames = &[
     ("compareAndSetReference", "compareAndSwapObject"),
     ("compareAndSetInt", "compareAndSwapInt"),
     ("compareAndSetLong", "compareAndSwapLong"),
-    // On x86-64 every store is ordered after those before it.
-    ("putReference", "putOrderedObject"),
-    ("putInt", "putOrderedInt"),
-    ("putLong", "putOrderedLong"),
+    ("putReferenceRelease", "putOrderedObject"),
+    ("putIntRelease", "putOrderedInt"),
+    ("putLongRelease", "putOrderedLong"),
     ("addressSize0", "addressSize"),
     ("arrayBaseOffset0", "arrayBaseOffset"),
     ("arrayIndexScale0", "arrayIndexScale"),

@@ -6,6 +6,7 @@
 
 pub mod backtrace;
 pub mod boot;
+pub mod clock;
 pub mod continuations;
 pub mod errors;
 pub mod execution;

@@ -250,7 +250,7 @@ fn store_reference(a: &mut Assembler) {
     a.skip_if(Cond::NotEqual, failed);
     a.bind(store);
     a.store(W32, Mem::at(R14, 0), R12);
-    emit::mark_slot(a, Mem::at(R14, 0), RAX);
+    emit::write_barrier(a, emit::Written::Slot(Mem::at(R14, 0)), RAX);
     a.ret();
 
     a.bind(failed);
@@ -287,7 +287,7 @@ pub(crate) fn allocate_instance(a: &mut Assembler, slow: Label) {
     a.mov(W32, R12, member!(RBX, Class, layout.instance_bytes));
     a.alu(Alu::Add, W64, R12, RAX);
     claim_object(a, slow);
-    a.shift_imm(Shift::Shr, W64, RAX, 3);
+    emit::encode(a, RAX);
 }
 
 fn new_array(a: &mut Assembler) {
@@ -310,7 +310,7 @@ pub(crate) fn allocate_array(a: &mut Assembler, slow: Label) {
     a.alu_imm(Alu::And, W64, R12, -8);
     claim_object(a, slow);
     a.store(W32, Mem::at(RAX, ARRAY_LENGTH_OFFSET as i32), RSI);
-    a.shift_imm(Shift::Shr, W64, RAX, 3);
+    emit::encode(a, RAX);
 }
 
 fn monitor(a: &mut Assembler, fast_path: fn(&mut Assembler, Reg, [Reg; 2], Label), slow_path: *const ()) {

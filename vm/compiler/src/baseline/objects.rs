@@ -4,13 +4,14 @@ use super::Compiler;
 use super::operands::{Item, width};
 use crate::profile::{ClassSite, SiteKind};
 use crate::{calls, emit, member};
-use rjava_arch::assembler::{Alu, Assembler, Shift};
+use rjava_arch::assembler::{Alu, Assembler};
 use rjava_arch::convention::argument_in_memory;
 use rjava_arch::operand::{Cond, Mem, R12, R13, RAX, RBX, RDX, RSI, Reg, Width, Width::*};
 use rjava_classfile::{Access, Constant, Kind};
 use rjava_heap::header::{CLASS_ALIGNMENT, CLASS_WORD_OFFSET};
 use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET};
 use rjava_runtime::meta::address_of;
+use rjava_runtime::object::Order;
 use rjava_runtime::{Class, Field, Obj, known};
 use std::mem::offset_of;
 
@@ -27,6 +28,11 @@ pub(crate) fn load_value(a: &mut Assembler, kind: Kind, to: Reg, from: Mem) {
 /// Of a field or element.
 pub(crate) fn stored_width(kind: Kind) -> Width {
     [W8, W16, W32, W64][kind.bytes().ilog2() as usize]
+}
+
+/// A field that is not resolved yet may be volatile.
+fn order_of(field: Option<&Field>) -> Order {
+    field.map_or(Order::Volatile, Field::order)
 }
 
 impl Compiler {
@@ -101,7 +107,7 @@ impl Compiler {
                 self.a.mov(W32, RAX, member!(RAX, Class, mirror));
             }
             self.a.mov(W32, R13, member!(RBX, Field, offset));
-            return (holder, Mem::indexed(R13, holder, 3, 0));
+            return (holder, emit::offset_by(holder, R13));
         };
         if is_static {
             self.a.mov(W32, RAX, emit::mirror(field.class()));
@@ -113,7 +119,8 @@ impl Compiler {
         let Some(field) = self.resolved(index).field_to_get(is_static) else {
             self.load_record(None);
             let (_, place) = self.locate_field(None, is_static);
-            return self.push_loaded(self.kind_of(index), place);
+            self.push_loaded(self.kind_of(index), place);
+            return emit::fence(&mut self.a, order_of(None).after_load());
         };
         self.get_known_field(field);
     }
@@ -128,6 +135,7 @@ impl Compiler {
         }
         let (_, place) = self.locate_field(Some(field), is_static);
         self.push_loaded(field.kind, place);
+        emit::fence(&mut self.a, field.order().after_load());
     }
 
     pub(super) fn put_field(&mut self, index: u16, is_static: bool) {
@@ -143,18 +151,17 @@ impl Compiler {
             self.a.alu_imm(Alu::And, W32, R12, 1);
             value = Item::Register(R12);
         }
+        emit::fence(&mut self.a, order_of(field).before_store());
         self.store(stored_width(kind), place, value);
         if kind == Kind::Reference && value != Item::Constant(0) {
-            emit::mark_object(&mut self.a, holder, RAX);
+            emit::write_barrier(&mut self.a, emit::Written::FieldOf(holder), RAX);
         }
         let ordered = self.a.label();
         if field.is_none() {
             self.a.test_imm(W8, member!(RBX, Field, access), Access::VOLATILE.into());
             self.a.skip_if(Cond::Equal, ordered);
         }
-        if field.is_none_or(|field| field.access.is_volatile()) {
-            self.a.full_fence();
-        }
+        emit::fence(&mut self.a, order_of(field).after_store());
         self.a.bind(ordered);
     }
 
@@ -168,7 +175,7 @@ impl Compiler {
         let (index, array) = (self.pop(Kind::Int), self.pop(Kind::Reference));
         let index = self.in_register(W32, index, RBX);
         self.load(W32, RAX, array);
-        self.a.shift_imm(Shift::Shl, W64, RAX, 3);
+        emit::decode(&mut self.a, RAX);
         self.check_null(array, |_| {});
         self.a.alu(Alu::Cmp, W32, index, Mem::at(RAX, ARRAY_LENGTH_OFFSET as i32));
         self.throw_if(Cond::AboveOrEqual, self.helpers.throw_bad_index, index);

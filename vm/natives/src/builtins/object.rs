@@ -1,8 +1,8 @@
 //! `Object`'s natives, and the hot ones of `System`, `Thread` and their neighbours.
 
 use crate::exports::callers::{caller_class, class_at_depth};
-use crate::exports::system::current_time_millis;
 use rjava_runtime::Exception::IllegalArgument;
+use rjava_runtime::clock::{current_time_millis, nano_time};
 use rjava_runtime::object::arrays::ArrayCopy;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, backtrace, known};
@@ -26,13 +26,6 @@ fn duration(t: &mut Thread, amount: i64, unit: fn(u64) -> Duration) -> Result<Du
 fn wait(t: &mut Thread, object: Handle, milliseconds: i64) -> Result<()> {
     let timeout = duration(t, milliseconds, Duration::from_millis)?;
     t.wait(object, Some(timeout).filter(|timeout| !timeout.is_zero()))
-}
-
-pub fn nano_time() -> i64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid for the write.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
-    time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
 builtins! {

@@ -29,12 +29,9 @@ fn accessed(t: &Thread, arguments: Arguments) -> *mut u8 {
     address(t, arguments.handle(1), arguments.bits(2) as i64)
 }
 
-fn order(is_volatile: bool) -> Order {
-    if is_volatile { Order::Volatile } else { Order::Plain }
-}
-
-fn get<const KIND: u8, const IS_VOLATILE: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
-    load(t, accessed(t, arguments), Kind::of(KIND), order(IS_VOLATILE))
+#[inline(always)]
+fn get<const KIND: u8>(t: &mut Thread, arguments: Arguments, order: Order) -> Result<Value> {
+    load(t, accessed(t, arguments), Kind::of(KIND), order)
 }
 
 /// Only a plain access may be unaligned, and then it need not be atomic.
@@ -57,8 +54,9 @@ fn load(t: &mut Thread, from: *mut u8, kind: Kind, order: Order) -> Result<Value
     }
 }
 
-fn put<const KIND: u8, const IS_VOLATILE: bool>(t: &mut Thread, arguments: Arguments) -> Result<Value> {
-    store(accessed(t, arguments), Kind::of(KIND), order(IS_VOLATILE), arguments.bits(FIRST_VALUE))
+#[inline(always)]
+fn put<const KIND: u8>(t: &mut Thread, arguments: Arguments, order: Order) -> Result<Value> {
+    store(accessed(t, arguments), Kind::of(KIND), order, arguments.bits(FIRST_VALUE))
 }
 
 #[inline(always)]
@@ -106,12 +104,13 @@ macro_rules! accessors {
     ($($name:literal $kind:literal),*; $($atomic_name:literal $atomic_kind:literal),*) => {
         pub(super) const ACCESSORS: super::Table = ("jdk/internal/misc/Unsafe", &[
             $(
-                (concat!("get", $name), get::<$kind, false>),
-                (concat!("get", $name, "Volatile"), get::<$kind, true>),
-                (concat!("put", $name), put::<$kind, false>),
-                (concat!("put", $name, "Volatile"), put::<$kind, true>),
+                (concat!("get", $name), |t, it| get::<$kind>(t, it, Order::Plain)),
+                (concat!("get", $name, "Volatile"), |t, it| get::<$kind>(t, it, Order::Volatile)),
+                (concat!("put", $name), |t, it| put::<$kind>(t, it, Order::Plain)),
+                (concat!("put", $name, "Volatile"), |t, it| put::<$kind>(t, it, Order::Volatile)),
             )*
             $(
+                (concat!("put", $atomic_name, "Release"), |t, it| put::<$atomic_kind>(t, it, Order::Release)),
                 (concat!("compareAndSet", $atomic_name), compare_and_swap::<$atomic_kind, false>),
                 (concat!("compareAndExchange", $atomic_name), compare_and_swap::<$atomic_kind, true>),
             )*

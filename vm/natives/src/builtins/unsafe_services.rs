@@ -1,9 +1,9 @@
 //! The rest of `Unsafe`: layouts, classes and parking. Also the closing of shared memory scopes.
 
-use crate::exports::system::current_time_millis;
 use crate::reflection::{field_of, internal_name};
 use rjava_heap::ARRAY_BASE_OFFSET;
 use rjava_runtime::Exception::{ArrayIndexOutOfBounds, IllegalArgument, Internal, Named};
+use rjava_runtime::clock::current_time_millis;
 use rjava_runtime::execution::frames::activations;
 use rjava_runtime::loading::{Definition, define};
 use rjava_runtime::meta::Annotation;

@@ -2,8 +2,7 @@
 
 use crate::bridge::{Object, enter_current};
 use rjava_runtime::loading::boot_loader;
-use rjava_runtime::{Handle, Result, Thread, VM_NAME, VM_VERSION, boot, gc, known, vm};
-use std::time::{Duration, SystemTime};
+use rjava_runtime::{Handle, Result, Thread, VM_NAME, VM_VERSION, boot, clock, gc, known, vm};
 
 /// The properties that the VM contributes, with the user's last.
 fn properties() -> Vec<(&'static str, String)> {
@@ -46,14 +45,6 @@ fn default_library_path() -> String {
     format!("/usr/java/packages/lib:{system}:/lib:/usr/lib")
 }
 
-fn since_epoch() -> Duration {
-    SystemTime::now().duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
-}
-
-pub fn current_time_millis() -> i64 {
-    since_epoch().as_millis() as i64
-}
-
 fn put_all(t: &mut Thread, map: Handle, entries: impl IntoIterator<Item = (&'static str, String)>) -> Result<Handle> {
     for (key, value) in entries {
         let arguments = [t.new_string(key)?.into(), t.new_string(&value)?.into()];
@@ -94,9 +85,9 @@ exports! {
 /// Nanoseconds since `offset` seconds after the epoch, or -1 if that is too far off.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetNanoTimeAdjustment(_env: Object, _class: Object, offset: i64) -> i64 {
-    let now = since_epoch();
-    let seconds = (now.as_secs() as i64).checked_sub(offset).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
-    seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + i64::from(now.subsec_nanos()))
+    let (seconds, nanoseconds) = clock::since_epoch();
+    let seconds = seconds.checked_sub(offset).filter(|seconds| seconds.unsigned_abs() < 1 << 32);
+    seconds.map_or(-1, |seconds| seconds * 1_000_000_000 + nanoseconds)
 }
 
 #[unsafe(no_mangle)]

@@ -4,11 +4,11 @@ use super::Emitter;
 use super::registers::{Location, as_xmm};
 use crate::ir::*;
 use crate::runtime::tables::Action;
-use rjava_arch::assembler::{Alu, Shift};
+use rjava_arch::assembler::Alu;
 use rjava_arch::operand::{Width::*, *};
 use rjava_classfile::Kind;
-use rjava_compiler::emit::{self, field};
-use rjava_heap::{ARRAY_LENGTH_OFFSET, Shape, header};
+use rjava_compiler::emit::{self, Written, field};
+use rjava_heap::{ARRAY_LENGTH_OFFSET, header};
 use rjava_runtime::Class;
 use rjava_runtime::meta::{ClassState, address_of};
 use rjava_runtime::object::MIRROR_CLASS_OFFSET;
@@ -20,13 +20,13 @@ pub fn spares_scratch(node: &Node) -> bool {
         Op::Binary(op) => {
             node.ty.is_floating() || matches!(op, Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)
         }
-        op => matches!(op, Op::Load(_) | Op::Store(_)),
+        op => matches!(op, Op::Load(_) | Op::Store(_) | Op::WriteBarrier(_)),
     }
 }
 
 /// It fills a whole operand, and cannot fault.
 pub fn is_plain_load(node: &Node) -> bool {
-    let is_plain = |access: Access| access.kind.bytes() >= 4 && access.mode != Mode::Ordered;
+    let is_plain = |access: Access| access.kind.bytes() >= 4 && !access.is_ordered();
     node.state.is_none() && (node.op == Op::Length || matches!(node.op, Op::Load(access) if is_plain(access)))
 }
 
@@ -53,12 +53,13 @@ impl Emitter<'_> {
             let index = self.immediate(index).is_none_or(|it| it != 0).then(|| self.gpr(index));
             return Mem { base: Some(self.gpr(base)), index, shift: index.map_or(0, |_| scale), offset: access.offset };
         } else if self.immediate(index) == Some(0) {
-            return Mem::scaled(self.gpr(base), 3, access.offset);
+            return field(self.gpr(base), 0).plus(access.offset);
         } else if self.immediate(base) == Some(0) {
             return Mem::at(self.gpr(index), access.offset);
         }
         if scale == 0 || self.scratch_holds != Some((base, index, scale)) {
-            let sum = Mem::indexed(self.gpr(index), self.gpr(base), 3 - scale, 0);
+            let index_register = self.gpr(index);
+            let sum = emit::scaled_index(self.gpr(base), index_register, scale);
             if scale == 0 {
                 return sum.plus(access.offset);
             }
@@ -82,7 +83,7 @@ impl Emitter<'_> {
 
     pub(super) fn array_address(&mut self, id: Id) {
         let to = Reg(self.output_from(id, self.graph[id].inputs[0]));
-        self.a.shift_imm(Shift::Shl, W64, to, 3);
+        emit::decode(&mut self.a, to);
     }
 
     /// Whether the next node is the only one to need this load, and can take it as an operand in memory.
@@ -135,11 +136,13 @@ impl Emitter<'_> {
     pub(super) fn load_memory(&mut self, id: Id, access: Access) {
         let from = self.address(id, access);
         if access.kind.bytes() >= 4 {
-            return self.read(id, from);
+            self.read(id, from);
+        } else {
+            let to = self.output_gpr(id, &self.graph[id].inputs);
+            self.expect_fault(id);
+            self.load_small(access.kind, to, from.into());
         }
-        let to = self.output_gpr(id, &self.graph[id].inputs);
-        self.expect_fault(id);
-        self.load_small(access.kind, to, from.into());
+        emit::fence(&mut self.a, access.order().after_load());
     }
 
     fn load_small(&mut self, kind: Kind, to: Reg, from: Rm) {
@@ -158,35 +161,26 @@ impl Emitter<'_> {
             None => Location::Register(self.gpr(value).0),
         };
         let to = self.address(id, access);
+        emit::fence(&mut self.a, access.order().before_store());
         self.expect_fault(id);
         match from {
             Location::Register(register @ 16..) => self.a.mov_from_xmm(width, to, as_xmm(register)),
             Location::Register(register) => self.a.store(width, to, Reg(register)),
             _ => self.a.store_imm(width, to, self.immediate(value).expect("a constant")),
         }
-        if access.kind == Kind::Reference && self.immediate(value).is_none() && !self.is_newest(id) {
-            self.mark_card(id, access, to);
-        }
+        emit::fence(&mut self.a, access.order().after_store());
     }
 
-    /// Whether a store's base is an instance that has been allocated since the last safepoint, and so is young.
-    fn is_newest(&self, store: Id) -> bool {
-        let (nodes, base) = (&self.graph[self.block].nodes, self.graph[store].inputs[0]);
-        let done = (self.position - self.liveness.start[self.block.index()]) / super::STEP;
-        matches!(self.graph[base].op, Op::New(class) if class.layout.shape == Shape::Instance)
-            && nodes[..done as usize].iter().rev().take(64).find(|&&id| self.graph[id].op.may_collect()) == Some(&base)
-    }
-
-    fn mark_card(&mut self, id: Id, access: Access, slot: Mem) {
-        if let Place::Field(_) = access.place {
-            let object = self.gpr(self.graph[id].inputs[0]);
-            emit::mark_object(&mut self.a, object, RAX);
-        } else {
-            emit::mark_slot(&mut self.a, slot, RAX);
-        }
+    pub(super) fn write_barrier(&mut self, id: Id, access: Access) {
+        let written = match access.place {
+            Place::Field(_) => Written::FieldOf(self.gpr(self.graph[id].inputs[0])),
+            Place::Element(_) | Place::Raw => Written::Slot(self.address(id, access)),
+        };
+        emit::write_barrier(&mut self.a, written, RAX);
         self.scratch_holds = None;
     }
 
+    /// A locked instruction is a full fence, which serves every order.
     pub(super) fn atomic(&mut self, id: Id, op: Atomic, access: Access) {
         let (inputs, width) = (&self.graph[id].inputs, width_of(access.kind));
         let mut place = self.address(id, access);
@@ -206,8 +200,5 @@ impl Emitter<'_> {
             None => self.a.xchg(width, place, RAX),
         }
         self.load_small(access.kind, to, RAX.into());
-        if access.kind == Kind::Reference {
-            self.mark_card(id, access, place);
-        }
     }
 }

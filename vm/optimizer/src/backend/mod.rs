@@ -255,9 +255,10 @@ impl<'g> Emitter<'g> {
             Op::Load(access) => self.load_memory(id, access),
             Op::Store(access) => self.store_memory(id, access),
             Op::Atomic(op, access) => self.atomic(id, op, access),
-            Op::Fence { store_load: true } => self.a.full_fence(),
+            Op::WriteBarrier(access) => self.write_barrier(id, access),
+            Op::Fence(fence) => rjava_compiler::emit::fence(&mut self.a, fence),
             Op::Pause => self.a.pause(),
-            Op::Fence { .. } | Op::KeepAlive => {}
+            Op::KeepAlive => {}
             Op::IsInitialized(class) => self.is_initialized(id, class),
             Op::New(class) => self.new_instance(id, class),
             Op::NewArray(class) => self.new_array(id, class),

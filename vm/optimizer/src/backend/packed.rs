@@ -109,7 +109,7 @@ impl Emitter<'_> {
             self.fetch(end, stream[1]);
             self.a.alu(Alu::Add, W64, end, index);
             self.a.shift_imm(assembler::Shift::Shl, W64, end, scale);
-            self.a.lea(W64, end, Mem::indexed(end, RAX, 3, ARRAY_BASE_OFFSET as i32));
+            self.a.lea(W64, end, rjava_compiler::emit::offset_by(RAX, end).plus(ARRAY_BASE_OFFSET as i32));
         }
         let lane_scale = program.lane_bytes.ilog2() as u8;
         held.iter().zip(&vectors).for_each(|(&value, &to)| self.fill_low_lanes(to, value, lane_scale));

@@ -56,13 +56,16 @@ fn mode_of(field: &'static Field) -> Mode {
             field.is_trusted_final() || field.access.is_final() && (is_updater || TRUSTED.into_iter().any(is_library))
         }
     };
-    match () {
-        () if (field.access.is_volatile() || is_arena_state(field)) || is_referent || is_call_site_target(field) => {
-            Mode::Ordered
-        }
-        () if is_final && field.is_set_once() => Mode::Final,
-        () if field.is_stable() || class == known().string.class && field.name == "hash" => Mode::Stable,
-        () => Mode::Plain,
+    if field.access.is_volatile() {
+        Mode::Ordered(Order::Volatile)
+    } else if is_arena_state(field) || is_referent || is_call_site_target(field) {
+        Mode::Ordered(Order::Opaque)
+    } else if is_final && field.is_set_once() {
+        Mode::Final
+    } else if field.is_stable() || class == known().string.class && field.name == "hash" {
+        Mode::Stable
+    } else {
+        Mode::Plain
     }
 }
 
@@ -127,14 +130,8 @@ impl Parser<'_, '_, '_> {
         let (holder, (access, _), zero) = (self.holder_of(field, slots)?, self.describe_field(field), self.b.e.int(0));
         let value = self.b.e.narrow(field.kind, self.peek(slots));
         let is_private = field.access.is_volatile() && value != holder && self.b.e.is_unpublished(holder);
-        self.b.e.store(
-            if is_private { Access { mode: Mode::Plain, ..access } } else { access },
-            [holder, zero, value],
-            None,
-        );
-        if field.access.is_volatile() && !is_private {
-            self.b.e.effect(Op::Fence { store_load: true }, &[], None);
-        }
+        let access = if is_private { Access { mode: Mode::Plain, ..access } } else { access };
+        self.b.e.store(access, [holder, zero, value], None);
         self.replace(slots + usize::from(!is_static), Id::NONE);
         Ok(())
     }

@@ -14,7 +14,6 @@ mod intrinsics;
 mod members;
 mod objects;
 mod shape;
-mod unsafe_access;
 
 use crate::constants::Constants;
 use crate::editor::{Check, Editor, Effects, Path};

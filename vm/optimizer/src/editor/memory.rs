@@ -106,7 +106,7 @@ impl Editor<'_, '_> {
         if let Some(value) = self.constant_contents(access, base, index) {
             return value;
         }
-        let is_tracked = access.mode != Mode::Ordered && access.place != Place::Raw;
+        let is_tracked = !access.is_ordered() && access.place != Place::Raw;
         if let Some(value) = is_tracked.then(|| self.contents(access, base, index)).flatten() {
             self.refine(value, stamp);
             return value;

@@ -258,8 +258,10 @@ impl Graph {
 
     /// How many nodes lie in blocks.
     pub fn size(&self) -> usize {
-        self.blocks.iter().filter(|block| !block.predecessors.is_empty()).map(|block| block.nodes.len()).sum::<usize>()
-            + self[BlockId::ENTRY].nodes.len()
+        let reachable =
+            self.blocks.iter().filter(|block| !block.predecessors.is_empty()).chain([&self[BlockId::ENTRY]]);
+        // A barrier counts as a part of its store.
+        reachable.flat_map(|block| &block.nodes).filter(|&&id| !matches!(self[id].op, Op::WriteBarrier(_))).count()
     }
 
     pub fn has_calls(&self, cfg: &Cfg) -> bool {

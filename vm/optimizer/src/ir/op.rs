@@ -3,6 +3,7 @@
 use rjava_arch::operand::Width;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::Comparison;
+pub use rjava_runtime::object::{Fence, Order};
 use rjava_runtime::{Class, Field, Method};
 
 /// In a register, the upper half of an `Int` or `Ref` is zero. A class is its address, an `Int`.
@@ -99,10 +100,10 @@ pub enum Op {
     Store(Access),
     /// Base, index, for an exchange that compares the expected value, and the operand. Gives the old value.
     Atomic(Atomic, Access),
-    /// No access moves across it. The processor is told only if stores must precede later loads.
-    Fence {
-        store_load: bool,
-    },
+    /// Base and index of the store of a reference just before it. The last pass adds these.
+    WriteBarrier(Access),
+    /// No access moves across it, whatever its kind.
+    Fence(Fence),
     /// Whether the class has been initialized.
     IsInitialized(&'static Class),
 
@@ -162,19 +163,17 @@ impl Op {
         use Op::*;
         self.is_repeatable()
             || matches!(self, Parameter(_) | Local(_) | HeldLock(_) | Caught | Phi | New(_) | Box(_) | IsInitialized(_))
-            || matches!(self, Load(access) if access.mode != Mode::Ordered)
+            || matches!(self, Load(access) if !access.is_ordered())
     }
 
     /// What it may change, or let another thread be seen to have changed.
     pub fn writes(self) -> Writes {
         match self {
-            Op::Store(access) if access.mode != Mode::Ordered && access.place != Place::Raw => {
-                Writes::One(access.place)
-            }
-            Op::Load(access) if access.mode != Mode::Ordered => Writes::Nothing,
+            Op::Store(access) if !access.is_ordered() && access.place != Place::Raw => Writes::One(access.place),
+            Op::Load(access) if !access.is_ordered() => Writes::Nothing,
             Op::Call(Callee::Pure(_) | Callee::Leaf(_, Some(Kind::Void))) => Writes::Nothing,
             Op::Call(Callee::Leaf(_, Some(element))) => Writes::One(Place::Element(element)),
-            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence { .. } | Op::Call(_) => Writes::All,
+            Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(_) | Op::Call(_) => Writes::All,
             Op::Lock | Op::Unlock | Op::VectorLoop(_) | Op::IsInitialized(_) | Op::Pause => Writes::All,
             _ => Writes::Nothing,
         }
@@ -313,6 +312,15 @@ impl Access {
         Access { place: Place::Field(field), kind: field.kind, mode, offset: field.offset as i32 }
     }
 
+    #[inline]
+    pub fn is_ordered(self) -> bool {
+        matches!(self.mode, Mode::Ordered(_))
+    }
+
+    pub fn order(self) -> Order {
+        if let Mode::Ordered(order) = self.mode { order } else { Order::Plain }
+    }
+
     /// How far the index is shifted.
     pub fn scale(self) -> u8 {
         if matches!(self.place, Place::Element(_)) { self.kind.bytes().ilog2() as u8 } else { 0 }
@@ -337,8 +345,8 @@ pub enum Mode {
     Stable,
     /// Changes only in a constructor.
     Final,
-    /// Neither removed, nor moved, nor passed by other accesses.
-    Ordered,
+    /// Neither removed, nor moved, nor passed by other accesses, whichever order it has. That is never `Plain`.
+    Ordered(Order),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

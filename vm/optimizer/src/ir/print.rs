@@ -74,7 +74,11 @@ impl Debug for Access {
             Place::Element(_) => write!(f, "{}[]+{}", self.kind.name(), self.offset)?,
             Place::Raw => write!(f, "raw {}+{}", self.kind.name(), self.offset)?,
         }
-        if self.mode == Mode::Plain { Ok(()) } else { write!(f, " {:?}", self.mode) }
+        match self.mode {
+            Mode::Plain => Ok(()),
+            Mode::Ordered(order) => write!(f, " {order:?}"),
+            mode => write!(f, " {mode:?}"),
+        }
     }
 }
 

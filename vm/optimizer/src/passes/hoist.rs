@@ -103,7 +103,7 @@ impl Hoister<'_> {
             Op::ClassOf | Op::Length | Op::Mirrored | Op::Mirror | Op::Component | Op::HasFinalizer if !is_safe() => {
                 return false;
             }
-            Op::Load(access) if access.mode == Mode::Ordered || effects.may_change(access) || !is_safe() => {
+            Op::Load(access) if access.is_ordered() || effects.may_change(access) || !is_safe() => {
                 return false;
             }
             Op::Load(Access { place: Place::Field(_), .. }) => {}

@@ -1,5 +1,6 @@
 //! The transformations between parsing and emission, and their order.
 
+mod barriers;
 mod counted;
 mod escape;
 mod hoist;
@@ -65,6 +66,7 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         cfg = simplify("widening", &mut graph, &cfg, Reshaping { unrolled: &unrolled, strips: &strips });
     }
     lower::lower(&mut graph, &cfg);
+    barriers::add_barriers(&mut graph, &cfg);
     inspect("lowering", &graph);
     graph
 }

@@ -12,6 +12,7 @@ mod text;
 
 use crate::backend::cpu;
 use rjava_classfile::Kind;
+use rjava_compiler::intrinsics::Routine;
 use rjava_runtime::{Method, Obj};
 use std::is_x86_feature_detected as has;
 
@@ -19,7 +20,7 @@ use std::is_x86_feature_detected as has;
 pub const REFUSED: i64 = i64::MIN;
 
 #[derive(Clone, Copy)]
-pub struct Routine {
+pub struct Leaf {
     /// Returns an `i64`.
     pub function: *const (),
     /// The kind of array whose elements it writes: `Void` for none, and `None` if it writes fields too.
@@ -28,66 +29,66 @@ pub struct Routine {
     pub returns: Option<usize>,
 }
 
-/// The method belongs to the boot loader.
-pub fn find(method: &Method) -> Option<Routine> {
-    let (class, name, descriptor) = (method.class().name.0, method.name().0, method.descriptor().0);
-    let routine = |function, kind| Routine { function, writes: Some(kind), returns: None };
-    let (reads, fills) = (|function| routine(function, Kind::Void), |function| routine(function, Kind::Byte));
-    let returning = |function, argument| Routine { returns: Some(argument), ..routine(function, Kind::Int) };
-    let is_modern = cpu().is_modern;
-    let (has_aes, has_sha) = (is_modern && has!("aes") && has!("pclmulqdq"), is_modern && has!("sha"));
-    // `compress` came to count what it did, and not to answer 0, together with its form for code points.
-    let is_for_code_points = |it: &Method| it.name() == "compress" && it.descriptor() == "([III)[B";
-    let counts_compressed = || method.class().methods.iter().any(is_for_code_points);
-    Some(match (class, name, descriptor) {
-        (b"java/lang/StringLatin1" | b"java/lang/StringUTF16", b"equals", b"([B[B)Z") => reads(text::equals as _),
-        (b"java/lang/StringLatin1", b"compareTo", b"([B[B)I") => reads(text::compare::<u8> as _),
-        (b"java/lang/StringUTF16", b"compareTo", b"([B[B)I") => reads(text::compare::<u16> as _),
-        (b"java/lang/StringLatin1", b"indexOfChar", b"([BIII)I") => reads(text::index_of_byte as _),
-        (b"java/lang/StringLatin1", b"indexOf", b"([BI[BII)I") => reads(text::index_of_bytes as _),
-        (b"java/lang/StringLatin1", b"hashCode", b"([B)I") => reads(text::hash_of_all::<u8, 0> as _),
-        (b"java/lang/StringUTF16", b"hashCode", b"([B)I") => reads(text::hash_of_all::<u16, 0> as _),
-        (b"java/lang/StringLatin1", b"inflate", b"([BI[CII)V") => routine(text::inflate as _, Kind::Char),
-        (b"java/lang/StringLatin1", b"inflate", b"([BI[BII)V") => fills(text::inflate as _),
-        (b"java/lang/StringUTF16", b"getChars", b"([BII[CI)V") => routine(text::copy_chars as _, Kind::Char),
-        (b"java/lang/StringUTF16", b"compress", b"([CI[BII)I" | b"([BI[BII)I") => {
-            fills(if counts_compressed() { text::narrow::<0xff> as _ } else { text::narrow_all as _ })
-        }
-        (b"java/lang/StringCoding" | b"sun/nio/cs/ISO_8859_1$Encoder", b"implEncodeISOArray", _) => {
-            fills(text::narrow::<0xff> as _)
-        }
-        (b"java/lang/StringCoding", b"implEncodeAsciiArray", b"([CI[BII)I") => fills(text::narrow::<0x7f> as _),
-        (b"java/lang/StringCoding", b"hasNegatives", b"([BII)Z") => reads(text::has_negatives as _),
-        (b"java/lang/StringCoding", b"countPositives", b"([BII)I") => reads(text::count_positives as _),
-        (b"java/util/Arrays", b"hashCode", b"([B)I") => reads(text::hash_of_all::<i8, 1> as _),
-        (b"java/util/Arrays", b"hashCode", b"([C)I") => reads(text::hash_of_all::<u16, 1> as _),
-        (b"java/util/Arrays", b"hashCode", b"([I)I") => reads(text::hash_of_all::<i32, 1> as _),
-        (b"jdk/internal/util/ArraysSupport", b"vectorizedHashCode", b"(Ljava/lang/Object;IIII)I") => {
-            reads(text::hash_of_range as _)
-        }
-        (b"jdk/internal/util/ArraysSupport", b"vectorizedMismatch", _) => reads(text::mismatch_in_memory as _),
+/// `None` if the processor lacks the instructions.
+pub fn leaf_for(routine: Routine, method: &Method) -> Option<Leaf> {
+    let writing = |function, kind| Leaf { function, writes: Some(kind), returns: None };
+    let (reads, fills) = (|function| writing(function, Kind::Void), |function| writing(function, Kind::Byte));
+    let returning = |function, argument| Leaf { returns: Some(argument), ..writing(function, Kind::Int) };
+    is_supported(routine).then(|| match routine {
+        Routine::Equals => reads(text::equals as _),
+        Routine::CompareLatin1 => reads(text::compare::<u8> as _),
+        Routine::CompareUtf16 => reads(text::compare::<u16> as _),
+        Routine::IndexOfByte => reads(text::index_of_byte as _),
+        Routine::IndexOfBytes => reads(text::index_of_bytes as _),
+        Routine::InflateToChars => writing(text::inflate as _, Kind::Char),
+        Routine::InflateToBytes => fills(text::inflate as _),
+        Routine::CopyChars => writing(text::copy_chars as _, Kind::Char),
+        Routine::Compress if counts_compressed(method) => fills(text::narrow::<0xff> as _),
+        Routine::Compress => fills(text::narrow_all as _),
+        Routine::EncodeLatin1 => fills(text::narrow::<0xff> as _),
+        Routine::EncodeAscii => fills(text::narrow::<0x7f> as _),
+        Routine::HasNegatives => reads(text::has_negatives as _),
+        Routine::CountPositives => reads(text::count_positives as _),
+        Routine::HashLatin1 => reads(text::hash_of_all::<u8, 0> as _),
+        Routine::HashUtf16 => reads(text::hash_of_all::<u16, 0> as _),
+        Routine::HashBytes => reads(text::hash_of_all::<i8, 1> as _),
+        Routine::HashChars => reads(text::hash_of_all::<u16, 1> as _),
+        Routine::HashInts => reads(text::hash_of_all::<i32, 1> as _),
+        Routine::HashRange => reads(text::hash_of_range as _),
+        Routine::Mismatch => reads(text::mismatch_in_memory as _),
 
-        (b"java/math/BigInteger", b"implMultiplyToLen", b"([II[II[I)[I") => returning(big_integer::multiply as _, 4),
-        (b"java/math/BigInteger", b"implSquareToLen", b"([II[II)[I") => returning(big_integer::square as _, 2),
-        (b"java/math/BigInteger", b"implMontgomeryMultiply", _) => returning(big_integer::montgomery_multiply as _, 5),
-        (b"java/math/BigInteger", b"implMontgomerySquare", _) => returning(big_integer::montgomery_square as _, 4),
+        Routine::Multiply => returning(big_integer::multiply as _, 4),
+        Routine::Square => returning(big_integer::square as _, 2),
+        Routine::MontgomeryMultiply => returning(big_integer::montgomery_multiply as _, 5),
+        Routine::MontgomerySquare => returning(big_integer::montgomery_square as _, 4),
 
-        (b"java/util/zip/CRC32", b"update", b"(II)I") => reads(checksums::crc32_of_byte as _),
-        (b"java/util/zip/CRC32", b"updateBytes0", b"(I[BII)I") => reads(checksums::crc32 as _),
-        (b"java/util/zip/CRC32C", b"updateBytes", b"(I[BII)I") if is_modern => reads(checksums::crc32c as _),
+        Routine::Crc32OfByte => reads(checksums::crc32_of_byte as _),
+        Routine::Crc32 => reads(checksums::crc32 as _),
+        Routine::Crc32c => reads(checksums::crc32c as _),
 
-        (b"com/sun/crypto/provider/AESCrypt", b"implEncryptBlock", _) if has_aes => fills(ciphers::encrypt as _),
-        (b"com/sun/crypto/provider/AESCrypt", b"implDecryptBlock", _) if has_aes => fills(ciphers::decrypt as _),
-        (b"com/sun/crypto/provider/CounterMode", b"implCrypt", b"([BII[BI)I") if has_aes => {
-            Routine { writes: None, ..fills(ciphers::counter_mode as _) }
-        }
-        (b"com/sun/crypto/provider/GHASH", b"processBlocks", b"([BII[J[J)V") if has_aes => {
-            routine(ciphers::ghash as _, Kind::Long)
-        }
-        (b"sun/security/provider/SHA", b"implCompress0", _) if has_sha => routine(digests::sha1 as _, Kind::Int),
-        (b"sun/security/provider/SHA2", b"implCompress0", _) if has_sha => routine(digests::sha256 as _, Kind::Int),
-        _ => return None,
+        Routine::AesEncrypt => fills(ciphers::encrypt as _),
+        Routine::AesDecrypt => fills(ciphers::decrypt as _),
+        Routine::CounterMode => Leaf { writes: None, ..fills(ciphers::counter_mode as _) },
+        Routine::Ghash => writing(ciphers::ghash as _, Kind::Long),
+        Routine::Sha1 => writing(digests::sha1 as _, Kind::Int),
+        Routine::Sha256 => writing(digests::sha256 as _, Kind::Int),
     })
+}
+
+fn is_supported(routine: Routine) -> bool {
+    match routine {
+        Routine::Crc32c => cpu().is_modern,
+        Routine::AesEncrypt | Routine::AesDecrypt | Routine::CounterMode | Routine::Ghash => {
+            cpu().is_modern && has!("aes") && has!("pclmulqdq")
+        }
+        Routine::Sha1 | Routine::Sha256 => cpu().is_modern && has!("sha"),
+        _ => true,
+    }
+}
+
+/// `compress` came to count what it did, and not to answer 0, together with its form for code points.
+fn counts_compressed(compress: &Method) -> bool {
+    compress.class().declared_method(b"compress", b"([III)[B").is_some()
 }
 
 type Array<'t> = Option<Obj<'t>>;

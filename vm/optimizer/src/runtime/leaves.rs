@@ -27,23 +27,6 @@ pub extern "C" fn clone_object(t: Thread, original: Obj<'_>) -> Option<Ref> {
     t.clone_in_buffer(original).or_else(|| slowly(t))
 }
 
-pub extern "C" fn nano_time() -> i64 {
-    let (seconds, nanoseconds) = read_clock(libc::CLOCK_MONOTONIC);
-    seconds * 1_000_000_000 + nanoseconds
-}
-
-pub extern "C" fn current_time_millis() -> i64 {
-    let (seconds, nanoseconds) = read_clock(libc::CLOCK_REALTIME);
-    seconds * 1000 + nanoseconds / 1_000_000
-}
-
-fn read_clock(clock: libc::clockid_t) -> (i64, i64) {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid for the write.
-    unsafe { libc::clock_gettime(clock, &mut time) };
-    (time.tv_sec, time.tv_nsec)
-}
-
 /// Null if the array class does not exist yet.
 pub extern "C" fn new_array_of(t: Thread, component: &'static Class, length: i32) -> Option<Ref> {
     entry(t, |t| component.array.get().map(|class| t.new_raw_array(class, length)).transpose())

@@ -27,7 +27,7 @@ pub enum Arrival {
 pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const Replacement {
     let frame = Frame::anchored(&t);
     let stopped = OptimizedCode::at(frame.pc()).expect("a call from optimized code").stopped(frame);
-    stopped.convert_addresses(|address| address >> 3);
+    stopped.convert_addresses(|address| Ref::bits_at(address as usize).into());
     let return_reason = if stopped.code.is_invalid() { Reason::Invalidated } else { Reason::Unsupported };
     let (resume, reason) = match (arrival, stopped.site.action) {
         (Arrival::Unwinding, _) if stopped.code.is_invalid() => (Resume::Throwing, Reason::Invalidated),
@@ -59,7 +59,7 @@ pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> 
 }
 
 fn go_back(stopped: Stopped) -> *const Replacement {
-    stopped.convert_addresses(|reference| u64::from(reference as u32) << 3);
+    stopped.convert_addresses(|reference| Ref::address_of(reference as u32) as u64);
     std::ptr::null()
 }
 

@@ -13,6 +13,7 @@ use rjava_arch::assembler::{Alu, Assembler};
 use rjava_arch::convention::THREAD;
 use rjava_arch::operand::{Width::*, *};
 use rjava_arch::stubs::set_anchor;
+use rjava_compiler::emit;
 use rjava_runtime::execution::{Frame, code};
 use std::mem::offset_of;
 use std::sync::LazyLock;
@@ -102,8 +103,8 @@ fn generate() -> Stubs {
 
 fn copy_memory(a: &mut Assembler) {
     let (from, to, bytes, backwards) = (RSI, RDI, R8, a.label());
-    a.lea(W64, from, Mem::indexed(RSI, RDI, 3, 0));
-    a.lea(W64, to, Mem::indexed(RCX, RDX, 3, 0));
+    a.lea(W64, from, emit::offset_by(RDI, RSI));
+    a.lea(W64, to, emit::offset_by(RDX, RCX));
     a.mov(W64, RAX, to);
     a.alu(Alu::Sub, W64, RAX, from);
     a.alu(Alu::Cmp, W64, RAX, bytes);

@@ -6,7 +6,7 @@
 use super::{Obj, Primitive, Shared};
 use crate::{Class, Exception, Field, Result, Thread};
 use rjava_classfile::Kind;
-use rjava_heap::{Shape, Slot, barrier};
+use rjava_heap::{REFERENCE_BYTES, Shape, Slot, barrier};
 use std::marker::PhantomData;
 
 /// What a field can hold: a [`Primitive`] or a [`Reference`].
@@ -16,6 +16,8 @@ pub trait FieldType: 'static {
 
 /// Stands for all reference types.
 pub enum Reference {}
+
+const _: () = assert!(Kind::Reference.bytes() == REFERENCE_BYTES);
 
 impl FieldType for Reference {
     const KIND: Kind = Kind::Reference;
@@ -150,5 +152,29 @@ impl<'t> Obj<'t> {
             false => self.is_instance_of(field.class()),
         };
         debug_assert!(has_field(), "a {} has no field {}.{}", self.class(), field.class(), field.name);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use rjava_classfile::{Access, AttributesAt, Utf8};
+
+    #[test]
+    fn a_field_has_an_offset_only_for_its_own_kind() {
+        let field: &Field = Box::leak(Box::new(Field {
+            offset: 12,
+            class: Default::default(),
+            access: Access(Access::PRIVATE),
+            kind: Kind::Int,
+            is_injected: false,
+            attributes_at: AttributesAt(0),
+            name: Utf8(b"count"),
+            descriptor: Utf8(b"I"),
+        }));
+        assert_eq!(field.typed::<i32>().map(FieldOffset::bytes), Some(12));
+        assert!(
+            field.typed::<Reference>().is_none() && field.typed::<i64>().is_none() && field.typed::<f32>().is_none()
+        );
     }
 }

@@ -1,15 +1,18 @@
 //! The machine code for objects, classes and threads that both tiers emit.
 //!
-//! A reference in a register is scaled, with a zero upper half; a class is its address. Each helper changes the flags
+//! A reference in a register is encoded, with a zero upper half; a class is its address. Each helper changes the flags
 //! and the registers that it names as result or scratch, which differ from all other operands unless it says so.
 
-use rjava_arch::address_map::CARD_TABLE;
-use rjava_arch::assembler::{Alu, Assembler, Label, Shift, Target};
+mod memory;
+
+pub use memory::{Written, decode, encode, fence, field, length, offset_by, scaled_index, write_barrier};
+
+use rjava_arch::assembler::{Alu, Assembler, Label, Target};
 use rjava_arch::convention::{POLL, THREAD};
 use rjava_arch::operand::{Cond, Mem, RAX, RBP, Reg, Width::*};
 use rjava_classfile::Access;
 use rjava_heap::header::{CLASS_WORD_MASK, CLASS_WORD_OFFSET};
-use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, CARD_DIRTY, CARD_SHIFT};
+use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET};
 use rjava_runtime::meta::{DISPLAY_DEPTH, Itable, VTABLE_OFFSET, address_of};
 use rjava_runtime::threads::lock_stack::{Entry, LockStack, RECURSIVE};
 use rjava_runtime::threads::monitor::{CONTENDED, LOCKED};
@@ -29,14 +32,6 @@ macro_rules! member {
     ($base:expr, $record:ty, $($field:tt)+) => {
         rjava_arch::operand::Mem::at($base, std::mem::offset_of!($record, $($field)+) as i32)
     };
-}
-
-pub const fn field(object: Reg, offset: usize) -> Mem {
-    Mem::scaled(object, 3, offset as i32)
-}
-
-pub const fn length(array: Reg) -> Mem {
-    field(array, ARRAY_LENGTH_OFFSET)
 }
 
 /// The root that holds a class's mirror, and so its static fields.
@@ -68,29 +63,13 @@ pub fn load_class(a: &mut Assembler, result: Reg, object: Reg) {
     a.alu_imm(Alu::And, W32, result, CLASS_WORD_MASK as i32);
 }
 
-/// Follows a store of a reference into any field of an object that is not an array. The registers may be the same.
-pub fn mark_object(a: &mut Assembler, object: Reg, scratch: Reg) {
-    if scratch != object {
-        a.mov(W32, scratch, object);
-    }
-    a.shift_imm(Shift::Shr, W32, scratch, CARD_SHIFT as u8 - 3);
-    a.store_imm(W8, Mem::at(scratch, CARD_TABLE.start as i32), CARD_DIRTY.into());
-}
-
-/// Follows a store of a reference into any slot of the heap. `scratch` may be part of `slot`.
-pub fn mark_slot(a: &mut Assembler, slot: Mem, scratch: Reg) {
-    a.lea(W64, scratch, slot);
-    a.shift_imm(Shift::Shr, W64, scratch, CARD_SHIFT as u8);
-    a.store_imm(W8, Mem::at(scratch, CARD_TABLE.start as i32), CARD_DIRTY.into());
-}
-
 /// A zeroed, young object of `bytes` bytes with its header set.
 pub fn allocate(a: &mut Assembler, class: &Class, bytes: usize, result: Reg, scratch: Reg, slow: Label) {
     a.mov(W64, result, TLAB_TOP);
     a.lea(W64, scratch, Mem::at(result, bytes as i32));
     claim(a, scratch, slow);
     a.store_imm(W32, Mem::at(result, CLASS_WORD_OFFSET as i32), address_of(class) as i32);
-    a.shift_imm(Shift::Shr, W64, result, 3);
+    encode(a, result);
 }
 
 /// Goes to `slow` for a negative length too: without its sign, that fits no buffer.
@@ -103,7 +82,7 @@ pub fn allocate_array(a: &mut Assembler, class: &Class, length: Reg, result: Reg
     a.store_imm(W32, Mem::at(result, CLASS_WORD_OFFSET as i32), address_of(class) as i32);
     a.store(W32, Mem::at(result, ARRAY_LENGTH_OFFSET as i32), length);
     a.prefetch(Mem::at(result, rjava_heap::ZEROING_STEP as i32 + 64));
-    a.shift_imm(Shift::Shr, W64, result, 3);
+    encode(a, result);
 }
 
 /// Moves the top of the thread's buffer, if there is room.

@@ -1,0 +1,211 @@
+//! The library methods that the VM runs in another way than they are written.
+//!
+//! The [table](table::TABLE) says what each tier does with each. A tier knows only the names of its own ways, and never
+//! a method's name. Whatever a row leaves out runs as it is written, and so does each rare case: by its bytecode, or by
+//! the native that it is bound to.
+
+mod accessor;
+mod table;
+
+pub use accessor::{Accessor, Verb};
+
+use rjava_runtime::object::Fence;
+use rjava_runtime::{Class, Method};
+
+#[derive(Clone, Copy, Default)]
+pub struct Intrinsic {
+    /// What interpreted and baseline code call.
+    pub entry: Option<Entry>,
+    /// What the optimizer puts in the place of a call.
+    pub optimized: Option<Optimized>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Entry {
+    /// Once the method is warm, and only where the library has it native or empty.
+    Stub(Stub),
+    /// From the start.
+    Function(Function),
+}
+
+#[derive(Clone, Copy)]
+pub enum Optimized {
+    Nodes(Nodes),
+    Routine(Routine),
+    Function(Function),
+}
+
+/// Machine code without a frame, from `entries.rs`.
+#[derive(Clone, Copy)]
+pub enum Stub {
+    AccessFlags,
+    AllocateInstance,
+    ArrayCopy,
+    ArrayLength,
+    CarrierThread,
+    Class(ClassQuery),
+    Clone,
+    Construct,
+    CurrentThread,
+    Fence(Fence),
+    GetClass,
+    IdentityHash,
+    NewArray,
+    Nothing,
+    RefersTo,
+    Reinterpret,
+    ScopedValueCache,
+    SetCurrentThread,
+    SetScopedValueCache,
+    Sqrt,
+    /// If it is an [`Accessor`].
+    UnsafeAccess,
+}
+
+/// A C function of doubles, from `math.rs`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Function {
+    Sin,
+    Cos,
+    Tan,
+    Exp,
+    Log,
+    Pow,
+}
+
+/// Nodes of the optimizer's IR, from its `builder/intrinsics`.
+#[derive(Clone, Copy)]
+pub enum Nodes {
+    AllocateInstance,
+    Arithmetic(Arithmetic),
+    ArrayCopy,
+    Box,
+    CallerClass,
+    CheckIndex,
+    Class(ClassQuery),
+    Clone,
+    CopyMemory,
+    CurrentThread,
+    CurrentTimeMillis,
+    Fence(Fence),
+    FirstArgument,
+    GetChar,
+    GetClass,
+    IdentityHash,
+    IsConstant,
+    KeepAlive,
+    NanoTime,
+    NewArray,
+    Nothing,
+    Pause,
+    PutChar,
+    RefersTo,
+    /// If it is an [`Accessor`].
+    UnsafeAccess,
+}
+
+#[derive(Clone, Copy)]
+pub enum Arithmetic {
+    Abs,
+    AddExact,
+    BitCount,
+    Ceil,
+    Compare,
+    Floor,
+    LeadingZeros,
+    /// The library's own C function, if the method is native.
+    Library,
+    /// The same, but a square is a product.
+    LibraryPow,
+    Max,
+    Min,
+    MultiplyAdd,
+    MultiplyExact,
+    MultiplyHigh,
+    Reinterpret,
+    Rint,
+    RotateLeft,
+    RotateRight,
+    Sqrt,
+    SubtractExact,
+    SwapBytes,
+    TrailingZeros,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ClassQuery {
+    ComponentType,
+    IsArray,
+    IsAssignableFrom,
+    IsHidden,
+    IsInstance,
+    IsInterface,
+    IsPrimitive,
+    Modifiers,
+    Superclass,
+}
+
+/// A Rust function of the method's arguments, from the optimizer's `routines`.
+#[derive(Clone, Copy)]
+pub enum Routine {
+    AesDecrypt,
+    AesEncrypt,
+    CompareLatin1,
+    CompareUtf16,
+    Compress,
+    CopyChars,
+    CountPositives,
+    CounterMode,
+    Crc32,
+    Crc32OfByte,
+    Crc32c,
+    EncodeAscii,
+    EncodeLatin1,
+    Equals,
+    Ghash,
+    HasNegatives,
+    HashBytes,
+    HashChars,
+    HashInts,
+    HashLatin1,
+    HashRange,
+    HashUtf16,
+    IndexOfByte,
+    IndexOfBytes,
+    InflateToBytes,
+    InflateToChars,
+    Mismatch,
+    MontgomeryMultiply,
+    MontgomerySquare,
+    Multiply,
+    Sha1,
+    Sha256,
+    Square,
+}
+
+impl Intrinsic {
+    pub fn of(method: &Method) -> Intrinsic {
+        let mut rows = rows_of(method.class()).peekable();
+        if rows.peek().is_none() {
+            return Intrinsic::default();
+        }
+        let (name, descriptor) = (method.library_name().0, method.descriptor().0);
+        rows.find(|row| row.matches(name, descriptor)).map(|row| row.intrinsic).unwrap_or_default()
+    }
+}
+
+/// The methods of the class whose entry is a function from the start.
+pub(crate) fn functions_of(class: &'static Class) -> impl Iterator<Item = (&'static Method, Function)> {
+    let has_any = rows_of(class).any(|row| matches!(row.intrinsic.entry, Some(Entry::Function(_))));
+    let methods = if has_any { class.methods } else { &[] };
+    methods.iter().filter_map(|method| match Intrinsic::of(method).entry? {
+        Entry::Function(function) => Some((method, function)),
+        Entry::Stub(_) => None,
+    })
+}
+
+/// Only classes of the boot loader have any.
+fn rows_of(class: &Class) -> impl Iterator<Item = &'static table::Row> + use<> {
+    let name = class.library_name();
+    table::TABLE.iter().filter(move |(holder, _)| name == *holder).flat_map(|(_, rows)| *rows)
+}

@@ -1,0 +1,261 @@
+//! Each intrinsic method, by its name in today's library, and what each tier does with it.
+
+use super::{Arithmetic, ClassQuery, Entry, Function, Intrinsic, Nodes, Optimized, Routine, Stub};
+use rjava_runtime::object::Fence;
+
+/// A class may come more than once. The first row that matches a method counts.
+#[rustfmt::skip]
+pub(super) static TABLE: &[(&str, &[Row])] = &[
+    ("java/lang/Object", &[
+        method("<init>").stub(Stub::Construct),
+        method("getClass").stub(Stub::GetClass).nodes(Nodes::GetClass),
+        method("hashCode").stub(Stub::IdentityHash).nodes(Nodes::IdentityHash),
+        method("clone").stub(Stub::Clone).nodes(Nodes::Clone),
+    ]),
+    ("java/lang/System", &[
+        method("identityHashCode").stub(Stub::IdentityHash).nodes(Nodes::IdentityHash),
+        method("arraycopy").stub(Stub::ArrayCopy).nodes(Nodes::ArrayCopy),
+        method("nanoTime").nodes(Nodes::NanoTime),
+        method("currentTimeMillis").nodes(Nodes::CurrentTimeMillis),
+    ]),
+    ("java/lang/Class", &[
+        method("getComponentType").stub(Stub::Class(ClassQuery::ComponentType)).nodes(Nodes::Class(ClassQuery::ComponentType)),
+        method("getModifiers").stub(Stub::Class(ClassQuery::Modifiers)).nodes(Nodes::Class(ClassQuery::Modifiers)),
+        method("getSuperclass").stub(Stub::Class(ClassQuery::Superclass)),
+        method("isArray").stub(Stub::Class(ClassQuery::IsArray)).nodes(Nodes::Class(ClassQuery::IsArray)),
+        method("isAssignableFrom").stub(Stub::Class(ClassQuery::IsAssignableFrom)).nodes(Nodes::Class(ClassQuery::IsAssignableFrom)),
+        method("isHidden").stub(Stub::Class(ClassQuery::IsHidden)).nodes(Nodes::Class(ClassQuery::IsHidden)),
+        method("isInstance").stub(Stub::Class(ClassQuery::IsInstance)).nodes(Nodes::Class(ClassQuery::IsInstance)),
+        method("isInterface").stub(Stub::Class(ClassQuery::IsInterface)).nodes(Nodes::Class(ClassQuery::IsInterface)),
+        method("isPrimitive").stub(Stub::Class(ClassQuery::IsPrimitive)).nodes(Nodes::Class(ClassQuery::IsPrimitive)),
+    ]),
+    ("java/lang/Thread", &[
+        method("currentThread").stub(Stub::CurrentThread).nodes(Nodes::CurrentThread),
+        method("currentCarrierThread").stub(Stub::CarrierThread),
+        method("setCurrentThread").stub(Stub::SetCurrentThread),
+        method("scopedValueCache").stub(Stub::ScopedValueCache),
+        method("setScopedValueCache").stub(Stub::SetScopedValueCache),
+        method("ensureMaterializedForStackWalk").stub(Stub::Nothing),
+        method("onSpinWait").nodes(Nodes::Pause),
+    ]),
+    ("java/lang/VirtualThread", &[
+        method("notifyJvmti*").stub(Stub::Nothing).nodes(Nodes::Nothing),
+    ]),
+    ("java/lang/ref/Reference", &[
+        method("refersTo0").stub(Stub::RefersTo).nodes(Nodes::RefersTo),
+        method("reachabilityFence").nodes(Nodes::KeepAlive),
+    ]),
+    ("java/lang/ref/PhantomReference", &[
+        method("refersTo0").stub(Stub::RefersTo).nodes(Nodes::RefersTo),
+    ]),
+    ("java/lang/reflect/Array", &[
+        method("getLength").stub(Stub::ArrayLength),
+        method("newArray").stub(Stub::NewArray).nodes(Nodes::NewArray),
+    ]),
+    ("jdk/internal/reflect/Reflection", &[
+        method("getClassAccessFlags").stub(Stub::AccessFlags),
+        method("getCallerClass").taking("()").nodes(Nodes::CallerClass),
+    ]),
+    ("java/lang/invoke/MethodHandleImpl", &[
+        method("isCompileConstant").nodes(Nodes::IsConstant),
+        method("profileBoolean").nodes(Nodes::FirstArgument),
+    ]),
+    ("jdk/internal/misc/Unsafe", &[
+        method("allocateInstance").stub(Stub::AllocateInstance).nodes(Nodes::AllocateInstance),
+        method("copyMemory0").nodes(Nodes::CopyMemory),
+        method("loadFence").stub(Stub::Fence(Fence::Acquire)).nodes(Nodes::Fence(Fence::Acquire)),
+        method("storeFence").stub(Stub::Fence(Fence::Release)).nodes(Nodes::Fence(Fence::Release)),
+        method("fullFence").stub(Stub::Fence(Fence::Full)).nodes(Nodes::Fence(Fence::Full)),
+        method("*").stub(Stub::UnsafeAccess).nodes(Nodes::UnsafeAccess),
+    ]),
+    ("java/lang/Math", EXACT_MATH),
+    ("java/lang/Math", &[
+        method("sin").function(Function::Sin),
+        method("cos").function(Function::Cos),
+        method("tan").function(Function::Tan),
+        method("exp").function(Function::Exp),
+        method("log").function(Function::Log),
+        method("pow").function(Function::Pow),
+    ]),
+    ("java/lang/StrictMath", EXACT_MATH),
+    ("java/lang/StrictMath", &[
+        method("pow").arithmetic(Arithmetic::LibraryPow),
+        method("*").taking("(D").arithmetic(Arithmetic::Library),
+    ]),
+    ("java/lang/Integer", INTEGERS),
+    ("java/lang/Long", INTEGERS),
+    ("java/lang/Float", &[
+        method("floatToRawIntBits").stub(Stub::Reinterpret).arithmetic(Arithmetic::Reinterpret),
+        method("intBitsToFloat").stub(Stub::Reinterpret).arithmetic(Arithmetic::Reinterpret),
+    ]),
+    ("java/lang/Double", &[
+        method("doubleToRawLongBits").stub(Stub::Reinterpret).arithmetic(Arithmetic::Reinterpret),
+        method("longBitsToDouble").stub(Stub::Reinterpret).arithmetic(Arithmetic::Reinterpret),
+    ]),
+    ("jdk/internal/util/Preconditions", &[
+        method("checkIndex").nodes(Nodes::CheckIndex),
+    ]),
+    ("java/lang/String", &[
+        method("checkIndex").taking("(II)").nodes(Nodes::CheckIndex),
+    ]),
+    ("java/lang/StringLatin1", &[
+        method("equals").taking("([B[B)Z").routine(Routine::Equals),
+        method("compareTo").taking("([B[B)I").routine(Routine::CompareLatin1),
+        method("indexOfChar").taking("([BIII)I").routine(Routine::IndexOfByte),
+        method("indexOf").taking("([BI[BII)I").routine(Routine::IndexOfBytes),
+        method("hashCode").taking("([B)I").routine(Routine::HashLatin1),
+        method("inflate").taking("([BI[CII)V").routine(Routine::InflateToChars),
+        method("inflate").taking("([BI[BII)V").routine(Routine::InflateToBytes),
+    ]),
+    ("java/lang/StringUTF16", &[
+        method("getChar").taking("([BI)").nodes(Nodes::GetChar),
+        method("putChar").taking("([BII)").nodes(Nodes::PutChar),
+        method("equals").taking("([B[B)Z").routine(Routine::Equals),
+        method("compareTo").taking("([B[B)I").routine(Routine::CompareUtf16),
+        method("hashCode").taking("([B)I").routine(Routine::HashUtf16),
+        method("getChars").taking("([BII[CI)V").routine(Routine::CopyChars),
+        method("compress").taking("([CI[BII)I").routine(Routine::Compress),
+        method("compress").taking("([BI[BII)I").routine(Routine::Compress),
+    ]),
+    ("java/lang/StringCoding", &[
+        method("implEncodeISOArray").routine(Routine::EncodeLatin1),
+        method("implEncodeAsciiArray").taking("([CI[BII)I").routine(Routine::EncodeAscii),
+        method("hasNegatives").taking("([BII)Z").routine(Routine::HasNegatives),
+        method("countPositives").taking("([BII)I").routine(Routine::CountPositives),
+    ]),
+    ("sun/nio/cs/ISO_8859_1$Encoder", &[
+        method("implEncodeISOArray").routine(Routine::EncodeLatin1),
+    ]),
+    ("java/util/Arrays", &[
+        method("hashCode").taking("([B)I").routine(Routine::HashBytes),
+        method("hashCode").taking("([C)I").routine(Routine::HashChars),
+        method("hashCode").taking("([I)I").routine(Routine::HashInts),
+    ]),
+    ("jdk/internal/util/ArraysSupport", &[
+        method("vectorizedHashCode").taking("(Ljava/lang/Object;IIII)I").routine(Routine::HashRange),
+        method("vectorizedMismatch").routine(Routine::Mismatch),
+    ]),
+    ("java/math/BigInteger", &[
+        method("implMultiplyToLen").taking("([II[II[I)[I").routine(Routine::Multiply),
+        method("implSquareToLen").taking("([II[II)[I").routine(Routine::Square),
+        method("implMontgomeryMultiply").routine(Routine::MontgomeryMultiply),
+        method("implMontgomerySquare").routine(Routine::MontgomerySquare),
+    ]),
+    ("java/util/zip/CRC32", &[
+        method("update").taking("(II)I").routine(Routine::Crc32OfByte),
+        method("updateBytes0").taking("(I[BII)I").routine(Routine::Crc32),
+    ]),
+    ("java/util/zip/CRC32C", &[
+        method("updateBytes").taking("(I[BII)I").routine(Routine::Crc32c),
+    ]),
+    ("com/sun/crypto/provider/AESCrypt", &[
+        method("implEncryptBlock").routine(Routine::AesEncrypt),
+        method("implDecryptBlock").routine(Routine::AesDecrypt),
+    ]),
+    ("com/sun/crypto/provider/CounterMode", &[
+        method("implCrypt").taking("([BII[BI)I").routine(Routine::CounterMode),
+    ]),
+    ("com/sun/crypto/provider/GHASH", &[
+        method("processBlocks").taking("([BII[J[J)V").routine(Routine::Ghash),
+    ]),
+    ("sun/security/provider/SHA", &[
+        method("implCompress0").routine(Routine::Sha1),
+    ]),
+    ("sun/security/provider/SHA2", &[
+        method("implCompress0").routine(Routine::Sha256),
+    ]),
+];
+
+/// What `Math` and `StrictMath` agree on.
+const EXACT_MATH: &[Row] = &[
+    method("abs").arithmetic(Arithmetic::Abs),
+    method("addExact").arithmetic(Arithmetic::AddExact),
+    method("ceil").arithmetic(Arithmetic::Ceil),
+    method("floor").arithmetic(Arithmetic::Floor),
+    method("fma").arithmetic(Arithmetic::MultiplyAdd),
+    method("max").arithmetic(Arithmetic::Max),
+    method("min").arithmetic(Arithmetic::Min),
+    method("multiplyExact").arithmetic(Arithmetic::MultiplyExact),
+    method("multiplyHigh").arithmetic(Arithmetic::MultiplyHigh),
+    method("rint").arithmetic(Arithmetic::Rint),
+    method("sqrt").stub(Stub::Sqrt).arithmetic(Arithmetic::Sqrt),
+    method("subtractExact").arithmetic(Arithmetic::SubtractExact),
+];
+
+const INTEGERS: &[Row] = &[
+    method("bitCount").arithmetic(Arithmetic::BitCount),
+    method("compare").arithmetic(Arithmetic::Compare),
+    method("numberOfLeadingZeros").arithmetic(Arithmetic::LeadingZeros),
+    method("numberOfTrailingZeros").arithmetic(Arithmetic::TrailingZeros),
+    method("reverseBytes").arithmetic(Arithmetic::SwapBytes),
+    method("rotateLeft").arithmetic(Arithmetic::RotateLeft),
+    method("rotateRight").arithmetic(Arithmetic::RotateRight),
+    method("valueOf").taking("(I)").nodes(Nodes::Box),
+    method("valueOf").taking("(J)").nodes(Nodes::Box),
+];
+
+pub(super) struct Row {
+    /// A star at its end stands for any rest.
+    name: &'static str,
+    /// How the descriptor starts.
+    descriptor: &'static str,
+    pub intrinsic: Intrinsic,
+}
+
+const fn method(name: &'static str) -> Row {
+    Row { name, descriptor: "", intrinsic: Intrinsic { entry: None, optimized: None } }
+}
+
+impl Row {
+    pub fn matches(&self, name: &[u8], descriptor: &[u8]) -> bool {
+        let is_named = match self.name.as_bytes() {
+            [start @ .., b'*'] => name.starts_with(start),
+            whole => name == whole,
+        };
+        is_named && descriptor.starts_with(self.descriptor.as_bytes())
+    }
+
+    const fn taking(self, descriptor: &'static str) -> Row {
+        Row { descriptor, ..self }
+    }
+
+    const fn stub(mut self, stub: Stub) -> Row {
+        self.intrinsic.entry = Some(Entry::Stub(stub));
+        self
+    }
+
+    const fn nodes(mut self, nodes: Nodes) -> Row {
+        self.intrinsic.optimized = Some(Optimized::Nodes(nodes));
+        self
+    }
+
+    const fn arithmetic(self, operation: Arithmetic) -> Row {
+        self.nodes(Nodes::Arithmetic(operation))
+    }
+
+    const fn routine(mut self, routine: Routine) -> Row {
+        self.intrinsic.optimized = Some(Optimized::Routine(routine));
+        self
+    }
+
+    /// In every tier, so that a result does not change when its caller is compiled.
+    const fn function(mut self, function: Function) -> Row {
+        self.intrinsic.entry = Some(Entry::Function(function));
+        self.intrinsic.optimized = Some(Optimized::Function(function));
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_row_is_hidden_by_an_earlier_one() {
+        let all: Vec<_> = TABLE.iter().flat_map(|(class, rows)| rows.iter().map(move |row| (class, row))).collect();
+        for (index, (class, row)) in all.iter().enumerate() {
+            let hides = |earlier: &Row| earlier.matches(row.name.as_bytes(), row.descriptor.as_bytes());
+            assert!(!all[..index].iter().any(|(other, it)| other == class && hides(it)), "{class}.{}", row.name);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Cloning, and making and copying arrays.
+
+use crate::builder::{Parser, Result};
+use crate::editor::Check;
+use crate::ir::*;
+use crate::runtime::leaves;
+use rjava_classfile::descriptor;
+use rjava_compiler::calls;
+use rjava_runtime::{Class, known};
+
+/// Copied element by element, so that escape analysis sees through it.
+const LONGEST_UNROLLED_COPY: i64 = 6;
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn clone_object(&mut self, object: Id) -> Result<Option<Id>> {
+        let stamp = self.b.e.stamp(object);
+        let Some(class) = stamp.class.filter(|class| class.is_subtype_of(known().cloneable.class)) else {
+            return Ok(None);
+        };
+        if !(stamp.exact && class.is_array()) {
+            return self.call_runtime(leaves::clone_object as _, stamp, Ty::Ref, &[object]).map(Some);
+        }
+        let (length, zero) = (self.b.e.property(Op::Length, object), self.b.e.int(0));
+        let copy = self.allocate_array(class, length)?;
+        self.copy_elements(class, &[object, zero, copy, zero, length]);
+        Ok(Some(copy))
+    }
+
+    pub(super) fn new_array_of(&mut self, mirror: Id, length: Id) -> Result<Option<Id>> {
+        let (is_given, is_natural) =
+            (self.b.e.is_null(mirror).negated(), self.b.e.compare_with(Test::Less.fails(), length, 0));
+        self.guard(is_given, Reason::Intrinsic);
+        self.guard(is_natural, Reason::Intrinsic);
+        let component = self.b.e.property(Op::Mirrored, mirror);
+        if let Op::Class(component) = self.b.e.graph[component].op {
+            return component.array.get().map(|class| self.allocate_array(class, length)).transpose();
+        }
+        let array = self.call_runtime(leaves::new_array_of as _, Stamp::of(Ty::Ref), Ty::Ref, &[component, length])?;
+        let is_made = self.b.e.is_null(array).negated();
+        self.guard(is_made, Reason::Intrinsic);
+        Ok(Some(array))
+    }
+
+    pub(super) fn array_copy(&mut self, arguments: &[Id]) -> Id {
+        let &[source, from, target, to, count] = arguments else { unreachable!("arraycopy has five arguments") };
+        let (given, wanted) = (self.b.e.stamp(source), self.b.e.stamp(target));
+        let known_class = wanted.exact_class().filter(|&it| it.is_array() && given.is_instance_of(it) == Some(true));
+        let Some(class) = known_class else {
+            let copy = Op::Call(Callee::Leaf(calls::array_copy as *const () as usize, None));
+            let answer = self.b.e.add(copy, Ty::Int, arguments, None, Stamp::of(Ty::Int));
+            let succeeded = self.b.e.compare_with(Test::Disjoint.fails(), answer, 1);
+            self.guard(succeeded, Reason::Intrinsic);
+            return Id::NONE;
+        };
+        let is_natural = self.b.e.compare_with(Test::Less.fails(), count, 0);
+        self.guard(is_natural, Reason::Intrinsic);
+        for (array, start) in [(source, from), (target, to)] {
+            let checks = [self.b.e.is_null(array).negated(), self.b.e.compare_with(Test::Less.fails(), start, 0)];
+            checks.into_iter().for_each(|check| self.guard(check, Reason::Intrinsic));
+            let length = self.b.e.property(Op::Length, array);
+            let room = self.b.e.binary(Binary::Sub, length, start);
+            self.guard(Check(Test::Less.fails(), room, count), Reason::Intrinsic);
+        }
+        self.copy_elements(class, arguments);
+        Id::NONE
+    }
+
+    /// Takes the arguments of `System.arraycopy`, which have been checked.
+    fn copy_elements(&mut self, class: &'static Class, arguments: &[Id]) {
+        let kind = Access::element(descriptor::Kind::of_descriptor(&class.name[1..])).kind;
+        let (e, access) = (&mut self.b.e, Access::element(kind));
+        if let Some(count @ 0..=LONGEST_UNROLLED_COPY) = e.graph.value_of(arguments[4]) {
+            let load = |offset| {
+                let index = e.binary_with(Binary::Add, arguments[1], offset);
+                e.load(access, arguments[0], index, None, Stamp::of_kind(kind))
+            };
+            for (value, offset) in (0..count).map(load).collect::<Vec<_>>().into_iter().zip(0..) {
+                let index = e.binary_with(Binary::Add, arguments[3], offset);
+                e.store(access, [arguments[2], index, value], None);
+            }
+            return;
+        }
+        self.b.e.effect(Op::Call(Callee::Leaf(leaves::element_copier(kind) as usize, Some(kind))), arguments, None);
+    }
+}

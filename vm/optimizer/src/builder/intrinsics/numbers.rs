@@ -1,0 +1,84 @@
+//! Arithmetic, bits and boxes.
+
+use crate::backend::cpu;
+use crate::builder::Parser;
+use crate::constants::{LEAST_CACHED, box_cache};
+use crate::editor::Check;
+use crate::ir::*;
+use crate::runtime::leaves;
+use rjava_classfile::bytecode::Comparison;
+use rjava_compiler::intrinsics::{Arithmetic, Function};
+use rjava_runtime::{Class, Method};
+
+impl Parser<'_, '_, '_> {
+    pub(super) fn call_function(&mut self, function: Function, arguments: &[Id]) -> Id {
+        if function == Function::Pow && self.is_two(arguments[1]) {
+            return self.b.e.binary(Binary::Mul, arguments[0], arguments[0]);
+        }
+        self.call_pure(function.address(), Ty::Double, arguments)
+    }
+
+    pub(super) fn arithmetic_intrinsic(
+        &mut self,
+        operation: Arithmetic,
+        method: &Method,
+        arguments: &[Id],
+    ) -> Option<Id> {
+        use Arithmetic::*;
+        if matches!(operation, LibraryPow) && self.is_two(arguments[1]) {
+            return Some(self.b.e.binary(Binary::Mul, arguments[0], arguments[0]));
+        }
+        let (e, ty, is_modern) = (&mut self.b.e, Ty::of(method.result), cpu().is_modern);
+        Some(match (operation, arguments) {
+            (AddExact, &[a, b]) => self.exactly(Binary::Add, a, b),
+            (SubtractExact, &[a, b]) => self.exactly(Binary::Sub, a, b),
+            (MultiplyExact, &[a, b]) if e.graph[b].ty == ty => self.exactly(Binary::Mul, a, b),
+            (Sqrt, &[a]) => e.unary(Unary::Sqrt, ty, a),
+            (Abs, &[a]) => e.unary(Unary::Abs, ty, a),
+            (Floor, &[a]) if is_modern => e.unary(Unary::Floor, ty, a),
+            (Ceil, &[a]) if is_modern => e.unary(Unary::Ceil, ty, a),
+            (Rint, &[a]) if is_modern => e.unary(Unary::Rint, ty, a),
+            (MultiplyAdd, _) if is_modern => e.add(Op::MultiplyAdd, ty, arguments, None, Stamp::of(ty)),
+            (Min, &[a, b]) if !ty.is_floating() => e.binary(Binary::Min, a, b),
+            (Max, &[a, b]) if !ty.is_floating() => e.binary(Binary::Max, a, b),
+            (MultiplyHigh, &[a, b]) => e.binary(Binary::MulHigh, a, b),
+            (Library | LibraryPow, _) if method.access.is_native() => {
+                self.call_pure(leaves::strict_math(method)?, ty, arguments)
+            }
+            (LeadingZeros, &[a]) if is_modern => e.unary(Unary::LeadingZeros, ty, a),
+            (TrailingZeros, &[a]) if is_modern => e.unary(Unary::TrailingZeros, ty, a),
+            (BitCount, &[a]) if is_modern => e.unary(Unary::BitCount, ty, a),
+            (SwapBytes, &[a]) => e.unary(Unary::SwapBytes, ty, a),
+            (RotateLeft, &[a, distance]) => e.binary(Binary::RotateLeft, a, distance),
+            (RotateRight, &[a, distance]) => {
+                let distance = e.unary(Unary::Negate, Ty::Int, distance);
+                e.binary(Binary::RotateLeft, a, distance)
+            }
+            (Reinterpret, &[a]) => e.unary(Unary::Reinterpret, ty, a),
+            (Compare, &[a, b]) => {
+                let [a, b] = [a, b].map(|it| if e.graph[it].ty == Ty::Int { e.convert(Ty::Long, it) } else { it });
+                e.order(Comparison::Long, a, b)
+            }
+            _ => return None,
+        })
+    }
+
+    fn is_two(&self, double: Id) -> bool {
+        self.b.e.graph.value_of(double) == Some(2f64.to_bits() as i64)
+    }
+
+    fn exactly(&mut self, op: Binary, a: Id, b: Id) -> Id {
+        self.guard(Check(Test::Overflows(op).fails(), a, b), Reason::Intrinsic);
+        self.b.e.binary(op, a, b)
+    }
+
+    pub(super) fn boxed(&mut self, class: &'static Class, value: Id) -> Option<Id> {
+        let field = box_cache(class)?;
+        let ((access, stamp), holder, zero) =
+            (self.describe_field(field), self.b.e.mirror(field.class()), self.b.e.int(0));
+        let cache = self.b.e.load(access, holder, zero, None, stamp);
+        let (length, state) = (self.b.e.property(Op::Length, cache), self.state_before());
+        self.b.e.graph.value_of(length).filter(|&length| length > -i64::from(LEAST_CACHED))?;
+        Some(self.b.e.add(Op::Box(class), Ty::Ref, &[value, cache, length], Some(state), Stamp::exactly(class)))
+    }
+}
