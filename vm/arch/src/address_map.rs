@@ -16,6 +16,9 @@ use nix::sys::resource::{RLIM_INFINITY, Resource, getrlimit};
 
 pub const PAGE: usize = 4096;
 
+/// Class metadata goes on here once [`METADATA`] is full. A host that is not position-independent has its code and its
+/// C heap somewhere in this range, so it is mapped only then, and only the pieces that are free.
+pub const METADATA_OVERFLOW: Range<usize> = 0x0100_0000..0x5000_0000;
 /// One byte for each 512 bytes of the first 32 GiB.
 pub const CARD_TABLE: Range<usize> = 0x5000_0000..0x5400_0000;
 pub const CODE: Range<usize> = 0x5400_0000..0x6000_0000;
@@ -44,6 +47,17 @@ pub unsafe fn unmap(range: Range<usize>) {
 pub fn prefer_huge_pages(range: Range<usize>) {
     // SAFETY: this advice changes no contents.
     let _ = unsafe { mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_HUGEPAGE) };
+}
+
+/// Maps zeroed memory wherever there is room, for the rest of the process.
+pub fn map_anywhere(bytes: usize) -> io::Result<Range<usize>> {
+    use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous};
+    let length = bytes.try_into().map_err(io::Error::other)?;
+    let (protection, flags) =
+        (ProtFlags::PROT_READ | ProtFlags::PROT_WRITE, MapFlags::MAP_PRIVATE | MapFlags::MAP_NORESERVE);
+    // SAFETY: without an address, the mapping replaces nothing.
+    let start = unsafe { mmap_anonymous(None, length, protection, flags) }?.as_ptr().expose_provenance();
+    Ok(start..start + bytes)
 }
 
 /// Gives whole pages back to the system. They read as zeros afterwards.

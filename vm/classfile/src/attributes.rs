@@ -161,15 +161,32 @@ impl<'a> Attributes<'a> {
         methods.nth(index.into())
     }
 
-    /// The type descriptors of the run-time visible annotations, up to the first malformed one.
-    pub fn annotation_types(self) -> impl Iterator<Item = Utf8<'a>> {
-        let mut reader = Reader::new(self.find("RuntimeVisibleAnnotations").unwrap_or_default());
-        (0..reader.u16().unwrap_or(0)).map_while(move |_| Some(self.pool.utf8(skip_annotation(&mut reader, 0).ok()?)))
+    /// The run-time visible annotations, up to the first malformed one.
+    pub fn annotations(self) -> impl Iterator<Item = Annotation<'a>> {
+        let table = self.find("RuntimeVisibleAnnotations").unwrap_or_default();
+        let mut reader = Reader::new(table);
+        (0..reader.u16().unwrap_or(0)).map_while(move |_| {
+            let start = reader.at;
+            let descriptor = self.pool.utf8(skip_annotation(&mut reader, 0).ok()?);
+            let text = match table[start..reader.at] {
+                [_, _, 0, 1, _, _, b's', high, low] => Some(self.pool.utf8(u16::from_be_bytes([high, low]))),
+                _ => None,
+            };
+            Some(Annotation { descriptor, text })
+        })
     }
 
     fn index(self, name: &str) -> Option<u16> {
         self.find(name).map(|body| u16_at(body, 0))
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Annotation<'a> {
+    /// Of its type.
+    pub descriptor: Utf8<'a>,
+    /// Its only element, if that is a string.
+    pub text: Option<Utf8<'a>>,
 }
 
 /// Gives the index of the annotation's type.

@@ -18,6 +18,18 @@ pub struct Checks<'a> {
     pub newest_major: u16,
     /// Preview features are enabled.
     pub preview: bool,
+    pub rules: Rules,
+}
+
+/// Where HotSpot's checks have changed over the releases. The default is the oldest.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules {
+    /// A NameAndType may pair `<init>` or `<clinit>` with any method descriptor, unless a Methodref uses it.
+    pub allows_any_initializer_type: bool,
+    /// Even before version 49, a class's name does not end in a slash.
+    pub refuses_trailing_slash: bool,
+    /// Whether `invokespecial` names an interface depends on the class, not on the kind of constant.
+    pub inspects_special_targets: bool,
 }
 
 impl Checks<'_> {
@@ -40,6 +52,7 @@ pub struct ClassFile<'a> {
     pub fields: Vec<Member>,
     pub methods: Vec<Member>,
     pub attributes: AttributesAt,
+    pub rules: Rules,
 }
 
 /// A field or method. Its flags hold only the bits that count.
@@ -73,7 +86,7 @@ pub fn parse<'a>(bytes: &'a [u8], checks: &Checks) -> Result<ClassFile<'a>, Form
     let pool_offsets = skim_pool(&mut reader, major, name)?;
     let pool = Pool::new(bytes, &pool_offsets);
     if !checks.trusted {
-        format::check(reader, pool, major, name)?;
+        format::check(reader, pool, major, name, checks.rules)?;
     }
 
     let access = Access(reader.u16()?).of_class(major);
@@ -99,6 +112,7 @@ pub fn parse<'a>(bytes: &'a [u8], checks: &Checks) -> Result<ClassFile<'a>, Form
         fields,
         methods,
         attributes,
+        rules: checks.rules,
     })
 }
 

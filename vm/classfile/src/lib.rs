@@ -27,9 +27,10 @@ pub mod writer;
 
 pub use access::Access;
 pub use attributes::{
-    Attributes, AttributesAt, BootstrapMethod, EnclosingMethod, Indices, InnerClass, MethodParameter, RecordComponent,
+    Annotation, Attributes, AttributesAt, BootstrapMethod, EnclosingMethod, Indices, InnerClass, MethodParameter,
+    RecordComponent,
 };
-pub use class::{Checks, ClassFile, Member, parse};
+pub use class::{Checks, ClassFile, Member, Rules, parse};
 pub use code::{Code, Handler};
 pub use descriptor::Kind;
 pub use error::{ErrorKind, FormatError};

@@ -7,6 +7,7 @@ use crate::{MethodRecord, entries, experience, reclaiming};
 use parking_lot::Mutex;
 use rjava_runtime::execution::code;
 use rjava_runtime::hooks::Compiler;
+use rjava_runtime::meta::budget::{self, Priority};
 use rjava_runtime::{Class, Handle, Method, Thread, vm};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -119,6 +120,9 @@ pub(crate) fn for_each_compiled(mut visit: impl FnMut(&Method, bool)) {
 
 /// While one thread compiles, the others go on interpreting.
 fn compile_once(method: &'static Method) {
+    if !budget::has_room_for(Priority::Growth) {
+        return;
+    }
     let record = MethodRecord::of(method);
     if record.claimed.load(Relaxed) || code::is_full() || defer(method, record) || record.claimed.swap(true, Relaxed) {
         return;

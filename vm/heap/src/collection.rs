@@ -11,9 +11,10 @@ pub trait Roots {
     /// Called once. The slots stay where they are until the collection is over.
     fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot));
 
-    /// More strong slots, given what has been found live so far. A full collection calls it whenever marking has run
-    /// dry, until it returns false. The slots stay where they are until the collection is over.
-    fn dependent(&mut self, is_live: &dyn Fn(Ref) -> bool, visit: &mut dyn FnMut(&Slot)) -> bool;
+    /// More strong slots, given some objects that have been found live: one of each class whose [`Layout`](crate::Layout)
+    /// was not `seen`, and all of a class that `is_watched`. A full collection calls it whenever marking has run dry
+    /// and there are such objects. The slots stay where they are until the collection is over.
+    fn dependent(&mut self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot));
 
     /// Called once, when all that survives is known. `visit` clears or updates a slot at once, but the object may not
     /// be at its new address until the collection is over.
@@ -34,6 +35,8 @@ pub struct Request {
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub full: bool,
+    /// The heap is all but full and still filling: further collections would only put off the end.
+    pub is_futile: bool,
     pub used_before: usize,
     pub used_after: usize,
     pub committed: usize,
@@ -52,7 +55,8 @@ impl Heap {
         self.run(roots, request, full);
         self.resize(request.needed_bytes);
         self.release_memory(full, request.full && request.needed_bytes == 0);
-        Outcome { full, used_before, used_after: self.used(), committed: self.usage().committed() }
+        let is_futile = full && self.policy.lock().judge_futility(self.used(), request);
+        Outcome { full, is_futile, used_before, used_after: self.used(), committed: self.usage().committed() }
     }
 
     fn run(&self, roots: &mut dyn Roots, request: Request, full: bool) {

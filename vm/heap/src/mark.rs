@@ -16,7 +16,7 @@ pub(crate) struct Marked {
 }
 
 pub(crate) fn mark(heap: &Heap, roots: &mut dyn Roots, discovery: Discovery) -> Marked {
-    let marker = |_| Marker { live: &heap.live, tasks: Vec::new(), discovery: discovery.clone() };
+    let marker = |_| Marker { live: &heap.live, tasks: Vec::new(), sighted: Vec::new(), discovery: discovery.clone() };
     let markers = (0..heap.workers.count()).map(marker).collect();
     let mut marking = Marking { heap, roots, markers, marked: Marked { roots: Vec::new() } };
     let Marking { roots, markers, marked, .. } = &mut marking;
@@ -39,12 +39,13 @@ struct Marking<'a> {
 impl Marking<'_> {
     fn drain(&mut self) {
         let Marking { heap, roots, markers, marked } = self;
-        tracing::drain(&heap.workers, markers);
-        let mut more = true;
-        while more {
-            let is_live = |object| heap.live.is_marked(object);
-            more = roots.dependent(&is_live, &mut |slot| markers[0].push_root(slot, marked));
+        loop {
             tracing::drain(&heap.workers, markers);
+            let sighted: Vec<Ref> = markers.iter_mut().flat_map(|marker| marker.sighted.drain(..)).collect();
+            if sighted.is_empty() {
+                return;
+            }
+            roots.dependent(&sighted, &mut |slot| markers[0].push_root(slot, marked));
         }
     }
 }
@@ -66,6 +67,8 @@ impl Traced for Marking<'_> {
 struct Marker<'a> {
     live: &'a LiveMap,
     tasks: Vec<Task>,
+    /// For [`Roots::dependent`].
+    sighted: Vec<Ref>,
     discovery: Discovery,
 }
 
@@ -90,7 +93,7 @@ impl Tracer for Marker<'_> {
             return;
         }
         if !layout.seen.load(Relaxed) {
-            layout.seen.store(true, Relaxed);
+            self.sight(object, layout);
         }
         for run in layout.reference_runs.iter().rev() {
             self.push_all(object.slots_of(run));
@@ -111,6 +114,14 @@ impl Marker<'_> {
             // SAFETY: `Roots` promises that its slots stay in place until the collection is over.
             marked.roots.push(unsafe { Slot::at(slot.address()) });
             self.push(slot);
+        }
+    }
+
+    #[cold]
+    fn sight(&mut self, object: Ref, layout: &Layout) {
+        self.sighted.push(object);
+        if !layout.is_watched {
+            layout.seen.store(true, Relaxed);
         }
     }
 

@@ -323,6 +323,8 @@ pub struct Layout {
     pub element_shift: u8,
     /// Set by a full collection that finds a live instance; cleared by the runtime.
     pub seen: AtomicBool,
+    /// It is never `seen`, so that a full collection tells the runtime of each live instance.
+    pub is_watched: bool,
     /// Header included; a multiple of eight.
     pub instance_bytes: u32,
     /// All strong reference fields, inherited ones too.

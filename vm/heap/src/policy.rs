@@ -6,6 +6,10 @@
 //!
 //! The old generation may grow by a multiple of the live data before the next full collection, a larger multiple when
 //! those have been costly.
+//!
+//! A leak among ordinary garbage fills the last of the heap ever more slowly, with a full collection for each step. So
+//! collecting counts as futile once the live data has set a new record several times in a row within a sliver of the
+//! maximum. Data that has stopped growing is never futile, however little room it leaves.
 
 use std::ops::Range;
 
@@ -26,6 +30,10 @@ pub const MAX_TENURING_THRESHOLD: usize = 6;
 const CALM_COLLECTIONS: u32 = 8;
 /// Fewer survivors than this cost too little to draw conclusions from.
 const NOTABLE_BYTES: usize = 128 * KIB;
+
+/// The sliver is this part of the maximum.
+const SLIVERS: usize = 256;
+const FUTILE_RECORDS: u32 = 3;
 
 /// The bytes that survived a young collection, by the age that they had before it.
 #[derive(Clone, Copy, Default)]
@@ -72,6 +80,8 @@ pub(crate) struct Policy {
     survival_before_growth: f64,
     last_end: Moment,
     last_full_end: Moment,
+    /// The most live data since the heap became all but full, and how many full collections in a row have raised it.
+    record: (usize, u32),
 }
 
 impl Policy {
@@ -95,6 +105,7 @@ impl Policy {
             survival_before_growth: 1.0,
             last_end: now,
             last_full_end: now,
+            record: (0, 0),
         };
         policy.set_old_limit(0);
         policy
@@ -171,6 +182,22 @@ impl Policy {
             _ if costly => self.live,
             _ => self.live / 2,
         });
+    }
+
+    /// Called after each full collection.
+    pub fn judge_futility(&mut self, live: usize, request: Request) -> bool {
+        let (most, raises) = &mut self.record;
+        if self.max_bytes.saturating_sub(live) > self.max_bytes / SLIVERS {
+            (*most, *raises) = (0, 0);
+        } else if request.clear_soft && *raises >= FUTILE_RECORDS {
+            // The last attempt has failed. Whoever catches the error gets the sliver to work in.
+            *raises = 0;
+            return true;
+        } else if !request.full {
+            *raises = if live > *most { *raises + 1 } else { 0 };
+            *most = live.max(*most);
+        }
+        *raises >= FUTILE_RECORDS
     }
 
     /// Shares out what is free, so that `needed` bytes can be allocated if they fit at all.

@@ -51,6 +51,12 @@ pub struct Contract {
     pub describes_missing_fields: bool,
     /// `Thread.getStackTrace` shows the frames that exceptions leave out.
     pub thread_traces_show_hidden: bool,
+    /// A NameAndType that no Methodref uses may pair `<init>` or `<clinit>` with any method descriptor.
+    pub allows_any_initializer_type: bool,
+    /// Not even in an old class file may a class's name end in a slash.
+    pub refuses_trailing_slash: bool,
+    /// The verifier looks at the class that `invokespecial` names to see whether it is an interface.
+    pub inspects_special_targets: bool,
     /// The name of a lambda's class ends in a serial number.
     pub numbers_lambdas: bool,
     /// `StringConcatHelper` keeps a length and a coder in one `long`.
@@ -116,6 +122,9 @@ const JDK_17: Contract = Contract {
     monitors_unmount: false,
     describes_missing_fields: false,
     thread_traces_show_hidden: true,
+    allows_any_initializer_type: false,
+    refuses_trailing_slash: false,
+    inspects_special_targets: false,
     numbers_lambdas: true,
     packs_concat_lengths: true,
     native_method_accessor: None,
@@ -131,6 +140,8 @@ const JDK_21: Contract = Contract {
     bootstrap_takes_index: false,
     describes_missing_fields: true,
     thread_traces_show_hidden: false,
+    allows_any_initializer_type: true,
+    refuses_trailing_slash: true,
     numbers_lambdas: false,
     native_method_accessor: Some("jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor"),
     main_protocol: MainProtocol::TypeBits,
@@ -143,6 +154,7 @@ const JDK_25: Contract = Contract {
     find_native_takes_method: true,
     stack_walk_counts_frames: true,
     monitors_unmount: true,
+    inspects_special_targets: true,
     main_protocol: MainProtocol::Flags,
     source_launcher: Some("jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher"),
     ..JDK_21

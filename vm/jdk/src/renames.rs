@@ -25,6 +25,7 @@ pub(crate) const CLASSES_OF_8: Renames = &[
     ("jdk/internal/reflect/MethodAccessorImpl", "sun/reflect/MethodAccessorImpl"),
     ("jdk/internal/reflect/Reflection", "sun/reflect/Reflection"),
     ("jdk/internal/vm/VMSupport", "sun/misc/VMSupport"),
+    ("jdk/internal/vm/annotation/Contended", "sun/misc/Contended"),
     ("jdk/internal/vm/annotation/DontInline", "java/lang/invoke/DontInline"),
     ("jdk/internal/vm/annotation/ForceInline", "java/lang/invoke/ForceInline"),
     ("jdk/internal/vm/annotation/Hidden", "java/lang/invoke/LambdaForm$Hidden"),

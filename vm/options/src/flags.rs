@@ -41,6 +41,7 @@ flags! {
     MaxRAMPercentage max_ram_percentage: f64 = 25.0, at most 100.0; "The heap's limit as a share of memory"
     MaxDirectMemorySize max_direct_memory_size: u64 = 0; "The limit for direct buffers; the heap's limit if not given"
     MaxMetaspaceSize max_metaspace_size: u64 = u64::MAX; "The limit for class metadata"
+    CompressedClassSpaceSize compressed_class_space_size: u64 = 1 << 30; "The limit for the records of classes"
     ThreadStackSize thread_stack_size: u32 = 1024, at most 1 << 20; "A thread's stack, in KiB (-Xss)"
     RestrictReservedStack restrict_reserved_stack: bool = true; "Obey @ReservedStackAccess only in the JDK's own classes"
     ParallelGCThreads parallel_gc_threads: u32 = 0; "The collector's workers; 0 lets the VM choose"
@@ -55,6 +56,10 @@ flags! {
     HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: Manageable<bool> = Manageable::new(false);
         "Dump the heap when it first runs out"
     HeapDumpPath heap_dump_path: Manageable<String> = Manageable::new(String::new()); "The file or folder for that dump"
+
+    EnableContended enable_contended: bool = true; "Keep fields that are @Contended on cache lines of their own"
+    RestrictContended restrict_contended: bool = true; "Obey @Contended only in boot and platform classes"
+    ContendedPaddingWidth contended_padding_width: u32 = 128, at most 8192; "The bytes on each side of such fields"
 
     BytecodeVerificationRemote bytecode_verification_remote: bool = true; "Verify classes from outside the JDK"
     BytecodeVerificationLocal bytecode_verification_local: bool = false; "The same; the JDK's image is always trusted"

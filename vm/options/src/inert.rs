@@ -18,7 +18,7 @@ const SWITCHES: &str = "
     DTraceAllocProbes DTraceMethodProbes DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput
     DisplayVMOutputToStdout DoEscapeAnalysis DoReserveCopyInSuperWord DontCompileHugeMethods
     DontYieldALot DumpReplayDataOnError EagerXrunInit EliminateAllocations EliminateAutoBox EliminateLocks
-    EliminateNestedLocks EnableContended EnableDynamicAgentLoading ErrorFileToStderr ErrorFileToStdout
+    EliminateNestedLocks EnableDynamicAgentLoading ErrorFileToStderr ErrorFileToStdout
     EstimateArgEscape ExecutingUnitTests ExplicitGCInvokesConcurrent ExtendedDTraceProbes ExtensiveErrorReports
     FilterSpuriousWakeups FlightRecorder ForceTimeHighResolution ForceUnreachable G1PeriodicGCInvokesConcurrent
     G1UseAdaptiveConcRefinement G1UseAdaptiveIHOP HandshakeALot HeapDumpAfterFullGC HeapDumpBeforeFullGC
@@ -34,7 +34,7 @@ const SWITCHES: &str = "
     PrintSharedDictionary PrintStringTableStatistics PrintTieredEvents PrintVMOptions ProfileInterpreter
     RangeCheckElimination ReassociateInvariants RecordDynamicDumpInfo ReduceBulkZeroing ReduceFieldZeroing
     ReduceInitialCardMarks RegisterFinalizersAtInit RelaxAccessControlCheck RequireSharedSpaces ResizePLAB ResizeTLAB
-    RestoreMXCSROnJNICalls RestrictContended RewriteBytecodes RewriteFrequentPairs SafepointALot
+    RestoreMXCSROnJNICalls RewriteBytecodes RewriteFrequentPairs SafepointALot
     SafepointTimeout ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError ShrinkHeapInSteps SplitIfBlocks
     StackTraceInThrowable SuperWordLoopUnrollAnalysis SuperWordReductions SuppressFatalErrorMessage TLABStats
     ThreadPriorityVerbose TieredCompilation TimeLinearScan TrapBasedNullChecks TrapBasedRangeChecks
@@ -69,7 +69,7 @@ const WITH_VALUE: &str = "
     BiasedLockingDecayTime BiasedLockingStartupDelay BlockLayoutMinDiamondPercentage C1InlineStackLimit
     C1MaxInlineLevel C1MaxInlineSize C1MaxRecursiveInlineLevel C1MaxTrivialSize CICompilerCount CodeCacheExpansionSize
     CompilationMode CompileCommand CompileCommandFile CompileThreshold CompileThresholdScaling CompilerThreadPriority
-    CompilerThreadStackSize CompressedClassSpaceSize ConcGCThreads ConditionalMoveLimit ContendedPaddingWidth
+    CompilerThreadStackSize ConcGCThreads ConditionalMoveLimit
     DumpLoadedClassList EliminateAllocationArraySizeLimit ErgoHeapSizeLimit ErrorLogTimeout EscapeAnalysisTimeout
     ExtraSharedClassListFile FlightRecorderOptions FreqInlineSize G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit
     G1ConcRSLogCacheSize G1ConcRefinementGreenZone G1ConcRefinementRedZone G1ConcRefinementServiceIntervalMillis

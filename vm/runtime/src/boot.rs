@@ -2,6 +2,7 @@
 
 use crate::errors::{self, Exception, SPARE_OUT_OF_MEMORY};
 use crate::meta::modules::Module;
+use crate::meta::set_domain_root;
 use crate::object::load_known;
 use crate::vm::VM;
 use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, set_root, threads, vm};
@@ -56,8 +57,10 @@ pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Re
         (reference.referent.bytes(), reference.next.bytes(), reference.discovered.bytes());
     vm().heap.set_reference_fields(ReferenceFields { referent, next, discovered, timestamp });
     for class in boot_loader.domain.classes() {
-        t.scope(|t| loading::mirror::create(t, class, None).map(|mirror| set_root(&class.mirror, mirror.get(t))))
-            .map_err(|_| "the heap is too small")?;
+        t.scope(|t| {
+            loading::mirror::create(t, class, None).map(|mirror| set_domain_root(&class.mirror, Some(mirror.get(t))))
+        })
+        .map_err(|_| "the heap is too small")?;
     }
     Ok(t)
 }
@@ -200,8 +203,15 @@ pub fn fail_with_pending(t: &mut Thread) -> ! {
 
 /// Ends the process because the VM cannot start.
 pub fn fail(reason: &str) -> ! {
-    crate::print(format!("Error occurred during initialization of VM\n{reason}\n").as_bytes());
-    VM.get().inspect(|vm| vm.hooks.observer.exiting());
+    abandon(&format!("Error occurred during initialization of VM\n{reason}\n"))
+}
+
+/// Ends the process without running any Java code.
+pub(crate) fn abandon(report: &str) -> ! {
+    crate::print(report.as_bytes());
+    if let Some(vm) = VM.get() {
+        vm.hooks.observer.exiting();
+    }
     std::process::exit(1)
 }
 

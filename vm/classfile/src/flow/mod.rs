@@ -12,14 +12,23 @@
 //! index     per 32 bytes of code: a bit for each instruction that starts there, and how many started earlier
 //! records   per instruction:
 //!             stack words   the depth (16 bits), three flags, then a reference bit per stack slot
-//!             local words   per local, a live bit and a reference bit
+//!             local words   per local of the first band, a live bit and a reference bit
+//! bands     only with more than 256 locals: the number of further bands, where the runs of each start, and where
+//!           the last end
+//! runs      wherever a band's words change: the instruction's number, and those words
 //! ```
 //!
-//! Most methods need two words for an instruction.
+//! Most methods need two words for an instruction. Generated ones can have thousands of locals, but an instruction
+//! changes only one of them.
 
-mod analysis;
+mod graph;
+mod locals;
+mod stack;
 
 use crate::{Code, Kind, Pool, descriptor};
+use graph::Graph;
+use locals::Locals;
+use stack::Stacks;
 
 // The header.
 const MAX_LOCALS: usize = 0;
@@ -27,7 +36,17 @@ const STACK_WORDS: usize = 1;
 const RECORD_WORDS: usize = 2;
 const RECORDS_AT: usize = 3;
 const HAS_MONITORS: usize = 4;
-const HEADER: usize = 5;
+const BANDS_AT: usize = 5;
+const HEADER: usize = 6;
+
+const LOCALS_PER_WORD: usize = 16;
+const BAND_WORDS: usize = 16;
+const RUN_WORDS: usize = 1 + BAND_WORDS;
+
+/// What linking allows a method, in steps of about one word read: some seconds.
+pub const BUDGET: u64 = 1 << 32;
+/// What it costs to keep a word, so that the budget bounds memory too.
+const COST_OF_KEEPING: usize = 16;
 
 // The bits of a record's stack words.
 const DEPTH_MASK: u32 = 0xffff;
@@ -48,7 +67,7 @@ pub enum DeadReferences {
 pub fn analyse(pool: Pool, code: Code, descriptor: &[u8], is_static: bool, dead: DeadReferences) -> Flow {
     let arguments =
         (dead == DeadReferences::Retained).then(|| argument_slots(descriptor, is_static).collect::<Vec<_>>());
-    let flow = Flow { words: analysis::run(pool, code, arguments.as_deref(), u64::MAX).expect("an endless budget") };
+    let flow = Flow { words: run(pool, code, arguments.as_deref(), &mut Budget(u64::MAX)).expect("an endless budget") };
     debug_assert!(
         flow.at(0).is_some_and(|entry| reads_only_arguments(entry, descriptor, is_static)),
         "the code is not verified: it reads a local that holds no such value"
@@ -56,14 +75,70 @@ pub fn analyse(pool: Pool, code: Code, descriptor: &[u8], is_static: bool, dead:
     flow
 }
 
-/// Whether [`analyse`] ends within about a second and 64 MiB. It cannot fail, so linking refuses any other method.
-pub fn is_affordable(pool: Pool, code: Code, descriptor: &[u8], is_static: bool) -> bool {
-    const BUDGET: u64 = 1 << 28;
+/// Whether [`analyse`] ends within the budget. It cannot fail, so linking refuses any other method.
+pub fn is_affordable(pool: Pool, code: Code, descriptor: &[u8], is_static: bool, budget: u64) -> bool {
     // At worst, every edge carries a whole frame once for each of its slots, and each sweep advances by one edge.
     let (length, slots) = (code.bytes.len() as u64, u64::from(code.max_locals) + u64::from(code.max_stack) + 8);
     let edges = length * (code.handlers().count() as u64 + 1);
-    edges.saturating_mul(length * slots.div_ceil(16) + slots * slots) <= BUDGET
-        || analysis::run(pool, code, Some(&argument_slots(descriptor, is_static).collect::<Vec<_>>()), BUDGET).is_some()
+    if edges.saturating_mul(length * slots.div_ceil(16) + slots * slots) <= budget / 4 {
+        return true;
+    }
+    let arguments: Vec<bool> = argument_slots(descriptor, is_static).collect();
+    run(pool, code, Some(&arguments), &mut Budget(budget)).is_some()
+}
+
+struct Budget(u64);
+
+impl Budget {
+    /// `None` once it is used up.
+    #[inline]
+    fn spend(&mut self, steps: usize) -> Option<()> {
+        self.0 = self.0.checked_sub(steps as u64)?;
+        Some(())
+    }
+}
+
+/// With `arguments`, which says of each slot whether it is a reference, dead references are retained.
+fn run(pool: Pool, code: Code, arguments: Option<&[bool]>, budget: &mut Budget) -> Option<Vec<u32>> {
+    let graph = Graph::new(pool, code, budget)?;
+    let stacks = Stacks::find(&graph, code.max_stack.into(), budget)?;
+    let locals = Locals::new(&graph, &stacks);
+    let local_words = graph.used_locals.max(arguments.map_or(0, <[bool]>::len)).div_ceil(LOCALS_PER_WORD);
+    let (steps, first_words) = (graph.steps.len(), local_words.min(BAND_WORDS));
+    let first = locals.analyse(0..first_words, arguments, budget)?;
+
+    let mut header = [0; HEADER];
+    header[MAX_LOCALS] = code.max_locals.into();
+    header[STACK_WORDS] = stacks.width as u32;
+    header[RECORD_WORDS] = (stacks.width + first_words) as u32;
+    header[RECORDS_AT] = (HEADER + graph.index.len()) as u32;
+    header[HAS_MONITORS] = graph.has_monitors.into();
+    header[BANDS_AT] = header[RECORDS_AT] + steps as u32 * header[RECORD_WORDS];
+    let mut words = Vec::with_capacity(header[BANDS_AT] as usize);
+    words.extend(header);
+    words.extend(&graph.index);
+    for number in 0..steps {
+        words.extend_from_slice(stacks.of(number));
+        words.extend_from_slice(first.of(number));
+    }
+    if local_words == first_words {
+        return Some(words);
+    }
+
+    let (bands_at, bands) = (words.len(), local_words.div_ceil(BAND_WORDS));
+    words.resize(bands_at + bands + 1, 0);
+    words[bands_at] = bands as u32 - 1;
+    for number in 1..bands {
+        words[bands_at + number] = (words.len() - bands_at) as u32;
+        let band = locals.analyse(number * BAND_WORDS..(number + 1) * BAND_WORDS, arguments, budget)?;
+        for step in (0..steps).filter(|&step| step == 0 || band.of(step) != band.of(step - 1)) {
+            budget.spend(RUN_WORDS * COST_OF_KEEPING)?;
+            words.push(step as u32);
+            words.extend_from_slice(band.of(step));
+        }
+    }
+    words[bands_at + bands] = (words.len() - bands_at) as u32;
+    Some(words)
 }
 
 /// For each slot, whether it is a reference.
@@ -131,7 +206,8 @@ impl<'a> FlowView<'a> {
         let number = instruction_number(&front[HEADER..], bci)?;
         let record = &records[number * header(RECORD_WORDS)..][..header(RECORD_WORDS)];
         let (stack, locals) = record.split_at(header(STACK_WORDS));
-        (stack[0] & REACHABLE != 0).then_some(State { stack, locals, max_locals: header(MAX_LOCALS) })
+        let bands = &self.words[header(BANDS_AT)..];
+        (stack[0] & REACHABLE != 0).then_some(State { stack, locals, bands, number, max_locals: header(MAX_LOCALS) })
     }
 
     /// Whether this is the entry, a branch target, a handler, or what follows a conditional branch.
@@ -165,7 +241,10 @@ fn instruction_number(index: &[u32], bci: u32) -> Option<usize> {
 #[derive(Clone, Copy, Debug)]
 pub struct State<'a> {
     stack: &'a [u32],
+    /// The first band.
     locals: &'a [u32],
+    bands: &'a [u32],
+    number: usize,
     max_locals: usize,
 }
 
@@ -181,20 +260,48 @@ impl<'a> State<'a> {
     pub fn is_reference(self, slot: usize) -> bool {
         match slot.checked_sub(self.max_locals) {
             Some(on_stack) => bit(self.stack, FIRST_STACK_BIT + on_stack),
-            None => bit(self.locals, 2 * slot + 1),
+            None => self.local_bit(2 * slot + 1),
         }
     }
 
     /// Whether the local may be read before it is written. Both halves of a long or double are live.
     #[inline]
     pub fn is_live(self, local: usize) -> bool {
-        bit(self.locals, 2 * local)
+        self.local_bit(2 * local)
     }
 
     /// The slots that hold references, ascending.
     pub fn references(self) -> impl Iterator<Item = usize> + use<'a> {
-        let locals = 0..self.max_locals.min(self.locals.len() * 16);
-        locals.chain(self.max_locals..self.max_locals + self.depth()).filter(move |&slot| self.is_reference(slot))
+        let further = (1..=self.further_bands()).flat_map(move |band| self.band(band));
+        let locals = self.locals.iter().chain(further).enumerate().flat_map(|(at, &word)| {
+            let rests = std::iter::successors(Some(word & 0xaaaa_aaaa), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests
+                .take_while(|&rest| rest != 0)
+                .map(move |rest| at * LOCALS_PER_WORD + rest.trailing_zeros() as usize / 2)
+        });
+        let stack = self.max_locals..self.max_locals + self.depth();
+        locals.chain(stack.filter(move |&slot| self.is_reference(slot)))
+    }
+
+    #[inline]
+    fn local_bit(self, number: usize) -> bool {
+        const BAND_BITS: usize = 32 * BAND_WORDS;
+        match number / BAND_BITS {
+            0 => bit(self.locals, number),
+            band => band <= self.further_bands() && bit(self.band(band), number % BAND_BITS),
+        }
+    }
+
+    #[inline]
+    fn further_bands(self) -> usize {
+        self.bands.first().map_or(0, |&count| count as usize)
+    }
+
+    /// The words of a band other than the first.
+    #[cold]
+    fn band(self, band: usize) -> &'a [u32] {
+        let (runs, _) = self.bands[self.bands[band] as usize..self.bands[band + 1] as usize].as_chunks::<RUN_WORDS>();
+        &runs[runs.partition_point(|run| run[0] as usize <= self.number) - 1][1..]
     }
 }
 

@@ -81,12 +81,16 @@ impl Checker<'_> {
             }
             Some(Constant::Method { name_and_type, .. }) => {
                 self.describes("Method", name_and_type)?;
-                let (name, at) = (self.pool.name_and_type(name_and_type).0, self.pool.operands(name_and_type).0);
+                let ((name, descriptor), at) =
+                    (self.pool.name_and_type(name_and_type), self.pool.operands(name_and_type).0);
                 require!(
                     self,
                     !name.starts_with(b"<") || name == "<init>",
                     "Bad method name at constant pool index {at}"
                 );
+                if name == "<init>" && !descriptor.ends_with(b")V") {
+                    return Err(self.illegal_descriptor("Method", name, descriptor));
+                }
                 Ok(())
             }
             Some(Constant::MethodHandle { kind, member }) if !kind.is_field() => {
@@ -109,7 +113,12 @@ impl Checker<'_> {
         let (name, descriptor) = (self.pool.utf8(name), self.pool.utf8(descriptor));
         if descriptor.starts_with(b"(") {
             self.method_name(name)?;
-            self.method_descriptor(name, descriptor).map(drop)
+            let check = if self.rules.allows_any_initializer_type {
+                Self::any_method_descriptor
+            } else {
+                Self::method_descriptor
+            };
+            check(self, name, descriptor).map(drop)
         } else {
             self.field_name(name)?;
             self.field_descriptor(name, descriptor)

@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use crate::bytes::Reader;
 use crate::pool::tag;
-use crate::{Access, ErrorKind, FormatError, Pool, Utf8};
+use crate::{Access, ErrorKind, FormatError, Pool, Rules, Utf8};
 
 type Checked<T = ()> = Result<T, FormatError>;
 
@@ -31,14 +31,15 @@ macro_rules! require {
 use require;
 
 /// `reader` stands just after the constant pool.
-pub(crate) fn check<'a>(reader: Reader<'a>, pool: Pool<'a>, major: u16, name: Utf8<'a>) -> Checked {
-    Checker { reader, pool, major, name, access: Access(0), bootstrap_methods_used: 0 }.class()
+pub(crate) fn check<'a>(reader: Reader<'a>, pool: Pool<'a>, major: u16, name: Utf8<'a>, rules: Rules) -> Checked {
+    Checker { reader, pool, major, rules, name, access: Access(0), bootstrap_methods_used: 0 }.class()
 }
 
 struct Checker<'a> {
     reader: Reader<'a>,
     pool: Pool<'a>,
     major: u16,
+    rules: Rules,
     /// The expected name until the real one is known.
     name: Utf8<'a>,
     access: Access,

@@ -9,7 +9,7 @@ impl Checker<'_> {
     pub(super) fn class_name(&self, name: Utf8) -> Checked {
         let is_legal = match name.first() {
             Some(b'[') => self.after_type(&name)?.is_some_and(<[u8]>::is_empty),
-            _ => self.is_binary_name(&name),
+            _ => self.is_binary_name(&name) && !(self.rules.refuses_trailing_slash && name.ends_with(b"/")),
         };
         require!(self, is_legal, "Illegal class name \"{name}\"");
         Ok(())
@@ -37,6 +37,16 @@ impl Checker<'_> {
 
     /// Gives the slots that the parameters take.
     pub(super) fn method_descriptor(&self, name: Utf8, descriptor: Utf8) -> Checked<usize> {
+        let slots = self.any_method_descriptor(name, descriptor)?;
+        let has_forbidden_parameters = slots > 0 && name == "<clinit>" && self.major >= 51;
+        if name.starts_with(b"<") && (has_forbidden_parameters || !descriptor.ends_with(b")V")) {
+            return Err(self.illegal_descriptor("Method", name, descriptor));
+        }
+        Ok(slots)
+    }
+
+    /// The same, whether or not it suits the name.
+    pub(super) fn any_method_descriptor(&self, name: Utf8, descriptor: Utf8) -> Checked<usize> {
         let illegal = || self.illegal_descriptor("Method", name, descriptor);
         let (mut rest, mut slots) = (descriptor.strip_prefix(b"(").ok_or_else(illegal)?, 0);
         while let Some(after) = self.after_type(rest)? {
@@ -44,8 +54,8 @@ impl Checker<'_> {
             rest = after;
         }
         let is_legal = match rest.strip_prefix(b")").ok_or_else(illegal)? {
-            b"V" => slots == 0 || name != "<clinit>" || self.major < 51,
-            result => !name.starts_with(b"<") && self.after_type(result)?.is_some_and(<[u8]>::is_empty),
+            b"V" => true,
+            result => self.after_type(result)?.is_some_and(<[u8]>::is_empty),
         };
         if is_legal { Ok(slots) } else { Err(illegal()) }
     }

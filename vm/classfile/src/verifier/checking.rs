@@ -1,5 +1,7 @@
 //! Verification by type checking (JVMS 4.10.1): one walk, which compares frames with the declared ones.
 
+use std::ops::Range;
+
 use super::Hierarchy;
 use super::fault::Verdict;
 use super::frame::OVERFLOW;
@@ -8,9 +10,12 @@ use super::stack_map::Declared;
 use super::types::Type;
 use crate::bytecode::{Instruction, InvokeKind, decode};
 
+const ALL_SLOTS: Range<usize> = 0..usize::MAX;
+
 impl<H: Hierarchy> Method<'_, '_, H> {
     pub fn check_types(&mut self, catches: &[Catch]) -> Verdict<H> {
-        let frames = self.read_stack_map()?;
+        let mut declared_locals = Vec::new();
+        let frames = self.read_stack_map(&mut declared_locals)?;
         let mut upcoming = frames.iter().peekable();
         let (mut next, mut falls_in) = (0, true);
         while (next as usize) < self.code.bytes.len() {
@@ -39,20 +44,21 @@ impl<H: Hierarchy> Method<'_, '_, H> {
     }
 
     fn adopt(&mut self, declared: &Declared, falls_in: bool) -> Verdict<H> {
-        if falls_in && let Some(reason) = self.difference(declared, None, self.frame.this_uninitialized)? {
+        if falls_in && let Some(reason) = self.difference(declared, ALL_SLOTS, None, self.frame.this_uninitialized)? {
             return Err(self.explained("Instruction type does not match stack map", &reason));
         }
-        self.frame.locals.clear();
-        self.frame.locals.extend_from_slice(&declared.locals);
+        let same = self.frame.locals.iter().zip(declared.locals).take_while(|(old, new)| old == new).count();
+        self.note_change(same..self.frame.locals.len().max(declared.locals.len()));
+        self.frame.locals.truncate(same);
+        self.frame.locals.extend_from_slice(&declared.locals[same..]);
         self.frame.stack.clone_from(&declared.stack);
         self.frame.this_uninitialized = declared.this_uninitialized;
-        self.locals_changed = true;
         self.spend(declared.locals.len())
     }
 
     fn check_branch(&mut self, frames: &[Declared], target: u32) -> Verdict<H> {
         let declared = self.declared_at(frames, target)?;
-        if let Some(reason) = self.difference(declared, None, self.frame.this_uninitialized)? {
+        if let Some(reason) = self.difference(declared, ALL_SLOTS, None, self.frame.this_uninitialized)? {
             return Err(self.explained(&*format!("Inconsistent stackmap frames at branch target {target}"), &reason));
         }
         Ok(())
@@ -60,12 +66,14 @@ impl<H: Hierarchy> Method<'_, '_, H> {
 
     #[inline]
     fn check_handlers(&mut self, catches: &[Catch], frames: &[Declared], this_uninitialized: bool) -> Verdict<H> {
+        let changed_slots = std::mem::take(&mut self.changed_slots);
         for &(row, caught) in self.due_handlers(catches)? {
             if self.code.max_stack == 0 {
                 return Err(self.fault(OVERFLOW));
             }
             let declared = self.declared_at(frames, row.handler)?;
-            if let Some(reason) = self.difference(declared, Some(caught), this_uninitialized)? {
+            let slots = if row.start == self.bci { ALL_SLOTS } else { changed_slots.clone() };
+            if let Some(reason) = self.difference(declared, slots, Some(caught), this_uninitialized)? {
                 let what = format!("Stack map does not match the one at exception handler {}", row.handler);
                 return Err(self.explained(&*what, &reason));
             }
@@ -73,26 +81,28 @@ impl<H: Hierarchy> Method<'_, '_, H> {
         Ok(())
     }
 
-    fn declared_at<'f>(&self, frames: &'f [Declared], target: u32) -> Verdict<H, &'f Declared> {
+    fn declared_at<'f>(&self, frames: &'f [Declared<'f>], target: u32) -> Verdict<H, &'f Declared<'f>> {
         match frames.binary_search_by_key(&target, |frame| frame.bci) {
             Ok(number) => Ok(&frames[number]),
             Err(_) => Err(self.fault(&*format!("Expecting a stackmap frame at branch target {}", target as i32))),
         }
     }
 
-    /// Why the current frame does not fit a declared one. An exception that is `caught` replaces the stack.
+    /// Why the current frame does not fit a declared one, in those locals. An exception that is `caught` replaces the stack.
     fn difference(
         &mut self,
         to: &Declared,
+        locals: Range<usize>,
         caught: Option<Type>,
         this_uninitialized: bool,
     ) -> Verdict<H, Option<String>> {
-        self.spend(self.frame.locals.len() + to.locals.len() + to.stack.len())?;
+        let locals = locals.start.min(to.locals.len())..locals.end.min(to.locals.len());
+        self.spend(1 + locals.len() + to.stack.len())?;
         if to.stack.len() != if caught.is_some() { 1 } else { self.frame.stack.len() } {
             return Ok(Some("Current frame's stack size doesn't match stackmap.".into()));
         }
-        for (part, slots) in [("locals", &*to.locals), ("stack", &to.stack)] {
-            for (slot, &wanted) in slots.iter().enumerate() {
+        for (part, first, slots) in [("locals", locals.start, &to.locals[locals]), ("stack", 0, &to.stack)] {
+            for (slot, &wanted) in (first..).zip(slots) {
                 let found = match part {
                     "locals" => self.frame.local(slot),
                     _ => caught.unwrap_or_else(|| self.frame.stack[slot]),

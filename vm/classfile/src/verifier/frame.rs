@@ -134,15 +134,17 @@ impl<H: Hierarchy> Method<'_, '_, H> {
         }
         locals[last] = Type::SecondHalf;
         locals[slot] = value;
-        self.locals_changed = true;
+        self.note_change(slot.saturating_sub(1)..last + 2);
     }
 
     /// Changes every slot that holds `old`.
     pub fn replace(&mut self, old: Type, new: Type) -> Verdict<H> {
-        for (number, slot) in self.frame.locals.iter_mut().enumerate().filter(|(_, slot)| **slot == old) {
-            *slot = new;
-            self.calls.mark_used(number);
-            self.locals_changed = true;
+        for slot in 0..self.frame.locals.len() {
+            if self.frame.locals[slot] == old {
+                self.frame.locals[slot] = new;
+                self.calls.mark_used(slot);
+                self.note_change(slot..slot + 1);
+            }
         }
         self.frame.stack.iter_mut().filter(|slot| **slot == old).for_each(|slot| *slot = new);
         self.spend(self.frame.locals.len() + self.frame.stack.len())

@@ -105,6 +105,13 @@ impl<H: Hierarchy> Method<'_, '_, H> {
             Ok(())
         } else if !self.is_assignable(self.types.current, target)? {
             Err(self.fault("Bad invokespecial instruction: current class isn't assignable to reference class."))
+        } else if class.rules.inspects_special_targets {
+            if self.types.is_interface(target).map_err(super::VerifyError::Load)? {
+                return Err(self.fault(
+                    "Bad invokespecial instruction: interface method to invoke is not in a direct superinterface.",
+                ));
+            }
+            Ok(())
         } else if method.is_interface {
             Err(self
                 .fault("Bad invokespecial instruction: interface method reference is in an indirect superinterface."))

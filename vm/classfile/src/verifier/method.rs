@@ -1,5 +1,7 @@
 //! The state of one method's verification, and the checks that come before either driver.
 
+use std::ops::Range;
+
 use super::calls::Calls;
 use super::fault::Verdict;
 use super::frame::Frame;
@@ -10,7 +12,7 @@ use crate::bytes::{rows, u16_at};
 use crate::{ClassFile, Code, Handler, Member, Pool, Utf8, descriptor};
 
 /// A method may cost this many steps, each about one slot compared. The largest real ones stay far below it.
-const BUDGET: usize = 1 << 30;
+const BUDGET: usize = 1 << 31;
 /// What it costs to keep a slot, so that the budget bounds memory too.
 pub(super) const COST_OF_KEEPING: usize = 32;
 
@@ -34,6 +36,8 @@ pub(super) struct Method<'a, 't, H: Hierarchy> {
     pub calls: Calls,
     /// Whether the locals have changed since the handlers last saw them.
     pub locals_changed: bool,
+    /// Which of them may have.
+    pub changed_slots: Range<usize>,
     /// Room for a call's parameter types.
     pub parameters: Vec<Type>,
     is_static: bool,
@@ -59,6 +63,7 @@ impl<'a, 't, H: Hierarchy> Method<'a, 't, H> {
             frame: Frame::default(),
             calls: Calls::default(),
             locals_changed: true,
+            changed_slots: 0..0,
             parameters: Vec::new(),
             is_static: member.access.is_static(),
             is_start: vec![false; code.bytes.len()],
@@ -87,6 +92,13 @@ impl<'a, 't, H: Hierarchy> Method<'a, 't, H> {
     pub fn spend(&mut self, steps: usize) -> Verdict<H> {
         self.spent += steps;
         if self.spent <= BUDGET { Ok(()) } else { Err(self.fault("Method is too complex to verify")) }
+    }
+
+    #[inline]
+    pub fn note_change(&mut self, slots: Range<usize>) {
+        let earlier = if self.changed_slots.is_empty() { &slots } else { &self.changed_slots };
+        self.changed_slots = earlier.start.min(slots.start)..earlier.end.max(slots.end);
+        self.locals_changed = true;
     }
 
     fn find_instructions(&mut self) -> Verdict<H> {
@@ -164,7 +176,7 @@ impl<'a, 't, H: Hierarchy> Method<'a, 't, H> {
         &mut self,
         catches: &'c [Catch],
     ) -> Verdict<H, impl Iterator<Item = &'c Catch> + use<'c, H>> {
-        self.spend(catches.len())?;
+        self.spend(catches.len() / 4)?;
         let (bci, changed) = (self.bci, std::mem::take(&mut self.locals_changed));
         Ok(catches.iter().filter(move |(row, _)| row.covers(bci) && (changed || row.start == bci)))
     }

@@ -1,6 +1,6 @@
 //! Expands a StackMapTable (JVMS 4.7.4) into whole frames.
 
-use std::rc::Rc;
+use std::ops::Range;
 
 use super::fault::{Failure, Fault, Verdict};
 use super::method::{COST_OF_KEEPING, Method};
@@ -12,10 +12,9 @@ use crate::bytes::{Reader, Truncated};
 use crate::pool::tag;
 
 /// The frame declared for an instruction.
-pub(super) struct Declared {
+pub(super) struct Declared<'m> {
     pub bci: u32,
-    /// Shared with the frame before if they are the same.
-    pub locals: Rc<[Type]>,
+    pub locals: &'m [Type],
     pub stack: Vec<Type>,
     pub this_uninitialized: bool,
 }
@@ -30,21 +29,24 @@ struct Entry {
 
 impl<H: Hierarchy> Method<'_, '_, H> {
     /// The declared frames, in the order of the code. The current frame must be the initial one.
-    pub fn read_stack_map(&mut self) -> Verdict<H, Vec<Declared>> {
+    /// Their locals are kept in `all`, where each frame shares those of the one before as far as it can.
+    pub fn read_stack_map<'m>(&mut self, all: &'m mut Vec<Type>) -> Verdict<H, Vec<Declared<'m>>> {
         let Some(table) = self.code.attributes.find("StackMapTable").filter(|table| !table.is_empty()) else {
             return Ok(Vec::new());
         };
         let reader = &mut Reader::new(table);
         let count = self.read(reader.u16())?;
         let mut frames = Vec::with_capacity(table.len().min(count.into()));
-        let (mut locals, mut earliest): (Rc<[Type]>, _) = (self.frame.locals.as_slice().into(), 0);
+        all.clone_from(&self.frame.locals);
+        let (mut locals, mut earliest) = (0..all.len(), 0);
         let mut this_uninitialized = self.frame.this_uninitialized;
         for _ in 0..count {
-            let Entry { delta, locals: new_locals, stack } = self.read_frame(reader, &locals)?;
+            let Entry { delta, locals: new_locals, stack } = self.read_frame(reader, &all[locals.clone()])?;
             if let Some(new_locals) = new_locals {
-                self.spend(new_locals.len() * COST_OF_KEEPING)?;
                 this_uninitialized = new_locals.contains(&Type::UninitializedThis);
-                locals = new_locals.into();
+                let kept = all.len();
+                locals = share(all, locals.start, &new_locals);
+                self.spend(new_locals.len() + (all.len() - kept) * COST_OF_KEEPING)?;
             }
             let bci = earliest + u32::from(delta);
             if !self.starts_instruction(bci) {
@@ -54,9 +56,12 @@ impl<H: Hierarchy> Method<'_, '_, H> {
             }
             earliest = bci + 1;
             let this_uninitialized = this_uninitialized || stack.contains(&Type::UninitializedThis);
-            frames.push(Declared { bci, locals: Rc::clone(&locals), stack, this_uninitialized });
+            frames.push((locals.clone(), Declared { bci, locals: &[], stack, this_uninitialized }));
         }
-        if reader.is_at_end() { Ok(frames) } else { Err(self.unreadable("wrong attribute size")) }
+        if !reader.is_at_end() {
+            return Err(self.unreadable("wrong attribute size"));
+        }
+        Ok(frames.into_iter().map(|(locals, frame)| Declared { locals: &all[locals], ..frame }).collect())
     }
 
     fn read_frame(&mut self, reader: &mut Reader, previous: &[Type]) -> Verdict<H, Entry> {
@@ -126,4 +131,15 @@ impl<H: Hierarchy> Method<'_, '_, H> {
     fn damaged(&self, how: &str) -> Fault<H> {
         self.format_fault(&*format!("StackMapTable format error: {how}"))
     }
+}
+
+/// Finds or makes a place for `new` in `all`: at `start`, if what is there fits.
+fn share(all: &mut Vec<Type>, start: usize, new: &[Type]) -> Range<usize> {
+    let same = all[start..].iter().zip(new).take_while(|(old, new)| old == new).count();
+    if same == new.len() || start + same == all.len() {
+        all.extend_from_slice(&new[same..]);
+        return start..start + new.len();
+    }
+    all.extend_from_slice(new);
+    all.len() - new.len()..all.len()
 }

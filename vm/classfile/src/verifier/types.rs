@@ -217,6 +217,13 @@ impl<'a, H: Hierarchy> Types<'a, H> {
         })
     }
 
+    pub fn is_interface(&mut self, class: Type) -> Result<bool, H::Error> {
+        match class {
+            Type::Object(0, name) if name != Name::OBJECT => self.load(name).map(|it| self.hierarchy.is_interface(it)),
+            _ => Ok(false),
+        }
+    }
+
     /// The most specific type that both can be assigned to.
     pub fn merge(&mut self, known: Type, new: Type) -> Result<Type, H::Error> {
         Ok(match (known, new) {

@@ -21,13 +21,36 @@ fn methods_that_cost_too_much_are_noticed() {
     let is_affordable = |source: &str| {
         let bytes = assemble(source, 49);
         let class = parsed(&bytes).unwrap();
-        flow::is_affordable(class.pool(), bodies(&class).next().unwrap().1, b"()V", true)
+        flow::is_affordable(class.pool(), bodies(&class).next().unwrap().1, b"()V", true, 1 << 26)
     };
     assert!(is_affordable("max 1 2000 ; iconst_0 wide istore 1999w nop*60000 return"));
     assert!(is_affordable("max 65535 65535 ; nop*60000 return"));
+    assert!(is_affordable(&format!("a: nop*60000 b: return h: athrow\n{}", "catch a b h\n".repeat(10_000))));
     assert!(!is_affordable("max 1 65535 ; iconst_0 wide istore 65000w nop*60000 return"));
     assert!(!is_affordable("max 65535 1 ; iconst_0*60000 return"));
-    assert!(!is_affordable(&format!("a: nop*60000 b: return h: athrow\n{}", "catch a b h\n".repeat(10_000))));
+}
+
+#[test]
+fn thousands_of_locals_take_little_room() {
+    let slots = || (0..3000).map(|value| 3 * value);
+    let stores: String = slots().map(|slot| format!("aconst_null wide astore {slot}w ")).collect();
+    let loads: String = slots().map(|slot| format!("wide aload {slot}w pop ")).collect();
+    let flow = analysed(&format!("max 1 9000 ; {stores} {loads} return"));
+    assert!(flow.words().len() < 12_000 * 32, "{} words", flow.words().len());
+    assert_eq!(references(&flow, 5 * 1000), slots().take(1000).collect::<Vec<_>>());
+    assert_eq!(references(&flow, 5 * 5000), slots().skip(2000).collect::<Vec<_>>());
+    let state = flow.at(5 * 5000).unwrap();
+    assert_eq!([5997, 6000, 6001].map(|slot| state.is_live(slot)), [false, true, false]);
+}
+
+#[test]
+fn a_long_may_lie_in_two_bands() {
+    let source = "max 2 300 ; aconst_null wide astore 256w lconst_0 wide lstore 255w wide lload 255w return";
+    let flow = analysed_with(source, DeadReferences::Retained);
+    assert_eq!([5, 10].map(|bci| references(&flow, bci)), [vec![256], vec![]]);
+    assert!(
+        flow.at(10).unwrap().is_live(255) && flow.at(10).unwrap().is_live(256) && !flow.at(6).unwrap().is_live(256)
+    );
 }
 
 #[test]

@@ -6,7 +6,7 @@ use crate::{histogram, hprof};
 use rjava_heap::Space;
 use rjava_options::{Origin, Refusal};
 use rjava_runtime::Exception::IllegalArgument;
-use rjava_runtime::meta::arena;
+use rjava_runtime::meta::budget;
 use rjava_runtime::{Result, Thread, VM_NAME, VM_VERSION, gc, throw, vm};
 
 const fn switch(name: &'static str, description: &'static str) -> Parameter {
@@ -274,7 +274,7 @@ pub(crate) fn describe_heap() -> String {
         format!("  {name} space {}K, {:3}% used\n", it.committed >> 10, it.used * 100 / it.committed.max(1))
     };
     let [used, committed, reserved] =
-        [arena::used_bytes(), arena::committed_bytes(), arena::CAPACITY].map(|bytes| bytes >> 10);
+        [budget::used_bytes(), budget::used_bytes(), budget::reserved_bytes()].map(|bytes| bytes >> 10);
     [
         generation("young generation", eden.committed + survivor.committed, eden.used + survivor.used),
         space("eden", eden),

@@ -4,7 +4,7 @@ use super::{Registry, Unit};
 use attach_protocol::perf::{Counter, Text};
 use rjava_heap::Space;
 use rjava_runtime::gc::{self, Collection};
-use rjava_runtime::meta::arena;
+use rjava_runtime::meta::budget;
 use rjava_runtime::vm;
 
 const IDLE_CAUSE: &str = "No GC";
@@ -112,7 +112,8 @@ impl MemoryCounters {
 /// The survivor space that holds objects is always shown second.
 fn spaces() -> [Space; 5] {
     let usage = vm().heap.usage();
-    let metadata = Space { used: arena::used_bytes(), committed: arena::committed_bytes(), max: arena::CAPACITY };
+    let used = budget::used_bytes();
+    let metadata = Space { used, committed: used, max: budget::reserved_bytes() };
     [usage.eden, Space { used: 0, ..usage.survivor }, usage.survivor, usage.old, metadata]
 }
 

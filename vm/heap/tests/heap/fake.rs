@@ -47,11 +47,19 @@ pub static CLASSES: LazyLock<Classes> = LazyLock::new(|| {
 });
 
 fn class(shape: Shape, element_shift: u8, instance_bytes: u32, reference_runs: &'static [Run]) -> &'static Layout {
+    let is_watched = shape == Shape::Mirror;
     static NEXT: AtomicUsize = AtomicUsize::new(METADATA.start);
     let place = NEXT.fetch_add(header::CLASS_ALIGNMENT, Relaxed) as *mut Layout;
     // SAFETY: the place is mapped for good and used for nothing else.
     unsafe {
-        place.write(Layout { shape, element_shift, seen: AtomicBool::new(false), instance_bytes, reference_runs });
+        place.write(Layout {
+            shape,
+            element_shift,
+            seen: AtomicBool::new(false),
+            is_watched,
+            instance_bytes,
+            reference_runs,
+        });
         &*place
     }
 }
@@ -63,7 +71,7 @@ pub struct FakeRoots {
     pub loaders: Vec<Loader>,
 }
 
-/// `statics` is live as long as `object` is.
+/// `statics` is live as long as `object` is, whose class is watched.
 #[derive(Default)]
 pub struct Loader {
     pub object: Slot,
@@ -83,14 +91,13 @@ impl Roots for FakeRoots {
         }
     }
 
-    fn dependent(&mut self, is_live: &dyn Fn(Ref) -> bool, visit: &mut dyn FnMut(&Slot)) -> bool {
-        let mut found = false;
-        for loader in self.loaders.iter_mut().filter(|l| !l.reached && l.object.get().is_some_and(is_live)) {
-            (loader.reached, found) = (true, true);
+    fn dependent(&mut self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot)) {
+        let is_sighted = |object| sighted.contains(&object);
+        for loader in self.loaders.iter_mut().filter(|l| !l.reached && l.object.get().is_some_and(is_sighted)) {
+            loader.reached = true;
             visit(&loader.object);
             visit(&loader.statics);
         }
-        found
     }
 
     fn weak(&mut self, _full: bool, visit: &mut dyn FnMut(&Slot)) {

@@ -154,7 +154,8 @@ fn an_old_reference_holds_a_young_referent_until_a_full_collection() {
 #[test]
 fn loaders_live_through_other_loaders_and_through_finalization() {
     let mut vm = Vm::new(64 * MIB, 2);
-    let loaders = [0, 1, 2, 3].map(|id| pair(&vm, id, None));
+    let loaders =
+        [0, 1, 2, 3].map(|id| vm.allocate(CLASSES.mirror, 0).inspect(|&it| write(it, ID, id as usize)).unwrap());
     // Listed so that each is found only in a later round. The last holds itself, which does not count.
     let statics = [pair(&vm, 10, None), loaders[0], pair(&vm, 12, None), loaders[3]];
     for (object, statics) in loaders.into_iter().zip(statics) {

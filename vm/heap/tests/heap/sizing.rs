@@ -36,6 +36,35 @@ fn live_data_can_fill_the_heap_and_the_heap_recovers() {
     assert!(vm.count(true) < 40, "{} full collections", vm.count(true));
 }
 
+/// Allocates garbage and, if it `leaks`, a list in root 0. Returns whether a collection was futile before `most` full ones.
+fn becomes_futile(vm: &mut Vm, leaks: bool, most: usize) -> bool {
+    let mut full_collections = 0;
+    while full_collections < most {
+        while let Some(node) = vm.allocate(CLASSES.bytes, 200).and_then(|_| vm.allocate(CLASSES.pair, 0)) {
+            if leaks {
+                store(node, 8, vm.roots.strong[0].get());
+                vm.roots.strong[0].set(Some(node));
+            }
+        }
+        let outcome = vm.collect(Request { needed_bytes: 256, ..Request::default() });
+        if outcome.is_futile {
+            return true;
+        }
+        full_collections += usize::from(outcome.full);
+    }
+    false
+}
+
+#[test]
+fn collecting_is_futile_only_while_a_full_heap_keeps_filling() {
+    let mut vm = Vm::new(16 * MIB, 1);
+    vm.roots.strong.push(Slot::null());
+    let ballast = vm.make(CLASSES.bytes, 16 * MIB - 40_000);
+    vm.keep(ballast);
+    assert!(!becomes_futile(&mut vm, false, 20));
+    assert!(becomes_futile(&mut vm, true, 5));
+}
+
 #[test]
 fn one_array_can_take_the_whole_heap() {
     let mut vm = Vm::new(32 * MIB, 2);

@@ -33,7 +33,7 @@ impl Binding {
         let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
         let binding =
             Binding { builtin: builtins::find(method).copied(), function: 0.into(), kinds: domain.copy(&kinds) };
-        let address = std::ptr::from_ref(domain.store(binding)).expose_provenance();
+        let address = std::ptr::from_ref(domain.store_far(binding)).expose_provenance();
         let _ = method.data().native.compare_exchange(0, address, AcqRel, Acquire);
         Binding::of(method)
     }

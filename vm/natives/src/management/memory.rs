@@ -70,7 +70,7 @@ c_functions! {
 
     fn total_usage(t, of_heap: bool) -> Handle {
         let spaces = pools::current();
-        let sum = |size: &dyn Fn(Pool) -> usize| POOLS.into_iter().filter(|it| it.is_heap() == of_heap).map(size).sum();
+        let sum = |size: &dyn Fn(Pool) -> usize| POOLS.into_iter().filter(|it| it.is_heap() == of_heap).map(size).fold(0, usize::saturating_add);
         let total = Space {
             used: sum(&|pool| spaces[pool as usize].used),
             committed: sum(&|pool| spaces[pool as usize].committed),

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rjava_heap::{Space, Usage};
 use rjava_runtime::execution::code;
 use rjava_runtime::gc::{self, Collection};
-use rjava_runtime::meta::arena;
+use rjava_runtime::meta::budget;
 use rjava_runtime::vm;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -120,8 +120,8 @@ pub(super) fn last_report(is_full: bool) -> Option<Report> {
 }
 
 fn with_heap(heap: Usage) -> Spaces {
-    let limit = vm().options.flags.max_metaspace_size.min(arena::CAPACITY as u64) as usize;
-    let metadata = Space { used: arena::used_bytes(), committed: arena::committed_bytes().min(limit), max: limit };
+    let used = budget::used_bytes().min(budget::limit());
+    let metadata = Space { used, committed: used, max: budget::limit() };
     let code = Space {
         used: code::used_bytes(),
         committed: code::committed_bytes(),

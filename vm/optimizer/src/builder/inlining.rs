@@ -32,8 +32,8 @@ pub fn changes_current_thread(method: &Method) -> bool {
     method.class().name == "java/lang/VirtualThread"
         && method
             .attributes()
-            .annotation_types()
-            .any(|name| name == "Ljdk/internal/vm/annotation/ChangesCurrentThread;")
+            .annotations()
+            .any(|it| it.descriptor == "Ljdk/internal/vm/annotation/ChangesCurrentThread;")
 }
 
 fn needs_own_frame(method: &Method) -> bool {

@@ -2,19 +2,21 @@
 
 mod critical;
 mod idle;
+mod metadata;
 mod roots;
 mod unloading;
 
 use crate::errors::Exception::OutOfMemory;
 use crate::errors::SPARE_OUT_OF_MEMORY;
-use crate::meta::arena;
 use crate::threads::{Activity, World};
 use crate::{Class, Handle, Result, Thread, Thrown, known, vm};
 use parking_lot::{Condvar, Mutex};
-use rjava_heap::{Request, Usage};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use rjava_heap::{Outcome, Request, Usage};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+pub use metadata::collect_to_unload;
+pub(crate) use metadata::{make_room_for_linking, reserve_class};
 pub use roots::visit_all_roots;
 
 pub const ALLOCATION_FAILURE: &str = "Allocation Failure";
@@ -43,8 +45,6 @@ static TOTALS: Mutex<[Totals; 2]> = Mutex::new([Totals { count: 0, time: Duratio
 static REFERENCES_PENDING: Condvar = Condvar::new();
 /// The reference handler will wake by itself to see whether the VM is idle.
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
-/// The class metadata in use at which to look for classes to unload.
-static METADATA_THRESHOLD: AtomicU64 = AtomicU64::new(64 << 20);
 
 pub fn totals(full: bool) -> Totals {
     TOTALS.lock()[usize::from(full)]
@@ -73,48 +73,34 @@ pub(crate) fn stress(t: &mut Thread, class: &'static Class) {
 #[cold]
 pub(crate) fn allocate_slowly(t: &mut Thread, class: &'static Class, needed_bytes: usize) -> Result<usize> {
     let _keep_loaded = t.load(&class.mirror).map(|mirror| t.handle(mirror));
-    let (record, mut address) = (t.record(), None);
-    let mut allocate = || {
-        address = vm().heap.allocate(&record.tlab, needed_bytes);
-        if address.is_none() && record.details.is_deoptimizing.get() {
-            address = vm().heap.allocate_in_reserve(needed_bytes);
-        }
-        address.is_some()
-    };
-    // Another thread may have collected while this one waited for its turn.
-    if !t.details.is_reporting_exhaustion.get()
-        && let Some(world) = critical::stop_when_movable(t, &mut allocate)
-    {
-        let request = Request { needed_bytes, ..Request::default() };
-        let was_full = collect(t, &world, ALLOCATION_FAILURE, request);
-        let mut retry = |clear_soft| {
-            allocate()
-                || (collect(t, &world, ALLOCATION_FAILURE, Request { full: true, clear_soft, ..request }), false).1
-        };
-        let _ = (!was_full && retry(false)) || retry(true) || allocate();
-    }
+    let address = collect_and_allocate(t, needed_bytes);
     address.ok_or_else(|| throw_exhausted(t, "Java heap space"))
 }
 
-/// Called before each definition. Collects if metadata has grown much since classes were last unloaded.
-pub(crate) fn make_room_for_metadata(t: &mut Thread, bytes: usize) -> Result<()> {
-    let limit = vm().options.flags.max_metaspace_size.min(arena::CAPACITY as u64);
-    let needed = || (arena::used_bytes() + bytes) as u64;
-    if needed() > METADATA_THRESHOLD.load(Relaxed).min(limit) && crate::object::is_known() {
-        unload(t, "Metadata GC Threshold", needed() > limit);
-        METADATA_THRESHOLD.fetch_max(2 * needed(), Relaxed);
+/// Tries ever harder: as the policy likes, then the whole heap, then without what soft references hold.
+fn collect_and_allocate(t: &mut Thread, needed_bytes: usize) -> Option<usize> {
+    if t.details.is_reporting_exhaustion.get() {
+        return None;
     }
-    if needed() > limit { Err(throw_exhausted(t, "Metaspace")) } else { Ok(()) }
-}
-
-/// A full collection for the sake of what dead classes hold outside the heap.
-pub fn collect_to_unload(t: &mut Thread, cause: &'static str) {
-    unload(t, cause, false);
-}
-
-fn unload(t: &mut Thread, cause: &'static str, clear_soft: bool) {
-    if let Some(world) = critical::stop_when_movable(t, || false) {
-        collect(t, &world, cause, Request { full: true, clear_soft, needed_bytes: 8, ..Request::default() });
+    let (record, mut address) = (t.record(), None);
+    let allocate = || match vm().heap.allocate(&record.tlab, needed_bytes) {
+        None if record.details.is_deoptimizing.get() => vm().heap.allocate_in_reserve(needed_bytes),
+        address => address,
+    };
+    // Another thread may have collected while this one waited for its turn.
+    let has_succeeded = || {
+        address = allocate();
+        address.is_some()
+    };
+    let Some(world) = critical::stop_when_movable(t, has_succeeded) else { return address };
+    let mut request = Request { needed_bytes, ..Request::default() };
+    loop {
+        let outcome = collect(t, &world, ALLOCATION_FAILURE, request);
+        let address = if outcome.is_futile && !record.details.is_deoptimizing.get() { None } else { allocate() };
+        if address.is_some() || request.clear_soft {
+            return address;
+        }
+        request = Request { full: true, clear_soft: outcome.full, ..request };
     }
 }
 
@@ -135,19 +121,22 @@ pub(crate) fn throw_exhausted(t: &mut Thread, what: &str) -> Thrown {
     thrown
 }
 
-/// Returns whether it was a full collection.
-fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> bool {
+fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> Outcome {
     let (heap, started) = (&vm().heap, Instant::now());
     world.retire_buffers();
     let before = heap.usage();
     let soft_clock_ms = (started - vm().started).as_millis() as i64;
     // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
-    let full = unsafe { heap.collect(&mut roots::AllRoots::new(world), Request { soft_clock_ms, ..request }) }.full;
+    let outcome = unsafe { heap.collect(&mut roots::AllRoots(world), Request { soft_clock_ms, ..request }) };
+    let full = outcome.full;
     if full {
         unloading::unload_dead_domains();
+        metadata::note_unloading();
     }
     let soft = &known().soft_reference;
-    t.load(&soft.class.mirror).inspect(|statics| statics.write(soft.clock, soft_clock_ms));
+    if let Some(statics) = t.load(&soft.class.mirror) {
+        statics.write(soft.clock, soft_clock_ms);
+    }
 
     let mut totals = TOTALS.lock();
     let (number, duration, after) = (totals[0].count + totals[1].count, started.elapsed(), heap.usage());
@@ -167,7 +156,7 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
         );
     }
     vm().hooks.observer.collected(&collection);
-    full
+    outcome
 }
 
 /// Blocks the reference handler until a collection has found references for it. Meanwhile it looks out for idleness.

@@ -4,68 +4,59 @@
 //! its loader, or a mirror, instance or frame of one of its classes.
 
 use crate::execution::frames::{Frame, frames};
-use crate::meta::{Domain, domains};
+use crate::meta::{Domain, Loader, YOUNG_ROOTS, domains};
 use crate::object::{STRONG_GLOBALS, WEAK_GLOBALS, strings};
 use crate::threads::World;
-use crate::{Class, boot, errors, vm};
+use crate::{Obj, boot, errors, known, vm};
 use rjava_heap::{Ref, Roots, Slot};
 use std::sync::atomic::Ordering::Relaxed;
 
-pub(super) struct AllRoots<'w> {
-    world: &'w World,
-    undecided: Vec<&'static Domain>,
-    /// A young collection need not see them, and each would cost it a cache miss.
-    skips_old_mirrors: bool,
-}
-
-impl<'w> AllRoots<'w> {
-    pub fn new(world: &'w World) -> Self {
-        AllRoots { world, undecided: Vec::new(), skips_old_mirrors: true }
-    }
-}
+pub(super) struct AllRoots<'w>(pub &'w World);
 
 /// Every strong root, for a heap dump.
 pub fn visit_all_roots(world: &World, visit: &mut dyn FnMut(&Slot)) {
-    AllRoots { skips_old_mirrors: false, ..AllRoots::new(world) }.strong(false, visit);
+    visit_outside_domains(world, visit);
+    domains().iter().for_each(|domain| visit_domain(domain, visit));
 }
 
 impl Roots for AllRoots<'_> {
     fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
-        [&errors::SPARE_OUT_OF_MEMORY, &boot::SYSTEM_GROUP, &boot::MAIN_GROUP].into_iter().for_each(&mut *visit);
-        STRONG_GLOBALS.visit(visit);
-        self.world.threads().iter().for_each(|thread| thread.visit_roots(visit));
-        for &domain in domains().iter() {
-            if full && !domain.permanent && domain.pins.load(Relaxed) == 0 {
-                domain.live.store(false, Relaxed);
-                domain.contents.lock().classes.iter().for_each(|class| class.layout.seen.store(false, Relaxed));
-                self.undecided.push(domain);
-            } else {
-                visit_domain(domain, self.skips_old_mirrors && !full, visit);
-            }
+        visit_outside_domains(self.0, visit);
+        if !full {
+            return visit_young_roots(visit);
         }
-        if !self.undecided.is_empty() {
-            let running = self.world.threads().iter().flat_map(|thread| frames(thread));
-            running.flat_map(Frame::classes).for_each(|class| class.layout.seen.store(true, Relaxed));
+        // A full collection leaves nothing young.
+        *YOUNG_ROOTS.lock() = Vec::new();
+        let mut any_in_doubt = false;
+        for &domain in domains().iter() {
+            if domain.permanent || domain.pins.load(Relaxed) != 0 {
+                visit_domain(domain, visit);
+                continue;
+            }
+            domain.live.store(false, Relaxed);
+            domain.contents.lock().classes.iter().for_each(|class| class.layout.seen.store(false, Relaxed));
+            any_in_doubt = true;
+        }
+        if any_in_doubt {
+            let running = self.0.threads().iter().flat_map(|thread| frames(thread));
+            running.flat_map(Frame::classes).for_each(|class| revive(class.domain, visit));
         }
     }
 
-    fn dependent(&mut self, is_live: &dyn Fn(Ref) -> bool, visit: &mut dyn FnMut(&Slot)) -> bool {
-        let holds_live = |slot: &Slot| slot.get().is_some_and(is_live);
-        let is_in_use = |domain: &mut &'static Domain| {
-            domain.loader().is_some_and(|loader| holds_live(loader.object))
-                || domain
-                    .contents
-                    .lock()
-                    .classes
-                    .iter()
-                    .any(|class| class.layout.seen.load(Relaxed) || holds_live(&class.mirror))
-        };
-        let found: Vec<_> = self.undecided.extract_if(.., is_in_use).collect();
-        for domain in &found {
-            domain.live.store(true, Relaxed);
-            visit_domain(domain, false, visit);
+    fn dependent(&mut self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot)) {
+        for &raw in sighted {
+            // SAFETY: marking has found the object, and nothing has moved yet.
+            let object = unsafe { Obj::from_raw(raw) };
+            let class = object.class();
+            revive(class.domain, visit);
+            if class == known().class.class {
+                revive(object.mirrored().domain, visit);
+            } else if class.layout.is_watched
+                && let Some(loader) = Loader::if_made(object)
+            {
+                revive(loader.domain, visit);
+            }
         }
-        !found.is_empty()
     }
 
     fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
@@ -74,11 +65,29 @@ impl Roots for AllRoots<'_> {
     }
 }
 
-fn visit_domain(domain: &Domain, skips_old_mirrors: bool, visit: &mut dyn FnMut(&Slot)) {
-    let mut contents = domain.contents.lock();
-    let is_old = |class: &&&Class| class.mirror.get().is_some_and(|mirror| vm().heap.is_old(mirror));
-    contents.old_mirrors += contents.classes[contents.old_mirrors..].iter().take_while(is_old).count();
-    let skipped = if skips_old_mirrors { contents.old_mirrors } else { 0 };
-    contents.classes[skipped..].iter().for_each(|class| visit(&class.mirror));
+fn visit_outside_domains(world: &World, visit: &mut dyn FnMut(&Slot)) {
+    [&errors::SPARE_OUT_OF_MEMORY, &boot::SYSTEM_GROUP, &boot::MAIN_GROUP].into_iter().for_each(&mut *visit);
+    STRONG_GLOBALS.visit(visit);
+    world.threads().iter().for_each(|thread| thread.visit_roots(visit));
+}
+
+fn visit_young_roots(visit: &mut dyn FnMut(&Slot)) {
+    let mut roots = YOUNG_ROOTS.lock();
+    roots.retain(|slot| slot.get().is_some_and(|object| !vm().heap.is_old(object)));
+    roots.sort_unstable_by_key(|&slot| std::ptr::from_ref(slot));
+    roots.dedup_by_key(|slot| std::ptr::from_ref(*slot));
+    roots.iter().copied().for_each(visit);
+}
+
+fn revive(domain: &Domain, visit: &mut dyn FnMut(&Slot)) {
+    if !domain.is_live() {
+        domain.live.store(true, Relaxed);
+        visit_domain(domain, visit);
+    }
+}
+
+fn visit_domain(domain: &Domain, visit: &mut dyn FnMut(&Slot)) {
+    let contents = domain.contents.lock();
+    contents.classes.iter().for_each(|class| visit(&class.mirror));
     contents.root_blocks.iter().copied().flatten().for_each(visit);
 }

@@ -1,9 +1,13 @@
 //! Freeing the classes, modules and loaders that a full collection has found dead.
 
 use crate::loading::constraints;
-use crate::meta::domains;
+use crate::meta::budget::Storage;
+use crate::meta::{domains, modules};
 use crate::vm;
 use std::sync::atomic::Ordering::Relaxed;
+
+/// So many leave tens of mebibytes free in the C heap.
+const MANY_DOMAINS: usize = 50_000;
 
 /// The world is stopped.
 pub(super) fn unload_dead_domains() {
@@ -12,8 +16,11 @@ pub(super) fn unload_dead_domains() {
         return;
     }
     let classes: Vec<_> = dead.iter().flat_map(|domain| domain.classes()).collect();
-    vm().hooks.compiler.inspect(|compiler| compiler.classes_unloading(&classes));
+    if let Some(compiler) = vm().hooks.compiler {
+        compiler.classes_unloading(&classes);
+    }
     constraints::forget_dead_loaders();
+    modules::forget_modules_of(dead.iter().filter_map(|domain| domain.loader()));
     for class in classes.iter().filter(|class| !class.is_array()) {
         vm().statistics.classes_unloaded.fetch_add(1, Relaxed);
         vm().statistics.class_bytes_unloaded.fetch_add(class.bytes.len() as u64, Relaxed);
@@ -21,7 +28,10 @@ pub(super) fn unload_dead_domains() {
             vm().log("class,unload", format_args!("unloading class {class}"));
         }
     }
-    for domain in dead {
+    // All memory goes back at once, in large pieces.
+    let mut freed = Storage::default();
+    for &domain in &dead {
+        freed.absorb(&mut domain.contents.lock().storage);
         // SAFETY: each was leaked from a box when it was made, and nothing live refers to a dead domain or its parts.
         unsafe {
             if let Some(loader) = domain.loader() {
@@ -31,6 +41,9 @@ pub(super) fn unload_dead_domains() {
             }
             free(domain);
         }
+    }
+    if dead.len() > MANY_DOMAINS {
+        super::idle::trim_c_heap();
     }
 }
 

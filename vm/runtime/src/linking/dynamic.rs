@@ -2,12 +2,12 @@
 //! constants (JVMS 5.4.3.5, 5.4.3.6).
 
 use super::access::check_class_access;
-use super::pool::{self, failing_consistently};
-use super::{direct, handles, resolve_field, resolve_method};
+use super::outcome::{Place, resolve_once};
+use super::{direct, handles, pool, resolve_field, resolve_method};
 use crate::errors::Exception::Internal;
-use crate::meta::{Linkage, address_of};
+use crate::meta::{DynamicSite, Linkage};
 use crate::object::boxes;
-use crate::{Class, Handle, Method, Result, Thread, Value, known, loading, throw};
+use crate::{Class, Handle, Method, Result, Thread, Value, gc, known, loading, throw};
 use rjava_classfile::{Constant, Kind, MemberRef, ReferenceKind, descriptor};
 
 const NATIVES: &str = "java/lang/invoke/MethodHandleNatives";
@@ -19,13 +19,22 @@ pub fn call_site(t: &mut Thread, method: &'static Method, bci: u32, index: u16) 
     if let Some(linkage) = site.linkage.get() {
         return Ok(linkage);
     }
-    let linkage =
-        failing_consistently(t, method.class(), address_of(site), index, |t| link_call_site(t, method.class(), index))?;
-    Ok(site.linkage.publish(linkage))
+    resolve_once(t, method.class(), site, index, |t| link_call_site(t, method.class(), index))
+}
+
+impl Place<&'static Linkage> for DynamicSite {
+    fn success(&self) -> Option<&'static Linkage> {
+        self.linkage.get()
+    }
+
+    fn set_success(&self, linkage: &'static Linkage) {
+        self.linkage.set(Some(linkage));
+    }
 }
 
 #[cold]
 fn link_call_site(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'static Linkage> {
+    gc::make_room_for_linking(t)?;
     if let Some(linkage) = direct::link(t, user, index)? {
         linkage.adapter.class().initialize(t)?;
         user.domain.keep_alive(t, linkage.adapter.class());
@@ -43,6 +52,7 @@ pub(super) fn link_handle_call(
     member: MemberRef<'_>,
 ) -> Result<&'static Linkage> {
     t.scope(|t| {
+        gc::make_room_for_linking(t)?;
         let (name, kind) = (t.intern_mutf8(&member.name)?, method_type(t, user, &member.descriptor)?);
         let appendix = t.new_array(known().object.class, 1)?;
         let descriptor = "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";

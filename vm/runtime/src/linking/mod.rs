@@ -5,6 +5,7 @@ mod describe;
 mod direct;
 pub mod dynamic;
 pub mod handles;
+mod outcome;
 pub mod pool;
 mod resolve;
 mod select;

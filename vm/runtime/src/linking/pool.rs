@@ -13,15 +13,16 @@
 //! The methods of `Resolved` only read. The functions of the same names resolve, and so may reach a safepoint.
 
 use super::access::check_class_access;
+use super::outcome::{Place, resolve_once};
 use super::{dynamic, handles, resolve_field, resolve_method, select_special};
-use crate::errors::Exception::{IllegalAccessError, IncompatibleClassChange, Linkage as LinkageError};
+use crate::errors::Exception::{IllegalAccessError, IncompatibleClassChange};
 use crate::meta::{Linkage, Resolved, address_of, record_at};
 use crate::object::boxes;
-use crate::{Class, Field, Handle, Method, Result, Thread, known, loading, throw};
+use crate::{Class, Field, Method, Result, Thread, gc, loading, throw};
 use rjava_classfile::{Constant, Kind};
 use rjava_heap::Slot;
 use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub mod tag {
     pub const MASK: u32 = 7;
@@ -145,43 +146,30 @@ pub fn class(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'stati
 
 #[cold]
 fn resolve_class(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'static Class> {
-    let class = failing_consistently(t, user, address_of(entry(user, index)), index, |t| {
+    resolve_once(t, user, entry(user, index), index, |t| {
         let class = loading::load_for(t, user, &user.pool.class_name(index))?;
         check_class_access(t, user, class).map(|()| class)
-    })?;
-    keep(&entry(user, index).first, class, 0);
-    Ok(class)
+    })
 }
 
-/// Runs a resolution, unless one with the same key has failed with a `LinkageError`: that is then thrown again.
-pub(super) fn failing_consistently<R>(
-    t: &mut Thread,
-    user: &Class,
-    key: u32,
-    index: u16,
-    resolve: impl FnOnce(&mut Thread) -> Result<R>,
-) -> Result<R> {
-    t.scope(|t| {
-        let earlier = user.domain.contents.lock().failures.get(&key).copied();
-        if let Some(earlier) = earlier.and_then(Handle::of_root) {
-            let (message, cause) =
-                (earlier.field(t, known().throwable.message), earlier.field(t, known().throwable.cause));
-            let message = match (message, user.pool.get(index)) {
-                (None, Some(Constant::Dynamic { name_and_type, .. })) => {
-                    Some(t.new_string_mutf8(&user.pool.name_and_type(name_and_type).0)?)
-                }
-                _ => message,
-            };
-            let error = t.new_throwable(earlier.class(t), message, cause.filter(|cause| !cause.is_same(t, earlier)))?;
-            return Err(t.rethrow(error));
-        }
-        resolve(t).inspect_err(|_| {
-            if t.is_pending(LinkageError) {
-                let root = user.domain.new_root(t.pending_exception());
-                user.domain.contents.lock().failures.entry(key).or_insert(root);
-            }
-        })
-    })
+impl Place<&'static Class> for Resolved {
+    fn success(&self) -> Option<&'static Class> {
+        self.class()
+    }
+
+    fn set_success(&self, class: &'static Class) {
+        keep(&self.first, class, 0);
+    }
+}
+
+impl Place<&'static Slot> for Resolved {
+    fn success(&self) -> Option<&'static Slot> {
+        self.root()
+    }
+
+    fn set_success(&self, root: &'static Slot) {
+        keep(&self.first, root, 0);
+    }
 }
 
 #[inline]
@@ -342,17 +330,14 @@ pub fn constant_root(t: &mut Thread, user: &'static Class, index: u16) -> Result
 
 #[cold]
 fn resolve_constant(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'static Slot> {
-    let entry = entry(user, index);
-    let root = failing_consistently(t, user, address_of(entry), index, |t| {
+    resolve_once(t, user, entry(user, index), index, |t| {
+        gc::make_room_for_linking(t)?;
         let object = match user.pool.get(index) {
             Some(Constant::String(text)) => Some(t.intern_mutf8(&user.pool.utf8(text))?),
             _ => dynamic::create_constant(t, user, index)?,
         };
         Ok(user.domain.new_root(object.map(|object| object.get(t))))
-    })?;
-    // Threads that race must all use the same object.
-    let _ = entry.first.compare_exchange(0, address_of(root), AcqRel, Acquire);
-    Ok(entry.root().unwrap_or(root))
+    })
 }
 
 /// Makes a string constant that is not yet resolved stand for any object.

@@ -2,9 +2,10 @@
 
 use super::{mirror, tables};
 use crate::errors::Exception::IllegalArgument;
+use crate::meta::budget::{Demand, Priority, Shortage, Storage};
 use crate::meta::{ClassState, Link, Origin};
 use crate::object::Known;
-use crate::{Class, Result, Thread, known, set_root, vm};
+use crate::{Class, Result, Thread, gc, known, set_root, vm};
 use rjava_classfile::{Access, AttributesAt, Kind, Pool, Utf8};
 use rjava_heap::{ARRAY_BASE_OFFSET, Layout, Shape};
 
@@ -21,11 +22,16 @@ impl Class {
             return Err(t.throw_bare(IllegalArgument));
         }
         let _keep_loaded = self.handle(t);
-        let class = array_record(known(), self);
-        set_root(&class.mirror, mirror::create(t, class, None)?.get(t));
+        let (mut storage, address) = gc::reserve_class(t, array_demand(known(), self))?;
+        let class = array_record(known(), self, &mut storage, address);
+        let mirror = mirror::create(t, class, None)?;
+        // Other threads can use the class from the moment that it is published.
+        set_root(&class.mirror, mirror.get(t));
         let winner = self.array.publish(class);
         if winner == class {
-            self.domain.contents.lock().classes.push(class);
+            self.domain.adopt(class, storage, Some(mirror.get(t)));
+        } else {
+            t.disown_mirror(mirror);
         }
         Ok(winner)
     }
@@ -33,29 +39,48 @@ impl Class {
 
 /// While the VM starts, before there are mirrors.
 pub(crate) fn create_array(known: &Known, component: &'static Class) -> &'static Class {
-    let class = component.array.publish(array_record(known, component));
-    class.domain.contents.lock().classes.push(class);
+    let (mut storage, address) = reserve_at_start(array_demand(known, component));
+    let class = component.array.publish(array_record(known, component, &mut storage, address));
+    class.domain.adopt(class, storage, None);
     class
 }
 
 /// While the VM starts, before there are mirrors.
 pub(crate) fn create_primitive(kind: Kind) -> &'static Class {
     let record = Class { kind, ..blank(kind.name().as_bytes(), Access::PUBLIC) };
-    let domain = record.domain;
-    // SAFETY: allocated here, for no vtable.
-    let class = unsafe { tables::place_class(tables::allocate_class(domain, 0), record, std::iter::empty()) };
-    domain.contents.lock().classes.push(class);
+    let demand = Demand { record: tables::record_bytes(0), near: 0, far: 0, priority: Priority::Running };
+    let (storage, address) = reserve_at_start(demand);
+    // SAFETY: reserved here, for no vtable.
+    let class = unsafe { tables::place_class(address, record, std::iter::empty()) };
+    class.domain.adopt(class, storage, None);
     class
 }
 
-fn array_record(known: &Known, component: &'static Class) -> &'static Class {
+fn reserve_at_start(demand: Demand) -> (Storage, usize) {
+    let fail = |Shortage(space)| crate::boot::fail(&format!("java.lang.OutOfMemoryError: {space}"));
+    Storage::for_class(demand).unwrap_or_else(fail)
+}
+
+fn array_demand(known: &Known, component: &Class) -> Demand {
+    let interfaces = [known.cloneable.class, known.serializable.class];
+    Demand {
+        record: tables::record_bytes(known.object.class.vtable().len()),
+        near: tables::itable_bytes(&interfaces, true),
+        far: size_of_val(&interfaces) + component.name.len() + "[L;".len(),
+        priority: Priority::Running,
+    }
+}
+
+/// The storage and the address are for its [`array_demand`].
+fn array_record(known: &Known, component: &'static Class, storage: &mut Storage, address: usize) -> &'static Class {
     let (object, domain) = (known.object.class, component.domain);
-    let interfaces = domain.copy(&[known.cloneable.class, known.serializable.class]);
-    let blank = blank(domain.copy(&[b"[", &component.descriptor()[..]].concat()), component.access.0 & Access::PUBLIC);
+    let interfaces = storage.far.copy(&[known.cloneable.class, known.serializable.class]);
+    let name = storage.far.copy(&[b"[", &component.descriptor()[..]].concat());
+    let blank = blank(name, component.access.0 & Access::PUBLIC);
     let shape = if component.is_primitive() { Shape::PrimitiveArray } else { Shape::ReferenceArray };
     let record = Class {
         layout: Layout { shape, element_shift: component.kind.bytes().ilog2() as u8, ..blank.layout },
-        itables: tables::itables(domain, None, interfaces, true),
+        itables: tables::itables(&mut storage.near, interfaces, true),
         component: Link::new(Some(component)),
         super_class: Link::new(Some(object)),
         depth: 1,
@@ -66,8 +91,7 @@ fn array_record(known: &Known, component: &'static Class) -> &'static Class {
         module: component.module,
         ..blank
     };
-    let address = tables::allocate_class(domain, object.vtable().len());
-    // SAFETY: allocated here, for that vtable.
+    // SAFETY: the demand was for that vtable.
     unsafe { tables::place_class(address, record, object.vtable().iter().filter_map(Link::get)) }
 }
 
@@ -78,6 +102,7 @@ fn blank(name: &'static [u8], visibility: u16) -> Class {
             shape: Shape::Instance,
             element_shift: 0,
             seen: false.into(),
+            is_watched: false,
             instance_bytes,
             reference_runs: &[],
         },

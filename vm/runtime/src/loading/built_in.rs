@@ -4,7 +4,8 @@
 //! The first class of each package still goes through the loader, which notes the package and makes its protection
 //! domain. The others are defined like that one.
 
-use super::{Definition, define, has_security_manager, package_of};
+use super::package_access::has_security_manager;
+use super::{Definition, define, package_of};
 use crate::{Class, Loader, Result, Thread, known, vm};
 
 /// `None` if the loader has to be asked after all.

@@ -4,12 +4,64 @@ use crate::errors::Exception::Linkage;
 use crate::{Class, Loader, Thread, Thrown, linking};
 use parking_lot::Mutex;
 use rjava_classfile::descriptor;
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
-type Group = Vec<&'static Loader>;
+/// By class name. The lock also orders all changes to dictionaries.
+static AGREEMENTS: Mutex<BTreeMap<Box<[u8]>, Agreements>> = Mutex::new(BTreeMap::new());
 
-/// For each name, the sets of loaders that must agree on it. The lock also orders all changes to dictionaries.
-static GROUPS: Mutex<BTreeMap<Box<[u8]>, Vec<Group>>> = Mutex::new(BTreeMap::new());
+/// The sets of loaders that must agree on one name.
+#[derive(Default)]
+struct Agreements {
+    groups: Vec<Group>,
+    numbers: FxHashMap<&'static Loader, usize>,
+}
+
+#[derive(Default)]
+struct Group {
+    /// Empty if it has been merged into another.
+    members: Vec<&'static Loader>,
+    /// What the name means, once any member knows.
+    class: Option<&'static Class>,
+}
+
+impl Agreements {
+    fn group_of(&mut self, loader: &'static Loader) -> Option<&mut Group> {
+        self.numbers.get(loader).map(|&number| &mut self.groups[number])
+    }
+
+    /// Puts a newcomer in a group of its own.
+    fn number_of(&mut self, loader: &'static Loader, name: &[u8]) -> usize {
+        *self.numbers.entry(loader).or_insert_with(|| {
+            self.groups.push(Group { members: vec![loader], class: loader.find(name) });
+            self.groups.len() - 1
+        })
+    }
+
+    /// False if they disagree already. The smaller group moves, so that no loader moves often.
+    fn merge(&mut self, mut numbers: [usize; 2]) -> bool {
+        numbers.sort_unstable_by_key(|&number| self.groups[number].members.len());
+        let Ok([small, large]) = self.groups.get_disjoint_mut(numbers) else { return true };
+        if small.class.zip(large.class).is_some_and(|(one, other)| one != other) {
+            return false;
+        }
+        let Group { members, class } = std::mem::take(small);
+        self.numbers.extend(members.iter().map(|&loader| (loader, numbers[1])));
+        large.members.extend(members);
+        large.class = large.class.or(class);
+        true
+    }
+
+    fn forget_dead_loaders(&mut self, name: &[u8]) {
+        self.groups.retain_mut(|group| {
+            group.members.retain(|loader| loader.domain.is_live());
+            group.class = group.members.iter().find_map(|loader| loader.find(name));
+            group.members.len() > 1
+        });
+        let numbered = self.groups.iter().enumerate();
+        self.numbers = numbered.flat_map(|(number, group)| group.members.iter().map(move |&it| (it, number))).collect();
+    }
+}
 
 pub(super) enum Conflict {
     /// The loader already knows another class by that name.
@@ -41,16 +93,16 @@ impl Conflict {
 
 /// Notes the loader as an initiating loader of the class.
 pub(super) fn record(loader: &'static Loader, class: &'static Class) -> Result<(), Conflict> {
-    let groups = GROUPS.lock();
+    let mut all = AGREEMENTS.lock();
     let name = class.name.0;
     if let Some(other) = loader.find(name).filter(|&other| other != class) {
         return Err(Conflict::Duplicate(other));
     }
-    let group = groups.get(name).and_then(|groups| groups.iter().find(|group| group.contains(&loader)));
-    if let Some(other) =
-        group.and_then(|group| group.iter().find_map(|member| member.find(name))).filter(|&it| it != class)
-    {
-        return Err(Conflict::Constraint(other));
+    if let Some(group) = all.get_mut(name).and_then(|agreements| agreements.group_of(loader)) {
+        let agreed = *group.class.get_or_insert(class);
+        if agreed != class {
+            return Err(Conflict::Constraint(agreed));
+        }
     }
     loader.dictionary.write().insert(name, class);
     Ok(())
@@ -80,29 +132,18 @@ pub(crate) fn require<'a>(
 }
 
 fn join(first: &'static Loader, second: &'static Loader, name: &[u8]) -> bool {
-    let mut all = GROUPS.lock();
+    let mut all = AGREEMENTS.lock();
     if let (Some(one), Some(other)) = (first.find(name), second.find(name)) {
         return one == other;
     }
-    let groups = all.entry(name.into()).or_default();
-    let is_involved = |group: &Vec<&'static Loader>| group.contains(&first) || group.contains(&second);
-    let mut joined: Vec<&'static Loader> =
-        groups.iter().filter(|group| is_involved(group)).flatten().copied().collect();
-    let newcomers: Vec<_> = [first, second].into_iter().filter(|loader| !joined.contains(loader)).collect();
-    joined.extend(newcomers);
-    let mut classes = joined.iter().filter_map(|loader| loader.find(name));
-    if classes.next().is_some_and(|one| classes.any(|other| other != one)) {
-        return false;
-    }
-    groups.retain(|group| !is_involved(group));
-    groups.push(joined);
-    true
+    let agreements = all.entry(name.into()).or_default();
+    let numbers = [first, second].map(|loader| agreements.number_of(loader, name));
+    agreements.merge(numbers)
 }
 
 pub(crate) fn forget_dead_loaders() {
-    GROUPS.lock().retain(|_, groups| {
-        groups.iter_mut().for_each(|group| group.retain(|loader| loader.domain.is_live()));
-        groups.retain(|group| group.len() > 1);
-        !groups.is_empty()
+    AGREEMENTS.lock().retain(|name, agreements| {
+        agreements.forget_dead_loaders(name);
+        !agreements.groups.is_empty()
     });
 }

@@ -1,8 +1,11 @@
 //! Where fields lie: references together, then the other fields from wide to narrow, with gaps filled.
+//!
+//! Fields that are `@Contended` follow in groups, with padding between them and after the last.
 
-use crate::meta::{Domain, Link};
+use crate::meta::budget::Storage;
+use crate::meta::{Link, annotation_name};
 use crate::object::injected_fields;
-use crate::{Class, Field};
+use crate::{Class, Field, Loader, vm};
 use rjava_classfile::{Access, AttributesAt, ClassFile, Kind, Pool, Utf8};
 use rjava_heap::{Layout, REFERENCE_BYTES, Run, Shape};
 use std::ops::Range;
@@ -19,14 +22,25 @@ pub(super) struct Fields {
     pub end: u32,
 }
 
+/// About what [`lay_out`] stores: near, then far.
+pub(super) fn bytes_needed(file: &ClassFile<'_>, loader: &Loader, parent: Option<&Class>) -> (usize, usize) {
+    let fields = file.fields.len() + injected_fields(boot_name(file, loader)).len();
+    let runs = if fields == 0 { 0 } else { 2 + parent.map_or(0, |parent| parent.layout.reference_runs.len()) };
+    (fields * size_of::<Field>(), runs * size_of::<Run>())
+}
+
+fn boot_name<'f>(file: &'f ClassFile<'_>, loader: &Loader) -> &'f [u8] {
+    if loader.is_boot() { file.name().0 } else { b"" }
+}
+
 pub(super) fn lay_out(
-    domain: &Domain,
+    storage: &mut Storage,
     pool: Pool<'static>,
     file: &ClassFile<'_>,
-    is_boot: bool,
+    loader: &Loader,
     parent: Option<&Class>,
 ) -> Fields {
-    let boot_name = if is_boot { file.name().0 } else { b"" };
+    let boot_name = boot_name(file, loader);
     let field = |access, name, descriptor: Utf8<'static>, attributes_at, is_injected| {
         let kind = Kind::of_descriptor(&descriptor);
         Field { offset: 0, class: Link::default(), access, kind, is_injected, attributes_at, name, descriptor }
@@ -41,10 +55,8 @@ pub(super) fn lay_out(
     });
     let mut all: Vec<Field> = declared.chain(injected).collect();
 
-    let end = place(
-        all.iter_mut().filter(|field| !field.access.is_static()),
-        parent.map_or(HEADER_BYTES, |it| it.fields_end),
-    );
+    let start = parent.map_or(HEADER_BYTES, |it| it.fields_end);
+    let end = place_instance_fields(&mut all, pool, file.attributes, loader, start);
     let instance_bytes = end.next_multiple_of(8);
     let shape = match boot_name {
         b"java/lang/Class" => Shape::Mirror,
@@ -74,9 +86,46 @@ pub(super) fn lay_out(
             _ => runs.push(Run { offset, count: 1 }),
         }
     }
-    let reference_runs = if offsets.is_empty() { inherited } else { domain.copy(&runs) };
-    let layout = Layout { shape, element_shift: 0, seen: false.into(), instance_bytes, reference_runs };
-    Fields { all: domain.store_all(all), layout, end }
+    let reference_runs = if offsets.is_empty() { inherited } else { storage.far.copy(&runs) };
+    // Each of these keeps a domain alive.
+    let is_watched = matches!(boot_name, b"java/lang/Class" | b"java/lang/ClassLoader")
+        || parent.is_some_and(|it| it.layout.is_watched);
+    let layout = Layout { shape, element_shift: 0, seen: false.into(), is_watched, instance_bytes, reference_runs };
+    Fields { all: storage.near.store_all(all), layout, end }
+}
+
+/// Returns where a subclass's fields may start.
+fn place_instance_fields(all: &mut [Field], pool: Pool<'_>, class: AttributesAt, loader: &Loader, start: u32) -> u32 {
+    let flags = &vm().options.flags;
+    let fields = all.iter_mut().filter(|field| !field.access.is_static());
+    if !flags.enable_contended || flags.restrict_contended && !loader.privileged {
+        return place(fields, start);
+    }
+    let (mut plain, mut groups) = (Vec::new(), Vec::<(Utf8<'_>, Vec<&mut Field>)>::new());
+    for field in fields {
+        let group = if field.is_injected { None } else { contention_group(pool, field.attributes_at) };
+        let Some(name) = group else {
+            plain.push(field);
+            continue;
+        };
+        match groups.iter_mut().find(|(other, _)| !name.is_empty() && *other == name) {
+            Some((_, members)) => members.push(field),
+            None => groups.push((name, vec![field])),
+        }
+    }
+    let padding = flags.contended_padding_width.next_multiple_of(8);
+    let is_contended = contention_group(pool, class).is_some();
+    let trailing = if is_contended || !groups.is_empty() { padding } else { 0 };
+    let end = place(plain.into_iter(), if is_contended { start + padding } else { start });
+    groups.into_iter().fold(end, |end, (_, members)| place(members.into_iter(), end + padding)) + trailing
+}
+
+/// `None` unless it is `@Contended`. With the empty name, a field is in a group of its own.
+fn contention_group(pool: Pool<'_>, attributes: AttributesAt) -> Option<Utf8<'_>> {
+    let is_contended = |name: Utf8<'_>| name == "jdk/internal/vm/annotation/Contended";
+    let annotation =
+        pool.attributes(attributes).annotations().find(|&it| annotation_name(it).is_some_and(is_contended))?;
+    Some(annotation.text.unwrap_or(Utf8(b"")))
 }
 
 /// Returns the end of the last field.

@@ -1,6 +1,6 @@
 //! Initialization (JVMS 5.5).
 
-use crate::errors::Exception::{self, ExceptionInInitializer, NoClassDefFound};
+use crate::errors::Exception::{self, ExceptionInInitializer, NoClassDefFound, OutOfMemory, StackOverflow};
 use crate::meta::{ClassState, Visit};
 use crate::object::strings;
 use crate::threads::Activity;
@@ -59,7 +59,9 @@ impl Class {
             }
         }
         let failure = self.run_initializers(t).err().map(|thrown| t.catch(thrown));
-        failure.inspect(|&exception| remember_failure(t, mirror, exception));
+        if let Some(exception) = failure {
+            remember_failure(t, mirror, exception);
+        }
         {
             let _guard = STATES.lock();
             self.initializer.store(0, Relaxed);
@@ -126,5 +128,8 @@ fn remember_failure(t: &mut Thread, mirror: Handle, exception: Handle) {
         summary.set_field(t, fields.backtrace, exception.field(t, fields.backtrace));
         summary.write(t, fields.depth, exception.read(t, fields.depth));
         mirror.set_field(t, known().class.initialization_error, summary);
+    } else if [OutOfMemory, StackOverflow].iter().any(|shortage| exception.class(t).name == shortage.class_name()) {
+        // There is no room for a summary, and these hold on to no more than it would.
+        mirror.set_field(t, known().class.initialization_error, exception);
     }
 }

@@ -35,7 +35,9 @@ impl Class {
         let _alone = t.acquire(&FINISHING);
         if self.state() == ClassState::Loaded {
             rewritten.iter().for_each(|(method, body)| method.replace_code(self.domain.copy(body)));
-            vm().hooks.compiler.inspect(|compiler| compiler.class_linked(t, self));
+            if let Some(compiler) = vm().hooks.compiler {
+                compiler.class_linked(t, self);
+            }
             self.set_state(ClassState::Linked);
         }
         Ok(())
@@ -59,7 +61,7 @@ fn refuse_unaffordable(t: &mut Thread, class: &'static Class, rewritten: &[(&'st
     for method in class.methods {
         let inlined = rewritten.next_if(|(it, _)| *it == method).map(|(_, body)| Code::new(class.pool, body));
         let is_affordable =
-            |code| flow::is_affordable(class.pool, code, &method.descriptor(), method.access.is_static());
+            |code| flow::is_affordable(class.pool, code, &method.descriptor(), method.access.is_static(), flow::BUDGET);
         if !inlined.or(method.attributes().code()).is_none_or(is_affordable) {
             throw!(t, Verify, "{method:?}: Method is too complex to analyse");
         }

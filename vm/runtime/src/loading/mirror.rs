@@ -16,9 +16,15 @@ pub(crate) fn create(t: &mut Thread, class: &'static Class, protection_domain: O
     mirror.set_reference(fields.module, class.module.object(t));
     mirror.set_reference(fields.component_type, class.component.get().map(|component| component.mirror(t)));
     handle.set_field(t, fields.protection_domain, protection_domain);
-    fields.own_protection_domain.inspect(|&offset| handle.set_field(t, offset, protection_domain));
-    fields.modifiers.inspect(|&offset| mirror.write(offset, class.modifiers()));
-    fields.is_primitive.inspect(|&offset| mirror.write(offset, class.is_primitive()));
+    if let Some(offset) = fields.own_protection_domain {
+        handle.set_field(t, offset, protection_domain);
+    }
+    if let Some(offset) = fields.modifiers {
+        mirror.write(offset, class.modifiers());
+    }
+    if let Some(offset) = fields.is_primitive {
+        mirror.write(offset, class.is_primitive());
+    }
     Ok(handle)
 }
 

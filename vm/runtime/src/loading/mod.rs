@@ -3,19 +3,24 @@
 mod arrays;
 pub mod boot_loader;
 mod built_in;
+mod circularity;
 pub(crate) mod constraints;
+mod create;
 mod define;
 mod field_layout;
 mod initialize;
 mod link;
 pub(crate) mod mirror;
+mod package_access;
+mod supertypes;
 mod tables;
 
 pub(crate) use arrays::{create_array, create_primitive};
 pub use define::{Definition, Hidden, define, name_in};
+pub(crate) use package_access::Approvals;
+pub use package_access::check_package_access;
 
 use crate::errors::Exception::{ClassNotFound, NoClassDefFound};
-use crate::meta::{Approvals, address_of};
 use crate::{Class, Handle, Loader, Result, Thread, known, throw, vm};
 use rjava_classfile::{Kind, Utf8};
 
@@ -101,8 +106,10 @@ pub fn load_for(t: &mut Thread, user: &'static Class, name: &[u8]) -> Result<&'s
     let class = load(t, user.loader, name)?;
     if !user.loader.is_boot() {
         t.scope(|t| {
-            let domain = user.handle(t).field(t, known().class.protection_domain);
-            domain.map_or(Ok(()), |domain| check_package_access_once(t, user.loader, class, domain, user.is_hidden))
+            let Some(domain) = user.handle(t).field(t, known().class.protection_domain) else { return Ok(()) };
+            package_access::check_unless_approved(t, user.loader, class, domain)?;
+            package_access::approve(t, user, class, domain);
+            Ok(())
         })?;
     }
     Ok(class)
@@ -115,59 +122,6 @@ pub fn load_type(t: &mut Thread, user: &'static Class, descriptor: &[u8]) -> Res
         [b'[', ..] => load_for(t, user, descriptor),
         _ => Ok(known().primitive(Kind::of_descriptor(descriptor))),
     }
-}
-
-/// Asks the security manager, if there is one, whether code of that protection domain may use the class.
-pub fn check_package_access(
-    t: &mut Thread,
-    loader: &Loader,
-    class: &'static Class,
-    domain: Option<Handle>,
-) -> Result<()> {
-    let class = class.innermost();
-    let is_foreign = |domain: Handle| class.mirror(t).reference(known().class.protection_domain) != Some(domain.get(t));
-    let must_ask = has_security_manager(t) && !class.is_primitive() && domain.is_some_and(is_foreign);
-    if let Some(object) = Handle::of_root(loader.object).filter(|_| must_ask) {
-        let descriptor = "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
-        let check = t.find_method(known().class_loader.class, "checkPackageAccess", descriptor)?;
-        let mirror = class.handle(t);
-        t.call_on(object, check, &[mirror.into(), domain.into()])?;
-    }
-    Ok(())
-}
-
-/// What one class has been allowed, even before there was a manager, holds for all of its loader and protection domain.
-/// A hidden class may die before its loader, so it adds no protection domain to the record.
-fn check_package_access_once(
-    t: &mut Thread,
-    loader: &Loader,
-    class: &'static Class,
-    domain: Handle,
-    for_hidden: bool,
-) -> Result<()> {
-    let class = class.innermost();
-    let is_ours = |approvals: &&mut Approvals| approvals.protection_domain.get() == domain.slot().get();
-    if has_security_manager(t)
-        && !loader.approvals.lock().iter_mut().rfind(is_ours).is_some_and(|it| it.classes.contains(&address_of(class)))
-    {
-        check_package_access(t, loader, class, Some(domain))?;
-    }
-    // A loader's own classes are many, and no manager is known to restrict them.
-    if class.loader != loader {
-        let mut all = loader.approvals.lock();
-        if let Some(approvals) = all.iter_mut().rfind(is_ours) {
-            approvals.classes.insert(address_of(class));
-        } else if !for_hidden {
-            let protection_domain = loader.domain.new_root(Some(domain.get(t)));
-            all.push(Approvals { protection_domain, classes: [address_of(class)].into_iter().collect() });
-        }
-    }
-    Ok(())
-}
-
-fn has_security_manager(t: &Thread) -> bool {
-    let system = &known().system;
-    system.security.is_some_and(|offset| system.class.mirror(t).reference(offset).is_some())
 }
 
 pub(crate) fn load_core_class(t: &mut Thread, name: &str) -> std::result::Result<&'static Class, String> {

@@ -4,8 +4,8 @@
 //! `invokevirtual`; an interface's own "vtable" lists its methods in itable order.
 
 use super::package_of;
-use crate::meta::arena::CHUNK_ALIGNMENT;
-use crate::meta::{Domain, Itable, Link, VTABLE_OFFSET, record_at};
+use crate::meta::arena::Arena;
+use crate::meta::{Itable, Link, VTABLE_OFFSET, record_at};
 use crate::{Class, Loader, Method};
 use rjava_classfile::{ClassFile, Utf8};
 
@@ -77,40 +77,49 @@ pub(super) fn overridden_final(class: &Class) -> Option<&'static Method> {
     pairs.filter(|(old, new)| old.get() != new.get()).filter_map(|(old, _)| old.get()).find(|old| old.access.is_final())
 }
 
-/// The class's own interfaces come first: they are the likeliest to be searched for.
-pub(super) fn itables(
-    domain: &Domain,
-    parent: Option<&Class>,
-    declared: &[&'static Class],
-    has_instances: bool,
-) -> &'static [Itable] {
+/// Every interface of a class. Its own come first: they are the likeliest to be searched for.
+pub(super) fn all_interfaces(parent: Option<&Class>, declared: &[&'static Class]) -> Vec<&'static Class> {
     let mut all: Vec<&'static Class> = Vec::new();
     let inherited =
         declared.iter().flat_map(|it| it.all_interfaces()).chain(parent.into_iter().flat_map(Class::all_interfaces));
     for interface in declared.iter().copied().chain(inherited) {
-        if !all.contains(&interface) {
+        // One too many is enough for the class to be refused.
+        if all.len() <= super::supertypes::MAX_SUPERTYPES && !all.contains(&interface) {
             all.push(interface);
         }
     }
-    let slots_of = |interface: &Class| if has_instances { interface.vtable_length as usize } else { 0 };
-    let total: usize = all.iter().map(|interface| slots_of(interface)).sum();
-    let mut free = domain.store_all((0..total).map(|_| Link::<Method>::default()));
-    let itable = |&interface| {
-        let methods = Link::new(free.first().filter(|_| slots_of(interface) > 0));
-        free = &free[slots_of(interface)..];
-        Itable { interface: Link::new(Some(interface)), methods }
-    };
-    domain.store_all(all.iter().map(itable))
+    all
 }
 
-pub(super) fn allocate_class(domain: &Domain, vtable_length: usize) -> usize {
-    domain.allocate(VTABLE_OFFSET + vtable_length * size_of::<Link<Method>>(), CHUNK_ALIGNMENT)
+pub(super) fn itables(near: &mut Arena, interfaces: &[&'static Class], has_instances: bool) -> &'static [Itable] {
+    let total: usize = interfaces.iter().map(|interface| itable_length(interface, has_instances)).sum();
+    let mut free = near.store_all((0..total).map(|_| Link::<Method>::default()));
+    let itable = |&interface| {
+        let length = itable_length(interface, has_instances);
+        let methods = Link::new(free.first().filter(|_| length > 0));
+        free = &free[length..];
+        Itable { interface: Link::new(Some(interface)), methods }
+    };
+    near.store_all(interfaces.iter().map(itable))
+}
+
+pub(super) fn itable_bytes(interfaces: &[&'static Class], has_instances: bool) -> usize {
+    let bytes = |interface| size_of::<Itable>() + itable_length(interface, has_instances) * size_of::<Link<Method>>();
+    interfaces.iter().copied().map(bytes).sum::<usize>().next_multiple_of(8)
+}
+
+fn itable_length(interface: &Class, has_instances: bool) -> usize {
+    if has_instances { interface.vtable_length as usize } else { 0 }
+}
+
+pub(super) fn record_bytes(vtable_length: usize) -> usize {
+    (VTABLE_OFFSET + vtable_length * size_of::<Link<Method>>()).next_multiple_of(8)
 }
 
 /// Also fills the display.
 ///
 /// # Safety
-/// `address` came from [`allocate_class`] with the record's `vtable_length`, and is not in use.
+/// `address` is that of a new class's storage, which has the [`record_bytes`] for the record's `vtable_length`.
 pub(super) unsafe fn place_class(
     address: usize,
     record: Class,
@@ -123,7 +132,9 @@ pub(super) unsafe fn place_class(
     };
     class.vtable().iter().zip(vtable).for_each(|(slot, method)| slot.set(Some(method)));
     for ancestor in class.ancestry().filter(|it| !it.is_interface() && !it.is_array()) {
-        class.display.get(ancestor.depth as usize).inspect(|slot| slot.set(Some(ancestor)));
+        if let Some(slot) = class.display.get(ancestor.depth as usize) {
+            slot.set(Some(ancestor));
+        }
     }
     class
 }

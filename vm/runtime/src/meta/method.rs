@@ -1,6 +1,6 @@
 //! The record of a method, and what is made for it only once it runs.
 
-use super::{Class, Link};
+use super::{Class, FarLink, Link};
 use crate::vm;
 use rjava_arch::convention::{self, METHOD_ENTRY_OFFSET, METHOD_FRAME_BYTES_OFFSET};
 use rjava_classfile::flow::{self, DeadReferences, FlowView};
@@ -16,11 +16,11 @@ pub struct Method {
     pub frame_bytes: u32,
     /// Entries and loop iterations in the interpreter.
     pub counter: AtomicU32,
-    pub class: Link<Class>,
-    data: Link<MethodData>,
+    data: FarLink<MethodData>,
     /// The body of its Code attribute, which linking replaces if it has subroutines.
     code: AtomicPtr<u8>,
     code_length: AtomicU32,
+    pub class: Link<Class>,
     pub(crate) key: u32,
     attributes_at: AttributesAt,
     pub access: Access,
@@ -39,9 +39,10 @@ pub struct Method {
 const _: () = assert!(std::mem::offset_of!(Method, entry) == METHOD_ENTRY_OFFSET as usize);
 const _: () = assert!(std::mem::offset_of!(Method, frame_bytes) == METHOD_FRAME_BYTES_OFFSET as usize);
 
+/// A collection may have to make it, so it lies where space does not run out.
 #[derive(Default)]
 pub struct MethodData {
-    flow: Link<&'static [u32]>,
+    flow: FarLink<&'static [u32]>,
     dynamic_sites: Link<DynamicSite>,
     /// The natives' word: the function that a native method is bound to.
     pub native: AtomicUsize,
@@ -140,7 +141,7 @@ impl Method {
             frame_bytes: convention::frame_bytes(slots),
             counter: 0.into(),
             class: Link::default(),
-            data: Link::default(),
+            data: FarLink::default(),
             code: body.as_ptr().cast_mut().into(),
             code_length: (body.len() as u32).into(),
             key: member_key(&pool.utf8(member.name), &descriptor),
@@ -253,7 +254,7 @@ impl Method {
 
     #[inline]
     pub fn data(&self) -> &'static MethodData {
-        self.data.get().unwrap_or_else(|| self.data.publish(self.class().domain.store(MethodData::default())))
+        self.data.get().unwrap_or_else(|| self.data.publish(self.class().domain.store_far(MethodData::default())))
     }
 
     /// Stack depths, references and liveness before each instruction. The method must have code.
@@ -261,7 +262,7 @@ impl Method {
         let cached = &self.data().flow;
         let words = cached.get().unwrap_or_else(|| {
             let domain = self.class().domain;
-            cached.publish(domain.store(domain.copy(self.analyse().words())))
+            cached.publish(domain.store_far(domain.copy(self.analyse().words())))
         });
         FlowView::new(words)
     }

@@ -1,31 +1,36 @@
-//! Class metadata: plain records in one region below 2 GiB.
+//! Class metadata: plain records below 2 GiB, and their bulk, such as class files, anywhere.
 //!
-//! The region has a fixed address, so a pointer into it is as good as an offset, fits 32 bits and is an operand for
+//! The records have fixed addresses, so a pointer to one is as good as an offset, fits 32 bits and is an operand for
 //! compiled code. Records are `&'static`, but live only as long as their [`Domain`]: whoever uses one across a
 //! safepoint keeps its class reachable, by a frame, an instance, its mirror or a class that has resolved it.
 
-pub mod arena;
+pub(crate) mod arena;
+pub mod budget;
+mod chunks;
 mod class;
 mod domain;
 mod field;
+mod loader;
 mod method;
 pub mod modules;
 mod supertypes;
 
 pub use class::{Class, ClassState, DISPLAY_DEPTH, Itable, Origin, Resolved, VTABLE_OFFSET};
-pub(crate) use domain::Approvals;
-pub use domain::{Domain, LentRoot, Loader, domains};
+pub use domain::{Domain, LentRoot, domains};
+pub(crate) use domain::{YOUNG_ROOTS, set_domain_root};
 pub use field::{Field, STRICT_FINALS_VERSION};
+pub use loader::Loader;
 pub use method::{Annotation, Dispatch, DynamicSite, Linkage, Linker, Method, MethodData, member_key};
 pub(crate) use supertypes::Visit;
 
 use rjava_classfile::{Attributes, Utf8};
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 /// The address of a record in the region.
 #[inline]
 pub fn address_of<T>(record: &T) -> u32 {
+    debug_assert!(std::ptr::from_ref(record).addr() < 1 << 31);
     std::ptr::from_ref(record) as usize as u32
 }
 
@@ -73,6 +78,30 @@ impl<T> Default for Link<T> {
     }
 }
 
+/// A pointer to a record anywhere, which is set once while others may read it.
+struct FarLink<T: 'static>(AtomicPtr<T>);
+
+impl<T> FarLink<T> {
+    #[inline]
+    fn get(&self) -> Option<&'static T> {
+        // SAFETY: only `publish` stores, and only a `&'static T`.
+        unsafe { self.0.load(Ordering::Acquire).as_ref() }
+    }
+
+    /// Sets the link unless another thread has, and returns the winner.
+    fn publish(&self, target: &'static T) -> &'static T {
+        let pointer = std::ptr::from_ref(target).cast_mut();
+        let _ = self.0.compare_exchange(std::ptr::null_mut(), pointer, Ordering::AcqRel, Ordering::Acquire);
+        self.get().unwrap_or(target)
+    }
+}
+
+impl<T> Default for FarLink<T> {
+    fn default() -> Self {
+        FarLink(AtomicPtr::default())
+    }
+}
+
 macro_rules! compared_by_address {
     ($($record:ty),*) => {$(
         impl PartialEq for $record {
@@ -96,8 +125,12 @@ compared_by_address!(Class, Method, Field, Loader, Domain, modules::Module);
 
 /// The internal names, in today's library, of a member's annotations.
 fn annotation_names(attributes: Attributes<'static>) -> impl Iterator<Item = Utf8<'static>> {
-    let names = attributes.annotation_types().filter_map(|it| it.0.strip_prefix(b"L")?.strip_suffix(b";"));
-    names.map(|name| Utf8(rjava_jdk::renames::todays_name(crate::vm().contract().renamed_classes, name)))
+    attributes.annotations().filter_map(annotation_name)
+}
+
+pub(crate) fn annotation_name(annotation: rjava_classfile::Annotation<'_>) -> Option<Utf8<'_>> {
+    let name = annotation.descriptor.0.strip_prefix(b"L")?.strip_suffix(b";")?;
+    Some(Utf8(rjava_jdk::renames::todays_name(crate::vm().contract().renamed_classes, name)))
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::{Domain, Loader};
 use crate::errors::Exception::{IllegalArgument, IllegalState};
-use crate::{Obj, Result, Thread, known, set_root, throw, vm};
+use crate::{Obj, Result, Thread, known, throw, vm};
 use parking_lot::RwLock;
 use rjava_classfile::Utf8;
 use rjava_heap::Slot;
@@ -18,6 +18,8 @@ pub struct Module {
     object: &'static Slot,
     reads: RwLock<FxHashSet<u64>>,
     reads_unnamed: AtomicBool,
+    /// Another module reads it or exports to it.
+    has_edges: AtomicBool,
 }
 
 pub struct Details {
@@ -30,7 +32,7 @@ pub(crate) struct Package {
     module: &'static Module,
     to_all: bool,
     to_unnamed: bool,
-    to: Vec<u64>,
+    to: FxHashSet<u64>,
     /// The first of its classes that its loader has read from the JDK's image.
     pub first_from_image: OnceLock<&'static super::Class>,
 }
@@ -52,9 +54,9 @@ pub struct PackageExports {
 impl Module {
     pub(crate) fn create(domain: &Domain, name: Option<String>) -> &'static Module {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (details, reads, reads_unnamed) = Default::default();
-        let (id, object) = (NEXT_ID.fetch_add(1, Relaxed), domain.new_root(None));
-        Box::leak(Box::new(Module { id, name, details, object, reads, reads_unnamed }))
+        let (details, reads, reads_unnamed, has_edges) = Default::default();
+        let (id, object) = (NEXT_ID.fetch_add(1, Relaxed), domain.new_far_root(None));
+        Box::leak(Box::new(Module { id, name, details, object, reads, reads_unnamed, has_edges }))
     }
 
     /// The record of a `java.lang.Module`.
@@ -66,7 +68,7 @@ impl Module {
     }
 
     pub(crate) fn bind(&self, object: Option<Obj<'_>>) {
-        set_root(&self.object, object);
+        super::set_domain_root(self.object, object);
         if let Some(object) = object {
             object.write(known().module().vm_module, std::ptr::from_ref(self).expose_provenance());
         }
@@ -83,9 +85,14 @@ impl Module {
     /// `None` stands for every unnamed module.
     pub fn add_reads(&self, other: Option<&Module>) {
         match other {
-            Some(other) => drop(self.reads.write().insert(other.id)),
+            Some(other) => drop(self.reads.write().insert(other.id_for_edge())),
             None => self.reads_unnamed.store(true, Relaxed),
         }
+    }
+
+    fn id_for_edge(&self) -> u64 {
+        self.has_edges.store(true, Relaxed);
+        self.id
     }
 
     pub fn reads(&self, other: &Module) -> bool {
@@ -140,7 +147,7 @@ impl Loader {
         match audience {
             Audience::All => entry.to_all = true,
             Audience::AllUnnamed => entry.to_unnamed = true,
-            Audience::One(reader) => entry.to.push(reader.id),
+            Audience::One(reader) => _ = entry.to.insert(reader.id_for_edge()),
         }
         Ok(())
     }
@@ -183,12 +190,32 @@ impl Loader {
         let to_all = module.details.get_or_init(|| details).is_open;
         module.bind(Some(object.get(t)));
         self.named_modules.lock().push(module);
-        let entry = || Package { module, to_all, to_unnamed: false, to: Vec::new(), first_from_image: OnceLock::new() };
+        let entry = || Package {
+            module,
+            to_all,
+            to_unnamed: false,
+            to: FxHashSet::default(),
+            first_from_image: OnceLock::new(),
+        };
         self.packages.write().extend(packages.into_iter().map(|package| (package.into(), entry())));
         if is_java_base {
             adopt_early_classes(t, module);
         }
         Ok(())
+    }
+}
+
+/// Removes the edges to the modules of loaders that are being unloaded.
+pub(crate) fn forget_modules_of(dead: impl Iterator<Item = &'static Loader>) {
+    let modules = dead.flat_map(|loader| loader.modules().into_iter().chain([loader.unnamed_module]));
+    let ids: FxHashSet<u64> = modules.filter(|module| module.has_edges.load(Relaxed)).map(|module| module.id).collect();
+    if ids.is_empty() {
+        return;
+    }
+    let live: Vec<_> = super::domains().iter().filter_map(|domain| domain.loader()).collect();
+    for loader in live {
+        loader.modules().iter().for_each(|module| module.reads.write().retain(|id| !ids.contains(id)));
+        loader.packages.write().values_mut().for_each(|package| package.to.retain(|id| !ids.contains(id)));
     }
 }
 

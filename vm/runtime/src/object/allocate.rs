@@ -49,6 +49,14 @@ impl Thread {
         Ok(self.handles.push(raw))
     }
 
+    /// For a mirror whose class is about to be freed without ever having been known. A collection may still find it.
+    pub(crate) fn disown_mirror(&self, mirror: Handle) {
+        let mirror = mirror.get(self);
+        assert!(mirror.class() == known().class.class);
+        // SAFETY: it is a mirror, and `Object` is never unloaded.
+        unsafe { set_word(mirror.raw(), MIRROR_CLASS_OFFSET, address_of(known().object.class)) };
+    }
+
     /// The class must be initialized and concrete.
     #[inline]
     pub fn new_raw_instance(&mut self, class: &'static Class) -> Result<Ref> {

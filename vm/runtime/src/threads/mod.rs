@@ -81,8 +81,6 @@ pub struct Details {
     /// It is making the objects that optimized code has left out, and may take them from the heap's reserve.
     pub is_deoptimizing: Cell<bool>,
     pub uses_reserved_stack: Cell<bool>,
-    /// The loaders and names of the classes whose supertypes it is loading.
-    pub(crate) defining: RefCell<Vec<(usize, Vec<u8>)>>,
     /// How often the mounted continuation has been pinned.
     pub(crate) pins: Cell<u32>,
     pub(crate) switch: Cell<Option<crate::continuations::Switch>>,

@@ -13,7 +13,7 @@ use rjava_classfile::{Checks, ClassFile, Code, FormatError, Kind, Member, flow, 
 use library::Library;
 
 pub fn parsed(bytes: &[u8]) -> Result<ClassFile<'_>, FormatError> {
-    parse(bytes, &Checks { trusted: false, name: None, newest_major: 61, preview: false })
+    parse(bytes, &Checks { trusted: false, name: None, newest_major: 61, preview: false, rules: Default::default() })
 }
 
 pub fn bodies<'a>(class: &'a ClassFile) -> impl Iterator<Item = (&'a Member, Code<'a>)> {
@@ -71,7 +71,7 @@ pub fn without_subroutines(bytes: &[u8]) -> Vec<u8> {
 fn check_flow(class: &ClassFile, method: &Member, code: Code) {
     let pool = class.pool();
     let (descriptor, is_static) = (pool.utf8(method.descriptor), method.access.is_static());
-    assert!(flow::is_affordable(pool, code, &descriptor, is_static));
+    assert!(flow::is_affordable(pool, code, &descriptor, is_static, flow::BUDGET));
     let flow = flow::analyse(pool, code, &descriptor, is_static, flow::DeadReferences::Retained);
     let mut walk = instructions(code.bytes).peekable();
     while let Some((bci, instruction)) = walk.next() {

@@ -1,0 +1,200 @@
+//! Where arenas get their chunks: free ranges of address space, handed out by best fit and merged when they return.
+//!
+//! Free memory is always zero, and its whole pages belong to the system. Sizes that are powers of two were turned down:
+//! with one class in each loader they waste a third.
+
+use parking_lot::Mutex;
+use rjava_arch::address_map::{self, METADATA, METADATA_OVERFLOW, PAGE};
+use rjava_heap::header::CLASS_ALIGNMENT;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+const MIB: usize = 1 << 20;
+/// Kept from new classes, for what running code needs where it cannot throw.
+pub(super) const RESERVE: Range<usize> = METADATA.end - 32 * MIB..METADATA.end;
+const OVERFLOW_STEP: usize = 16 * MIB;
+const FAR_STEP: usize = 4 * MIB;
+
+pub(super) static NEAR: Pool = Pool::new(more_near);
+pub(super) static RESERVED: Pool = Pool::new(|step, _| (step == 0).then_some(RESERVE));
+pub(super) static FAR: Pool = Pool::new(|_, bytes| address_map::map_anywhere(bytes.next_multiple_of(FAR_STEP)).ok());
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Zone {
+    /// Below 2 GiB, for what a header, a `Link` or an instruction names in 32 bits.
+    Near,
+    /// Anywhere, for what only Rust reads.
+    Far,
+}
+
+impl Zone {
+    /// The size and the address of a chunk are multiples of this.
+    pub(super) fn granule(self) -> usize {
+        if self == Zone::Near { CLASS_ALIGNMENT } else { 16 }
+    }
+
+    pub(super) fn try_take(self, bytes: usize) -> Option<Range<usize>> {
+        self.pool().take(bytes)
+    }
+
+    fn pool(self) -> &'static Pool {
+        if self == Zone::Near { &NEAR } else { &FAR }
+    }
+
+    /// For callers that cannot throw. The limits stop all growth long before this can fail.
+    pub(super) fn take(self, bytes: usize) -> Range<usize> {
+        let give_up = || crate::boot::abandon("# There is insufficient memory for class metadata.\n");
+        self.try_take(bytes).or_else(|| RESERVED.take(bytes.next_multiple_of(CLASS_ALIGNMENT))).unwrap_or_else(give_up)
+    }
+}
+
+/// # Safety
+/// The chunks came from that zone, and nothing refers to them any more.
+pub(super) unsafe fn give_back(zone: Zone, chunks: &mut [Range<usize>]) {
+    let pool_of = |address| if RESERVE.contains(&address) { &RESERVED } else { zone.pool() };
+    // Neighbours go back together, which saves most system calls.
+    chunks.sort_unstable_by_key(|chunk| chunk.start);
+    for run in chunks.chunk_by(|low, high| low.end == high.start && may_join_at(high.start)) {
+        // SAFETY: by the caller's word.
+        unsafe { pool_of(run[0].start).give_back(run[0].start..run[run.len() - 1].end) };
+    }
+}
+
+/// Whether two chunks of a zone that meet there are of one pool.
+pub(super) fn may_join_at(address: usize) -> bool {
+    address != RESERVE.start && address != RESERVE.end
+}
+
+/// First the fixed region. Then pieces below the other regions, from the top down, where the host has left them free.
+fn more_near(step: usize, _: usize) -> Option<Range<usize>> {
+    if step == 0 {
+        return Some(METADATA.start..RESERVE.start);
+    }
+    let start = METADATA_OVERFLOW.end.checked_sub(step * OVERFLOW_STEP).filter(|it| METADATA_OVERFLOW.contains(it))?;
+    let piece = start..start + OVERFLOW_STEP;
+    Some(if address_map::map_fixed(piece.clone(), false).is_ok() { piece } else { 0..0 })
+}
+
+/// Given how often it has succeeded and the bytes that are wanted, more zeroed memory. It may be too little.
+type Growth = fn(usize, usize) -> Option<Range<usize>>;
+
+pub(super) struct Pool {
+    state: Mutex<State>,
+    grow: Growth,
+    used: AtomicUsize,
+}
+
+struct State {
+    holes: Holes,
+    steps: usize,
+    mapped: usize,
+}
+
+impl Pool {
+    const fn new(grow: Growth) -> Pool {
+        let state = State { holes: Holes::new(), steps: 0, mapped: 0 };
+        Pool { state: Mutex::new(state), grow, used: AtomicUsize::new(0) }
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.used.load(Relaxed)
+    }
+
+    pub fn mapped_bytes(&self) -> usize {
+        self.state.lock().mapped
+    }
+
+    pub fn has_hole_of(&self, bytes: usize) -> bool {
+        self.state.lock().holes.best_fit(bytes).is_some()
+    }
+
+    fn take(&self, bytes: usize) -> Option<Range<usize>> {
+        let mut state = self.state.lock();
+        loop {
+            if let Some(chunk) = state.holes.take(bytes) {
+                self.used.fetch_add(bytes, Relaxed);
+                return Some(chunk);
+            }
+            let more = (self.grow)(state.steps, bytes)?;
+            state.steps += 1;
+            state.mapped += more.len();
+            if !more.is_empty() {
+                state.holes.add(more);
+            }
+        }
+    }
+
+    /// # Safety
+    /// The chunk is this pool's, and nothing refers to it any more.
+    unsafe fn give_back(&self, chunk: Range<usize>) {
+        let mut state = self.state.lock();
+        let hole = state.holes.add(chunk.clone());
+        let first_page = hole.start.next_multiple_of(PAGE).max(chunk.start / PAGE * PAGE);
+        let pages = first_page..(hole.end / PAGE * PAGE).min(chunk.end.next_multiple_of(PAGE));
+        let rest =
+            if pages.is_empty() { [chunk.clone(), 0..0] } else { [chunk.start..pages.start, pages.end..chunk.end] };
+        // SAFETY: all of this lies in the hole, from which nobody can take while the lock is held.
+        unsafe {
+            for part in rest.into_iter().filter(|part| !part.is_empty()) {
+                std::ptr::write_bytes(part.start as *mut u8, 0, part.len());
+            }
+            if !pages.is_empty() {
+                address_map::discard(pages);
+            }
+        }
+        self.used.fetch_sub(chunk.len(), Relaxed);
+    }
+}
+
+/// Free ranges, no two of which touch.
+struct Holes {
+    end_by_start: BTreeMap<usize, usize>,
+    /// The size, then the start.
+    by_size: BTreeSet<(usize, usize)>,
+}
+
+impl Holes {
+    const fn new() -> Holes {
+        Holes { end_by_start: BTreeMap::new(), by_size: BTreeSet::new() }
+    }
+
+    fn best_fit(&self, bytes: usize) -> Option<Range<usize>> {
+        self.by_size.range((bytes, 0)..).next().map(|&(size, start)| start..start + size)
+    }
+
+    fn take(&mut self, bytes: usize) -> Option<Range<usize>> {
+        let hole = self.best_fit(bytes)?;
+        self.remove(hole.clone());
+        if hole.len() > bytes {
+            self.insert(hole.start + bytes..hole.end);
+        }
+        Some(hole.start..hole.start + bytes)
+    }
+
+    /// Returns the hole that the range has become a part of.
+    fn add(&mut self, mut range: Range<usize>) -> Range<usize> {
+        if let Some((&start, &end)) = self.end_by_start.range(..range.start).next_back()
+            && end == range.start
+        {
+            self.remove(start..end);
+            range.start = start;
+        }
+        if let Some(&end) = self.end_by_start.get(&range.end) {
+            self.remove(range.end..end);
+            range.end = end;
+        }
+        self.insert(range.clone());
+        range
+    }
+
+    fn insert(&mut self, hole: Range<usize>) {
+        self.end_by_start.insert(hole.start, hole.end);
+        self.by_size.insert((hole.len(), hole.start));
+    }
+
+    fn remove(&mut self, hole: Range<usize>) {
+        self.end_by_start.remove(&hole.start);
+        self.by_size.remove(&(hole.len(), hole.start));
+    }
+}
