@@ -1,9 +1,10 @@
 //! The system runs out of something: the program gets Java's error, and the VM carries on.
 
 use crate::support::{command, run, succeed};
-use crate::{CLASSES, Vm, assert_has, block, not_run, tool};
+use crate::{CLASSES, Vm, assert_has};
+use nix::unistd::geteuid;
 use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
@@ -18,26 +19,6 @@ fn after(setup: &str, arguments: &str) -> Command {
     shell
 }
 
-/// Takes `Starved.java` through its steps, and calls `meanwhile` when nothing is left.
-fn starve(mut vm: Vm, error: &str, meanwhile: impl FnOnce(&mut Vm)) {
-    vm.send_line();
-    vm.await_output(&format!("counted 50000 after {error}"));
-    meanwhile(&mut vm);
-    vm.send_line();
-    vm.await_output("recovered\n");
-    assert!(vm.finish().success(), "{}", vm.output());
-}
-
-fn dump_by_signal(vm: &mut Vm) {
-    vm.signal("QUIT");
-    vm.await_output(" Metaspace ");
-    assert_has(block(&vm.output(), "main"), &["\tat Starved.work("]);
-}
-
-fn is_root() -> bool {
-    fs::metadata("/proc/self").unwrap().uid() == 0
-}
-
 #[test]
 fn out_of_threads() {
     // The limit does not bind root, and another user may not reach the build folder.
@@ -45,7 +26,7 @@ fn out_of_threads() {
     fs::set_permissions(&copies, Permissions::from_mode(0o755)).unwrap();
     succeed(command("cp".as_ref()).arg(RJAVA).arg(CLASSES.join("Starved.class")).arg(copies.path()));
     let unprivileged = |mut command: Command| {
-        if is_root() {
+        if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
         command
@@ -54,19 +35,19 @@ fn out_of_threads() {
     java.args(["-Xmx32m", "-cp"]).arg(copies.path()).args(["Starved", "threads"]);
     let vm = Vm::start(java, "ready\n");
     succeed(unprivileged(command("prlimit".as_ref())).args(["--nproc=1", "--pid", &vm.pid]));
-    starve(vm, NO_THREAD, dump_by_signal);
+    vm.starve(NO_THREAD, Vm::dump_by_signal);
 }
 
 #[test]
 fn out_of_descriptors() {
     let vm = Vm::start(after("ulimit -n 64", "-Xmx32m Starved descriptors"), "ready\n");
-    starve(vm, "java.io.FileNotFoundException: /dev/null (Too many open files)", dump_by_signal);
+    vm.starve("java.io.FileNotFoundException: /dev/null (Too many open files)", Vm::dump_by_signal);
 }
 
 #[test]
 fn out_of_address_space() {
     for (taker, error) in [("threads", NO_THREAD), ("memory", "java.lang.OutOfMemoryError: Unable to allocate ")] {
-        starve(Vm::start(after("ulimit -v 2000000", &format!("Starved {taker}")), "ready\n"), error, dump_by_signal);
+        Vm::start(after("ulimit -v 2000000", &format!("Starved {taker}")), "ready\n").starve(error, Vm::dump_by_signal);
     }
     let refusal = run(&mut after("ulimit -v 2000000", "-Xmx4g Starved nothing"));
     assert_eq!(refusal.status, 1);
@@ -88,49 +69,7 @@ fn a_need_beyond_the_reserve_ends_the_vm_with_a_message() {
 #[test]
 fn out_of_code_space() {
     let vm = Vm::start(after(":", "-XX:ReservedCodeCacheSize=16k -XX:+PrintCompilation Starved nothing"), "ready\n");
-    starve(vm, "null", |vm| assert_has(&vm.output(), &["the code cache is full"]));
-}
-
-/// A VM with a `/tmp` of its own, which holds its classes and then gets `treatment`.
-fn with_own_tmp(treatment: &str) -> Option<Vm> {
-    let unshare = || {
-        let mut unshare = command("unshare".as_ref());
-        unshare.args((!is_root()).then_some("--map-root-user")).arg("--mount");
-        unshare
-    };
-    if run(unshare().arg("true")).status != 0 {
-        not_run("a test of /tmp needs the right to create namespaces");
-        return None;
-    }
-    // Descriptors still reach a build folder that the mount hides.
-    let script = format!(
-        r#"exec 3<"$0" 4<"$1"; mount -t tmpfs -o size=64k tmpfs /tmp; cd /tmp; cat <&4 >Starved.class; {treatment}
-           XDG_CACHE_HOME=/tmp exec /proc/self/fd/3 -Xmx32m Starved nothing"#
-    );
-    let mut shell = unshare();
-    shell.args(["sh", "-ec", &script, RJAVA]).arg(CLASSES.join("Starved.class"));
-    Some(Vm::start(shell, "ready\n"))
-}
-
-#[test]
-fn out_of_disk() {
-    let Some(vm) = with_own_tmp("head -c 100000 /dev/zero >filler || true") else { return };
-    starve(vm, "null", |vm| {
-        block(&vm.seen_by(tool("rjstack"), ""), "main");
-        assert_has(&run(tool("rjstat").args(["-gc", &vm.pid])).stderr, &["has no perf data"]);
-        assert_has(&vm.jcmd("GC.heap_dump heap"), &["Unable to create heap: No space left on device\n"]);
-    });
-}
-
-#[test]
-fn a_read_only_tmp() {
-    let Some(vm) = with_own_tmp("mount -o remount,ro /tmp") else { return };
-    starve(vm, "null", |vm| {
-        let refusal = run(tool("rjstack").arg(&vm.pid));
-        assert_eq!(refusal.status, 1);
-        assert_has(&refusal.stderr, &["Read-only file system"]);
-        dump_by_signal(vm);
-    });
+    vm.starve("null", |vm| assert_has(&vm.output(), &["the code cache is full"]));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::support::{JDK, command, jdk, repository, run, succeed};
 use crate::{CLASSES, Vm, assert_has, block, eventually, tool};
+use procfs::process::MMapPath;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
@@ -14,8 +15,10 @@ fn attach(vm: &Vm) -> [PathBuf; 2] {
 }
 
 fn perf_file(vm: &Vm) -> Option<PathBuf> {
-    let maps = fs::read_to_string(format!("/proc/{}/maps", vm.pid)).unwrap();
-    maps.split_whitespace().find(|word| word.starts_with("/tmp/hsperfdata_")).map(PathBuf::from)
+    vm.process().maps().unwrap().into_iter().find_map(|map| match map.pathname {
+        MMapPath::Path(path) if path.to_string_lossy().starts_with("/tmp/hsperfdata_") => Some(path),
+        _ => None,
+    })
 }
 
 #[test]

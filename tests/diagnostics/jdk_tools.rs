@@ -45,6 +45,18 @@ fn every_command_answers() {
 }
 
 #[test]
+fn a_flag_that_a_tool_sets_has_its_effect() {
+    let mut vm = Vm::scene("", "idle");
+    assert_eq!(vm.jcmd("VM.set_flag UsePerfData false"), "flag 'UsePerfData' cannot be changed\n");
+    assert_ne!(run(jdk("jinfo").args(["-flag", "-UsePerfData", &vm.pid])).status, 0);
+    vm.jcmd("VM.set_flag HeapDumpPath elsewhere");
+    vm.seen_by(jdk("jinfo"), "-flag +PrintConcurrentLocks");
+    assert_has(&vm.jcmd("VM.flags"), &["-XX:HeapDumpPath=elsewhere ", "-XX:+PrintConcurrentLocks "]);
+    vm.signal("QUIT");
+    vm.await_output("Locked ownable synchronizers:");
+}
+
+#[test]
 fn jstat_finds_every_counter() {
     // An idle collection would change the count and the cause.
     let vm = Vm::scene("-Xmx32m -XX:IdleCollectionDelay=0", "idle");

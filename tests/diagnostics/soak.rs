@@ -4,7 +4,6 @@
 
 use crate::support::rjava;
 use crate::{PATIENCE, Vm, block, compile, tool};
-use std::fs;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::thread::{scope, sleep};
@@ -95,10 +94,9 @@ fn observe(vm: &Vm, end: Instant) -> Vec<[usize; 3]> {
     while Instant::now() < end {
         let walks_the_heap = samples.len() % 50 == 0;
         block(&vm.seen_by(tool("rjstack"), if walks_the_heap { "-l --timeout 120" } else { "--timeout 120" }), "main");
-        let status = fs::read_to_string(format!("/proc/{}/status", vm.pid)).unwrap();
-        let kib: usize = status.split_once("VmRSS:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap();
-        let entries = |folder| fs::read_dir(format!("/proc/{}/{folder}", vm.pid)).unwrap().count();
-        samples.push([kib >> 10, entries("fd"), entries("task")]);
+        let status = vm.process().status().unwrap();
+        let resident_mib = status.vmrss.unwrap() as usize >> 10;
+        samples.push([resident_mib, vm.process().fd_count().unwrap(), status.threads as usize]);
         due += DUMP_INTERVAL;
         sleep(due.saturating_duration_since(Instant::now()));
     }

@@ -2,7 +2,6 @@
 
 use crate::support::{command, repository, rjava, succeed};
 use crate::{Vm, assert_has, block, eventually, tool};
-use std::fs;
 use std::io::{Read, Write};
 use std::os::unix::net::UnixStream;
 
@@ -33,10 +32,10 @@ fn from_a_kernel_thread_to_its_stack() {
     let line = listing.lines().find(|line| line.starts_with(&format!("{} ", vm.pid))).expect("a line for the VM");
     assert_has(line, &["examples/ThreadStates.java"]);
 
-    let mut tasks = fs::read_dir(format!("/proc/{}/task", vm.pid)).unwrap().map(Result::unwrap);
-    let spinner = tasks.find(|task| fs::read_to_string(task.path().join("comm")).is_ok_and(|it| it == "spinner\n"));
+    let mut tasks = vm.process().tasks().unwrap().flatten();
+    let spinner = tasks.find(|task| task.stat().is_ok_and(|stat| stat.comm == "spinner")).unwrap().tid;
     let pipeline = r#""$0" "$1" | awk '/ nid='"$(printf '%#x' "$2")"' /,/^$/'"#;
-    let arguments = [tool("rjstack").get_program().to_owned(), vm.pid.clone().into(), spinner.unwrap().file_name()];
+    let arguments = [tool("rjstack").get_program().to_owned(), vm.pid.clone().into(), spinner.to_string().into()];
     let stack = succeed(command("sh".as_ref()).args(["-c", pipeline]).args(arguments)).stdout;
     assert_eq!(stack.trim_end(), block(&stack, "spinner"));
     assert_has(&stack, &["\tat ThreadStates.spin("]);

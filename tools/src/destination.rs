@@ -9,7 +9,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rustix::fs::OFlags;
+use nix::fcntl::OFlag;
 
 use crate::cli::Output;
 
@@ -33,7 +33,7 @@ impl Destination {
                 path.display()
             );
         }
-        let flags = OFlags::NOFOLLOW.bits().cast_signed();
+        let flags = OFlag::O_NOFOLLOW.bits();
         let file = File::options().write(true).create(true).truncate(false).custom_flags(flags).open(path);
         let file = file.with_context(|| format!("cannot write {}", path.display()))?;
         Ok(Self { path: path.into(), file: Some(file), is_placeholder: existing.is_none() })

@@ -8,11 +8,13 @@ use std::collections::hash_map::Entry;
 
 use anyhow::{Result, bail};
 use attach_protocol::perf::{FOLDER_PREFIX, PerfData};
-use rustix::fs::{self, AtFlags, Dir};
+use nix::dir::Dir;
+use nix::fcntl::AtFlags;
+use nix::sys::stat::{Mode, fstat, fstatat};
 
 use crate::jvm::Jvm;
 use crate::launch::Launch;
-use crate::process::{Pid, Process};
+use crate::process::{FOLDER, Pid, Process};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Scope {
@@ -142,18 +144,19 @@ impl PerfFolders {
 
     fn search(&mut self, process: &Process) -> Result<bool> {
         let tmp = process.temporary_folder()?;
-        let stat = fs::fstat(&tmp)?;
+        let stat = fstat(&tmp)?;
         let folders = match self.0.entry((stat.st_dev, stat.st_ino)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let names =
-                    Dir::read_from(&tmp)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+                let entries = Dir::openat(&tmp, ".", FOLDER, Mode::empty())?.into_iter().map_while(Result::ok);
+                let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
                 new.insert(names.filter(|name| name.starts_with(FOLDER_PREFIX)).collect())
             }
         };
         // Only a hint: the file is opened later, and then through no link.
-        let exists =
-            |folder| fs::statat(&tmp, format!("{folder}/{}", process.inner_pid), AtFlags::SYMLINK_NOFOLLOW).is_ok();
+        let exists = |folder| {
+            fstatat(&tmp, format!("{folder}/{}", process.inner_pid).as_str(), AtFlags::AT_SYMLINK_NOFOLLOW).is_ok()
+        };
         Ok(folders.iter().any(exists))
     }
 }

@@ -5,11 +5,15 @@
 
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use attach_protocol::RJAVA_MARKER;
 use attach_protocol::perf::{FOLDER_PREFIX, PerfData};
-use rustix::fs::{self, Mode, OFlags};
+use nix::fcntl::{OFlag, openat};
+use nix::sys::stat::Mode;
+use procfs::{Lock, LockKind, LockType};
 
 use crate::process::Process;
 
@@ -64,12 +68,16 @@ impl Jvm {
 impl Evidence {
     pub fn gather(process: &Process) -> Result<Self> {
         ensure_ours(process)?;
-        let (pid, name) = (process.pid, &process.name);
-        match process.read("maps") {
-            Ok(maps) => Self::from_maps(&maps, process)
-                .with_context(|| format!("{pid} is not a JVM: it runs \"{name}\"\n  try: rjps")),
+        let pid = process.pid;
+        let name = || process.stat().map(|stat| stat.name).unwrap_or_default();
+        match process.mapped_files() {
+            Ok(files) => Self::from_maps(&files, process)
+                .with_context(|| format!("{pid} is not a JVM: it runs \"{}\"\n  try: rjps", name())),
             Err(error) => Self::from_lock(process).with_context(|| {
-                format!("cannot tell whether {pid} (\"{name}\") is a JVM: /proc/{pid}/maps: {error}\n  try: sudo, or a shell in its container")
+                let name = name();
+                format!(
+                    "cannot tell whether {pid} (\"{name}\") is a JVM: {error}\n  try: sudo, or a shell in its container"
+                )
             }),
         }
     }
@@ -78,10 +86,10 @@ impl Evidence {
         read_perf_data(process, self.perf_folder.as_ref()?).ok()
     }
 
-    fn from_maps(maps: &str, process: &Process) -> Option<Self> {
+    fn from_maps(files: &[PathBuf], process: &Process) -> Option<Self> {
         let (marker, perf_name) = (format!("memfd:{RJAVA_MARKER}"), process.inner_pid.to_string());
         let (mut kind, mut perf_folder) = (None, None);
-        for (before, last) in maps.lines().filter_map(|line| line.rsplit_once('/')) {
+        for (before, last) in files.iter().filter_map(|path| path.to_str()?.rsplit_once('/')) {
             let file = last.strip_suffix(" (deleted)").unwrap_or(last);
             let folder = before.rsplit('/').next().unwrap_or_default();
             if file == marker {
@@ -103,13 +111,12 @@ impl Evidence {
     /// The kernel hides the maps of a `java` with file capabilities, but not the lock that it has on its perf file.
     fn from_lock(process: &Process) -> Option<Self> {
         let folder = format!("{FOLDER_PREFIX}{}", process.user_name());
-        let inode = fs::fstat(open_perf_file(process, &folder).ok()?).ok()?.st_ino;
-        let (pid, file) = (process.pid.to_string(), format!(":{inode}"));
-        let is_its_lock = |line: &str| {
-            let words: Vec<_> = line.split_whitespace().collect();
-            matches!(words[..], [_, "FLOCK", _, "WRITE", owner, locked, ..] if owner == pid && locked.ends_with(&file))
+        let inode = open_perf_file(process, &folder).ok()?.metadata().ok()?.ino();
+        let is_its_lock = |lock: &Lock| {
+            let is_exclusive = matches!((&lock.lock_type, &lock.kind), (LockType::FLock, LockKind::Write));
+            is_exclusive && lock.pid == Some(process.pid.0.cast_signed()) && lock.inode == inode
         };
-        let locked = std::fs::read_to_string("/proc/locks").ok()?.lines().any(is_its_lock);
+        let locked = procfs::locks().ok()?.iter().any(is_its_lock);
         locked.then_some(Self { kind: VmKind::HotSpot, perf_folder: Some(folder) })
     }
 }
@@ -132,11 +139,11 @@ fn read_perf_data(process: &Process, folder: &str) -> Result<PerfData> {
 
 fn open_perf_file(process: &Process, folder: &str) -> Result<File> {
     // Without NONBLOCK, opening a FIFO would hang.
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    let folder = fs::openat(process.temporary_folder()?, folder, flags | OFlags::DIRECTORY, Mode::empty())?;
-    let file = fs::openat(folder, process.inner_pid.to_string(), flags, Mode::empty())?;
-    let stat = fs::fstat(&file)?;
-    ensure!(fs::FileType::from_raw_mode(stat.st_mode).is_file(), "the perf file is not a regular file");
-    ensure!(stat.st_uid == process.user.as_raw() || stat.st_uid == 0, "the perf file belongs to another user");
-    Ok(file.into())
+    let flags = OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let folder = openat(process.temporary_folder()?, folder, flags | OFlag::O_DIRECTORY, Mode::empty())?;
+    let file = File::from(openat(folder, process.inner_pid.to_string().as_str(), flags, Mode::empty())?);
+    let metadata = file.metadata()?;
+    ensure!(metadata.is_file(), "the perf file is not a regular file");
+    ensure!([process.user.as_raw(), 0].contains(&metadata.uid()), "the perf file belongs to another user");
+    Ok(file)
 }

@@ -3,7 +3,7 @@
 //! [`process`] reads `/proc`, [`jvm`] proves that a process is a JVM and reads its counters, [`discovery`] lists and
 //! names JVMs, [`attach`] talks to one, and [`threads`] makes sense of its thread dumps.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 pub mod attach;
 pub mod cli;

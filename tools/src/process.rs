@@ -1,20 +1,27 @@
 //! A process, as `/proc` shows it.
 //!
 //! A [`Process`] holds its `/proc` folder open and reads and signals through that descriptor, so it can never reach
-//! another process that inherits the id. Names are arbitrary bytes (the kernel cuts them in mid-character), which is
-//! why the few fields needed are picked out here, from lossily decoded text.
+//! another process that inherits the id. Names, paths and arguments are arbitrary bytes (the kernel cuts a name in
+//! mid-character), and `procfs` refuses a file that is not UTF-8. So it is given lossily decoded text to parse.
 
 use std::fmt;
-use std::fs::File;
 use std::io::{self, Read};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use attach_protocol::dump::NativeId;
-use rustix::fs::{self, CWD, Dir, Mode, OFlags, ResolveFlags};
-use rustix::io::Errno;
-use rustix::process::{Gid, Signal, Uid};
+use nix::dir::Dir;
+use nix::errno::Errno;
+use nix::fcntl::{AtFlags, OFlag, OpenHow, ResolveFlag, open, openat, openat2};
+use nix::libc;
+use nix::sys::stat::{Mode, fstatat};
+use nix::time::ClockId;
+use nix::unistd::{Gid, Uid, User, geteuid};
+use procfs::process::{MMapPath, MemoryMaps, Status};
+use procfs::{FromBufRead, ProcResult, ProcessCGroups};
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -22,14 +29,14 @@ pub struct Pid(pub u32);
 
 #[derive(Debug)]
 pub struct Process {
-    folder: OwnedFd,
+    folder: procfs::process::Process,
     pub pid: Pid,
     /// Its id in its own namespace, after which its files are named.
     pub inner_pid: Pid,
-    pub name: String,
     /// The effective ids.
     pub user: Uid,
     pub group: Gid,
+    has_own_ids: bool,
 }
 
 /// The changing facts about a process or one of its threads.
@@ -56,41 +63,56 @@ impl Process {
     /// `id` may also be that of one of its threads.
     pub fn open(id: Pid) -> Result<Self> {
         let gone = || anyhow!("{id}: No such process\n  try: rjps");
-        let folder = open_folder(CWD, &format!("/proc/{id}")).map_err(|_| gone())?;
+        let folder = procfs::process::Process::new(id.0.try_into().map_err(|_| gone())?).map_err(|_| gone())?;
         let status = read_text(&folder, "status").map_err(|_| gone())?;
-        let number = |key, index| field(&status, key)?.split_whitespace().nth(index)?.parse().ok();
-        let (pid, (user, group)) = (number("Tgid", 0).zip(number("Uid", 1).zip(number("Gid", 1))))
-            .with_context(|| format!("cannot understand /proc/{id}/status"))?;
-        if Pid(pid) != id {
-            return Self::open(Pid(pid));
+        let status =
+            Status::from_buf_read(status.as_bytes()).with_context(|| format!("cannot understand /proc/{id}/status"))?;
+        let pid = Pid(status.tgid.cast_unsigned());
+        if pid != id {
+            return Self::open(pid);
         }
         Ok(Self {
             folder,
-            pid: id,
-            inner_pid: innermost_id(&status).map_or(id, Pid),
-            name: field(&status, "Name").unwrap_or_default().to_owned(),
-            user: Uid::from_raw(user),
-            group: Gid::from_raw(group),
+            pid,
+            inner_pid: innermost_id(&status).map_or(pid, Pid),
+            user: Uid::from_raw(status.euid),
+            group: Gid::from_raw(status.egid),
+            has_own_ids: status.nspid.is_some_and(|ids| ids.len() > 1),
         })
     }
 
     /// The ids of all processes that have several threads, as every JVM does. In ascending order.
     pub fn multithreaded() -> Result<Vec<Pid>> {
-        let proc = open_folder(CWD, "/proc").context("cannot read /proc")?;
+        let mut proc = Dir::open("/proc", FOLDER, Mode::empty()).context("cannot read /proc")?;
+        let ids = numbered_entries(&mut proc);
         // A `task` folder has two links and one for each thread.
         let has_threads = |id: &u32| {
-            fs::statat(&proc, format!("{id}/task"), fs::AtFlags::empty()).is_ok_and(|task| task.st_nlink > 3)
+            fstatat(&proc, format!("{id}/task").as_str(), AtFlags::empty()).is_ok_and(|task| task.st_nlink > 3)
         };
-        Ok(numbered_entries(&proc)?.into_iter().filter(has_threads).map(Pid).collect())
+        Ok(ids.into_iter().filter(has_threads).map(Pid).collect())
     }
 
     /// A file in its `/proc` folder.
-    pub fn read(&self, name: &str) -> io::Result<String> {
+    pub fn read(&self, name: &str) -> ProcResult<String> {
         read_text(&self.folder, name)
     }
 
+    fn parse<T: FromBufRead>(&self, name: &str) -> Option<T> {
+        T::from_buf_read(self.read(name).ok()?.as_bytes()).ok()
+    }
+
     pub fn stat(&self) -> Option<Stat> {
-        Stat::parse(&self.read("stat").ok()?)
+        self.folder.stat().ok().map(Stat::from)
+    }
+
+    /// A deleted file's path ends in ` (deleted)`.
+    pub fn mapped_files(&self) -> ProcResult<Vec<PathBuf>> {
+        // Most lines are threads' stacks, and not worth parsing. `procfs` panics on a short name that starts with SYSV.
+        let maps = self.read("maps")?;
+        let of_files = maps.split_inclusive('\n').filter(|line| line.contains('/') && !line.contains("/SYSV"));
+        let maps = MemoryMaps::from_buf_read(of_files.collect::<String>().as_bytes())?;
+        let path = |name| if let MMapPath::Path(path) = name { Some(path) } else { None };
+        Ok(maps.into_iter().filter_map(|map| path(map.pathname)).collect())
     }
 
     /// The state of its first thread, which in a JVM lives as long as the process.
@@ -112,98 +134,106 @@ impl Process {
 
     /// The ids of its threads, as our `top -H` shows them.
     pub fn thread_ids(&self) -> Vec<NativeId> {
-        let ids = open_folder(&self.folder, "task").and_then(|tasks| numbered_entries(&tasks)).unwrap_or_default();
+        // The listing of `procfs` would open each one's folder.
+        let tasks = self.open_folder("task").ok().and_then(|tasks| Dir::from_fd(tasks).ok());
+        let ids = tasks.map(|mut tasks| numbered_entries(&mut tasks)).unwrap_or_default();
         ids.into_iter().map(|id| NativeId(id.into())).collect()
     }
 
     pub fn thread_stat(&self, id: NativeId) -> Option<Stat> {
-        Stat::parse(&self.read(&format!("task/{}/stat", id.0)).ok()?)
+        self.folder.read::<_, procfs::process::Stat>(format!("task/{}/stat", id.0)).ok().map(Stat::from)
     }
 
     /// The id that the thread has in its own namespace: a dump's `nid`.
     pub fn inner_thread_id(&self, id: NativeId) -> Option<NativeId> {
-        Some(NativeId(innermost_id(&self.read(&format!("task/{}/status", id.0)).ok()?)?.into()))
+        Some(NativeId(innermost_id(&self.parse(&format!("task/{}/status", id.0))?)?.into()))
     }
 
     /// Whether it is in a pid namespace below ours.
     pub fn has_own_ids(&self) -> bool {
-        self.read("status").is_ok_and(|status| field(&status, "NSpid").is_some_and(|ids| ids.contains('\t')))
+        self.has_own_ids
     }
 
     /// The short id of its container, or else the name of its pid namespace if that is not ours.
     pub fn container(&self) -> Option<String> {
-        let cgroups = self.read("cgroup").unwrap_or_default();
-        let id = cgroups.split(|c: char| !c.is_ascii_hexdigit()).rfind(|word| word.len() == 64);
-        id.map(|id| id[..12].to_owned()).or_else(|| {
-            let namespace = fs::readlinkat(&self.folder, "ns/pid", Vec::new()).ok().filter(|_| self.has_own_ids())?;
-            Some(namespace.to_string_lossy().into_owned())
-        })
+        let groups = self.parse("cgroup").map_or(Vec::new(), |ProcessCGroups(groups)| groups);
+        let mut words = groups.iter().flat_map(|group| group.pathname.split(|c: char| !c.is_ascii_hexdigit()));
+        if let Some(id) = words.rfind(|word| word.len() == 64) {
+            return Some(id[..12].to_owned());
+        }
+        if !self.has_own_ids {
+            return None;
+        }
+        Some(format!("pid:[{}]", self.folder.open_relative("ns/pid").ok()?.metadata().ok()?.ino()))
     }
 
     pub fn user_name(&self) -> String {
-        let id = self.user.as_raw();
-        uzers::get_user_by_uid(id).map_or_else(|| id.to_string(), |user| user.name().to_string_lossy().into_owned())
+        User::from_uid(self.user).ok().flatten().map_or_else(|| self.user.to_string(), |user| user.name)
     }
 
     /// Whether we are its owner or root.
     pub fn is_ours(&self) -> bool {
-        let we = rustix::process::geteuid();
+        let we = geteuid();
         we.is_root() || we == self.user
     }
 
     pub fn handles_quit(&self) -> bool {
-        let status = self.read("status").unwrap_or_default();
-        let caught = field(&status, "SigCgt").and_then(|mask| u64::from_str_radix(mask, 16).ok());
-        caught.is_some_and(|mask| mask & 1 << (Signal::QUIT.as_raw() - 1) != 0)
+        self.parse("status").is_some_and(|status: Status| status.sigcgt & 1 << (libc::SIGQUIT - 1) != 0)
     }
 
+    #[expect(unsafe_code, reason = "nix lacks this system call")]
     pub(crate) fn send_quit(&self) -> io::Result<()> {
-        Ok(rustix::process::pidfd_send_signal(&self.folder, Signal::QUIT)?)
+        let (folder, no_details) = (self.open_folder(".")?, std::ptr::null::<libc::siginfo_t>());
+        // SAFETY: the call reads no memory of ours.
+        let status =
+            unsafe { libc::syscall(libc::SYS_pidfd_send_signal, folder.as_raw_fd(), libc::SIGQUIT, no_details, 0) };
+        Ok(Errno::result(status).map(drop)?)
     }
 
     /// Its `/tmp`, which in a container is not ours.
     pub fn temporary_folder(&self) -> io::Result<OwnedFd> {
         // The kernel hides the root of a program that has file capabilities, even from its owner.
-        let root = open_folder(&self.folder, "root").or_else(|_| open_folder(CWD, "/"))?;
-        match fs::openat(&root, "tmp", FOLDER | OFlags::NOFOLLOW, Mode::empty()) {
+        let root = self.open_folder("root").or_else(|_| open("/", FOLDER, Mode::empty()))?;
+        match openat(&root, "tmp", FOLDER | OFlag::O_NOFOLLOW, Mode::empty()) {
             // A link must not lead out of its root.
-            Err(Errno::LOOP | Errno::NOTDIR) => {
-                Ok(fs::openat2(&root, "tmp", FOLDER, Mode::empty(), ResolveFlags::IN_ROOT)?)
+            Err(Errno::ELOOP | Errno::ENOTDIR) => {
+                Ok(openat2(&root, "tmp", OpenHow::new().flags(FOLDER).resolve(ResolveFlag::RESOLVE_IN_ROOT))?)
             }
             opened => Ok(opened?),
         }
     }
 
     pub fn working_folder(&self) -> io::Result<OwnedFd> {
-        open_folder(&self.folder, "cwd")
+        self.open_folder("cwd")
+    }
+
+    fn open_folder(&self, name: &str) -> io::Result<OwnedFd> {
+        self.folder.open_relative(name).map(OwnedFd::from).map_err(io::Error::other)
+    }
+}
+
+impl From<procfs::process::Stat> for Stat {
+    fn from(stat: procfs::process::Stat) -> Self {
+        let time = |ticks: u64| Duration::from_millis(ticks * 1000 / procfs::ticks_per_second());
+        Self {
+            state: match stat.state {
+                'R' => RunState::Running,
+                'T' | 't' => RunState::Stopped,
+                'Z' | 'X' => RunState::Ended,
+                _ => RunState::Asleep,
+            },
+            cpu: time(stat.utime + stat.stime),
+            threads: stat.num_threads.cast_unsigned(),
+            started_after_boot: time(stat.starttime),
+            resident_bytes: stat.rss * procfs::page_size(),
+            name: stat.comm,
+        }
     }
 }
 
 impl Stat {
-    fn parse(line: &str) -> Option<Self> {
-        let (name, rest) = line.split_once('(')?.1.rsplit_once(')')?;
-        let fields: Vec<_> = rest.split_whitespace().collect();
-        // Numbered as in proc_pid_stat(5), where the state is field 3.
-        let number = |field: usize| fields.get(field - 3)?.parse::<u64>().ok();
-        let time = |ticks: u64| Duration::from_millis(ticks * 1000 / rustix::param::clock_ticks_per_second());
-        Some(Self {
-            name: name.to_owned(),
-            state: match *fields.first()? {
-                "R" => RunState::Running,
-                "T" | "t" => RunState::Stopped,
-                "Z" | "X" => RunState::Ended,
-                _ => RunState::Asleep,
-            },
-            cpu: time(number(14)? + number(15)?),
-            threads: number(20)?,
-            started_after_boot: time(number(22)?),
-            resident_bytes: number(24)? * rustix::param::page_size() as u64,
-        })
-    }
-
     pub fn uptime(&self) -> Duration {
-        let now = rustix::time::clock_gettime(rustix::time::ClockId::Boottime);
-        Duration::try_from(now).unwrap_or_default().saturating_sub(self.started_after_boot)
+        ClockId::CLOCK_BOOTTIME.now().map(Duration::from).unwrap_or_default().saturating_sub(self.started_after_boot)
     }
 }
 
@@ -213,27 +243,18 @@ impl fmt::Display for Pid {
     }
 }
 
-const FOLDER: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+pub(crate) const FOLDER: OFlag = OFlag::O_RDONLY.union(OFlag::O_DIRECTORY).union(OFlag::O_CLOEXEC);
 
-fn open_folder(within: impl AsFd, path: &str) -> io::Result<OwnedFd> {
-    Ok(fs::openat(within, path, FOLDER, Mode::empty())?)
+fn numbered_entries(folder: &mut Dir) -> Vec<u32> {
+    folder.iter().map_while(Result::ok).filter_map(|entry| entry.file_name().to_str().ok()?.parse().ok()).collect()
 }
 
-fn numbered_entries(folder: &OwnedFd) -> io::Result<Vec<u32>> {
-    Ok(Dir::read_from(folder)?.flatten().filter_map(|entry| entry.file_name().to_str().ok()?.parse().ok()).collect())
-}
-
-fn read_text(folder: &OwnedFd, name: &str) -> io::Result<String> {
-    let file = File::from(fs::openat(folder, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?);
+fn read_text(folder: &procfs::process::Process, name: &str) -> ProcResult<String> {
     let mut bytes = Vec::with_capacity(4096);
-    (&file).read_to_end(&mut bytes)?;
+    folder.open_relative(name)?.read_to_end(&mut bytes)?;
     Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }
 
-fn field<'a>(status: &'a str, key: &str) -> Option<&'a str> {
-    status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(":\t"))
-}
-
-fn innermost_id(status: &str) -> Option<u32> {
-    field(status, "NSpid")?.split_whitespace().next_back()?.parse().ok()
+fn innermost_id(status: &Status) -> Option<u32> {
+    Some(status.nspid.as_ref()?.last()?.cast_unsigned())
 }

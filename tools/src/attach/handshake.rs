@@ -10,10 +10,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use attach_protocol::wire;
-use rustix::fs::{self, AtFlags, Mode, OFlags};
-use rustix::io::Errno;
+use nix::errno::Errno;
+use nix::fcntl::{AtFlags, OFlag, openat};
+use nix::sys::stat::{Mode, SFlag, fstatat};
+use nix::unistd::{UnlinkatFlags, unlinkat};
 
-use super::Client;
+use super::{Client, file_type};
 use crate::jvm::{Evidence, VmKind};
 use crate::launch::Launch;
 use crate::process::Process;
@@ -96,10 +98,10 @@ impl Trigger {
         let name = wire::trigger_name(client.process.inner_pid.0);
         let within = |folder: OwnedFd| -> Result<Self> {
             // EXCL follows no link.
-            let flags = OFlags::CREATE | OFlags::EXCL | OFlags::WRONLY | OFlags::CLOEXEC;
-            let was_there = match client.as_owner(|| fs::openat(&folder, &name, flags, Mode::RUSR | Mode::WUSR))? {
+            let flags = OFlag::O_CREAT | OFlag::O_EXCL | OFlag::O_WRONLY | OFlag::O_CLOEXEC;
+            let was_there = match client.as_owner(|| openat(&folder, &*name, flags, Mode::S_IRUSR | Mode::S_IWUSR))? {
                 Ok(_) => false,
-                Err(Errno::EXIST) if !is_foreign(&folder, &name, client.process) => true,
+                Err(Errno::EEXIST) if !is_foreign(&folder, &name, client.process) => true,
                 Err(error) => return Err(error.into()),
             };
             Ok(Self { folder, name: name.clone(), was_there })
@@ -112,12 +114,12 @@ impl Trigger {
 
 /// Whether the file is one that the VM would ignore.
 fn is_foreign(folder: &OwnedFd, name: &str, process: &Process) -> bool {
-    fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW)
-        .is_ok_and(|stat| stat.st_uid != process.user.as_raw() || !fs::FileType::from_raw_mode(stat.st_mode).is_file())
+    fstatat(folder, name, AtFlags::AT_SYMLINK_NOFOLLOW)
+        .is_ok_and(|stat| stat.st_uid != process.user.as_raw() || file_type(&stat) != SFlag::S_IFREG)
 }
 
 impl Drop for Trigger {
     fn drop(&mut self) {
-        let _ = fs::unlinkat(&self.folder, &self.name, AtFlags::empty());
+        let _ = unlinkat(&self.folder, &*self.name, UnlinkatFlags::NoRemoveDir);
     }
 }

@@ -13,11 +13,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use attach_protocol::dump::DumpOptions;
 use attach_protocol::wire::{self, Reply, Request, Status};
-use rustix::fs::{self, FileType, Mode, OFlags};
-use rustix::io::Errno;
-use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType, sockopt};
-use rustix::process::{getegid, geteuid};
-use rustix::thread::{set_thread_res_gid, set_thread_res_uid};
+use nix::errno::Errno;
+use nix::fcntl::{OFlag, openat};
+use nix::sys::socket::{self, AddressFamily, SockFlag, SockType, UnixAddr, getsockopt, sockopt};
+use nix::sys::stat::{FileStat, Mode, SFlag, fstat};
+use nix::unistd::{getegid, geteuid, setegid, seteuid};
 
 use crate::display::duration;
 use crate::jvm::ensure_ours;
@@ -82,35 +82,36 @@ impl<'a> Client<'a> {
     /// `None` if nothing listens.
     fn connect(self, tmp: &OwnedFd) -> Result<Option<UnixStream>> {
         let (pid, name) = (self.process.pid, wire::socket_name(self.process.inner_pid.0));
-        let file = match fs::openat(tmp, &name, OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty()) {
-            Err(Errno::NOENT) => return Ok(None),
+        let file = match openat(tmp, &*name, OFlag::O_PATH | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC, Mode::empty()) {
+            Err(Errno::ENOENT) => return Ok(None),
             opened => opened.with_context(|| format!("cannot open /tmp/{name}"))?,
         };
         let untrusted =
             |reason| anyhow!("will not use /tmp/{name} of {pid}: {reason}\n  try: delete it and attach again");
-        let stat = fs::fstat(&file)?;
-        if !FileType::from_raw_mode(stat.st_mode).is_socket() {
+        let stat = fstat(&file)?;
+        if file_type(&stat) != SFlag::S_IFSOCK {
             return Err(untrusted("it is not a socket"));
         }
-        let socket = net::socket_with(AddressFamily::UNIX, SocketType::STREAM, SocketFlags::CLOEXEC, None)?;
-        sockopt::set_socket_timeout(&socket, sockopt::Timeout::Send, Some(self.timeout))?;
+        let socket =
+            UnixStream::from(socket::socket(AddressFamily::Unix, SockType::Stream, SockFlag::SOCK_CLOEXEC, None)?);
+        socket.set_write_timeout(Some(self.timeout))?;
         // By way of the descriptor, so that it is the very file that was checked.
-        let address = SocketAddrUnix::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?;
-        match self.as_owner(|| net::connect(&socket, &address))? {
+        let address = UnixAddr::new(format!("/proc/self/fd/{}", file.as_raw_fd()).as_str())?;
+        match self.as_owner(|| socket::connect(socket.as_raw_fd(), &address))? {
             // Left by a killed process that had this id, or bound by the VM a moment ago.
-            Err(Errno::CONNREFUSED) => return Ok(None),
-            Err(Errno::AGAIN) => return Err(self.silence("accept a connection")),
-            Err(Errno::ACCESS) => return Err(untrusted("it belongs to another user")),
+            Err(Errno::ECONNREFUSED) => return Ok(None),
+            Err(Errno::EAGAIN) => return Err(self.silence("accept a connection")),
+            Err(Errno::EACCES) => return Err(untrusted("it belongs to another user")),
             connected => connected.with_context(|| format!("cannot connect to /tmp/{name}"))?,
         }
-        let peer = sockopt::socket_peercred(&socket).map(|peer| peer.pid.as_raw_pid().cast_unsigned());
+        let peer = getsockopt(&socket, sockopt::PeerCredentials).map(|peer| peer.pid().cast_unsigned());
         if peer != Ok(pid.0) {
             return Err(untrusted("another process listens on it"));
         }
         if stat.st_mode & 0o077 != 0 {
             return Err(untrusted("other users have access to it"));
         }
-        Ok(Some(socket.into()))
+        Ok(Some(socket))
     }
 
     fn read_reply(self, mut stream: UnixStream, deadline: Instant) -> Result<Vec<u8>> {
@@ -157,17 +158,22 @@ impl<'a> Client<'a> {
         anyhow!("{pid} did not {action} within {waited}\n  {cause}\n  try: a longer --timeout")
     }
 
-    /// Runs `action` with the target's ids if we are root: HotSpot 8 lets in no one else.
+    /// Runs `action` with the target's ids if we are root: HotSpot 8 lets in no one else. All our threads have
+    /// those ids meanwhile, so only one may attach at a time.
     fn as_owner<T>(self, action: impl FnOnce() -> T) -> Result<T> {
         let (user, group) = (geteuid(), getegid());
         if !user.is_root() || (user, group) == (self.process.user, self.process.group) {
             return Ok(action());
         }
         let context = || format!("cannot act as the owner of {}", self.process.pid);
-        set_thread_res_gid(None, self.process.group, None).with_context(context)?;
-        let result = set_thread_res_uid(None, self.process.user, None).map(|()| action());
-        set_thread_res_uid(None, user, None)?;
-        set_thread_res_gid(None, group, None)?;
+        setegid(self.process.group).with_context(context)?;
+        let result = seteuid(self.process.user).map(|()| action());
+        seteuid(user)?;
+        setegid(group)?;
         result.with_context(context)
     }
+}
+
+fn file_type(stat: &FileStat) -> SFlag {
+    SFlag::from_bits_truncate(stat.st_mode) & SFlag::S_IFMT
 }

@@ -1,7 +1,6 @@
 //! Starts VMs and runs the tools.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,7 +8,8 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use rustix::process::{Pid, Signal, kill_process};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::{Pid, User, geteuid};
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -43,6 +43,7 @@ static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     classes
 });
 
+#[expect(clippy::print_stdout, reason = "it is shown with a failure")]
 pub fn on_each_vm(check: impl Fn(&Runtime)) {
     for runtime in RUNTIMES.iter() {
         println!("on {}", runtime.java.display());
@@ -52,14 +53,6 @@ pub fn on_each_vm(check: impl Fn(&Runtime)) {
 
 pub fn on_each_hotspot(check: impl Fn(&Runtime)) {
     on_each_vm(|runtime| runtime.home.iter().for_each(|_| check(runtime)));
-}
-
-/// Says so, past the capturing of output, if a test cannot run with this user's rights.
-pub fn can_run(test: &str, need: &str, is_met: bool) -> bool {
-    if !is_met {
-        io::stderr().write_all(format!("NOT RUN: {test} needs {need}\n").as_bytes()).unwrap();
-    }
-    is_met
 }
 
 impl Runtime {
@@ -114,7 +107,7 @@ impl Target {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        kill(Pid::from_raw(self.child.id().cast_signed()), signal).unwrap();
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -122,8 +115,8 @@ impl Target {
     }
 
     pub fn perf_file(&self) -> PathBuf {
-        let user = uzers::get_effective_username().unwrap();
-        format!("/tmp/hsperfdata_{}/{}", user.display(), self.pid).into()
+        let user = User::from_uid(geteuid()).unwrap().unwrap();
+        format!("/tmp/hsperfdata_{}/{}", user.name, self.pid).into()
     }
 
     /// The kernel's id of the thread with this name.

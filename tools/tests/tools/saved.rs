@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rustix::process::Signal;
+use nix::sys::signal::Signal;
 use tempfile::NamedTempFile;
 
 use crate::lab::*;
@@ -48,7 +48,7 @@ fn the_dumps_of_a_log_are_compared() {
         let vm = runtime.start(&[], &["spin", "convoy=1"]);
         for count in 1..=2 {
             std::thread::sleep(std::time::Duration::from_millis(300));
-            vm.signal(Signal::QUIT);
+            vm.signal(Signal::SIGQUIT);
             eventually("the dump is printed", || vm.log().matches("JNI global ref").count() == count);
         }
         let log = vm.log();

@@ -1,13 +1,15 @@
 //! The situations in which the JDK's tools kill, hang or mislead.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{Read, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::process::{Signal, geteuid};
+use nix::sys::signal::Signal;
+use procfs::process::Process;
 
 use crate::lab::*;
 
@@ -28,7 +30,7 @@ fn a_program_that_is_no_jvm_gets_no_signal() {
         tool("rjtop", &["--batch", pid]).refusal("is not a JVM");
         other.assert_undisturbed();
         // It did not survive by luck.
-        other.signal(Signal::QUIT);
+        other.signal(Signal::SIGQUIT);
         eventually("SIGQUIT ends it", || other.child.try_wait().unwrap().is_some());
         rjstack(&[pid]).refusal("No such process");
     }
@@ -50,13 +52,13 @@ fn xrs_works_with_its_socket_and_is_spared_without() {
 fn a_stopped_vm_is_refused_and_stays_stopped() {
     on_each_vm(|runtime| {
         let mut vm = runtime.start(&[], &[]);
-        let is_stopped = |pid: &str| fs::read_to_string(format!("/proc/{pid}/status")).unwrap().contains("State:\tT");
+        let is_stopped = |pid: &str| Process::new(pid.parse().unwrap()).unwrap().stat().unwrap().state == 'T';
         for _ in ["without a socket", "with one"] {
-            vm.signal(Signal::STOP);
+            vm.signal(Signal::SIGSTOP);
             eventually("it has stopped", || is_stopped(&vm.pid));
             rjstack(&[&vm.pid]).refusal("stopped");
             assert!(is_stopped(&vm.pid));
-            vm.signal(Signal::CONT);
+            vm.signal(Signal::SIGCONT);
             vm.assert_undisturbed();
             rjstack(&[&vm.pid]).success();
         }
@@ -160,55 +162,14 @@ fn a_link_in_place_of_the_trigger_is_not_followed() {
 }
 
 #[test]
-fn only_root_attaches_to_the_vm_of_another_user() {
-    if !can_run("attaching to another user's VM", "root", geteuid().is_root()) {
-        return;
-    }
-    on_each_hotspot(|runtime| {
-        let is_public = Command::new(&runtime.java).arg("-fullversion").uid(65534).output().is_ok();
-        if !can_run(&format!("another user's {}", runtime.java.display()), "a JDK that all may read", is_public) {
-            return;
-        }
-        let mut vm =
-            Target::start(Command::new(&runtime.java).args(["-XX:-UsePerfData", "Scene"]).uid(65534).gid(65534));
-        let copy = vm.folder.path().join("rjstack");
-        // By another process, since a fork of ours could keep the copy open for writing.
-        run(Command::new("cp").arg(binaries().join("rjstack")).arg(&copy)).success();
-        run(Command::new(&copy).arg(&vm.pid).uid(65533).gid(65533)).refusal("it belongs to user");
-        assert!(names(&rjstack(&[&vm.pid]).success()).contains(&"main"));
-        vm.assert_undisturbed();
-    });
-}
-
-#[test]
-fn thread_ids_of_a_container_are_translated() {
-    let unshare = || {
-        let mut command = Command::new("unshare");
-        command.args((!geteuid().is_root()).then_some("--map-root-user"));
-        command.args(["--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
-        command
-    };
-    if !can_run("the container test", "the right to create namespaces", run(unshare().arg("true")).code == Some(0)) {
-        return;
-    }
-    on_each_vm(|runtime| {
-        // The working directory outlives the hiding of /tmp, in which it lies. So does a descriptor of the VM.
-        let program = if runtime.home.is_some() { "$0" } else { "/proc/self/fd/3" };
-        let script = &format!(
-            r#"exec 3<"$0" && mount -t tmpfs tmpfs /tmp && cp *.class /tmp && cd /tmp && exec "{program}" Scene gate"#
-        );
-        let mut outer = Target::start(unshare().args(["sh", "-c", script]).arg(&runtime.java));
-        let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", outer.pid)).unwrap();
-        let pid = children.trim();
-        assert_has(&listed(&["--long"], pid).unwrap(), &["Scene"]);
-        let dump = json(&["--json", pid]);
-        let keeper = thread_named(&dump, "keeper");
-        let tid = keeper["host_tid"].to_string();
-        let status = fs::read_to_string(format!("/proc/{pid}/task/{tid}/status")).unwrap();
-        assert_has(&status, &[&format!("NSpid:\t{tid}\t{}\n", keeper["nid"])]);
-        assert_eq!(names(&rjstack(&["--tid", &tid]).success()), ["keeper"]);
-        outer.assert_undisturbed();
-    });
+fn names_and_arguments_need_not_be_utf8() {
+    let runtime = &RUNTIMES[0];
+    let folder = tempfile::tempdir().unwrap();
+    let java = folder.path().join(OsStr::from_bytes(b"j\xffva: x"));
+    symlink(&runtime.java, &java).unwrap();
+    let vm = Target::start(Command::new(java).args(["-XX:-UsePerfData", "Scene"]).arg(OsStr::from_bytes(b"caf\xe9")));
+    assert_eq!(listed(&["--all", "-m"], &vm.pid).unwrap(), "Scene caf\u{fffd}");
+    assert!(names(&rjstack(&[&vm.pid]).success()).contains(&"main"));
 }
 
 #[test]

@@ -12,6 +12,8 @@ pub fn react(t: &mut Thread, what: &str) {
     if std::mem::replace(&mut *has_reacted, true) {
         return;
     }
+    // A JNI function may be allocating.
+    let _mode = rjava_arch::float_mode::DefaultMode::enter();
     let (flags, error) = (&vm().options.flags, format!("java.lang.OutOfMemoryError: {what}"));
     if flags.heap_dump_on_out_of_memory_error.get() {
         t.blocking(|| print(format!("{error}\n").as_bytes()));

@@ -1,6 +1,5 @@
 //! Functions that C calls: their arguments and results, and the change from native code to the running state.
 
-use rjava_arch::float_mode::DefaultMode;
 use rjava_heap::Slot;
 use rjava_runtime::{Class, Handle, JavaThread, Result, Thread};
 use std::ffi::{CStr, c_char, c_void};
@@ -44,7 +43,6 @@ macro_rules! c_functions {
 /// `env` is the calling thread's, and the thread is not running.
 #[inline]
 pub unsafe fn enter<R: IntoC>(env: Env, body: impl FnOnce(&mut Thread) -> Result<R>) -> R::Raw {
-    let _mode = DefaultMode::enter();
     // SAFETY: by the caller's word; records are never freed.
     let mut t = unsafe { Thread::from_record(&*env) };
     t.start_running();

@@ -68,6 +68,7 @@ flags! {
     DisplayVMOutputToStderr display_vm_output_to_stderr: bool = false; "Print dumps and logs on standard error"
     ShowHiddenFrames show_hidden_frames: bool = false; "Show the frames of lambda forms and hidden classes in stack traces"
     MaxJavaStackTraceDepth max_java_stack_trace_depth: u32 = 1024; "The most frames in a stack trace; 0 keeps all"
+    RestoreMXCSROnJNICalls restore_mxcsr: bool = false; "Undo the floating-point mode that a native function leaves behind"
 
     LinkCallSitesDirectly link_call_sites_directly: bool = true;
         "Link lambdas, concatenations and records' methods without running their bootstrap methods"

@@ -34,7 +34,7 @@ const SWITCHES: &str = "
     PrintSharedDictionary PrintStringTableStatistics PrintTieredEvents PrintVMOptions ProfileInterpreter
     RangeCheckElimination ReassociateInvariants RecordDynamicDumpInfo ReduceBulkZeroing ReduceFieldZeroing
     ReduceInitialCardMarks RegisterFinalizersAtInit RelaxAccessControlCheck RequireSharedSpaces ResizePLAB ResizeTLAB
-    RestoreMXCSROnJNICalls RewriteBytecodes RewriteFrequentPairs SafepointALot
+    RewriteBytecodes RewriteFrequentPairs SafepointALot
     SafepointTimeout ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError ShrinkHeapInSteps SplitIfBlocks
     StackTraceInThrowable SuperWordLoopUnrollAnalysis SuperWordReductions SuppressFatalErrorMessage TLABStats
     ThreadPriorityVerbose TieredCompilation TimeLinearScan TrapBasedNullChecks TrapBasedRangeChecks

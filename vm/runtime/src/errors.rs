@@ -149,7 +149,8 @@ impl Thread {
         if !is_known() || self.details.throwing_depth.get() > 8 {
             crate::boot::fail(&format!("{}: {}", exception.class_name().replace('/', "."), message.unwrap_or("")));
         }
-        // Java code runs below, and must not find an earlier exception pending.
+        // Java code runs below, and must find neither an earlier exception pending nor the mode of a JNI caller.
+        let _mode = rjava_arch::float_mode::DefaultMode::enter();
         self.pending_slot().clear();
         self.details.throwing_depth.set(self.details.throwing_depth.get() + 1);
         let thrown = self.scope(|t| {

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::widgets::TableState;
@@ -38,8 +38,8 @@ pub struct App {
 }
 
 pub fn run(sampler: Sampler, focus: Focus, interval: Duration) -> Result<()> {
-    let (focus_sender, focus_receiver) = mpsc::channel();
-    let (sample_sender, samples) = mpsc::channel();
+    let (focus_sender, focus_receiver) = unbounded();
+    let (sample_sender, samples) = unbounded();
     thread::spawn(move || keep_sampling(sampler, focus, interval, &focus_receiver, &sample_sender));
     let ended = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM] {

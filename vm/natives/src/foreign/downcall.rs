@@ -16,6 +16,7 @@ struct Plan {
     stack_words: usize,
     /// A critical function runs with the heap held still, and may be given pointers into it.
     is_critical: bool,
+    resets_float_mode: bool,
 }
 
 builtins! {
@@ -34,6 +35,7 @@ builtins! {
             results: if has_buffer { Storage::read_all(t, results)? } else { Vec::new() },
             result_kind: t.non_null(method_type.field(t, known().method_type.result))?.mirrored(t).kind,
             is_critical: !needs_transition,
+            resets_float_mode: rjava_runtime::vm().options.flags.restore_mxcsr,
         };
         Ok(Box::into_raw(Box::new(plan)).expose_provenance() as i64)
     }
@@ -79,7 +81,6 @@ fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     // SAFETY: the library has arranged the arguments, and passes room for `errno` and for the results.
     let mut call = || unsafe {
         registers::call(&mut registers, stack.as_ptr(), stack.len());
-        float_mode::reset();
         (captured_state as *mut i32).as_mut().into_iter().for_each(|errno| *errno = *libc::__errno_location());
         for (storage, position) in buffer_positions(&plan.results) {
             storage.register(&mut registers).inspect(|result| buffer.add(position).write_unaligned(**result));
@@ -91,6 +92,9 @@ fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
         t.details.in_native.set(true);
         t.blocking(call);
         t.details.in_native.set(false);
+    }
+    if plan.resets_float_mode {
+        float_mode::reset();
     }
     let bits = Storage::of_result(plan.result_kind).register(&mut registers).map_or(0, |result| *result);
     // SAFETY: a foreign result is never a reference.

@@ -5,6 +5,7 @@ use super::{Storage, buffer_positions, parameter_kinds};
 use crate::{bridge, jni};
 use parking_lot::Mutex;
 use rjava_arch::assembler::Assembler;
+use rjava_arch::float_mode::DefaultMode;
 use rjava_arch::operand::{R10, R11};
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
@@ -69,6 +70,7 @@ builtins! {
 /// # Safety
 /// `stack` is where the C caller's stack arguments start.
 pub(super) unsafe extern "C" fn serve(plan: &Plan, registers: &mut Registers, stack: *const u8) {
+    let _mode = DefaultMode::enter();
     let Some(record) = JavaThread::current().or_else(jni::attach_until_thread_ends) else {
         end("A native thread could not be attached for an upcall. The VM will now exit")
     };

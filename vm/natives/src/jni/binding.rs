@@ -17,6 +17,7 @@ pub(super) struct Binding {
     function: AtomicUsize,
     /// Of the arguments, starting with any receiver.
     pub kinds: &'static [Kind],
+    pub resets_float_mode: bool,
 }
 
 impl Binding {
@@ -31,8 +32,13 @@ impl Binding {
     fn create(method: &Method) -> &'static Binding {
         let domain = method.class().domain;
         let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
-        let binding =
-            Binding { builtin: builtins::find(method).copied(), function: 0.into(), kinds: domain.copy(&kinds) };
+        let resets_float_mode = rjava_runtime::vm().options.flags.restore_mxcsr || loads_libraries(method.class());
+        let binding = Binding {
+            builtin: builtins::find(method).copied(),
+            function: 0.into(),
+            kinds: domain.copy(&kinds),
+            resets_float_mode,
+        };
         let address = std::ptr::from_ref(domain.store_far(binding)).expose_provenance();
         let _ = method.data().native.compare_exchange(0, address, AcqRel, Acquire);
         Binding::of(method)
@@ -45,6 +51,16 @@ impl Binding {
             function => Ok(function),
         }
     }
+}
+
+/// C functions must leave the floating-point mode as they found it, but a library's initializers may set it on purpose.
+fn loads_libraries(class: &Class) -> bool {
+    let loaders = [
+        "java/lang/ClassLoader$NativeLibrary",
+        "jdk/internal/loader/NativeLibraries",
+        "jdk/internal/loader/RawNativeLibraries",
+    ];
+    class.loader.is_boot() && loaders.into_iter().any(|name| class.name == name)
 }
 
 #[cold]

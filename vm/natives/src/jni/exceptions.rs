@@ -2,6 +2,7 @@
 
 use super::{Text, status};
 use crate::bridge::Env;
+use rjava_arch::float_mode::DefaultMode;
 use rjava_runtime::errors::{complain, is_a};
 use rjava_runtime::execution::frames::activations;
 use rjava_runtime::object::strings;
@@ -15,6 +16,7 @@ c_functions! {
     }
 
     fn ThrowNew(t, class: &'static Class, message: Text) -> i32 {
+        let _mode = DefaultMode::enter();
         t.take_pending();
         let message = message.map(|text| t.new_string_mutf8(text)).transpose();
         // Whatever goes wrong, some exception is pending.
@@ -32,6 +34,7 @@ c_functions! {
     }
 
     fn ExceptionDescribe(t) {
+        let _mode = DefaultMode::enter();
         let is_reported = |exception: &Handle| !is_a(exception.class(t), Exception::Named("java/lang/ThreadDeath"));
         let Some(exception) = t.take_pending().filter(is_reported) else { return Ok(()) };
         let name = t.load(&t.object).and_then(|thread| thread.reference(known().thread.name));

@@ -27,6 +27,7 @@ pub use native_call::call_native;
 pub use table::function_table;
 
 use crate::bridge::{FromC, IntoC};
+use rjava_arch::float_mode::DefaultMode;
 use rjava_runtime::{Field, Method, Result, Thread, Value};
 
 /// `rax` and `xmm0`, which is how the C convention returns this structure.
@@ -81,9 +82,11 @@ passed_by_address!(Method, Field);
 type Text = Option<&'static [u8]>;
 
 /// Runs what may run Java code with any pending exception set aside, since libraries do make such calls against the
-/// rules. That exception is pending again afterwards, unless a new one is.
+/// rules. That exception is pending again afterwards, unless a new one is. The caller's floating-point mode is set aside
+/// too; reading that is as slow as a simple JNI function, so those do without.
 #[inline]
 fn undisturbed<R>(t: &mut Thread, body: impl FnOnce(&mut Thread) -> Result<R>) -> Result<R> {
+    let _mode = DefaultMode::enter();
     let earlier = t.take_pending();
     body(t).inspect(|_| _ = earlier.map(|exception| t.rethrow(exception)))
 }

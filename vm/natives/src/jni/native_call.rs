@@ -29,6 +29,9 @@ pub fn call_native(t: &mut Thread, method: &'static Method, arguments: Arguments
         } else {
             call::<MOST_WORDS>(t, function, method, binding.kinds, arguments)
         };
+        if binding.resets_float_mode {
+            float_mode::reset();
+        }
         // With an exception pending, the result may be anything.
         t.check().map(|()| match method.result {
             Kind::Float | Kind::Double => result.float.to_bits(),
@@ -95,7 +98,6 @@ fn call<const WORDS: usize>(
         let function = std::mem::transmute::<usize, Function<WORDS>>(function);
         function(i[0], i[1], i[2], i[3], i[4], i[5], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], Stack(stack))
     });
-    float_mode::reset();
     t.details.in_native.set(false);
     result
 }

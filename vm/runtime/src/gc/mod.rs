@@ -122,6 +122,8 @@ pub(crate) fn throw_exhausted(t: &mut Thread, what: &str) -> Thrown {
 }
 
 fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> Outcome {
+    // A JNI function may be allocating.
+    let _mode = rjava_arch::float_mode::DefaultMode::enter();
     let (heap, started) = (&vm().heap, Instant::now());
     world.retire_buffers();
     let before = heap.usage();

@@ -74,6 +74,7 @@ fn new_record() -> &'static JavaThread {
 
 /// Makes the record the calling thread's.
 fn adopt(record: &'static JavaThread) -> Thread {
+    rjava_arch::float_mode::reset();
     // SAFETY: the attributes are initialized before they are read, and destroyed once.
     let (low, size) = unsafe {
         let (mut attributes, mut low, mut size) = (std::mem::zeroed(), std::ptr::null_mut(), 0);
