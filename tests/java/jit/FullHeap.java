@@ -48,8 +48,6 @@ public class FullHeap {
     }
 
     public static void main(String[] args) {
-        // Without this, the first handler would need memory to resolve the class.
-        Object resolved = OutOfMemoryError.class;
         for (int round = 0; round < 3000; round++) {
             nest(3, 1);
             chain = null;

@@ -1,6 +1,7 @@
 //! What the compilers keep for each method, in its domain.
 
 use crate::profile::Profile;
+use rjava_runtime::execution::code;
 use rjava_runtime::meta::{Link, address_of, record_at};
 use rjava_runtime::{Method, vm};
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -18,6 +19,8 @@ pub struct MethodRecord {
     /// The address of its baseline code or stub, or 0.
     pub(crate) baseline: AtomicU32,
     notes: Link<Note>,
+    /// One more than `code::freed_blocks` when its code last found no room, or 0.
+    refused_at: AtomicU32,
     /// A thread has taken on the one attempt to compile it.
     pub(crate) claimed: AtomicBool,
     /// How often the interpreter has found it warm, and it was not compiled.
@@ -54,6 +57,16 @@ impl MethodRecord {
     #[inline]
     pub fn profile(&self) -> Option<&'static Profile> {
         self.profile.get()
+    }
+
+    /// The code cache has had no room for the method.
+    pub fn note_refusal(&self) {
+        self.refused_at.store(code::freed_blocks().wrapping_add(1), Relaxed);
+    }
+
+    /// Whether nothing has been freed since then.
+    pub fn awaits_room(&self) -> bool {
+        self.refused_at.load(Relaxed) == code::freed_blocks().wrapping_add(1)
     }
 
     /// Whether an exception was thrown at, or passed through, the instruction in compiled code.

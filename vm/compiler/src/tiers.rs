@@ -124,7 +124,7 @@ fn compile_once(method: &'static Method) {
         return;
     }
     let record = MethodRecord::of(method);
-    if record.claimed.load(Relaxed) || code::is_full() || defer(method, record) || record.claimed.swap(true, Relaxed) {
+    if record.claimed.load(Relaxed) || record.awaits_room() || defer(method, record) || record.claimed.swap(true, Relaxed) {
         return;
     }
     if !log::may_compile(method) {
@@ -145,6 +145,7 @@ fn compile_once(method: &'static Method) {
         return;
     };
     let Some((start, length)) = installed else {
+        record.note_refusal();
         record.claimed.store(false, Relaxed);
         return Compilation::failed(method, tier, None, "the code cache is full");
     };

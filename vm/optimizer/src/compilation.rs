@@ -73,7 +73,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
     };
     let bci = loop_entry.map(|entry| entry.bci);
     let Some(code) = code::install(&mut assembler, describe) else {
-        // It is asked for again once there is room.
+        rjava_compiler::MethodRecord::of(method).note_refusal();
         Compilation::failed(method, Tier::Optimized, bci, "the code cache is full");
         return Ok(());
     };

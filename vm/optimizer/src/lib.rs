@@ -17,8 +17,8 @@ mod runtime;
 pub use runtime::stubs::claim_fault;
 
 use queue::Request;
-use rjava_compiler::Optimizer;
-use rjava_runtime::execution::{Frame, code};
+use rjava_compiler::{MethodRecord, Optimizer};
+use rjava_runtime::execution::Frame;
 use rjava_runtime::{Class, Handle, Method, Thread};
 use runtime::code::LoopEntry;
 use runtime::history::Standing;
@@ -35,7 +35,7 @@ struct Policy;
 impl Optimizer for Policy {
     fn method_is_hot(&self, t: &mut Thread, method: &'static Method) {
         let standing = Standing::of(method);
-        if !code::is_full() && standing.is_ready(&standing.entry_reports) && !standing.is_queued.swap(true, Relaxed) {
+        if !MethodRecord::of(method).awaits_room() && standing.is_ready(&standing.entry_reports) && !standing.is_queued.swap(true, Relaxed) {
             queue::submit(t, Request { method, loop_entry: None });
         }
     }
@@ -43,7 +43,7 @@ impl Optimizer for Policy {
     fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
         let entry = LoopEntry { bci, locks: t.locks.taken_by(Frame::anchored(t)).count().try_into().ok()? };
         let standing = Standing::of(method);
-        let is_wanted = !code::is_full() && registry::loop_entry(method, entry).is_none();
+        let is_wanted = !MethodRecord::of(method).awaits_room() && registry::loop_entry(method, entry).is_none();
         if is_wanted && standing.is_ready(&standing.loop_reports) && !method.exposes_arguments() {
             queue::submit(t, Request { method, loop_entry: Some(entry) });
         }

@@ -82,7 +82,8 @@ static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace::new(CODE));
 static USED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADABLE: AtomicUsize = AtomicUsize::new(0);
 static HIGHEST_TOP: AtomicUsize = AtomicUsize::new(CODE.start);
-static IS_FULL: AtomicBool = AtomicBool::new(false);
+static FREED_BLOCKS: AtomicU32 = AtomicU32::new(0);
+static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
 
 /// Places the code at a multiple of 32, and keeps what `describe` makes of that address. `None` if the cache is full.
 pub fn install<C: CompiledCode>(
@@ -91,7 +92,7 @@ pub fn install<C: CompiledCode>(
 ) -> Option<&'static C> {
     let placed = if has_room_for(code) { place(code, STUB_RESERVE) } else { None };
     let Some(start) = placed else {
-        IS_FULL.store(true, Ordering::Relaxed);
+        HAS_REFUSED.store(true, Ordering::Relaxed);
         return None;
     };
     let description: &'static C = Box::leak(Box::new(describe(start, code)));
@@ -106,11 +107,11 @@ pub fn install<C: CompiledCode>(
     Some(description)
 }
 
-/// Whether a method's code is within the limit. If not, the cache counts as full.
+/// Whether a method's code is within the limit. If not, it counts as refused.
 pub fn has_room_for(code: &Assembler) -> bool {
     let has_room = used_bytes() + block_bytes(code) <= limit();
     if !has_room {
-        IS_FULL.store(true, Ordering::Relaxed);
+        HAS_REFUSED.store(true, Ordering::Relaxed);
     }
     has_room
 }
@@ -161,7 +162,8 @@ pub unsafe fn free(start: usize) {
     }
     USED.fetch_sub(bytes, Ordering::Relaxed);
     FREE.lock().give_back(block..block + bytes);
-    IS_FULL.store(false, Ordering::Relaxed);
+    FREED_BLOCKS.fetch_add(1, Ordering::Relaxed);
+    HAS_REFUSED.store(false, Ordering::Relaxed);
 }
 
 /// The description of the live code that contains `pc`. Safe to call in a signal handler.
@@ -191,6 +193,11 @@ pub fn limit() -> usize {
 }
 
 /// A method's code has been refused, and nothing has been freed since.
-pub fn is_full() -> bool {
-    IS_FULL.load(Ordering::Relaxed)
+pub fn has_refused() -> bool {
+    HAS_REFUSED.load(Ordering::Relaxed)
+}
+
+/// Changes whenever there is new room.
+pub fn freed_blocks() -> u32 {
+    FREED_BLOCKS.load(Ordering::Relaxed)
 }
