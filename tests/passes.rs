@@ -32,10 +32,12 @@ fn expectations(source: &str) -> Vec<Expectation<'_>> {
 /// Returns the program's source and what it prints.
 fn run_optimized(class: &str, options: &[&str]) -> (String, String) {
     let (file, classes) = (repository(&format!("tests/passes/{class}.java")), tempfile::tempdir().unwrap());
-    succeed(jdk("javac").arg("-d").arg(classes.path()).arg(&file));
+    let source = fs::read_to_string(&file).unwrap();
+    let javac_options = source.lines().filter_map(|line| line.strip_prefix("// javac: ")).flat_map(|it| it.split(' '));
+    succeed(jdk("javac").args(javac_options).arg("-d").arg(classes.path()).arg(&file));
     let mut vm = rjava();
     vm.args(["-Xbatch", "-XX:+VerifyIR", "-XX:OptimizeThreshold=256"]).args(options);
-    (fs::read_to_string(file).unwrap(), succeed(vm.arg("-cp").arg(classes.path()).arg(class)).stdout)
+    (source, succeed(vm.arg("-cp").arg(classes.path()).arg(class)).stdout)
 }
 
 fn check(class: &str) {
@@ -59,6 +61,11 @@ fn check(class: &str) {
 #[test]
 fn parsing_folds_and_inlines() {
     check("Parsing");
+}
+
+#[test]
+fn finals_of_old_classes_are_folded() {
+    check("OldClass");
 }
 
 #[test]

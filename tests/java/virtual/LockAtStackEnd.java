@@ -2,10 +2,14 @@
 // vm: -Xss256k -XX:-PrintWarnings -Djdk.virtualThreadScheduler.parallelism=1
 // mode: -XX:TieredStopAtLevel=1 -XX:BaselineThreshold=1
 // mode: -Xbatch -XX:OptimizeThreshold=256 -XX:CompileOnly=LockAtStackEnd*,java.util.concurrent.locks.*
+// mode: -Xbatch -XX:OptimizeThreshold=256 -XX:CompileOnly=LockAtStackEnd*,*ReentrantLock*,*.AbstractQueuedSynchronizer,*.Unsafe
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 
-/** A stack overflow never leaves a `ReentrantLock` locked without an owner, on either kind of thread. */
+/**
+ * A stack overflow never leaves a `ReentrantLock` locked without an owner, on either kind of thread. In the last mode,
+ * setting the owner is the only call that is not inlined.
+ */
 public class LockAtStackEnd {
     static void lockAll(ReentrantLock[] locks, int index) {
         locks[index].lock();

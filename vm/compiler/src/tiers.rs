@@ -124,7 +124,11 @@ fn compile_once(method: &'static Method) {
         return;
     }
     let record = MethodRecord::of(method);
-    if record.claimed.load(Relaxed) || record.awaits_room() || defer(method, record) || record.claimed.swap(true, Relaxed) {
+    if record.claimed.load(Relaxed)
+        || record.awaits_room()
+        || defer(method, record)
+        || record.claimed.swap(true, Relaxed)
+    {
         return;
     }
     if !log::may_compile(method) {

@@ -35,7 +35,10 @@ struct Policy;
 impl Optimizer for Policy {
     fn method_is_hot(&self, t: &mut Thread, method: &'static Method) {
         let standing = Standing::of(method);
-        if !MethodRecord::of(method).awaits_room() && standing.is_ready(&standing.entry_reports) && !standing.is_queued.swap(true, Relaxed) {
+        if !MethodRecord::of(method).awaits_room()
+            && standing.is_ready(&standing.entry_reports)
+            && !standing.is_queued.swap(true, Relaxed)
+        {
             queue::submit(t, Request { method, loop_entry: None });
         }
     }
