@@ -43,7 +43,7 @@ fn becomes_futile(vm: &mut Vm, leaks: bool, most: usize) -> bool {
         while let Some(node) = vm.allocate(CLASSES.bytes, 200).and_then(|_| vm.allocate(CLASSES.pair, 0)) {
             if leaks {
                 store(node, 8, vm.roots.strong[0].get());
-                vm.roots.strong[0].set(Some(node));
+                put(&vm.roots.strong[0], Some(node));
             }
         }
         let outcome = vm.collect(Request { needed_bytes: 256, ..Request::default() });

@@ -30,9 +30,9 @@ pub fn describe_place(t: &Thread, class: &'static Class) -> String {
 /// The same, and the parent of a loader that is not built in.
 pub fn describe_lineage(t: &Thread, class: &'static Class) -> String {
     let loader = class.loader.object(t).filter(|_| !class.loader.domain.permanent);
-    let parent = loader.and_then(|loader| {
+    let parent = loader.map(|loader| {
         let parent = loader.reference(known().class_loader.parent);
-        Some(format!(", parent loader {}", Loader::of(t, parent.map(|it| t.handle(it))).describe(t)))
+        format!(", parent loader {}", Loader::of(t, parent.map(|it| t.handle(it))).describe(t))
     });
     describe_place(t, class) + &parent.unwrap_or_default()
 }
