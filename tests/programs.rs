@@ -10,24 +10,53 @@ use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::sync::{Arc, Once};
+use std::sync::{Arc, Once, OnceLock};
 
 use libtest_mimic::{Arguments, Failed, Trial};
+use rjava_jdk::Jdk;
 use rjava_options::split_words;
 use support::{EACH_JDK, JDK, Outcome, command, repository, rjava, run, succeed};
 
+/// What `RJAVA_TEST_STRESS` can name. Each makes a rare event common, or checks what is normally trusted.
+const STRESS_MODES: [(&str, &str); 4] = [
+    ("gc", "-XX:StressGC=20000 -XX:+VerifyHeap"),
+    ("deopt", "-XX:StressDeopt=1000"),
+    ("compile", "-Xcomp -XX:+VerifyIR"),
+    ("baseline", "-Xcomp -XX:TieredStopAtLevel=1"),
+];
+
 fn main() -> ExitCode {
     let programs: Arc<[Program]> = find_programs().into();
-    let trials = programs.iter().enumerate().map(|(index, program)| {
-        let programs = programs.clone();
-        let trial = Trial::test(&program.name, move || {
-            static COMPILE: Once = Once::new();
-            COMPILE.call_once(|| compile_what_changed(&programs));
-            programs[index].check()
-        });
-        trial.with_ignored_flag(program.jdk.is_none())
-    });
-    libtest_mimic::run(&Arguments::from_args(), trials.chain(releases::trials()).collect()).exit_code()
+    let stress_modes = chosen_stress_modes();
+    let mut trials = Vec::new();
+    for (index, program) in programs.iter().enumerate() {
+        let mut add = |name: String, modes: Vec<Vec<String>>| {
+            let programs = programs.clone();
+            let trial = Trial::test(name, move || {
+                static COMPILE: Once = Once::new();
+                COMPILE.call_once(|| compile_what_changed(&programs));
+                programs[index].check(&modes)
+            });
+            trials.push(trial.with_ignored_flag(program.jdk.is_none()));
+        };
+        if stress_modes.is_empty() {
+            add(program.name.clone(), program.own_modes());
+        }
+        for (name, options) in &stress_modes {
+            add(format!("{} under {name}", program.name), vec![options.split(' ').map(String::from).collect()]);
+        }
+    }
+    if stress_modes.is_empty() {
+        trials.extend(releases::trials());
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn chosen_stress_modes() -> Vec<(&'static str, &'static str)> {
+    let choice = std::env::var("RJAVA_TEST_STRESS").unwrap_or_default();
+    let chosen: Vec<_> = STRESS_MODES.into_iter().filter(|(name, _)| choice == "all" || choice == *name).collect();
+    assert!(choice.is_empty() || !chosen.is_empty(), "RJAVA_TEST_STRESS is `all` or one of {STRESS_MODES:?}");
+    chosen
 }
 
 struct Program {
@@ -38,7 +67,9 @@ struct Program {
     /// Where it is compiled to. The name changes with the source.
     built: PathBuf,
     /// `None` if it needs a newer JDK than there is.
-    jdk: Option<PathBuf>,
+    jdk: Option<(u32, PathBuf)>,
+    /// What the JDK's `java` makes of it.
+    expected: OnceLock<Outcome>,
 }
 
 fn find_programs() -> Vec<Program> {
@@ -61,8 +92,9 @@ fn compile_what_changed(programs: &[Program]) {
     lock.lock().unwrap();
 
     for home in [&*JDK].into_iter().chain(EACH_JDK.iter().map(|(_, home)| home)) {
-        let is_stale =
-            |program: &&Program| program.jdk.as_ref() == Some(home) && !program.built.join("compiled").exists();
+        let is_stale = |program: &&Program| {
+            program.jdk.as_ref().is_some_and(|jdk| jdk.1 == *home) && !program.built.join("compiled").exists()
+        };
         let stale: Vec<_> = programs.iter().filter(is_stale).collect();
         for program in &stale {
             fs::create_dir_all(&program.built).unwrap();
@@ -82,47 +114,62 @@ impl Program {
     fn read(root: &Path, source: PathBuf) -> Program {
         let name = source.strip_prefix(root).unwrap().with_extension("").display().to_string();
         let text = fs::read_to_string(&source).unwrap();
-        Program { name, source, text, built: PathBuf::new(), jdk: None }
+        Program { name, source, text, built: PathBuf::new(), jdk: None, expected: OnceLock::new() }
     }
 
     /// A program that names a release runs on each JDK from that one on; any other on the default JDK.
     fn on_each_jdk(&self) -> Vec<Program> {
-        let on = |name: String, jdk: Option<&PathBuf>| {
+        let on = |name: String, jdk: Option<&(u32, PathBuf)>| {
             let mut hasher = DefaultHasher::new();
             (&self.text, jdk).hash(&mut hasher);
             let built = cache().join(format!("{}-{:016x}", self.name, hasher.finish()));
-            Program { name, source: self.source.clone(), text: self.text.clone(), built, jdk: jdk.cloned() }
+            Program {
+                name,
+                source: self.source.clone(),
+                text: self.text.clone(),
+                built,
+                jdk: jdk.cloned(),
+                expected: OnceLock::new(),
+            }
         };
         let Some(oldest) = self.words("jdk").first().map(|release| release.parse::<u32>().unwrap()) else {
-            return vec![on(self.name.clone(), Some(&JDK))];
+            return vec![on(self.name.clone(), Some(&(Jdk::find(Some(&JDK)).unwrap().release().feature, JDK.clone())))];
         };
         let suitable = EACH_JDK.iter().filter(|(release, _)| *release >= oldest);
-        let programs: Vec<_> =
-            suitable.map(|(release, home)| on(format!("{} on {release}", self.name), Some(home))).collect();
+        let programs: Vec<_> = suitable.map(|jdk| on(format!("{} on {}", self.name, jdk.0), Some(jdk))).collect();
         if programs.is_empty() { vec![on(format!("{} (needs JDK {oldest})", self.name), None)] } else { programs }
     }
 
-    fn check(&self) -> Result<(), Failed> {
+    fn needs_compiler(&self) -> bool {
+        self.words("needs") == ["compiler"]
+    }
+
+    /// The options of each of its runs on rjava.
+    fn own_modes(&self) -> Vec<Vec<String>> {
+        let interpreted = (!self.needs_compiler()).then(|| vec!["-Xint".to_owned()]);
+        [vec![]].into_iter().chain(interpreted).chain(self.header("mode")).collect()
+    }
+
+    fn check(&self, modes: &[Vec<String>]) -> Result<(), Failed> {
         if !self.built.join("compiled").exists() {
             return Err(fs::read_to_string(self.built.join("errors"))?.into());
         }
-        self.build_native_library();
-
-        let home = self.jdk.as_ref().ok_or("there is no such JDK")?;
-        let needs_compiler = self.words("needs") == ["compiler"];
-        // HotSpot's background compiler changes messages and keeps loaders alive, at moments that vary by run.
-        let repeatable = if needs_compiler { "-Xbatch" } else { "-Xint" };
-        let expected = self.run_on(&mut command(&home.join("bin/java")), &[repeatable.to_owned()]);
+        let (_, home) = self.jdk.as_ref().ok_or("there is no such JDK")?;
+        let expected = self.expected.get_or_init(|| {
+            self.build_native_library();
+            // HotSpot's background compiler changes messages and keeps loaders alive, at moments that vary by run.
+            let repeatable = if self.needs_compiler() { "-Xbatch" } else { "-Xint" };
+            self.run_on(&mut command(&home.join("bin/java")), &[repeatable.to_owned()])
+        });
         let status = self.words("exit").first().map_or(Ok(0), |status| status.parse())?;
         if expected.status != status || expected.stdout.is_empty() {
             return Err(format!("on `java` it must print something and exit with {status}, but: {expected}").into());
         }
         let compares_stderr = self.words("compare") == ["stderr"];
-        let interpreted = (!needs_compiler).then(|| vec!["-Xint".to_owned()]);
-        for mode in [vec![]].into_iter().chain(interpreted).chain(self.header("mode")) {
+        for mode in modes {
             let mut command = rjava();
             command.env("JAVA_HOME", home);
-            let actual = self.run_on(&mut command, &mode);
+            let actual = self.run_on(&mut command, mode);
             let difference = first_difference("stdout", &expected.stdout, &actual.stdout)
                 .or_else(|| first_difference("stderr", &expected.stderr, &actual.stderr).filter(|_| compares_stderr))
                 .or_else(|| (actual.status != status).then(|| format!("`java` exits with {status}")));
@@ -137,6 +184,9 @@ impl Program {
     fn run_on(&self, vm: &mut Command, mode: &[String]) -> Outcome {
         let empty_folder = tempfile::tempdir().unwrap();
         vm.current_dir(&empty_folder).args(self.words("vm")).args(mode).args(["-cp", &self.class_path()]);
+        if self.uses_preview() {
+            vm.arg("--enable-preview");
+        }
         if self.native_source().is_some() {
             vm.arg(format!("-Djava.library.path={}", self.built.display()));
         }
@@ -146,7 +196,15 @@ impl Program {
     fn javac_options(&self) -> Vec<String> {
         let (built, source) = (self.built.display().to_string(), self.source.display().to_string());
         let fixed = ["-g", "-proc:none", "-encoding", "UTF-8", "-d", &built, "-cp", &self.class_path(), &source];
-        fixed.map(String::from).into_iter().chain(self.words("javac")).collect()
+        let mut options = fixed.map(String::from).to_vec();
+        if let Some((release, _)) = self.jdk.as_ref().filter(|_| self.uses_preview()) {
+            options.extend(["--enable-preview".to_owned(), format!("--source={release}")]);
+        }
+        [options, self.words("javac")].concat()
+    }
+
+    fn uses_preview(&self) -> bool {
+        self.words("preview") == ["yes"]
     }
 
     fn build_native_library(&self) {
