@@ -13,6 +13,8 @@ pub enum Exception {
     IllegalMonitorState,
     Internal,
     Interrupted,
+    /// A virtual thread leaves its carrier.
+    Unmounted,
 }
 
 pub type Result<T> = std::result::Result<T, Exception>;
@@ -59,8 +61,8 @@ pub fn set_root<'t>(root: &Slot, object: impl Into<Option<Obj<'t>>>) {
     root.0.set(object.into().map(Obj::raw));
 }
 
-#[derive(Clone, Copy)]
-pub struct Obj<'t>(Ref, PhantomData<&'t Thread>);
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Obj<'t>(Ref, PhantomData<&'t ()>);
 
 impl<'t> Obj<'t> {
     pub unsafe fn from_raw(raw: Ref) -> Self {
@@ -106,7 +108,7 @@ impl Handles {
     }
 }
 
-/// No exception is ever pending, and every thread is a platform thread.
+/// No exception is ever pending.
 impl Thread {
     pub fn load(&self, slot: &Slot) -> Option<Obj<'_>> {
         slot.get().map(|raw| Obj(raw, PhantomData))
@@ -127,39 +129,11 @@ impl Thread {
     pub fn pending_slot(&self) -> &Slot {
         unreachable!("no model stops a thread")
     }
-
-    pub fn can_unmount_for_monitors(&self) -> bool {
-        false
-    }
-
-    pub fn lock_or_unmount(&mut self, _: Handle, _tag: u32) -> Result<bool> {
-        Ok(false)
-    }
-
-    pub fn wait_unmounted(&mut self, _: Handle, _: Option<std::time::Duration>) -> Result<()> {
-        Ok(())
-    }
-}
-
-pub mod continuations {
-    pub mod monitors {
-        use crate::{Ref, Slot, Thread};
-
-        pub fn wanted_monitor(_: &Thread, _: &Slot) -> Option<Ref> {
-            unreachable!("no virtual thread queues")
-        }
-
-        pub fn notify(_: &Thread, _: &Slot) {
-            unreachable!("no virtual thread queues")
-        }
-
-        pub use notify as make_heir;
-    }
 }
 
 pub mod execution {
     #[derive(Clone, Copy)]
-    pub struct Frame(usize);
+    pub struct Frame(pub usize);
 
     impl Frame {
         pub fn base(self) -> usize {

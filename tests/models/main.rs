@@ -6,9 +6,11 @@
 extern crate self as parking_lot;
 extern crate self as rjava_heap;
 
+mod continuations;
 mod fake;
 mod sync;
 mod threads;
+mod unmounting;
 
 use fake::*;
 use loom::cell::Cell;
@@ -22,7 +24,8 @@ fn check<const N: usize>(preemptions: usize, scene: fn(&mut Thread, [&'static Ja
     model.preemption_bound.get_or_insert(preemptions);
     let executions = sync::explore(model, move || {
         let records = threads::attach_all();
-        let mut t = Thread::resume(records[0]);
+        // SAFETY: each record is used by one thread.
+        let mut t = unsafe { Thread::resume(records[0]) };
         // Makes the statics of the safepoint code before there is a second thread.
         drop(t.stop_the_world());
         scene(&mut t, records);
@@ -33,8 +36,11 @@ fn check<const N: usize>(preemptions: usize, scene: fn(&mut Thread, [&'static Ja
 
 fn spawn(record: &'static JavaThread, body: impl FnOnce(&mut Thread) + 'static) -> JoinHandle<()> {
     loom::thread::spawn(move || {
-        body(&mut Thread::resume(record));
-        record.stop_running();
+        // SAFETY: each record is used by one thread, which ends here.
+        unsafe {
+            body(&mut Thread::resume(record));
+            record.stop_running();
+        }
     })
 }
 
@@ -168,5 +174,46 @@ fn a_pause_comes_through_while_a_monitor_is_handed_over() {
         drop(world);
         join(t, others);
         assert_eq!(count.get(), 3);
+    });
+}
+
+#[test]
+fn a_thread_stands_still_during_its_handshake() {
+    check(4, |t, [_, other]| {
+        let count = field();
+        let mutator = spawn(other, move |t| {
+            increment(count);
+            t.poll().unwrap();
+            increment(count);
+            t.blocking(|| ());
+            increment(count);
+        });
+        for _ in 0..2 {
+            t.thread_list().handshake(t, other, |_| increment(count));
+        }
+        join(t, [mutator]);
+        assert_eq!(count.get(), 5);
+    });
+}
+
+#[test]
+fn a_handshake_with_each_thread_and_a_pause_take_turns() {
+    check(2, |t, all @ [_, collector, other]| {
+        let counts = [field(), field(), field()];
+        let collect = move |t: &mut Thread| {
+            increment(counts[1]);
+            let _world = t.stop_the_world();
+            counts.into_iter().for_each(increment);
+        };
+        let mutate = move |t: &mut Thread| {
+            t.poll().unwrap();
+            increment(counts[2]);
+        };
+        let others = [spawn(collector, collect), spawn(other, mutate)];
+        t.thread_list().handshake_each(t, &all, |stopped| {
+            increment(counts[all.iter().position(|it| std::ptr::eq(*it, stopped.record())).unwrap()]);
+        });
+        join(t, others);
+        assert_eq!(counts.map(Cell::get), [2, 3, 3]);
     });
 }

@@ -80,7 +80,7 @@ macro_rules! atomics {
                 fenced(order, ());
             }
 
-            atomics!(@exchanges $word: swap fetch_or fetch_and fetch_sub);
+            atomics!(@exchanges $word: swap fetch_or fetch_and fetch_add fetch_sub);
 
             pub fn compare_exchange(&self, old: $word, new: $word, set: Ordering, get: Ordering) -> Result<$word, $word> {
                 fenced(set, self.inner().compare_exchange(old, new, set, get))
@@ -103,7 +103,7 @@ macro_rules! atomics {
     )*};
 }
 
-atomics!(AtomicU8 u8, AtomicU32 u32, AtomicU64 u64);
+atomics!(AtomicU8 u8, AtomicI32 i32, AtomicU32 u32, AtomicU64 u64);
 
 /// Its content outlasts an execution. Loom's own would block a thread that has only tried for it.
 pub struct Mutex<T>(UnsafeCell<T>, Renewed<Lock>);

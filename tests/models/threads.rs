@@ -5,12 +5,17 @@
 #[path = "../../vm/runtime/src/threads/event.rs"]
 mod event;
 #[path = "../../vm/runtime/src/threads/lock_stack.rs"]
-mod lock_stack;
+pub mod lock_stack;
 #[path = "../../vm/runtime/src/threads/monitor.rs"]
 mod monitor;
+#[path = "../../vm/runtime/src/threads/queues.rs"]
+pub mod queues;
 #[path = "../../vm/runtime/src/threads/safepoint.rs"]
 mod safepoint;
+#[path = "../../vm/runtime/src/threads/unmounting.rs"]
+pub mod unmounting;
 
+use crate::continuations::VirtualThread;
 use crate::sync::{AtomicU8, AtomicU32, futex};
 use crate::{Exception, Handles, Result, Slot};
 use loom::cell::Cell;
@@ -21,7 +26,7 @@ use std::time::Instant;
 pub struct JavaThread {
     context: Context,
     tlab: (),
-    locks: lock_stack::LockStack,
+    pub locks: lock_stack::LockStack,
     running: AtomicU32,
     handles: Handles,
     blocked_on: Slot,
@@ -30,6 +35,7 @@ pub struct JavaThread {
     wakeup: event::Event,
     details: Details,
     interrupted: AtomicU8,
+    pub mounted: std::cell::Cell<Option<&'static VirtualThread>>,
 }
 
 #[derive(Default)]
@@ -75,17 +81,18 @@ impl JavaThread {
     }
 
     fn set_activity(&self, _: &Thread, activity: Activity) {
+        let could_unmount = self.mounted.get().is_some_and(|thread| !thread.is_pinned);
+        assert!(activity == Activity::Running || !could_unmount, "a thread that is not pinned blocks its carrier");
         self.details.activity.set(activity);
     }
 }
 
 impl Thread {
-    pub fn resume(record: &'static JavaThread) -> Thread {
-        record.start_running();
+    pub unsafe fn from_record(record: &'static JavaThread) -> Thread {
         Thread(record)
     }
 
-    fn record(&self) -> &'static JavaThread {
+    pub fn record(&self) -> &'static JavaThread {
         self.0
     }
 

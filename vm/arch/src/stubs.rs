@@ -34,6 +34,8 @@ pub struct Callbacks {
     pub unwind: usize,
     /// `fn(thread) -> bool`: whether the stack's limit has been lowered. Reaches no safepoint.
     pub open_reserved_stack: usize,
+    /// `fn(thread, result: u64) -> Transfer`: moves the anchor to the frame that gets the result.
+    pub return_to_frozen_caller: usize,
     /// `fn(thread)`
     pub throw_stack_overflow: usize,
 }
@@ -80,6 +82,8 @@ stubs! {
     interpreter_called,
     /// The return address in an interpreted frame while the interpreter runs it.
     interpreter_running,
+    /// The return address of a frame whose caller is still frozen.
+    frozen_caller,
     /// Transfer target: call the method in `rax`, with all arguments in the thread's record.
     call_method,
     /// Transfer target: the same in place of the current frame.
@@ -152,11 +156,21 @@ fn runtime_calls(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks)
     a.push(RAX);
     a.mov(W64, RDI, THREAD);
     a.call_far(callbacks.unwind);
+    let transfer_to_anchor = a.here();
     a.mov(W64, RBP, ANCHOR_FRAME);
     a.mov(W64, RSP, ANCHOR_RETURN_SLOT);
     // Popping leaves the return address in the red zone, where another round of unwinding still finds it.
     a.pop(RCX);
     a.jump_indirect(RDX);
+
+    a.bind(stubs.frozen_caller);
+    a.alu_imm(Alu::Sub, W64, RSP, 8);
+    set_anchor(a);
+    a.push(RAX);
+    a.mov(W64, RDI, THREAD);
+    a.mov(W64, RSI, RAX);
+    a.call_far(callbacks.return_to_frozen_caller);
+    a.jump(transfer_to_anchor);
 }
 
 fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {

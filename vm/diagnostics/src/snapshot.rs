@@ -8,7 +8,7 @@ use rjava_runtime::continuations::{Unmounted, VirtualThreads};
 use rjava_runtime::execution::frames::{HeldLock, frames};
 use rjava_runtime::execution::{Activation, Frame};
 use rjava_runtime::threads::lock_stack::Entry;
-use rjava_runtime::threads::{Activity, ThreadObject, World};
+use rjava_runtime::threads::{Activity, StoppedThread, ThreadObject, World};
 use rjava_runtime::{Class, FieldOffset, JavaThread, Obj, Thread, known, vm};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::time::{Duration, Instant};
@@ -71,7 +71,20 @@ pub enum Monitor<'t> {
     ScalarReplaced(&'static Class),
 }
 
-/// The threads that `wanted` picks by their `java.lang.Thread`, oldest first, with at most `depth` frames each.
+impl ThreadSnapshot<'_> {
+    /// A carrier as the library sees it: waiting for the virtual thread that it carries, and with its own frames alone.
+    pub fn without_mounted_thread(mut self) -> Self {
+        if self.mounted.is_some() {
+            self.frames.drain(..std::mem::take(&mut self.mounted_frames));
+            (self.blocker, self.blocked_by) = (self.mounted, self.mounted);
+            (self.activity, self.is_in_native) = (Activity::Parked { timed: false }, false);
+        }
+        self
+    }
+}
+
+/// The threads that `wanted` picks by their `java.lang.Thread`, oldest first, with at most `depth` frames each,
+/// and as many of a mounted thread.
 pub fn threads<'t>(
     t: &'t Thread,
     world: &World,
@@ -115,19 +128,15 @@ fn platform_threads<'t>(
 ) -> Vec<ThreadSnapshot<'t>> {
     let capture = |record: &'static JavaThread| {
         t.load(&record.object).filter(|object| wanted(*object))?;
-        let thread = platform_thread(t, world, record, depth)?;
+        let thread = platform_thread(t, world.stopped(record), depth)?;
         Some(ThreadSnapshot { blocked_by: owners.of(t, thread.activity, thread.blocker), ..thread })
     };
     world.threads().iter().copied().filter_map(capture).collect()
 }
 
 /// Without `blocked_by`, which takes a look at every thread. `None` if it has no `java.lang.Thread`.
-pub fn platform_thread<'t>(
-    t: &'t Thread,
-    _: &World,
-    record: &'static JavaThread,
-    depth: usize,
-) -> Option<ThreadSnapshot<'t>> {
+pub fn platform_thread<'t>(t: &'t Thread, thread: StoppedThread<'_>, depth: usize) -> Option<ThreadSnapshot<'t>> {
+    let record = thread.record();
     let (object, mounted, details) = (t.load(&record.object)?, mounted_on(t, record), &record.details);
     let activity = details.activity.get();
     let blocker = match activity {
@@ -137,14 +146,17 @@ pub fn platform_thread<'t>(
         }
         _ => None,
     };
-    let mounted_frames = frames(record).take(record.virtual_frame_count()).flat_map(Frame::activations);
+    let (locks, mounted_count) = (Vec::from_iter(record.locks.entries()), record.virtual_frame_count());
+    let mut all_frames = stack(t, frames(record).take(mounted_count), &locks, depth);
+    let mounted_frames = all_frames.len();
+    all_frames.extend(stack(t, frames(record).skip(mounted_count), &locks, depth));
     // One reading for both times: tools compare their growth to tell one long wait from many short ones.
     let now = Instant::now();
     Some(ThreadSnapshot {
         record,
         object,
         mounted,
-        mounted_frames: mounted_frames.take(depth).count(),
+        mounted_frames,
         kernel_id: record.kernel_id(),
         is_hidden: details.is_hidden.get(),
         is_in_native: details.in_native.get(),
@@ -156,7 +168,7 @@ pub fn platform_thread<'t>(
         blocker,
         blocked_by: None,
         stack_top: frames(record).next().map(|frame| frame.base()),
-        frames: stack(t, frames(record), &record.locks.entries().collect::<Vec<_>>(), depth),
+        frames: all_frames,
     })
 }
 

@@ -44,15 +44,15 @@ macro_rules! c_functions {
 #[inline]
 pub unsafe fn enter<R: IntoC>(env: Env, body: impl FnOnce(&mut Thread) -> Result<R>) -> R::Raw {
     // SAFETY: by the caller's word; records are never freed.
-    let mut t = unsafe { Thread::from_record(&*env) };
-    t.start_running();
+    let mut t = unsafe { Thread::resume(&*env) };
     let was_native = t.details.in_native.replace(false);
     let mark = t.handles.mark();
     let result = body(&mut t);
     t.handles.release(mark);
     let raw = result.map_or(R::FAILED, |value| value.into_c(&t));
     t.details.in_native.set(was_native);
-    t.stop_running();
+    // SAFETY: this returns to the native code.
+    unsafe { t.stop_running() };
     raw
 }
 

@@ -25,7 +25,6 @@ pub fn compile(t: &mut Thread, request: Request) -> bool {
         if vm().options.flags.verify_ir {
             std::process::abort();
         }
-        t.start_running();
         Err("an internal error")
     });
     let bci = request.loop_entry.map(|entry| entry.bci);
@@ -67,6 +66,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
             call_sites,
             unloadable,
             own_roots,
+            frozen_mark: Default::default(),
             retired,
             invalid,
         }

@@ -23,6 +23,7 @@ pub mod object;
 mod older_libraries;
 mod perf;
 mod raw_memory;
+mod shared_arenas;
 pub mod stack_walker;
 mod unsafe_services;
 mod virtual_threads;
@@ -77,7 +78,7 @@ const TABLES: &[Table] = &[
     raw_memory::BLOCKS,
     raw_memory::BITS,
     unsafe_services::UNSAFE,
-    unsafe_services::SCOPED_MEMORY,
+    shared_arenas::SCOPED_MEMORY,
     unsafe_services::VECTORS,
 ];
 

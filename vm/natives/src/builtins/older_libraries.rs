@@ -30,8 +30,9 @@ builtins! {
     }
 
     fn countStackFrames(t, this: Handle) -> i32 {
-        let _world = t.stop_the_world();
-        Ok(JavaThread::of(this.get(t)).map_or(0, |thread| activations(thread).count() as i32))
+        let list = t.thread_list();
+        let count = |thread| list.handshake(t, thread, |thread| activations(&thread).count() as i32);
+        Ok(JavaThread::of(this.get(t)).map_or(0, count))
     }
 }
 

@@ -1,12 +1,10 @@
-//! The rest of `Unsafe`: layouts, classes and parking. Also the closing of shared memory scopes.
+//! The rest of `Unsafe`: layouts, classes and parking.
 
 use crate::reflection::{field_of, internal_name};
 use rjava_heap::ARRAY_BASE_OFFSET;
 use rjava_runtime::Exception::{ArrayIndexOutOfBounds, IllegalArgument, Internal, Named};
 use rjava_runtime::clock::current_time_millis;
-use rjava_runtime::execution::frames::activations;
 use rjava_runtime::loading::{Definition, define};
-use rjava_runtime::meta::Annotation;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Class, Field, Handle, JavaThread, Loader, Result, Thread};
 use std::time::Duration;
@@ -100,27 +98,6 @@ builtins! {
         let found = unsafe { libc::getloadavg(averages.as_mut_ptr(), count.min(3)) };
         results.get(t).set_elements(0, &averages[..found.max(0) as usize]);
         Ok(found)
-    }
-}
-
-builtins! {
-    SCOPED_MEMORY = "jdk/internal/misc/ScopedMemoryAccess";
-
-    fn registerNatives(t) {
-        Ok(())
-    }
-
-    // The scope is already marked as closing, so only an access that is past its check can be in danger. The library
-    // takes `false` as a failure to close; since any scope's access counts here, try until there is a quiet moment.
-    fn closeScope0(t) -> bool {
-        let is_in_access = |thread: &&JavaThread| activations(thread).take(10).any(|it| it.method.is_annotated(Annotation::Scoped));
-        for _ in 0..1000 {
-            if !t.stop_the_world().threads().iter().any(is_in_access) {
-                return Ok(true);
-            }
-            t.blocking(std::thread::yield_now);
-        }
-        Ok(false)
     }
 }
 

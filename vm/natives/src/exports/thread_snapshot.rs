@@ -1,11 +1,12 @@
 //! `jdk.internal.vm.ThreadSnapshot`, from which JDK 25's library writes `Thread.dump_to_file`.
 
+use super::threads::runner_of;
 use rjava_diagnostics::snapshot::{self, FrameSnapshot, Monitor};
 use rjava_runtime::continuations::VirtualThreads;
-use rjava_runtime::threads::{Activity, ThreadObject, World};
-use rjava_runtime::{Handle, JavaThread, Method, Obj, Result, Thread, backtrace, known};
+use rjava_runtime::threads::{Activity, StoppedThread, ThreadObject};
+use rjava_runtime::{Handle, Method, Obj, Result, Thread, backtrace, known};
 
-/// What is read during the pause.
+/// What is read while the thread is stopped.
 #[derive(Default)]
 struct Facts {
     activity: Activity,
@@ -24,29 +25,39 @@ struct Lock {
 
 exports! {
     fn JVM_CreateThreadSnapshot(t, thread: Handle) -> Option<Handle> {
-        let world = t.stop_the_world();
-        let facts = Facts::of(t, &world, thread.get(t));
-        drop(world);
-        facts.map(|facts| facts.into_snapshot(t, thread)).transpose()
+        Facts::of(t, thread).map(|facts| facts.into_snapshot(t, thread)).transpose()
     }
 }
 
 impl Facts {
     /// `None` if the thread is not alive.
-    fn of<'t>(t: &'t Thread, world: &World, thread: Obj<'t>) -> Option<Facts> {
-        if !ThreadObject(thread).is_virtual() {
-            let it = snapshot::platform_thread(t, world, JavaThread::of(thread)?, usize::MAX)?;
-            return Some(match it.mounted {
-                // A carrier waits for its virtual thread, as `Thread.getState` has it.
-                Some(_) => Facts::new(t, Activity::Parked { timed: false }, None, &it.frames[it.mounted_frames..]),
-                None => Facts::new(t, it.activity, it.blocker, &it.frames),
-            });
+    fn of(t: &mut Thread, thread: Handle) -> Option<Facts> {
+        let list = t.thread_list();
+        let thread = thread.get(t);
+        let runner = runner_of(t, list.threads(), thread);
+        let facts = runner.and_then(|runner| list.handshake(t, runner, |runner| Facts::on(t, thread, runner)));
+        if facts.is_some() || !ThreadObject(thread).is_virtual() {
+            return facts;
         }
-        let Some(carrier) = world.threads().iter().find(|it| snapshot::mounted_on(t, it) == Some(thread)) else {
-            let it = VirtualThreads::find(t)?.unmounted(thread)?;
-            return Some(Facts::new(t, it.activity, it.blocker, &snapshot::unmounted_stack(t, it, usize::MAX)));
-        };
-        let it = snapshot::platform_thread(t, world, carrier, usize::MAX)?;
+        // Only a pause keeps every carrier from mounting it.
+        let world = list.stop(t);
+        if let Some(carrier) = world.threads().iter().find(|it| snapshot::mounted_on(t, it) == Some(thread)) {
+            return Facts::on(t, thread, world.stopped(carrier));
+        }
+        let it = VirtualThreads::find(t)?.unmounted(thread)?;
+        Some(Facts::new(t, it.activity, it.blocker, &snapshot::unmounted_stack(t, it, usize::MAX)))
+    }
+
+    /// `None` if a virtual thread has left that carrier.
+    fn on<'t>(t: &'t Thread, thread: Obj<'t>, runner: StoppedThread<'_>) -> Option<Facts> {
+        let it = snapshot::platform_thread(t, runner, usize::MAX)?;
+        if it.object == thread {
+            let it = it.without_mounted_thread();
+            return Some(Facts::new(t, it.activity, it.blocker.filter(|_| it.mounted.is_none()), &it.frames));
+        }
+        if it.mounted != Some(thread) {
+            return None;
+        }
         let facts = Facts::new(t, it.activity, it.blocker, &it.frames[..it.mounted_frames]);
         Some(Facts { carrier: Some(t.handle(it.object)), ..facts })
     }

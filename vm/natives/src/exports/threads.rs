@@ -2,8 +2,9 @@
 
 use crate::bridge::Object;
 use rjava_runtime::execution::frames::frames;
-use rjava_runtime::threads::ThreadObject;
-use rjava_runtime::{Handle, JavaThread, Method, Result, Thread, backtrace, known, vm};
+use rjava_runtime::execution::{Activation, Frame};
+use rjava_runtime::threads::{StoppedThread, ThreadObject};
+use rjava_runtime::{Handle, JavaThread, Method, Obj, Result, Thread, backtrace, known, vm};
 
 /// Runs `action` on a live thread's record, which stays that thread's meanwhile.
 fn if_alive(t: &mut Thread, thread: Handle, action: impl FnOnce(&Thread, &'static JavaThread)) -> bool {
@@ -11,33 +12,56 @@ fn if_alive(t: &mut Thread, thread: Handle, action: impl FnOnce(&Thread, &'stati
     JavaThread::of(thread.get(t)).map(|record| action(t, record)).is_some()
 }
 
+/// The traces of several threads are of one instant.
 fn stack_traces(t: &mut Thread, threads: Handle) -> Result<Handle> {
     let objects: Vec<_> = (0..threads.length(t)).map(|index| threads.element(t, index)).collect();
-    let world = t.stop_the_world();
-    let limit =
-        vm().options.flags.max_java_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |limit| limit as usize + 1);
-    let capture = |object: &Option<Handle>| -> Option<Vec<(&'static Method, u32)>> {
-        let object = (*object)?.get(t);
-        let all: Vec<_> = match JavaThread::of(object) {
-            Some(platform) => {
-                frames(platform).skip(platform.virtual_frame_count()).flat_map(|it| it.activations()).collect()
-            }
-            None => {
-                world.threads().iter().find(|it| t.load(&it.current) == Some(object))?.current_activations().collect()
-            }
+    let traces: Vec<_> = if let [Some(only)] = objects[..] {
+        let list = t.thread_list();
+        let runner = runner_of(t, list.threads(), only.get(t));
+        vec![runner.and_then(|runner| list.handshake(t, runner, |runner| trace_of(t, only.get(t), runner)))]
+    } else {
+        let world = t.stop_the_world();
+        let capture = |object: Handle| {
+            let runner = runner_of(t, world.threads(), object.get(t))?;
+            trace_of(t, object.get(t), world.stopped(runner))
         };
-        let shown = all
-            .into_iter()
-            .filter(|it| vm().contract().thread_traces_show_hidden || !it.method.is_hidden())
-            .filter(|it| it.method.linker.is_none())
-            .take(limit);
-        let keep_loaded = |method: &Method| (!method.class().domain.permanent).then(|| method.class().handle(t));
-        Some(shown.inspect(|it| _ = keep_loaded(it.method)).map(|it| (it.method, it.bci)).collect())
+        objects.iter().map(|&object| capture(object?)).collect()
     };
-    let traces: Vec<_> = objects.iter().map(capture).collect();
-    drop(world);
     let class = known().stack_trace_element.class.array_class(t)?;
     t.new_array_from(class, traces, |t, trace| trace.map(|frames| backtrace::new_elements(t, &frames)).transpose())
+}
+
+/// A platform thread's record, or that of a virtual thread's carrier, which may change until it is stopped.
+pub(super) fn runner_of(t: &Thread, all: &[&'static JavaThread], thread: Obj<'_>) -> Option<&'static JavaThread> {
+    if !ThreadObject(thread).is_virtual() {
+        return JavaThread::of(thread);
+    }
+    all.iter().copied().find(|carrier| t.load(&carrier.current) == Some(thread))
+}
+
+/// `None` if a virtual thread has left that carrier.
+fn trace_of(t: &Thread, thread: Obj<'_>, runner: StoppedThread<'_>) -> Option<Vec<(&'static Method, u32)>> {
+    let all: Box<dyn Iterator<Item = Activation>> = if t.load(&runner.object) == Some(thread) {
+        Box::new(frames(&runner).skip(runner.virtual_frame_count()).flat_map(Frame::activations))
+    } else if t.load(&runner.current) == Some(thread) {
+        Box::new(runner.current_activations())
+    } else {
+        return None;
+    };
+    let shown = all
+        .filter(|it| vm().contract().thread_traces_show_hidden || !it.method.is_hidden())
+        .filter(|it| it.method.linker.is_none());
+    let limit =
+        vm().options.flags.max_java_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |limit| limit as usize + 1);
+    let mut trace = Vec::new();
+    for Activation { method, bci } in shown.take(limit) {
+        // The frame may be gone, and its class with it, by the time that its element is made.
+        if !method.class().domain.permanent {
+            method.class().handle(t);
+        }
+        trace.push((method, bci));
+    }
+    Some(trace)
 }
 
 exports! {
@@ -76,10 +100,12 @@ exports! {
     }
 
     fn JVM_SuspendThread(t, thread: Handle) {
-        // The pause sees to it that the thread runs no more Java code once this has returned.
-        let world = t.stop_the_world();
-        JavaThread::of(thread.get(t)).inspect(|record| record.set_suspended(true));
-        drop(world);
+        // The handshake sees to it that the thread runs no more Java code once this has returned.
+        let list = t.thread_list();
+        if let Some(record) = JavaThread::of(thread.get(t)) {
+            list.handshake(t, record, |stopped| stopped.set_suspended(true));
+        }
+        drop(list);
         t.poll()
     }
 

@@ -54,20 +54,23 @@ pub(super) fn detach(record: &'static JavaThread) -> bool {
 
 /// `None`, with the thread still in native code, if Java code has called that code.
 pub(super) fn leave_native_for_good(record: &'static JavaThread) -> Option<Thread> {
-    record.start_running();
+    // SAFETY: callers pass the current thread's record. Without a Java frame it has no other `Thread`, and with one
+    // this one ends at once.
+    let t = unsafe { Thread::resume(record) };
     if frames(record).next().is_some() {
-        record.stop_running();
+        return_to_native(t);
         return None;
     }
     record.details.in_native.set(false);
-    // SAFETY: callers pass the current thread's record, and no other `Thread` is in use without a Java frame.
-    Some(unsafe { Thread::from_record(record) })
+    Some(t)
 }
 
-fn return_to_native(t: Thread) -> &'static JavaThread {
-    t.details.in_native.set(true);
-    t.stop_running();
-    t.record()
+pub(super) fn return_to_native(t: Thread) -> &'static JavaThread {
+    let record = t.record();
+    record.details.in_native.set(true);
+    // SAFETY: the thread has been given up.
+    unsafe { record.stop_running() };
+    record
 }
 
 fn unblock_faults() {

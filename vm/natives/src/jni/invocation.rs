@@ -153,6 +153,6 @@ extern "C" fn DestroyJavaVM() -> i32 {
     // Daemons must not run on while the process takes its libraries down.
     std::mem::forget(t.stop_the_world());
     IS_DESTROYED.store(true, SeqCst);
-    t.stop_running();
+    attachment::return_to_native(t);
     JNI_OK
 }

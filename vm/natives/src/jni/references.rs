@@ -80,12 +80,12 @@ c_functions! {
 /// Written out, since the handle scope around other functions would undo its work.
 pub(super) unsafe extern "C" fn PopLocalFrame(env: Env, result: Object) -> Object {
     // SAFETY: the caller passes its own `JNIEnv *`.
-    let t = unsafe { Thread::from_record(&*env) };
-    t.start_running();
+    let t = unsafe { Thread::resume(&*env) };
     let result = root(result).and_then(|slot| t.load(slot));
     t.pop_local_frame();
     let result = result.map_or(std::ptr::null(), |object| t.new_local(object));
-    t.stop_running();
+    // SAFETY: this returns to the native code.
+    unsafe { t.stop_running() };
     result
 }
 

@@ -74,7 +74,7 @@ fn new_infos(t: &mut Thread, ids: Option<Handle>, wanted: Wanted) -> Result<Hand
     let owned = if wanted.synchronizers { snapshot::owned_synchronizers(t, &world) } else { Default::default() };
     let gather = |it: ThreadSnapshot<'_>| {
         let owned = owned.get(&it.object.address()).map_or(&[][..], Vec::as_slice);
-        Some((id_of(t, it.record)?, Facts::of(t, &it, wanted, owned)))
+        Some((id_of(t, it.record)?, Facts::of(t, &it.without_mounted_thread(), wanted, owned)))
     };
     let snapshots = snapshot::threads(t, &world, wanted.depth.try_into().unwrap_or(usize::MAX), is_chosen);
     let found: Vec<(i64, Facts)> = snapshots.into_iter().filter_map(gather).collect();

@@ -65,15 +65,16 @@ pub(super) fn internal_threads(t: &mut Thread) -> Vec<(String, i32)> {
 
 /// Of one thread or, for the id 0, of all.
 pub(super) fn reset_contention_times(t: &mut Thread, id: i64) {
-    let world = t.stop_the_world();
-    for thread in world.threads().iter().filter(|thread| id == 0 || id_of(t, thread) == Some(id)) {
+    let list = t.thread_list();
+    let chosen: Vec<_> = list.threads().iter().copied().filter(|it| id == 0 || id_of(t, it) == Some(id)).collect();
+    list.handshake_each(t, &chosen, |thread| {
         let details = &thread.details;
-        let ongoing = super::thread_info::ongoing_nanoseconds(thread);
+        let ongoing = super::thread_info::ongoing_nanoseconds(&thread);
         // A wait in progress adds its whole length when it ends, so its part so far is taken off now.
         for (tally, ongoing) in [&details.blocked, &details.waited].into_iter().zip(ongoing) {
             tally.nanoseconds.store(ongoing.wrapping_neg(), Relaxed);
         }
-    }
+    });
 }
 
 fn measure_one(t: &mut Thread, id: i64, measure: impl Fn(&JavaThread) -> i64) -> i64 {

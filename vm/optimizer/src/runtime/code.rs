@@ -7,6 +7,7 @@ use super::{history, registry};
 use crate::ir::{Part, Position, Reason, Trap};
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
+use rjava_runtime::continuations::FrozenMark;
 use rjava_runtime::execution::code::{self, InlinedLock, LockKind};
 use rjava_runtime::execution::{Activation, CompiledCode, Frame};
 use rjava_runtime::linking::pool::resolved_class;
@@ -32,6 +33,7 @@ pub struct OptimizedCode {
     /// No new activation starts. Those that exist may go on, unless it is also invalid.
     pub retired: AtomicBool,
     pub invalid: AtomicBool,
+    pub frozen_mark: FrozenMark,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -172,6 +174,18 @@ impl CompiledCode for OptimizedCode {
             // SAFETY: the tables say that a reference lies there.
             visit(unsafe { Slot::at(address) });
         }
+    }
+
+    fn inlined_refers_to(&self, frame: Frame, depth: usize, object: Ref) -> Option<bool> {
+        let site = self.site_of(frame);
+        let (at, values) = self.tables.frames(site).nth(depth)?;
+        let holds_it =
+            |&home: &u32| matches!(self.value(frame, site, home), Value::Bits(bits) if bits as u32 == object.bits());
+        Some(at.method.flow().at(at.bci)?.references().filter_map(|slot| values.get(slot)).any(holds_it))
+    }
+
+    fn frozen_mark(&self) -> Option<&FrozenMark> {
+        Some(&self.frozen_mark)
     }
 
     fn is_optimized(&self) -> bool {

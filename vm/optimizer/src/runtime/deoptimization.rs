@@ -108,7 +108,7 @@ pub fn leave_frame(t: &mut Thread, frame: Frame) -> *const Replacement {
     if let Some(left) = frame.activations().last() {
         let _ = t.throw_delayed_overflow(left.method);
     }
-    t.context.anchor.set(frame.caller().anchor());
+    t.anchor_at_caller_of(frame);
     publish(
         Replacement { stack_pointer: frame.base(), target: vm().stubs.unwind, ..Replacement::default() },
         Vec::new(),

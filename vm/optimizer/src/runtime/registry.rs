@@ -5,8 +5,7 @@ use super::hierarchy;
 use super::history::Standing;
 use parking_lot::Mutex;
 use rjava_compiler::log::Compilation;
-use rjava_runtime::continuations::has_ever_frozen;
-use rjava_runtime::execution::{code, frames::frames};
+use rjava_runtime::execution::{code, frames::frames_on_stack};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -171,13 +170,12 @@ impl Registry {
 
     fn sweep(&mut self, world: &World) {
         self.retired_bytes = 0;
-        if has_ever_frozen() {
-            return;
-        }
-        let running = world.threads().iter().flat_map(|thread| frames(thread));
+        let running = world.threads().iter().flat_map(|thread| frames_on_stack(thread));
         let running: FxHashSet<usize> =
             running.filter_map(|frame| Some(OptimizedCode::at(frame.pc())?.start)).collect();
-        let is_unused = |code: &&OptimizedCode| code.retired.load(Relaxed) && !running.contains(&code.start);
+        let is_unused = |code: &&OptimizedCode| {
+            code.retired.load(Relaxed) && !running.contains(&code.start) && !code.frozen_mark.is_set()
+        };
         self.all
             .values()
             .map(|it| it.0)

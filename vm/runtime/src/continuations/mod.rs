@@ -1,29 +1,35 @@
 //! Continuations, on which virtual threads run.
 //!
 //! A continuation's frames lie on its carrier's stack, from `Continuation.enter` upwards. Yielding copies them into
-//! arrays (`frozen`) and returns from that bottom frame; continuing copies them back in place of the frame of
+//! arrays (`segment`) and returns from that bottom frame; continuing copies them back in place of the frame of
 //! `enterSpecial`. The collector sees only arrays, so a parked thread costs it no more than any other object.
 //!
 //! Rust code cannot change the stack that it runs on. It notes a [`Switch`] and returns as if it had thrown; the
 //! unwinder then makes the switch instead of looking for a handler.
 
-mod frozen;
-pub(crate) mod monitors;
+mod chunk;
+mod freezing;
+mod frozen_mark;
+mod segment;
 mod shapes;
 mod unmounted;
 
-pub use frozen::{FrozenCopy, frozen_activations, has_ever_frozen};
-pub use monitors::next_to_unblock;
+pub use chunk::next_to_unblock;
+pub(crate) use chunk::{Chunk, Pause, RootedChunk};
+pub use frozen_mark::FrozenMark;
+pub use segment::FrozenCopy;
 pub use unmounted::{Unmounted, VirtualThreads};
 
 use crate::errors::Exception::{IllegalState, Interrupted};
 use crate::execution::frames::{activations, frames};
+use crate::execution::reserved_stack::RESERVED_BYTES;
 use crate::execution::{Activation, Frame};
 use crate::meta::address_of;
-use crate::{Class, FieldOffset, Handle, JavaThread, Method, Obj, Result, Thread, Thrown, known, throw, vm};
+use crate::threads::lock_stack::Entry;
+use crate::{Handle, JavaThread, Obj, Result, Thread, Thrown, known, throw, vm};
+use chunk::{LIBRARY, library, load_library};
 use rjava_arch::convention::Anchor;
 use rjava_arch::stubs::Transfer;
-use std::sync::OnceLock;
 
 /// Why a continuation cannot yield, as the library numbers the reasons.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,72 +43,12 @@ pub enum Pinned {
 pub(crate) enum Switch {
     /// Replace the frame of `enterSpecial` with one of `enter`.
     Start,
-    /// Return from the bottom frame.
+    /// Return from the bottom frame, or from the barrier that has its base.
     Leave(Frame),
     /// Move `rsp` below where the frozen frames will go.
     MakeRoom,
     /// Copy them in, with the bottom one at this base.
     Thaw(usize),
-}
-
-/// What the top frame was doing when it was frozen.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pause {
-    Yielding,
-    Locking,
-    /// In `Object.wait`, and notified unless the chunk says otherwise.
-    Waiting,
-    WaitingInVain,
-}
-
-/// The library's side. `Continuation.tail` holds one `StackChunk`, to which the VM adds its own fields.
-struct Library {
-    enter: &'static Method,
-    chunk_class: &'static Class,
-    tail: FieldOffset,
-    /// Not 0 while the chunk holds frames, which is how the library tells.
-    chunk_top: FieldOffset<u32>,
-    words: FieldOffset,
-    references: FieldOffset,
-    pause: FieldOffset<u32>,
-    monitor: FieldOffset,
-    queue_state: FieldOffset<u8>,
-    thread: FieldOffset,
-}
-
-static LIBRARY: OnceLock<Library> = OnceLock::new();
-
-fn library() -> &'static Library {
-    LIBRARY.get().expect("an entered continuation")
-}
-
-fn load_library(t: &mut Thread, continuation: &'static Class) -> Result<()> {
-    let chunk_class = t.boot_class("jdk/internal/vm/StackChunk")?;
-    let enter = t.find_method(continuation, "enter", "(Ljdk/internal/vm/Continuation;Z)V")?;
-    let found = Library {
-        enter,
-        chunk_class,
-        tail: t.field_offset(continuation, "tail")?,
-        chunk_top: t.field_offset(chunk_class, "sp")?,
-        words: t.field_offset(chunk_class, "vm_words")?,
-        references: t.field_offset(chunk_class, "vm_references")?,
-        pause: t.field_offset(chunk_class, "vm_pause")?,
-        monitor: t.field_offset(chunk_class, "vm_monitor")?,
-        queue_state: t.field_offset(chunk_class, "vm_queue_state")?,
-        thread: t.field_offset(chunk_class, "vm_thread")?,
-    };
-    LIBRARY.get_or_init(|| found);
-    Ok(())
-}
-
-impl Pause {
-    fn of(chunk: Obj<'_>) -> Pause {
-        [Pause::Yielding, Pause::Locking, Pause::Waiting, Pause::WaitingInVain][chunk.read(library().pause) as usize]
-    }
-
-    fn store(self, chunk: Obj<'_>) {
-        chunk.write(library().pause, self as u32);
-    }
 }
 
 impl Thread {
@@ -116,12 +62,11 @@ impl Thread {
             continuation.set_field(self, library().tail, chunk);
             return Err(self.switch(Switch::Start, continuation));
         };
-        if Frame::anchored(self).base().saturating_sub(frozen::stack_bytes(chunk.get(self)))
-            < self.context.stack_limit.get() - crate::execution::reserved_stack::RESERVED_BYTES
-        {
+        let lowest = self.context.stack_limit.get() - RESERVED_BYTES;
+        if Frame::anchored(self).base().saturating_sub(Chunk(chunk.get(self)).depth()) < lowest {
             return Err(self.throw_stack_overflow());
         }
-        if monitors::reacquire(self, chunk) { Err(self.switch(Switch::MakeRoom, chunk)) } else { Ok(()) }
+        if self.reacquire(Chunk(chunk.get(self))) { Err(self.switch(Switch::MakeRoom, chunk)) } else { Ok(()) }
     }
 
     /// `Continuation.doYield`. It returns only if the continuation is pinned.
@@ -134,22 +79,18 @@ impl Thread {
 
     /// Why the current continuation could not yield now.
     pub fn pinned_reason(&self) -> Option<Pinned> {
-        self.current_chunk().and_then(|_| frozen::survey(self).err())
+        Chunk::current(self).and_then(|_| freezing::survey(self).err())
     }
 
     /// `Continuation.pin` and `unpin`.
     pub fn change_pins(&mut self, by: i32) -> Result<()> {
-        if self.current_chunk().is_some() {
+        if Chunk::current(self).is_some() {
             let Some(pins) = self.details.pins.get().checked_add_signed(by) else {
                 throw!(self, IllegalState, "Not pinned")
             };
             self.details.pins.set(pins);
         }
         Ok(())
-    }
-
-    fn current_chunk(&self) -> Option<Obj<'_>> {
-        self.load(&self.object)?.reference(known().thread.continuation?)?.reference(LIBRARY.get()?.tail)
     }
 
     /// The object travels in the place of an exception.
@@ -176,18 +117,22 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             Transfer { value: 0, target: stubs.return_value }
         }
         Switch::MakeRoom => {
-            t.context.anchor.set(Anchor { return_slot: frame.base() - frozen::stack_bytes(object), ..frame.anchor() });
+            t.context.anchor.set(Anchor { return_slot: frame.base() - Chunk(object).depth(), ..frame.anchor() });
             t.details.switch.set(Some(Switch::Thaw(frame.base())));
             Transfer { value: 0, target: stubs.unwind }
         }
         Switch::Thaw(bottom) => {
+            let chunk = Chunk(object);
+            let (youngest, monitor) = (chunk.youngest_segment().expect("frozen frames"), chunk.monitor());
             // SAFETY: the previous round has moved `rsp` below that space, and the frame that was there is finished.
-            let top = unsafe { frozen::thaw(t, object, bottom) };
+            let top = unsafe { youngest.thaw(bottom, |entry| t.locks.push(entry)) };
+            t.context.anchor.set(top.anchor());
             t.pending_slot().clear();
-            let is_interrupted = t.load(&t.current).is_some_and(|thread| thread.read(known().thread.interrupted));
-            match Pause::of(object) {
-                Pause::Locking => monitors::finish_locking(t, object, top),
-                Pause::WaitingInVain if is_interrupted => {
+            chunk.empty();
+            let is_interrupted = || t.load(&t.current).is_some_and(|thread| thread.read(known().thread.interrupted));
+            match chunk.pause() {
+                Pause::Locking => finish_locking(t, monitor, top),
+                Pause::WaitingInVain if is_interrupted() => {
                     t.throw_bare(Interrupted);
                     Transfer { value: 0, target: stubs.unwind }
                 }
@@ -195,6 +140,29 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             }
         }
     }
+}
+
+/// The top frame goes on as if its `monitorenter`, or the entry of its synchronized method, had never blocked.
+fn finish_locking(t: &Thread, monitor: Option<Obj<'_>>, top: Frame) -> Transfer {
+    t.locks.push(Entry { object: monitor.map(Obj::raw), tag: top.lock_tag() });
+    match top.code() {
+        Some(_) => Transfer { value: 0, target: top.pc() },
+        None => top.interpreted().resume_after_locking(),
+    }
+}
+
+/// A method has returned to a barrier. No safepoint comes, so a reference among the results stays good.
+pub(crate) extern "C" fn return_to_frozen_caller(t: Thread, result: u64) -> Transfer {
+    let caller = Frame::anchored(&t).thawed();
+    t.context.anchor.set(caller.anchor());
+    Transfer { value: result, target: caller.pc() }
+}
+
+/// The activations of a continuation that is not mounted, innermost first, without the bottom one.
+pub fn frozen_activations(continuation: Obj<'_>) -> Vec<Activation> {
+    let copy = Chunk::of(continuation).and_then(Chunk::copy_frames);
+    let activations = copy.iter().flat_map(FrozenCopy::frames).flat_map(Frame::activations);
+    activations.filter(|activation| !is_bottom(activation)).collect()
 }
 
 fn is_bottom(activation: &Activation) -> bool {

@@ -1,11 +1,12 @@
 //! Where a frame holds references. Threads yield from few places, so each carrier remembers the frames that it has seen.
 
-use super::{has_ever_frozen, is_bottom};
-use crate::Class;
+use super::{FrozenMark, is_bottom};
 use crate::execution::Frame;
 use crate::meta::address_of;
+use crate::{Class, Handle, Result, Thread, vm};
 use smallvec::SmallVec;
 use std::cell::RefCell;
+use std::sync::atomic::Ordering::Relaxed;
 
 const REMEMBERED: usize = 256;
 
@@ -13,20 +14,52 @@ const REMEMBERED: usize = 256;
 pub(super) struct Shape {
     /// The return address and, for an interpreted frame, its method, bci and live slots. Zeros match no frame.
     key: (usize, [u32; 3]),
+    /// How many pauses there had been. Each may free code or classes, whose addresses then come to mean others.
+    pauses: u64,
     /// From the frame's base.
     pub references: SmallVec<[i32; 16]>,
-    pub unloadable: Vec<&'static Class>,
+    pub kept: SmallVec<[Kept; 2]>,
     pub is_bottom: bool,
+}
+
+/// What must not be freed while a frame is frozen.
+#[derive(Clone, Copy)]
+pub(super) enum Kept {
+    Class(&'static Class),
+    Code(&'static FrozenMark),
+}
+
+impl Kept {
+    /// The object that keeps it.
+    pub fn object(self, t: &mut Thread) -> Result<Handle> {
+        match self {
+            Kept::Class(class) => Ok(class.handle(t)),
+            Kept::Code(mark) => mark.object(t),
+        }
+    }
+}
+
+impl PartialEq for Kept {
+    fn eq(&self, other: &Kept) -> bool {
+        match (*self, *other) {
+            (Kept::Class(one), Kept::Class(other)) => one.domain == other.domain,
+            (Kept::Code(one), Kept::Code(other)) => std::ptr::eq(one, other),
+            _ => false,
+        }
+    }
 }
 
 thread_local! {
     static SEEN: RefCell<Vec<Shape>> = RefCell::new(vec![Shape::default(); REMEMBERED]);
 }
 
-pub(super) struct Shapes<'a>(&'a mut [Shape]);
+pub(super) struct Shapes<'a> {
+    seen: &'a mut [Shape],
+    pauses: u64,
+}
 
 pub(super) fn with_shapes<R>(body: impl FnOnce(Shapes<'_>) -> R) -> R {
-    SEEN.with_borrow_mut(|seen| body(Shapes(seen)))
+    SEEN.with_borrow_mut(|seen| body(Shapes { seen, pauses: vm().statistics.pauses.load(Relaxed) }))
 }
 
 impl Shapes<'_> {
@@ -35,13 +68,9 @@ impl Shapes<'_> {
         let interpreted = frame.code().is_none().then(|| frame.interpreted());
         let key = (frame.pc(), interpreted.map_or([0; 3], |it| [address_of(it.method), it.bci, it.live_slots]));
         let hash = (key.0 + key.1[0] as usize + key.1[1] as usize).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let shape = &mut self.0[hash >> (usize::BITS - REMEMBERED.ilog2())];
-        if shape.key != key {
-            *shape = survey(frame);
-            // Otherwise the addresses may come to mean something else.
-            if shape.unloadable.is_empty() && has_ever_frozen() {
-                shape.key = key;
-            }
+        let shape = &mut self.seen[hash >> (usize::BITS - REMEMBERED.ilog2())];
+        if shape.key != key || shape.pauses != self.pauses {
+            *shape = Shape { key, pauses: self.pauses, ..survey(frame) };
         }
         shape
     }
@@ -51,9 +80,10 @@ impl Shapes<'_> {
 fn survey(frame: Frame) -> Shape {
     let mut references = SmallVec::new();
     frame.visit_roots(&mut |slot| references.push(slot.address().wrapping_sub(frame.base()) as i32));
+    let unloadable = frame.classes().filter(|class| !class.domain.permanent).map(Kept::Class);
     Shape {
         references,
-        unloadable: frame.classes().filter(|class| !class.domain.permanent).collect(),
+        kept: unloadable.chain(frame.code().and_then(|code| code.frozen_mark()).map(Kept::Code)).collect(),
         is_bottom: frame.activations().last().is_some_and(|outermost| is_bottom(&outermost)),
         ..Shape::default()
     }

@@ -1,7 +1,6 @@
 //! What a virtual thread without a carrier is doing, for dumps. The world is stopped.
 
-use super::frozen::{self, FrozenCopy};
-use super::{LIBRARY, Pause, library};
+use super::{Chunk, FrozenCopy, Pause};
 use crate::threads::Activity;
 use crate::threads::monitor::WAITING;
 use crate::{Class, FieldOffset, Obj, Thread, known, vm};
@@ -25,7 +24,7 @@ pub struct Unmounted<'t> {
     /// The monitor that it wants or waits on, or what it is parked for.
     pub blocker: Option<Obj<'t>>,
     /// `None` before it has first run.
-    chunk: Option<Obj<'t>>,
+    chunk: Option<Chunk<'t>>,
 }
 
 impl VirtualThreads {
@@ -50,11 +49,12 @@ impl VirtualThreads {
         if self.not_alive.contains(&state) {
             return None;
         }
-        let chunk = object.reference(self.continuation).and_then(frozen::chunk_of);
-        let (monitor, timed) = (chunk.and_then(monitor_of), self.timed.contains(&state));
+        let chunk =
+            object.reference(self.continuation).and_then(Chunk::of).filter(|it| it.youngest_segment().is_some());
+        let (monitor, timed) = (chunk.and_then(Chunk::monitor), self.timed.contains(&state));
         let (activity, blocker) = match chunk.filter(|_| monitor.is_some()) {
-            Some(chunk) if chunk.read(library().queue_state) == WAITING => (Activity::Waiting { timed }, monitor),
-            Some(chunk) if Pause::of(chunk) == Pause::Locking => (Activity::EnteringMonitor, monitor),
+            Some(chunk) if chunk.queue_state() == WAITING => (Activity::Waiting { timed }, monitor),
+            Some(chunk) if chunk.pause() == Pause::Locking => (Activity::EnteringMonitor, monitor),
             Some(_) => (Activity::ReenteringMonitor, monitor),
             None if timed || self.parked.contains(&state) => {
                 (Activity::Parked { timed }, object.reference(known().thread.park_blocker))
@@ -68,15 +68,12 @@ impl VirtualThreads {
 impl<'t> Unmounted<'t> {
     /// The monitors that it owns now.
     pub fn held_locks(self) -> impl Iterator<Item = Obj<'t>> {
-        let released = self.chunk.and_then(monitor_of);
-        self.chunk.into_iter().flat_map(frozen::locked_objects).filter(move |object| Some(*object) != released)
+        let released = self.chunk.and_then(Chunk::monitor);
+        let youngest = self.chunk.and_then(Chunk::youngest_segment);
+        youngest.into_iter().flat_map(|it| it.locked_objects()).filter(move |object| Some(*object) != released)
     }
 
     pub fn stack(self) -> Option<FrozenCopy<'t>> {
-        self.chunk.map(FrozenCopy::of)
+        self.chunk?.copy_frames()
     }
-}
-
-fn monitor_of(chunk: Obj<'_>) -> Option<Obj<'_>> {
-    chunk.reference(LIBRARY.get()?.monitor)
 }

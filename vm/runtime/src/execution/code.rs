@@ -5,6 +5,7 @@
 
 use super::free_space::FreeSpace;
 use super::{Activation, Frame};
+use crate::continuations::FrozenMark;
 use crate::{Class, Thread};
 use parking_lot::Mutex;
 use rjava_arch::address_map::CODE;
@@ -33,6 +34,16 @@ pub trait CompiledCode: Any + Sync {
 
     /// Which activation took each lock, oldest first. Without this, all belong to the innermost.
     fn locks(&self, _frame: Frame) -> Option<Vec<InlinedLock>> {
+        None
+    }
+
+    /// [`Frame::refers_to`], for code whose roots do not tell.
+    fn inlined_refers_to(&self, _frame: Frame, _depth: usize, _object: Ref) -> Option<bool> {
+        None
+    }
+
+    /// For code that can be freed while its classes stay.
+    fn frozen_mark(&self) -> Option<&FrozenMark> {
         None
     }
 

@@ -1,11 +1,11 @@
 //! The one stack walker, for the collector, exceptions, stack traces and dumps.
 //!
-//! A thread's stack may be walked by the thread itself, or by another while the world is stopped.
+//! A thread's stack may be walked by the thread itself, or by another while it is stopped.
 
 use super::code::{self, CompiledCode, LockKind};
 use crate::meta::record_at;
 use crate::threads::lock_stack::Entry;
-use crate::{Class, JavaThread, Method, vm};
+use crate::{Class, JavaThread, Method, Thread, vm};
 use rjava_arch::convention::{Anchor, FRAME_HEADER_OFFSET, FrameHeader, slot_offset};
 use rjava_arch::stubs::SAVED_ANCHOR_OFFSET;
 use rjava_classfile::Kind;
@@ -148,6 +148,16 @@ impl Frame {
         }
     }
 
+    /// Whether one activation, `depth` levels out from the innermost, will use that object again.
+    pub fn refers_to(self, depth: usize, object: Ref) -> bool {
+        if let Some(answer) = self.code().and_then(|code| code.inlined_refers_to(self, depth, object)) {
+            return answer;
+        }
+        let mut is_found = false;
+        self.visit_roots(&mut |slot| is_found |= slot.get() == Some(object));
+        is_found
+    }
+
     /// Each activation with the locks that it has taken, oldest lock first. `locks` are those of the whole stack.
     pub fn activations_with_locks(self, locks: &[Entry]) -> Vec<(Activation, Vec<HeldLock>)> {
         let mut all: Vec<_> = self.activations().map(|activation| (activation, Vec::new())).collect();
@@ -164,6 +174,13 @@ impl Frame {
             locks.extend(taken);
         }
         all
+    }
+}
+
+impl Thread {
+    /// Gives up a frame, and all that are younger, without a return.
+    pub fn anchor_at_caller_of(&self, frame: Frame) {
+        self.context.anchor.set(frame.caller().thawed().anchor());
     }
 }
 
@@ -185,16 +202,38 @@ impl SharedFrame {
     }
 }
 
-/// The thread's Java frames, youngest first.
+/// The thread's Java frames, youngest first. It thaws those of a mounted continuation as it reaches them, so it is not
+/// for use during a collection.
 pub fn frames(thread: &JavaThread) -> impl Iterator<Item = Frame> + Clone + use<> {
-    fn skip_upcalls(mut frame: Frame) -> Option<Frame> {
-        while frame.base() != 0 && frame.is_upcall() {
-            // SAFETY: the upcall stub saves the previous anchor there.
-            frame = Frame(unsafe { *(frame.base().wrapping_add_signed(SAVED_ANCHOR_OFFSET) as *const Anchor) });
+    let from = |frame| skip_upcalls(frame).map(Frame::thawed);
+    std::iter::successors(from(Frame::anchored(thread)), move |frame| from(frame.caller()))
+}
+
+/// Without those that are still frozen, which keep their own classes and code alive. It changes nothing.
+pub fn frames_on_stack(thread: &JavaThread) -> impl Iterator<Item = Frame> + use<> {
+    frames_and_barriers(thread).filter(|frame| frame.frozen_callers().is_none())
+}
+
+pub(crate) fn visit_roots(thread: &JavaThread, visit: &mut dyn FnMut(&Slot)) {
+    for frame in frames_and_barriers(thread) {
+        match frame.frozen_callers() {
+            Some(segment) => visit(segment),
+            None => frame.visit_roots(visit),
         }
-        (frame.base() != 0).then_some(frame)
     }
+}
+
+fn frames_and_barriers(thread: &JavaThread) -> impl Iterator<Item = Frame> + use<> {
     std::iter::successors(skip_upcalls(Frame::anchored(thread)), |frame| skip_upcalls(frame.caller()))
+}
+
+#[inline]
+fn skip_upcalls(mut frame: Frame) -> Option<Frame> {
+    while frame.base() != 0 && frame.is_upcall() {
+        // SAFETY: the upcall stub saves the previous anchor there.
+        frame = Frame(unsafe { *(frame.base().wrapping_add_signed(SAVED_ANCHOR_OFFSET) as *const Anchor) });
+    }
+    (frame.base() != 0).then_some(frame)
 }
 
 /// The thread's methods in progress, innermost first.

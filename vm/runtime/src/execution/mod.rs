@@ -58,6 +58,7 @@ pub(crate) fn generate_stubs() -> Stubs {
         interpret: interpreter::interpret as *const () as usize,
         unwind: unwind::unwind_one_frame as *const () as usize,
         open_reserved_stack: open_reserved_stack as *const () as usize,
+        return_to_frozen_caller: crate::continuations::return_to_frozen_caller as *const () as usize,
         throw_stack_overflow: throw_stack_overflow as *const () as usize,
     };
     let mut assembler = Assembler::new();

@@ -73,7 +73,7 @@ impl Thread {
             return Ok(());
         }
         self.close_reserved_stack();
-        self.context.anchor.set(Frame::anchored(self).caller().anchor());
+        self.anchor_at_caller_of(Frame::anchored(self));
         if self.is_pending(StackOverflow) {
             return self.check();
         }

@@ -29,7 +29,7 @@ pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
         {
             let _ = t.throw_delayed_overflow(left.method);
         }
-        t.context.anchor.set(frame.caller().anchor());
+        t.anchor_at_caller_of(frame);
         Transfer { value: 0, target: vm().stubs.unwind }
     })
 }

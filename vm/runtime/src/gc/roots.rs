@@ -3,7 +3,7 @@
 //! In a full collection, the roots of a domain that can be unloaded count only once something shows it to be in use:
 //! its loader, or a mirror, instance or frame of one of its classes.
 
-use crate::execution::frames::{Frame, frames};
+use crate::execution::frames::{Frame, frames_on_stack};
 use crate::meta::{Domain, Loader, YOUNG_ROOTS, domains};
 use crate::object::{STRONG_GLOBALS, WEAK_GLOBALS, strings};
 use crate::threads::World;
@@ -38,7 +38,7 @@ impl Roots for AllRoots<'_> {
             any_in_doubt = true;
         }
         if any_in_doubt {
-            let running = self.0.threads().iter().flat_map(|thread| frames(thread));
+            let running = self.0.threads().iter().flat_map(|thread| frames_on_stack(thread));
             running.flat_map(Frame::classes).for_each(|class| revive(class.domain, visit));
         }
     }

@@ -39,10 +39,10 @@ pub fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static str)] 
         b"java/lang/invoke/MemberName" => &[("vm_target", "I")],
         b"java/lang/invoke/ResolvedMethodName" => &[("vm_target", "I")],
         b"jdk/internal/vm/StackChunk" => &[
-            ("vm_words", OBJECT),
-            ("vm_references", OBJECT),
+            ("vm_frames", OBJECT),
             ("vm_monitor", OBJECT),
             ("vm_thread", OBJECT),
+            ("vm_ticket", "J"),
             ("vm_pause", "I"),
             ("vm_queue_state", "B"),
         ],

@@ -85,12 +85,10 @@ fn adopt(record: &'static JavaThread) -> Thread {
     };
     record.context.entry_limit.store(usize::MAX, Relaxed);
     record.context.stack_limit.set(low + STACK_RESERVE.min(size / 4 * 3));
-    // SAFETY: `gettid` has no preconditions.
-    record.kernel_id.store(unsafe { libc::gettid() } as u32, Release);
+    record.kernel_id.store(nix::unistd::gettid().as_raw() as u32, Release);
     CURRENT.set(Some(record));
-    record.start_running();
     // SAFETY: the record has just become this thread's.
-    unsafe { Thread::from_record(record) }
+    unsafe { Thread::resume(record) }
 }
 
 /// Attaches the calling thread, which is running afterwards. It has no `java.lang.Thread` yet.
@@ -126,7 +124,7 @@ fn retire(mut list: ThreadList, record: &'static JavaThread) {
     vm().heap.retire(&record.tlab);
     vm().statistics.allocated_by_ended_threads.fetch_add(record.allocated_bytes(), Relaxed);
     list.0.retain(|other| !std::ptr::eq(*other, record));
-    record.stop_running();
+    record.running.store(0, Release);
     let is_counted = record.object.get().is_some() && !record.details.is_daemon.get();
     record.own_roots().iter().for_each(|slot| slot.clear());
     record.handles.release(Default::default());
@@ -290,8 +288,8 @@ impl Thread {
     pub fn publish_name(&self) {
         let name = self.load(&self.object).and_then(|object| object.reference(known().thread.name));
         if let Some(name) = name.and_then(|name| CString::new(strings::to_string(name)).ok()) {
-            // SAFETY: the name is NUL-terminated; the kernel keeps its first 15 bytes.
-            unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+            // The kernel keeps its first 15 bytes.
+            let _ = nix::sys::prctl::set_name(&name);
         }
     }
 

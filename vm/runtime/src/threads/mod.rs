@@ -9,12 +9,15 @@ pub mod lock_stack;
 pub mod monitor;
 mod object;
 mod parking;
+mod queues;
 pub mod safepoint;
+mod unmounting;
 
 pub use event::Event;
 pub use object::ThreadObject;
 pub use parking::Activity;
-pub use safepoint::{ThreadList, World};
+pub(crate) use queues::Ticket;
+pub use safepoint::{StoppedThread, ThreadList, World};
 
 use crate::object::HandleStack;
 use crate::{Handle, Obj, known};
@@ -93,7 +96,7 @@ pub struct Tally {
     pub nanoseconds: AtomicU64,
 }
 
-// SAFETY: other threads use the cells only while the world is stopped, or hold the lock that guards them.
+// SAFETY: other threads use the cells only while this one is stopped, or hold the lock that guards them.
 unsafe impl Sync for JavaThread {}
 // SAFETY: a record changes hands only through the thread list's lock.
 unsafe impl Send for JavaThread {}
@@ -202,7 +205,7 @@ impl JavaThread {
         self.own_roots().into_iter().for_each(&mut *visit);
         self.handles.visit(visit);
         self.locks.visit(visit);
-        crate::execution::frames::frames(self).for_each(|frame| frame.visit_roots(visit));
+        crate::execution::frames::visit_roots(self, visit);
     }
 }
 
@@ -219,8 +222,5 @@ pub fn user_time_of(kernel_id: i32) -> Option<Duration> {
 fn read_thread_clock(kernel_id: i32, which: i32) -> Option<Duration> {
     // The kernel's encoding of a thread's clocks, as `pthread_getcpuclockid` would give it for a handle.
     let clock = !kernel_id << 3 | 4 | which;
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: `time` is valid for the write.
-    (unsafe { libc::clock_gettime(clock, &mut time) } == 0)
-        .then(|| Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    nix::time::ClockId::from_raw(clock).now().ok().map(Duration::from)
 }

@@ -1,25 +1,24 @@
 //! Monitors (JVMS 2.11.10, JLS 17.2).
 //!
 //! Three bits of the header hold the state, so a monitor takes no memory and needs no deflation. Threads that want or
-//! wait on an object queue in a bucket chosen by its identity hash.
+//! wait on an object stand in its [`Queues`].
 //!
 //! - `LOCKED` is set and cleared by the owner, with one atomic operation each.
 //! - `CONTENDED` is set, while the object is locked, by whoever queues a thread for entry. A thread that finds it after
 //!   unlocking clears it and wakes one *heir*. The heir competes with everyone else, and sets the bit again for the
-//!   threads behind it.
-//! - `WAITERS` is changed by the owner alone. It spares `notify` the bucket when nobody waits.
+//!   threads behind it. An unmounted heir may never find a carrier, so a blocked thread cannot rely on it: each of the
+//!   two kinds has an heir of its own.
+//! - `WAITERS` is changed by the owner alone. It spares `notify` the queues when nobody waits.
 
 use super::futex::SPINS;
 use super::lock_stack::{Entry, RECURSIVE, UNFRAMED};
 use super::parking::deadline_after;
-use super::{Activity, JavaThread, Thread};
-use crate::continuations::monitors as unmounted;
+use super::queues::{Line, Queues, Waiter};
+use super::{Activity, JavaThread, Thread, unmounting};
 use crate::errors::Exception::IllegalMonitorState;
 use crate::execution::Frame;
 use crate::{Handle, Obj, Result, set_root, throw};
-use parking_lot::{Mutex, MutexGuard};
-use rjava_heap::{Ref, Slot};
-use std::collections::VecDeque;
+use rjava_heap::Ref;
 use std::sync::atomic::Ordering::*;
 use std::time::Duration;
 
@@ -32,50 +31,14 @@ pub(crate) const UNQUEUED: u8 = 0;
 pub(crate) const WAITING: u8 = 1;
 pub(crate) const ENTERING: u8 = 2;
 
-#[derive(Clone, Copy)]
-pub(crate) enum Waiter {
-    Platform(&'static JavaThread),
-    /// The root of an unmounted virtual thread's chunk.
-    Virtual(&'static Slot),
-}
-
-pub(crate) struct Bucket {
-    pub entering: VecDeque<Waiter>,
-    pub waiting: VecDeque<Waiter>,
-}
-
-impl Bucket {
-    /// Queues for entry, unless the object has just been unlocked. An heir that lost the race keeps its place.
-    pub fn join_if_locked(&mut self, object: Obj<'_>, inherited: u64, waiter: impl FnOnce() -> Waiter) -> bool {
-        let announce = |word| (word & LOCKED != 0).then_some(word | CONTENDED);
-        let is_locked = object.header().fetch_update(SeqCst, SeqCst, announce).is_ok();
-        match (is_locked, inherited) {
-            (false, _) => {}
-            (true, 0) => self.entering.push_back(waiter()),
-            (true, _) => self.entering.push_front(waiter()),
-        }
-        is_locked
-    }
-}
-
-static BUCKETS: [Mutex<Bucket>; 256] =
-    [const { Mutex::new(Bucket { entering: VecDeque::new(), waiting: VecDeque::new() }) }; _];
-
-pub(crate) fn bucket_of(t: &Thread, object: Obj<'_>) -> MutexGuard<'static, Bucket> {
-    BUCKETS[object.identity_hash(t) as usize % BUCKETS.len()].lock()
-}
-
-fn take_first(t: &Thread, queue: &mut VecDeque<Waiter>, object: Obj<'_>) -> Option<Waiter> {
-    let wanted = |waiter: &Waiter| match waiter {
-        Waiter::Platform(thread) => thread.blocked_on.get(),
-        Waiter::Virtual(root) => unmounted::wanted_monitor(t, root),
-    };
-    queue.remove(queue.iter().position(|waiter| wanted(waiter) == Some(object.raw()))?)
+/// Tells the owner that a thread is about to queue, unless the object has just been unlocked.
+pub(super) fn announce_if_locked(object: Obj<'_>) -> bool {
+    object.header().fetch_update(SeqCst, SeqCst, |word| (word & LOCKED != 0).then_some(word | CONTENDED)).is_ok()
 }
 
 /// Tries for the lock for a moment. Each look takes the header's cache line from the owner, so they are far apart, and
 /// only an heir, who knows that the lock has been let go, looks at once.
-pub(crate) fn spin(object: Obj<'_>, inherited: u64) -> bool {
+pub(super) fn spin(object: Obj<'_>, inherited: u64) -> bool {
     const PAUSES_BETWEEN_LOOKS: u32 = 128;
     (0..SPINS).any(|round| {
         if round > 0 || inherited == 0 {
@@ -85,12 +48,12 @@ pub(crate) fn spin(object: Obj<'_>, inherited: u64) -> bool {
     })
 }
 
-pub(crate) fn try_lock(object: Obj<'_>, also: u64) -> bool {
+pub(super) fn try_lock(object: Obj<'_>, also: u64) -> bool {
     object.header().fetch_update(Acquire, Relaxed, |word| (word & LOCKED == 0).then_some(word | LOCKED | also)).is_ok()
 }
 
 impl JavaThread {
-    /// Whether it owns the monitor now. For another thread, the world must be stopped.
+    /// Whether it owns the monitor now. Another thread must be stopped.
     pub fn holds_lock(&self, object: Ref) -> bool {
         self.held_locks().any(|held| held == object)
     }
@@ -107,21 +70,17 @@ impl Thread {
     /// Enters a monitor for the anchor's frame, which has the shared layout. `raw` is current. A virtual thread may
     /// leave its carrier instead of waiting, which looks like an exception; the frame goes on once it has the lock.
     #[inline]
-    pub fn lock_in_frame(&mut self, mut raw: Ref, frame: Frame) -> Result<()> {
-        // SAFETY: the reference is current.
-        let is_locked = || unsafe { Obj::from_raw(raw) }.header().load(Relaxed) & LOCKED != 0;
-        if self.can_unmount_for_monitors() && is_locked() && !self.locks.contains(raw) {
-            let outcome;
-            (outcome, raw) = self.scope(|t| {
-                let monitor = t.handles.push(raw);
-                (t.lock_or_unmount(monitor, frame.lock_tag()), monitor.get(t).raw())
-            });
-            if outcome? {
-                return Ok(());
-            }
+    pub fn lock_in_frame(&mut self, raw: Ref, frame: Frame) -> Result<()> {
+        if self.lock_at_once(raw, frame.lock_tag()) {
+            return Ok(());
         }
-        self.lock_tagged(raw, frame.lock_tag());
-        Ok(())
+        self.scope(|t| {
+            let monitor = t.handles.push(raw);
+            if !t.lock_or_unmount(monitor, frame.lock_tag())? {
+                t.block_for_lock(monitor.get(t).raw(), frame.lock_tag());
+            }
+            Ok(())
+        })
     }
 
     /// For JNI and the VM itself.
@@ -132,17 +91,31 @@ impl Thread {
     /// `raw` is current. It is rooted here if the thread has to wait.
     #[inline]
     pub fn lock_tagged(&mut self, raw: Ref, tag: u32) {
+        if !self.lock_at_once(raw, tag) {
+            self.block_for_lock(raw, tag);
+        }
+    }
+
+    /// Enters a monitor that is free, or its own. `raw` is current.
+    #[inline]
+    fn lock_at_once(&self, raw: Ref, mut tag: u32) -> bool {
+        // SAFETY: the reference is current, and no safepoint comes here.
+        if !try_lock(unsafe { Obj::from_raw(raw) }, 0) {
+            if !self.locks.contains(raw) {
+                return false;
+            }
+            tag |= RECURSIVE;
+        }
+        self.locks.push(Entry { object: Some(raw), tag });
+        true
+    }
+
+    #[cold]
+    fn block_for_lock(&mut self, raw: Ref, tag: u32) {
         // SAFETY: the reference is current, and not used once the thread has blocked.
-        let object = unsafe { Obj::from_raw(raw) };
-        let entry = if try_lock(object, 0) {
-            Entry { object: Some(raw), tag }
-        } else if self.locks.contains(raw) {
-            Entry { object: Some(raw), tag: tag | RECURSIVE }
-        } else {
-            set_root(&self.blocked_on, object);
-            Entry { object: self.contend(Activity::EnteringMonitor, 0), tag }
-        };
-        self.locks.push(entry);
+        set_root(&self.blocked_on, unsafe { Obj::from_raw(raw) });
+        let object = self.contend(Activity::EnteringMonitor, 0);
+        self.locks.push(Entry { object, tag });
     }
 
     /// Gets the lock of `blocked_on`, and returns that object. `inherited` is `CONTENDED` for an heir.
@@ -157,8 +130,9 @@ impl Thread {
             if spin(object, inherited) {
                 break;
             }
-            let mut bucket = bucket_of(self, object);
-            if bucket.join_if_locked(object, inherited, || Waiter::Platform(record)) {
+            let mut queues = Queues::of(self, object);
+            if announce_if_locked(object) {
+                queues.join(Line::Blocked, Waiter::Blocked(record), inherited != 0);
                 if record.details.activity.get() != activity {
                     record.set_activity(self, activity);
                 }
@@ -232,15 +206,20 @@ impl Thread {
         if object.header().fetch_and(!CONTENDED, SeqCst) & CONTENDED == 0 {
             return;
         }
-        let mut bucket = bucket_of(self, object);
-        match take_first(self, &mut bucket.entering, object) {
-            Some(Waiter::Platform(heir)) => {
-                drop(bucket);
-                heir.queue_state.store(UNQUEUED, Release);
-                heir.wakeup.signal();
+        let mut queues = Queues::of(self, object);
+        let heirs = [Line::Blocked, Line::Unmounted].map(|line| queues.take_first(line));
+        if let [_, Some(Waiter::Unmounted(heir))] = &heirs {
+            heir.get(self).set_queue_state(UNQUEUED);
+        }
+        drop(queues);
+        for heir in heirs.into_iter().flatten() {
+            match heir {
+                Waiter::Blocked(heir) => {
+                    heir.queue_state.store(UNQUEUED, Release);
+                    heir.wakeup.signal();
+                }
+                Waiter::Unmounted(heir) => heir.hand_to_unblocker(),
             }
-            Some(Waiter::Virtual(heir)) => unmounted::make_heir(self, heir),
-            None => {}
         }
     }
 
@@ -269,19 +248,19 @@ impl Thread {
         set_root(&record.blocked_on, object);
         record.set_activity(self, Activity::Waiting { timed: timeout.is_some() });
         record.queue_state.store(WAITING, Release);
-        bucket_of(self, object).waiting.push_back(Waiter::Platform(record));
+        let ticket = Queues::of(self, object).join(Line::Waiting, Waiter::Blocked(record), false);
         object.header().fetch_or(WAITERS, Relaxed);
         self.let_go(object);
 
         self.block_until(timeout.and_then(deadline_after), || record.queue_state.load(Acquire) != WAITING);
 
-        let mut bucket = bucket_of(self, handle.get(self));
+        let mut queues = Queues::of(self, handle.get(self));
         let was_notified = record.queue_state.load(Acquire) != WAITING;
         if !was_notified {
-            bucket.waiting.retain(|other| !matches!(other, Waiter::Platform(other) if std::ptr::eq(*other, record)));
+            queues.leave(Line::Waiting, ticket);
             record.queue_state.store(UNQUEUED, Release);
         }
-        drop(bucket);
+        drop(queues);
         self.contend(Activity::ReenteringMonitor, if was_notified { CONTENDED } else { 0 });
         // A notification must not be lost to an interrupt, which stays set instead.
         if was_notified { Ok(()) } else { self.throw_if_interrupted(None) }
@@ -294,16 +273,16 @@ impl Thread {
         if object.header().load(Relaxed) & WAITERS == 0 {
             return Ok(());
         }
-        let mut bucket = bucket_of(self, object);
-        while let Some(waiter) = take_first(self, &mut bucket.waiting, object) {
+        let mut queues = Queues::of(self, object);
+        while let Some(waiter) = queues.take_first(Line::Waiting) {
             match waiter {
-                Waiter::Platform(thread) => {
+                Waiter::Blocked(thread) => {
                     thread.set_activity(self, Activity::ReenteringMonitor);
                     thread.queue_state.store(ENTERING, Release);
+                    queues.join(Line::Blocked, waiter, false);
                 }
-                Waiter::Virtual(root) => unmounted::notify(self, root),
+                Waiter::Unmounted(root) => unmounting::notify(self, &mut queues, root),
             }
-            bucket.entering.push_back(waiter);
             object.header().fetch_or(CONTENDED, SeqCst);
             if !all {
                 return Ok(());

@@ -1,11 +1,15 @@
-//! Stopping the world.
+//! Stopping threads: all at once for a pause, or each by itself for a handshake.
 //!
-//! Whoever holds the thread list sets `STOP` in each thread's poll word, then waits until none is running. A thread
-//! sets `running` before it reads its poll word, so one of the two always sees the other.
+//! Whoever holds the thread list sets `STOP` in a thread's poll word, then waits until that thread is not running. A
+//! thread sets `running` before it reads its poll word, so one of the two always sees the other.
+//!
+//! The requester does a handshake's work, whether the other thread waits at its next poll or was blocked anyway. Having
+//! that thread do it was turned down: the work could then use neither the requester's handles nor its objects.
 
 use super::{AtomicU32, JavaThread, Thread, futex};
 use crate::{Obj, Result, set_root, vm};
 use parking_lot::{Mutex, MutexGuard};
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::*;
 use std::time::Instant;
 
@@ -15,10 +19,10 @@ const SUSPEND: u32 = 4;
 const MEMORY_FAULT: u32 = 8;
 
 static THREADS: Mutex<Vec<&'static JavaThread>> = Mutex::new(Vec::new());
-/// 1 during a pause.
-static PAUSED: AtomicU32 = AtomicU32::new(0);
+/// Counts the times that stopped threads have been let go. They sleep on it.
+static RESUMPTIONS: AtomicU32 = AtomicU32::new(0);
 
-/// All threads, oldest first. While it is held, none comes or goes and no other thread stops the world.
+/// All threads, oldest first. While it is held, none comes or goes and no other thread stops any.
 pub struct ThreadList(pub(super) MutexGuard<'static, Vec<&'static JavaThread>>);
 
 /// Every thread but the holder is stopped, until this is dropped. The holder must reach no safepoint meanwhile.
@@ -26,6 +30,10 @@ pub struct World {
     list: ThreadList,
     since: Instant,
 }
+
+/// A thread whose stack and record can be read, since it is stopped or is the reader itself.
+#[derive(Clone, Copy)]
+pub struct StoppedThread<'a>(&'static JavaThread, PhantomData<&'a ThreadList>);
 
 impl ThreadList {
     /// For a thread that is not attached.
@@ -40,7 +48,6 @@ impl ThreadList {
     pub fn stop(self, t: &Thread) -> World {
         let since = Instant::now();
         let others = || self.0.iter().filter(|other| !std::ptr::eq(**other, t.record()));
-        PAUSED.store(1, SeqCst);
         others().for_each(|other| other.context.request(STOP));
         for other in others() {
             (0..).take_while(|_| other.running.load(SeqCst) != 0).for_each(futex::back_off);
@@ -49,11 +56,72 @@ impl ThreadList {
         vm().statistics.pause_sync_time.fetch_add(since.elapsed().as_nanos() as u64, Relaxed);
         World { list: self, since }
     }
+
+    /// Runs `action` while one listed thread is stopped. The others go on, but no object moves.
+    pub fn handshake<R>(
+        &self,
+        t: &Thread,
+        other: &'static JavaThread,
+        action: impl FnOnce(StoppedThread<'_>) -> R,
+    ) -> R {
+        let (mut action, mut result) = (Some(action), None);
+        self.handshake_each(t, &[other], |stopped| result = action.take().map(|action| action(stopped)));
+        result.expect("one turn for one thread")
+    }
+
+    /// A handshake with each of some listed threads, in the order in which they stop. None waits for another.
+    pub fn handshake_each(
+        &self,
+        t: &Thread,
+        others: &[&'static JavaThread],
+        mut action: impl FnMut(StoppedThread<'_>),
+    ) {
+        let is_requester = |other: &JavaThread| std::ptr::eq(other, t.record());
+        let mut awaited = others.to_vec();
+        awaited.iter().filter(|other| !is_requester(other)).for_each(|other| other.context.request(STOP));
+        let mut attempts = 0;
+        while !awaited.is_empty() {
+            let before = awaited.len();
+            for other in awaited.extract_if(.., |other| is_requester(other) || other.running.load(SeqCst) == 0) {
+                action(StoppedThread(other, PhantomData));
+                other.context.poll.fetch_and(!STOP, SeqCst);
+            }
+            if awaited.len() < before {
+                wake_stopped_threads();
+            } else {
+                futex::back_off(attempts);
+                attempts = attempts.saturating_add(1);
+            }
+        }
+    }
+}
+
+fn wake_stopped_threads() {
+    RESUMPTIONS.fetch_add(1, SeqCst);
+    futex::wake_all(&RESUMPTIONS);
+}
+
+impl StoppedThread<'_> {
+    pub fn record(self) -> &'static JavaThread {
+        self.0
+    }
+}
+
+impl std::ops::Deref for StoppedThread<'_> {
+    type Target = JavaThread;
+
+    fn deref(&self) -> &JavaThread {
+        self.0
+    }
 }
 
 impl World {
     pub fn threads(&self) -> &[&'static JavaThread] {
         self.list.threads()
+    }
+
+    pub fn stopped(&self, thread: &'static JavaThread) -> StoppedThread<'_> {
+        StoppedThread(thread, PhantomData)
     }
 
     /// Visits every object, dead ones too.
@@ -71,33 +139,37 @@ impl World {
 impl Drop for World {
     fn drop(&mut self) {
         self.threads().iter().for_each(|thread| _ = thread.context.poll.fetch_and(!STOP, SeqCst));
-        PAUSED.store(0, SeqCst);
-        futex::wake_all(&PAUSED);
+        wake_stopped_threads();
         vm().statistics.pause_time.fetch_add(self.since.elapsed().as_nanos() as u64, Relaxed);
     }
 }
 
 impl JavaThread {
-    /// From here on the thread must not touch the heap.
+    /// # Safety
+    /// This is the calling thread's record. It uses no object, handle or `Thread` until it starts running again.
     #[inline]
-    pub fn stop_running(&self) {
+    pub unsafe fn stop_running(&self) {
         self.running.store(0, Release);
     }
 
-    /// Waits for the end of any pause.
+    /// Waits for the end of any pause or handshake.
     #[inline]
-    pub fn start_running(&self) {
+    fn start_running(&self) {
         self.running.swap(1, SeqCst);
         if self.context.poll.load(SeqCst) & STOP != 0 {
-            self.sit_out_pause();
+            self.wait_while_stopped();
         }
     }
 
     #[cold]
-    fn sit_out_pause(&self) {
-        while self.context.poll.load(SeqCst) & STOP != 0 {
-            self.stop_running();
-            futex::wait(&PAUSED, 1, None);
+    fn wait_while_stopped(&self) {
+        loop {
+            let resumptions = RESUMPTIONS.load(SeqCst);
+            if self.context.poll.load(SeqCst) & STOP == 0 {
+                return;
+            }
+            self.running.store(0, Release);
+            futex::wait(&RESUMPTIONS, resumptions, None);
             self.running.swap(1, SeqCst);
         }
     }
@@ -138,13 +210,33 @@ impl JavaThread {
 }
 
 impl Thread {
+    /// Lets a thread that is not running touch the heap, once any pause is over.
+    ///
+    /// # Safety
+    /// As for [`Thread::from_record`].
+    #[inline]
+    pub unsafe fn resume(record: &'static JavaThread) -> Thread {
+        record.start_running();
+        // SAFETY: by the caller's word.
+        unsafe { Thread::from_record(record) }
+    }
+
     /// Runs code that may take long and does not touch the heap.
     #[inline]
     pub fn blocking<R>(&mut self, body: impl FnOnce() -> R) -> R {
-        self.stop_running();
-        let result = body();
-        self.start_running();
-        result
+        struct RunsAgain(&'static JavaThread);
+
+        impl Drop for RunsAgain {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.start_running();
+            }
+        }
+
+        // SAFETY: objects borrow the thread and handles need it, and the body cannot have it.
+        unsafe { self.stop_running() };
+        let _even_after_a_panic = RunsAgain(self.record());
+        body()
     }
 
     /// Takes a lock whose holder may reach a safepoint. The collector must not need it.
@@ -168,7 +260,7 @@ impl Thread {
 
     #[cold]
     fn serve_requests(&mut self) -> Result<()> {
-        self.sit_out_pause();
+        self.wait_while_stopped();
         let record = self.record();
         while self.is_suspended() {
             self.blocking(|| record.wakeup.wait(None));

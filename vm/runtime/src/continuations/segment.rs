@@ -1,0 +1,251 @@
+//! Frames away from a stack, and putting them back.
+//!
+//! A deep stack is frozen as a chain of segments, of which a mount thaws only the youngest. The others keep their room
+//! on the stack, where a *barrier* stands in for them: a frame with the continuation's bottom as its base, a stub as its
+//! return address and the next segment as its only root. Whatever reaches it, a return, an exception or a stack walk,
+//! thaws that segment in place. So a yield costs what has changed since the last, and a stack overflows at one depth
+//! whether or not it has yielded on the way.
+//!
+//! A segment is two arrays. Its frames hold no address of the stack but the links and the tags of their locks.
+//!
+//! ```text
+//! references   the words, the next older segment, the frames' references, the locked objects, and whatever keeps the
+//!              frames' classes and code from being freed
+//! words        the counts of `Layout`, the stack from the top frame's return address to the oldest frame's link (links
+//!              relative to its start), each reference's offset, each lock's tag (relative too)
+//! ```
+//! The youngest segment has the locks of all, since a mounted thread must know every monitor that it owns.
+
+use crate::execution::Frame;
+use crate::threads::lock_stack::Entry;
+use crate::{Handle, Obj, Result, Thread, known, vm};
+use rjava_arch::convention::Anchor;
+use rjava_classfile::Kind;
+use rjava_heap::Slot;
+use std::cell::Cell;
+
+/// Its array of references.
+#[derive(Clone, Copy)]
+pub(super) struct Segment<'t>(pub Obj<'t>);
+
+/// Consecutive frames on the current thread's stack.
+pub(super) struct Piece<'a> {
+    pub top: Frame,
+    /// The address after its last word.
+    pub end: usize,
+    /// The base of the continuation's bottom frame.
+    pub bottom: usize,
+    /// The addresses of its references.
+    pub roots: &'a [usize],
+    pub kept: &'a [Handle],
+    /// How many of the thread's newest locks go with it.
+    pub locks: usize,
+}
+
+struct Layout<'t> {
+    /// From the start of its stack to the continuation's bottom, in bytes.
+    depth: usize,
+    /// Of the top frame's base.
+    top_offset: usize,
+    stack: &'t [usize],
+    reference_offsets: &'t [usize],
+    lock_tags: &'t [usize],
+}
+
+const COUNTS: usize = 5;
+const WORDS: usize = 0;
+const OLDER: usize = 1;
+const FIRST_REFERENCE: usize = 2;
+
+impl Piece<'_> {
+    fn start(&self) -> usize {
+        self.top.anchor().return_slot
+    }
+
+    /// Copies the frames, into the arrays of `spare` if they have room.
+    pub fn freeze(&self, t: &mut Thread, older: Option<Handle>, spare: Option<Handle>) -> Result<Handle> {
+        let word_count = COUNTS + (self.end - self.start()) / 8 + self.roots.len() + self.locks;
+        let reference_count = FIRST_REFERENCE + self.roots.len() + self.locks + self.kept.len();
+        let segment = match spare {
+            Some(spare) if spare.length(t) >= reference_count => spare,
+            _ => t.new_array(known().object.class, reference_count)?,
+        };
+        if segment.get(t).element(WORDS).is_none_or(|words| words.length() < word_count) {
+            let words = t.new_array(known().primitive(Kind::Long), word_count)?;
+            segment.set_element(t, WORDS, words);
+        }
+        self.write_words(t, Segment(segment.get(t)));
+        self.write_references(t, Segment(segment.get(t)), older);
+        Ok(segment)
+    }
+
+    fn locks<'t>(&self, t: &'t Thread) -> impl Iterator<Item = Entry> + use<'t> {
+        t.locks.entries_from(t.locks.count() - self.locks)
+    }
+
+    fn write_words(&self, t: &Thread, segment: Segment<'_>) {
+        let (start, words) = (self.start(), segment.words());
+        // SAFETY: nothing else uses the array yet, and the frames lie above the running Rust code.
+        let (words, frames) = unsafe {
+            let words = std::slice::from_raw_parts_mut(words.data().cast::<usize>(), words.length());
+            (words, std::slice::from_raw_parts(start as *const usize, (self.end - start) / 8))
+        };
+        let (counts, rest) = words.split_at_mut(COUNTS);
+        let (stack, rest) = rest.split_at_mut(frames.len());
+        let (offsets, tags) = rest.split_at_mut(self.roots.len());
+        let top_offset = self.top.base() - start;
+        counts.copy_from_slice(&[self.bottom - start, top_offset, frames.len(), self.roots.len(), self.locks]);
+        stack.copy_from_slice(frames);
+        let mut link = top_offset;
+        while let Some(next) = stack.get_mut(link / 8) {
+            *next -= start;
+            link = *next;
+        }
+        for (offset, address) in offsets.iter_mut().zip(self.roots) {
+            *offset = address - start;
+        }
+        for (tag, entry) in tags.iter_mut().zip(self.locks(t)) {
+            *tag = entry.tag.wrapping_sub(start as u32) as usize;
+        }
+    }
+
+    fn write_references(&self, t: &Thread, segment: Segment<'_>, older: Option<Handle>) {
+        // SAFETY: the survey found a reference at each address.
+        let of_frames = self.roots.iter().map(|&address| t.load(unsafe { Slot::at(address) }));
+        // SAFETY: collections keep the lock stack current.
+        let of_locks = self.locks(t).map(|entry| entry.object.map(|raw| unsafe { Obj::from_raw(raw) }));
+        let kept = self.kept.iter().map(|handle| Some(handle.get(t)));
+        let objects = [older.map(|older| older.get(t))].into_iter().chain(of_frames).chain(of_locks).chain(kept);
+        segment.0.set_references(OLDER..segment.0.length(), objects);
+    }
+}
+
+impl<'t> Segment<'t> {
+    fn words(self) -> Obj<'t> {
+        self.0.element(WORDS).expect("a segment's words")
+    }
+
+    fn layout(self) -> Layout<'t> {
+        // SAFETY: only freezing writes the array, and not while a segment's frames are frozen.
+        let words: &[usize] = unsafe { self.words().settled_elements() };
+        let (counts, rest) = words.split_first_chunk::<COUNTS>().expect("the counts");
+        let &[depth, top_offset, stack, references, locks] = counts;
+        let (stack, rest) = rest.split_at(stack);
+        let (reference_offsets, rest) = rest.split_at(references);
+        Layout { depth, top_offset, stack, reference_offsets, lock_tags: &rest[..locks] }
+    }
+
+    /// The bytes of stack that it needs, with all older segments.
+    pub fn depth(self) -> usize {
+        self.layout().depth
+    }
+
+    /// Oldest first.
+    pub fn locked_objects(self) -> impl Iterator<Item = Obj<'t>> {
+        let layout = self.layout();
+        let first = FIRST_REFERENCE + layout.reference_offsets.len();
+        (first..first + layout.lock_tags.len()).filter_map(move |index| self.0.element(index))
+    }
+
+    /// Lets go of everything but its words.
+    pub fn forget_objects(self) {
+        let words = self.0.element(WORDS);
+        self.0.clear_references();
+        self.0.set_element(WORDS, words);
+    }
+
+    /// Writes the frames with their current references, hands out their locks, oldest first, and returns the top frame.
+    ///
+    /// # Safety
+    /// The stack below `bottom` is this segment's, down to its [`depth`](Self::depth).
+    #[inline]
+    pub unsafe fn thaw(self, bottom: usize, mut add_lock: impl FnMut(Entry)) -> Frame {
+        let layout = self.layout();
+        let start = bottom - layout.depth;
+        let mut objects = self.0.references().skip(FIRST_REFERENCE).map(|object| object.map(Obj::raw));
+        // SAFETY: by the caller's word. Links and offsets lie within the stack, and an older segment's room follows it.
+        let top = unsafe {
+            std::ptr::copy_nonoverlapping(layout.stack.as_ptr(), start as *mut usize, layout.stack.len());
+            let mut link = layout.top_offset;
+            while let Some(&next) = layout.stack.get(link / 8) {
+                *((start + link) as *mut usize) = start + next;
+                link = next;
+            }
+            for (offset, object) in layout.reference_offsets.iter().zip(&mut objects) {
+                Slot::at(start + offset).set(object);
+            }
+            if let Some(older) = self.0.element(OLDER) {
+                let barrier = Anchor { frame: bottom, return_slot: start + size_of_val(layout.stack) };
+                *(barrier.return_slot as *mut usize) = vm().stubs.frozen_caller;
+                link_callee_to(barrier);
+                Frame::from_anchor(barrier).frozen_callers().expect("a barrier").set(Some(older.raw()));
+            }
+            Frame::from_anchor(Anchor { frame: start + layout.top_offset, return_slot: start })
+        };
+        for (&tag, object) in layout.lock_tags.iter().zip(objects) {
+            add_lock(Entry { object, tag: (tag as u32).wrapping_add(start as u32) });
+        }
+        top
+    }
+}
+
+/// # Safety
+/// The word below the return slot is a callee's frame link, or unused.
+unsafe fn link_callee_to(caller: Anchor) {
+    // SAFETY: by the caller's word.
+    unsafe { *(caller.return_slot as *mut usize).sub(1) = caller.frame };
+}
+
+impl Frame {
+    /// For a barrier, the root of the segment that it stands for.
+    #[inline]
+    pub(crate) fn frozen_callers(self) -> Option<&'static Slot> {
+        // SAFETY: a barrier has that root above its return address.
+        (self.pc() == vm().stubs.frozen_caller).then(|| unsafe { Slot::at(self.anchor().return_slot + 8) })
+    }
+
+    /// The frame itself or, for a barrier, the frame that now takes its place. Not for use during a collection.
+    #[inline]
+    pub(crate) fn thawed(self) -> Frame {
+        match self.frozen_callers() {
+            Some(root) => thaw_barrier(self, root),
+            None => self,
+        }
+    }
+}
+
+#[cold]
+fn thaw_barrier(barrier: Frame, root: &Slot) -> Frame {
+    // SAFETY: the root is current, and a barrier keeps the room of its segments.
+    unsafe {
+        let segment = Segment(Obj::from_raw(root.get().expect("a barrier's segment")));
+        let top = segment.thaw(barrier.base(), |_| unreachable!("only the youngest segment has locks"));
+        link_callee_to(top.anchor());
+        top
+    }
+}
+
+/// Frozen frames, laid out as on a stack so that they can be walked. The collector does not know of them.
+pub struct FrozenCopy<'t> {
+    words: Vec<Cell<usize>>,
+    top: Frame,
+    /// Oldest first.
+    pub locks: Vec<Entry>,
+    _until_a_safepoint: Segment<'t>,
+}
+
+impl<'t> FrozenCopy<'t> {
+    pub(super) fn of(youngest: Segment<'t>, hides_top: bool) -> FrozenCopy<'t> {
+        let (words, mut locks) = (vec![Cell::new(0); youngest.depth() / 8], Vec::new());
+        // SAFETY: the vector has that room.
+        let top = unsafe { youngest.thaw(words.as_ptr_range().end.expose_provenance(), |entry| locks.push(entry)) };
+        let top = if hides_top { top.caller().thawed() } else { top };
+        FrozenCopy { words, top, locks, _until_a_safepoint: youngest }
+    }
+
+    /// Youngest first. They are valid as long as the copy is.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        let bottom = self.words.as_ptr_range().end.addr();
+        std::iter::successors(Some(self.top), move |frame| (frame.base() != bottom).then(|| frame.caller().thawed()))
+    }
+}
