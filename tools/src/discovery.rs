@@ -5,12 +5,13 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::os::fd::OwnedFd;
 
 use anyhow::{Result, bail};
 use attach_protocol::perf::{FOLDER_PREFIX, PerfData};
 use nix::dir::Dir;
-use nix::fcntl::AtFlags;
-use nix::sys::stat::{Mode, fstat, fstatat};
+use nix::fcntl::{AtFlags, open};
+use nix::sys::stat::{FileStat, Mode, fstat, fstatat, lstat, stat};
 
 use crate::jvm::Jvm;
 use crate::launch::Launch;
@@ -36,8 +37,14 @@ pub struct Listed {
 /// The JVMs that we may look at, by pid.
 pub fn list(scope: Scope) -> Result<Vec<Listed>> {
     let mut folders = PerfFolders::default();
-    let processes = Process::multithreaded()?.into_iter().filter_map(|pid| Process::open(pid).ok());
-    // Reading the maps of a process is slow, so a cheap test comes first.
+    // Reading the status of a process is slow, and reading its maps slower, so a cheap test comes before each.
+    let mut pids = Process::multithreaded()?;
+    if scope == Scope::WithPerfData
+        && let Ok(ours) = Surroundings::of_this_process()
+    {
+        pids.retain(|&pid| !ours.are_those_of(pid) || folders.search(&ours.tmp, pid).unwrap_or(true));
+    }
+    let processes = pids.into_iter().filter_map(|pid| Process::open(pid).ok());
     let likely =
         processes.filter(|process| process.is_ours() && (scope == Scope::All || folders.have_file_of(process)));
     let jvms = likely.filter_map(|process| Jvm::new(process).ok());
@@ -133,30 +140,48 @@ fn short_name(main: &str) -> &str {
     file.rsplit_once('.').map(|(_, last)| last).filter(|&last| last != "jar").unwrap_or(file)
 }
 
+/// A pid namespace and a `/tmp`. The perf file of a process that shares both with us is where its pid says.
+struct Surroundings {
+    namespace: FileStat,
+    tmp: OwnedFd,
+    tmp_stat: FileStat,
+}
+
+impl Surroundings {
+    fn of_this_process() -> Result<Self> {
+        let tmp = open("/tmp", FOLDER, Mode::empty())?;
+        Ok(Self { namespace: stat("/proc/self/ns/pid")?, tmp_stat: fstat(&tmp)?, tmp })
+    }
+
+    fn are_those_of(&self, pid: Pid) -> bool {
+        let is_same = |ours: &FileStat, its: FileStat| (ours.st_dev, ours.st_ino) == (its.st_dev, its.st_ino);
+        stat(format!("/proc/{pid}/ns/pid").as_str()).is_ok_and(|its| is_same(&self.namespace, its))
+            && lstat(format!("/proc/{pid}/root/tmp").as_str()).is_ok_and(|its| is_same(&self.tmp_stat, its))
+    }
+}
+
 /// The `hsperfdata_` folders in each `/tmp`, by its device and inode.
 #[derive(Default)]
 struct PerfFolders(HashMap<(u64, u64), Vec<String>>);
 
 impl PerfFolders {
     fn have_file_of(&mut self, process: &Process) -> bool {
-        self.search(process).unwrap_or(false)
+        process.temporary_folder().is_ok_and(|tmp| self.search(&tmp, process.inner_pid).unwrap_or(false))
     }
 
-    fn search(&mut self, process: &Process) -> Result<bool> {
-        let tmp = process.temporary_folder()?;
-        let stat = fstat(&tmp)?;
+    fn search(&mut self, tmp: &OwnedFd, inner_pid: Pid) -> Result<bool> {
+        let stat = fstat(tmp)?;
         let folders = match self.0.entry((stat.st_dev, stat.st_ino)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let entries = Dir::openat(&tmp, ".", FOLDER, Mode::empty())?.into_iter().map_while(Result::ok);
+                let entries = Dir::openat(tmp, ".", FOLDER, Mode::empty())?.into_iter().map_while(Result::ok);
                 let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
                 new.insert(names.filter(|name| name.starts_with(FOLDER_PREFIX)).collect())
             }
         };
         // Only a hint: the file is opened later, and then through no link.
-        let exists = |folder| {
-            fstatat(&tmp, format!("{folder}/{}", process.inner_pid).as_str(), AtFlags::AT_SYMLINK_NOFOLLOW).is_ok()
-        };
+        let exists =
+            |folder| fstatat(tmp, format!("{folder}/{inner_pid}").as_str(), AtFlags::AT_SYMLINK_NOFOLLOW).is_ok();
         Ok(folders.iter().any(exists))
     }
 }

@@ -19,6 +19,8 @@ use crate::process::Process;
 
 /// HotSpot allows no larger `PerfDataMemorySize`.
 const MAX_PERF_FILE: u64 = 2 << 20;
+const LIBJVM: &str = "libjvm.so";
+const OPENJ9_PREFIX: &str = "libj9vm";
 
 #[derive(Debug)]
 pub struct Jvm {
@@ -70,7 +72,7 @@ impl Evidence {
         ensure_ours(process)?;
         let pid = process.pid;
         let name = || process.stat().map(|stat| stat.name).unwrap_or_default();
-        match process.mapped_files() {
+        match process.mapped_files(&[RJAVA_MARKER, OPENJ9_PREFIX, LIBJVM, FOLDER_PREFIX]) {
             Ok(files) => Self::from_maps(&files, process)
                 .with_context(|| format!("{pid} is not a JVM: it runs \"{}\"\n  try: rjps", name())),
             Err(error) => Self::from_lock(process).with_context(|| {
@@ -94,9 +96,9 @@ impl Evidence {
             let folder = before.rsplit('/').next().unwrap_or_default();
             if file == marker {
                 kind = Some(VmKind::Rjava);
-            } else if file.starts_with("libj9vm") {
+            } else if file.starts_with(OPENJ9_PREFIX) {
                 kind = Some(VmKind::OpenJ9);
-            } else if file == "libjvm.so" {
+            } else if file == LIBJVM {
                 kind.get_or_insert(VmKind::HotSpot);
             } else if file == perf_name && folder.starts_with(FOLDER_PREFIX) {
                 kind.get_or_insert(VmKind::HotSpot);

@@ -105,12 +105,15 @@ impl Process {
         self.folder.stat().ok().map(Stat::from)
     }
 
-    /// A deleted file's path ends in ` (deleted)`.
-    pub fn mapped_files(&self) -> ProcResult<Vec<PathBuf>> {
-        // Most lines are threads' stacks, and not worth parsing. `procfs` panics on a short name that starts with SYSV.
-        let maps = self.read("maps")?;
-        let of_files = maps.split_inclusive('\n').filter(|line| line.contains('/') && !line.contains("/SYSV"));
-        let maps = MemoryMaps::from_buf_read(of_files.collect::<String>().as_bytes())?;
+    /// The mapped files whose paths contain one of `parts`. A deleted file's ends in ` (deleted)`.
+    pub fn mapped_files(&self, parts: &[&str]) -> ProcResult<Vec<PathBuf>> {
+        // A JVM has thousands of other lines, which are not worth parsing. `procfs` panics on some that name SYSV.
+        let is_wanted = |line: &&str| {
+            line.find('/')
+                .is_some_and(|at| parts.iter().any(|part| line[at..].contains(part)) && !line.contains("/SYSV"))
+        };
+        let wanted: String = self.read("maps")?.split_inclusive('\n').filter(is_wanted).collect();
+        let maps = MemoryMaps::from_buf_read(wanted.as_bytes())?;
         let path = |name| if let MMapPath::Path(path) = name { Some(path) } else { None };
         Ok(maps.into_iter().filter_map(|map| path(map.pathname)).collect())
     }

@@ -1,4 +1,4 @@
-//! The tests of a running rjava that need what not every machine has: other JDKs, or the right to create namespaces.
+//! The tests of a running rjava that need what not every machine has: other JDKs, much memory, or namespaces.
 //! One that cannot run is reported as ignored, which the standard harness could decide only when compiling.
 
 mod each_jdk;
@@ -7,6 +7,7 @@ mod hprof;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../lab.rs"]
 mod lab;
+mod large_heap;
 mod own_tmp;
 #[path = "../../support/mod.rs"]
 mod support;
@@ -19,7 +20,11 @@ use std::process::ExitCode;
 use support::EACH_JDK;
 
 fn main() -> ExitCode {
-    let trials = each_jdk::trials().into_iter().chain(own_tmp::trials()).chain(virtual_threads::trials());
+    let trials = each_jdk::trials()
+        .into_iter()
+        .chain(large_heap::trials())
+        .chain(own_tmp::trials())
+        .chain(virtual_threads::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }
 
