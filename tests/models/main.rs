@@ -19,6 +19,7 @@ use sync::{Mutex, MutexGuard};
 use threads::{JavaThread, Thread};
 
 /// Runs `scene` on the first of `N` threads, with at most that many preemptions, or `LOOM_MAX_PREEMPTIONS`.
+#[expect(clippy::print_stdout, reason = "the count shows how deep the search went")]
 fn check<const N: usize>(preemptions: usize, scene: fn(&mut Thread, [&'static JavaThread; N])) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(preemptions);

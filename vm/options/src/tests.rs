@@ -106,7 +106,7 @@ fn the_manual_lists_the_flags() {
         names
     };
     let mut listed = documented_after("| Subject | `-XX` flags |");
-    listed.retain(|word| !word.starts_with('-'));
+    listed.retain(|word| word.starts_with(char::is_alphabetic));
     assert_eq!(listed, declared(|_| true));
     assert_eq!(documented_after("These can be changed in a running VM:"), declared(|flag| flag.is_manageable));
     for example in documented_after("| Subject | Examples |").iter().filter_map(|word| word.strip_prefix("-XX:")) {
