@@ -1,4 +1,5 @@
 // Threads that load a circle from several ends all fail, and threads that resolve one constant share one outcome.
+// mode: -Dstrict=true
 // classpath: /usr/share/java/asm.jar
 import java.lang.invoke.*;
 import java.util.*;
@@ -73,6 +74,7 @@ public class Races implements Opcodes {
         String start = "(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;";
         switch (kind) {
             case "class" -> code.visitLdcInsn(Type.getObjectType("Wanted"));
+            case "method type" -> code.visitLdcInsn(Type.getMethodType("(LWanted;)V"));
             case "dynamic constant" -> code.visitLdcInsn(new ConstantDynamic("c", "Ljava/lang/Object;",
                 new Handle(H_INVOKESTATIC, "Races", "constant", start + "Ljava/lang/Class;)Ljava/lang/Object;", false)));
             default -> code.visitInvokeDynamicInsn("s", "()Ljava/lang/Object;",
@@ -107,7 +109,7 @@ public class Races implements Opcodes {
             }
             for (Future<String> result : results) System.out.println(length + ": " + result.get());
         }
-        for (String kind : List.of("class", "dynamic constant", "call site")) {
+        for (String kind : List.of("class", "method type", "dynamic constant", "call site")) {
             for (boolean fails : new boolean[] {false, true}) {
                 slowFails = fails;
                 attempts.set(0);
@@ -116,7 +118,10 @@ public class Races implements Opcodes {
                 arrived.acquire();
                 String fast = start(() -> get.invoke(null)).get();
                 resume.release();
-                System.out.println(kind + ": " + List.of(fast, slow.get(), start(() -> get.invoke(null)).get()));
+                List<String> outcomes = List.of(fast, slow.get(), start(() -> get.invoke(null)).get());
+                // HotSpot keeps JVMS 5.4.3 only for classes and call sites, so the rest are checked without it.
+                System.out.println(kind + ": " + (kind.equals("class") || kind.equals("call site") ? outcomes : fast));
+                if (Boolean.getBoolean("strict") && Set.copyOf(outcomes).size() > 1) throw new AssertionError(outcomes);
             }
         }
     }
