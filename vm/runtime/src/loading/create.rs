@@ -7,7 +7,7 @@ use crate::meta::budget::{Demand, Priority, Storage};
 use crate::meta::{ClassState, Domain, Link, Origin, Resolved};
 use crate::{Class, Loader, Method, Result, Thread, gc, linking, throw, vm};
 use rjava_classfile::bytecode::op;
-use rjava_classfile::{ClassFile, Kind, Pool, Utf8};
+use rjava_classfile::{ClassFile, Constant, Kind, Pool, Utf8};
 
 /// What a hidden class has after its name.
 const SUFFIX_BYTES: usize = "+0x0123456789abcdef".len();
@@ -77,7 +77,7 @@ pub(super) fn create(
             pool.class_name(file.this_class)
         },
         pool,
-        resolved: storage.far.store_all((0..pool.len()).map(|_| Resolved::default())),
+        resolved: storage.far.store_all((0..resolvable_length(pool)).map(|_| Resolved::default())),
         interfaces: storage.far.copy(&supertypes.interfaces),
         methods,
         all_fields: fields.all,
@@ -122,7 +122,7 @@ fn demand(
     let far = [
         if definition.is_mapped { 0 } else { file.bytes.len() },
         size_of_val(&*file.pool_offsets),
-        file.pool_offsets.len() * size_of::<Resolved>(),
+        resolvable_length(file.pool()) * size_of::<Resolved>(),
         size_of_val(&*supertypes.interfaces),
         if definition.hidden.is_some() { site.name.len() + SUFFIX_BYTES } else { 0 },
         run_bytes,
@@ -136,6 +136,12 @@ fn demand(
         far: far.iter().map(|bytes| bytes.next_multiple_of(8)).sum(),
         priority: if is_needed_to_run { Priority::Running } else { Priority::Growth },
     }
+}
+
+/// A pool usually ends in a run of names, which no instruction can refer to.
+fn resolvable_length(pool: Pool<'_>) -> usize {
+    let is_name = |index| matches!(pool.get(index as u16), Some(Constant::Utf8(_) | Constant::NameAndType { .. }));
+    (1..pool.len()).rfind(|&index| !is_name(index)).map_or(0, |last| last + 1)
 }
 
 /// An empty `finalize` needs no finalization.

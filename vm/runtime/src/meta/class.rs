@@ -38,7 +38,7 @@ pub struct Class {
     /// The internal name. A hidden class's ends in `+0x...`.
     pub name: Utf8<'static>,
     pub pool: Pool<'static>,
-    /// Parallel to the constant pool.
+    /// Parallel to the constant pool, up to its last constant that is more than a name.
     pub resolved: &'static [Resolved],
     /// Those that it declares.
     pub interfaces: &'static [&'static Class],
