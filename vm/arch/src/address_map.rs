@@ -51,12 +51,14 @@ pub fn prefer_huge_pages(range: Range<usize>) {
 
 /// Maps zeroed memory wherever there is room, for the rest of the process.
 pub fn map_anywhere(bytes: usize) -> io::Result<Range<usize>> {
-    use nix::sys::mman::{MapFlags, ProtFlags, mmap_anonymous};
-    let length = bytes.try_into().map_err(io::Error::other)?;
-    let (protection, flags) =
-        (ProtFlags::PROT_READ | ProtFlags::PROT_WRITE, MapFlags::MAP_PRIVATE | MapFlags::MAP_NORESERVE);
+    let length = NonZeroUsize::try_from(bytes).map_err(io::Error::other)?;
+    let protection = ProtFlags::PROT_READ | ProtFlags::PROT_WRITE;
     // SAFETY: without an address, the mapping replaces nothing.
-    let start = unsafe { mmap_anonymous(None, length, protection, flags) }?.as_ptr().expose_provenance();
+    let mapped =
+        unsafe { mman::mmap_anonymous(None, length, protection, MapFlags::MAP_PRIVATE | MapFlags::MAP_NORESERVE) }?;
+    // SAFETY: the advice changes no contents. Without it, a system that likes huge pages would spend one on the first byte.
+    let _ = unsafe { mman::madvise(mapped, bytes, MmapAdvise::MADV_NOHUGEPAGE) };
+    let start = mapped.as_ptr().expose_provenance();
     Ok(start..start + bytes)
 }
 
