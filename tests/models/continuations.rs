@@ -4,7 +4,6 @@
 
 use crate::execution::Frame;
 use crate::sync::{AtomicI32, AtomicU8};
-use crate::threads::lock_stack::Entry;
 use crate::threads::queues::Ticket;
 use crate::threads::unmounting::state::*;
 use crate::{Exception, Handle, Obj, Result, Thread};
@@ -155,7 +154,7 @@ impl VirtualThread {
         }
         let (monitor, pause) = (self.monitor, self.pause.replace(Pause::Yielding));
         for _ in 0..self.frozen_locks.replace(0) + usize::from(pause == Pause::Locking) {
-            t.locks.push(Entry { object: monitor.slot().get(), tag: FRAME.lock_tag() });
+            t.locks.push(monitor.get(t), FRAME.lock_tag());
         }
         if matches!(pause, Pause::Locking | Pause::WaitingInVain) {
             self.next_step.set(self.next_step.get() + 1);
@@ -163,7 +162,8 @@ impl VirtualThread {
         while let Some(&step) = self.steps.get(self.next_step.get()) {
             let raw = monitor.get(t).raw();
             match step {
-                Step::Enter => t.lock_in_frame(raw, FRAME)?,
+                // SAFETY: nothing moves.
+                Step::Enter => unsafe { t.lock_in_frame(raw, FRAME)? },
                 Step::Exit => t.unlock_in_frame(raw, FRAME)?,
                 Step::Notify => t.notify(monitor, false)?,
                 Step::Increment(field) => crate::increment(field),

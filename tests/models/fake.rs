@@ -114,6 +114,10 @@ impl Thread {
         slot.get().map(|raw| Obj(raw, PhantomData))
     }
 
+    pub fn handle(&self, object: Obj<'_>) -> Handle {
+        Handles.push(object.raw())
+    }
+
     pub fn scope<R>(&mut self, body: impl FnOnce(&mut Thread) -> R) -> R {
         body(self)
     }

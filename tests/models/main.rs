@@ -3,8 +3,8 @@
 //! Loom fails a check if threads deadlock, which is how a lost wake-up shows, or if two touch a `Cell` unordered.
 
 // The sources under test name these two crates.
-extern crate self as parking_lot;
 extern crate self as rjava_heap;
+extern crate self as rjava_locks;
 
 mod continuations;
 mod fake;
@@ -15,7 +15,7 @@ mod unmounting;
 use fake::*;
 use loom::cell::Cell;
 use loom::thread::JoinHandle;
-use sync::{Mutex, MutexGuard};
+use sync::{Mutex, MutexGuard, Rank, assert_may_stop, rank};
 use threads::{JavaThread, Thread};
 
 /// Runs `scene` on the first of `N` threads, with at most that many preemptions, or `LOOM_MAX_PREEMPTIONS`.

@@ -1,6 +1,7 @@
 //! Loom's primitives, in the shape that the runtime uses: they can be statics, and `SeqCst` means what it says.
 
 use std::cell::UnsafeCell;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{self, Relaxed, SeqCst};
@@ -105,11 +106,23 @@ macro_rules! atomics {
 
 atomics!(AtomicU8 u8, AtomicI32 i32, AtomicU32 u32, AtomicU64 u64);
 
+/// The lock order is not checked here, where all threads share one kernel thread.
+pub trait Rank {}
+
+impl Rank for () {}
+
+pub mod rank {
+    pub type MonitorQueues = ();
+    pub type Threads = ();
+}
+
+pub fn assert_may_stop() {}
+
 /// Its content outlasts an execution. Loom's own would block a thread that has only tried for it.
-pub struct Mutex<T>(UnsafeCell<T>, Renewed<Lock>);
+pub struct Mutex<R, T>(UnsafeCell<T>, Renewed<Lock>, PhantomData<R>);
 
 // SAFETY: as for `Renewed`.
-unsafe impl<T> Sync for Mutex<T> {}
+unsafe impl<R, T> Sync for Mutex<R, T> {}
 
 #[derive(Default)]
 struct Lock {
@@ -122,9 +135,9 @@ pub struct MutexGuard<'m, T> {
     lock: &'m Lock,
 }
 
-impl<T> Mutex<T> {
+impl<R, T> Mutex<R, T> {
     pub const fn new(content: T) -> Self {
-        Self(UnsafeCell::new(content), Renewed::new())
+        Self(UnsafeCell::new(content), Renewed::new(), PhantomData)
     }
 
     pub fn lock(&self) -> MutexGuard<'_, T> {

@@ -17,7 +17,7 @@ pub mod unmounting;
 
 use crate::continuations::VirtualThread;
 use crate::sync::{AtomicU8, AtomicU32, futex};
-use crate::{Exception, Handles, Result, Slot};
+use crate::{Exception, Result, Slot};
 use loom::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Instant;
@@ -28,7 +28,6 @@ pub struct JavaThread {
     tlab: (),
     pub locks: lock_stack::LockStack,
     running: AtomicU32,
-    handles: Handles,
     blocked_on: Slot,
     stop_exception: Slot,
     queue_state: AtomicU8,

@@ -5,14 +5,15 @@
 
 use crate::{Store, key, log};
 use rjava_compiler::experience::{self, Experience};
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::hooks::VerifiedClasses;
 use rjava_runtime::{Method, vm};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use std::hash::BuildHasher;
 use std::io;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, OnceLock};
 
 const NAME: &str = "application";
 /// Verifying fewer bytes than this takes about as long as writing the entry.
@@ -45,7 +46,7 @@ struct Application {
     transcripts: FxHashMap<Digest, (&'static [u8], AtomicBool)>,
     methods: FxHashMap<u64, Experience>,
     recognized_bytes: AtomicUsize,
-    fresh: Mutex<Fresh>,
+    fresh: Mutex<rank::ApplicationCache, Fresh>,
 }
 
 /// The classes that this run has verified.
@@ -92,7 +93,7 @@ pub fn open_application() {
 /// Stores what this run has learnt, if that is worth the time. The process is about to end.
 pub fn close_application() {
     let Some(application) = APPLICATION.get() else { return };
-    let Ok(fresh) = application.fresh.lock() else { return };
+    let fresh = application.fresh.lock();
     let (recognized, (methods, has_news)) = (application.recognized_bytes.load(Relaxed), application.methods_now());
     log(format_args!("{NAME} ends: {recognized} bytes of classes recognized, {} verified", fresh.class_bytes));
     if !has_news && fresh.class_bytes < NOTABLE_CLASS_BYTES.max(recognized / 10) {
@@ -162,12 +163,12 @@ impl VerifiedClasses for Transcripts {
     }
 
     fn has_room(&self) -> bool {
-        APPLICATION.get().is_some_and(|it| it.fresh.lock().is_ok_and(|fresh| fresh.own_bytes < MAX_FRESH_BYTES))
+        APPLICATION.get().is_some_and(|it| it.fresh.lock().own_bytes < MAX_FRESH_BYTES)
     }
 
     fn keep(&self, class_file: &[u8], transcript: Vec<u8>) {
         let digest = digest(class_file);
-        if let Some(mut fresh) = APPLICATION.get().and_then(|application| application.fresh.lock().ok()) {
+        if let Some(mut fresh) = APPLICATION.get().map(|application| application.fresh.lock()) {
             fresh.class_bytes += class_file.len();
             fresh.own_bytes += transcript.capacity() + size_of::<(Digest, Vec<u8>)>();
             fresh.transcripts.insert(digest, transcript);

@@ -47,7 +47,8 @@ pub extern "C" fn poll(t: Thread) {
 
 /// The slow path of [`emit::lock`](crate::emit::lock).
 pub extern "C" fn lock(t: Thread, object: Option<Ref>) {
-    entry(t, |t| t.non_null(object).and_then(|object| t.lock_in_frame(object, Frame::anchored(t))));
+    // SAFETY: compiled code has just passed the reference.
+    entry(t, |t| t.non_null(object).and_then(|object| unsafe { t.lock_in_frame(object, Frame::anchored(t)) }));
 }
 
 /// The slow path of [`emit::unlock`](crate::emit::unlock). It reaches a safepoint only to throw.

@@ -1,6 +1,6 @@
 //! What both tiers report, and which methods they may compile.
 
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::{Method, print, vm};
 use std::fs::File;
 use std::io::Write;
@@ -76,8 +76,8 @@ impl Compilation {
 
 /// Adds a line to the file of `-XX:+PerfMap`, and obeys `-XX:+PrintCode`. The range is installed code.
 pub fn name_code(code: Range<usize>, name: std::fmt::Arguments<'_>) {
-    static MAP: LazyLock<Mutex<Option<File>>> =
-        LazyLock::new(|| File::create(format!("/tmp/perf-{}.map", std::process::id())).ok().into());
+    static MAP: LazyLock<Mutex<rank::Leaf, Option<File>>> =
+        LazyLock::new(|| Mutex::new(File::create(format!("/tmp/perf-{}.map", std::process::id())).ok()));
     if vm().options.flags.perf_map
         && let Some(file) = &mut *MAP.lock()
     {

@@ -3,7 +3,7 @@
 //! Counts can lose updates to races, but only an edge that was never taken counts zero. Any thread may read a profile.
 //! The classes in one are valid until the reader's next safepoint: unloading takes dead classes out.
 
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Class;
 use rjava_runtime::meta::{Domain, Link};
 use std::sync::atomic::AtomicU32;
@@ -181,7 +181,7 @@ impl ClassSite {
 
     /// Gives the class a row, if one is free.
     pub fn remember(&self, class: &'static Class, answer: u32) {
-        static FILLING: Mutex<()> = Mutex::new(());
+        static FILLING: Mutex<rank::Leaf, ()> = Mutex::new(());
         let _alone = FILLING.lock();
         if let Some(row) = self.rows.iter().find(|row| row.class.get().is_none_or(|held| held == class)) {
             row.count.fetch_add(1, Relaxed);

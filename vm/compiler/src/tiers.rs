@@ -4,7 +4,7 @@ use crate::baseline::{self, BaselineCode};
 use crate::log::{self, Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
 use crate::{MethodRecord, entries, experience, reclaiming};
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::meta::budget::{self, Priority};
@@ -27,7 +27,7 @@ const DEFERRALS_WHEN_CROWDED: usize = 200;
 
 static OPTIMIZER: OnceLock<&'static dyn Optimizer> = OnceLock::new();
 /// The code of every method that has some.
-static COMPILED: Mutex<Vec<&'static BaselineCode>> = Mutex::new(Vec::new());
+static COMPILED: Mutex<rank::BaselineCode, Vec<&'static BaselineCode>> = Mutex::new(Vec::new());
 
 /// The tier above the baseline. The first two calls come from a baseline frame, which is the thread's anchor, again and
 /// again for as long as the code is hot. They may reach a safepoint, and must not throw.

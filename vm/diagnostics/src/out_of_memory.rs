@@ -1,13 +1,13 @@
 //! What the user has asked to happen at the first `OutOfMemoryError`.
 
 use crate::{faults, hprof, with_pid};
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::{Thread, print, vm};
 use std::process::Command;
 
 /// Threads that meet later errors wait until this is done.
 pub fn react(t: &mut Thread, what: &str) {
-    static HAS_REACTED: Mutex<bool> = Mutex::new(false);
+    static HAS_REACTED: Mutex<rank::Exhaustion, bool> = Mutex::new(false);
     let mut has_reacted = t.acquire(&HAS_REACTED);
     if std::mem::replace(&mut *has_reacted, true) {
         return;

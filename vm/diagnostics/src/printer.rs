@@ -5,8 +5,8 @@
 //! next signal ends the VM.
 
 use crossbeam_channel::Sender;
-use parking_lot::Mutex;
 use rjava_arch::address_map;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::{Thread, errors};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
@@ -23,7 +23,7 @@ struct Job {
     _done: Sender<()>,
 }
 
-static QUEUE: Mutex<Option<Sender<Job>>> = Mutex::new(None);
+static QUEUE: Mutex<rank::Leaf, Option<Sender<Job>>> = Mutex::new(None);
 static UNFINISHED: AtomicUsize = AtomicUsize::new(0);
 
 /// On the VM's output.

@@ -13,8 +13,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::Mutex;
 use rjava_arch::address_map::{CARD_TABLE, HEAP, PAGE};
+use rjava_locks::{Mutex, rank};
 
 use crate::allocation::RESERVE_BYTES;
 use crate::bitmap::LiveMap;
@@ -75,7 +75,7 @@ pub struct Heap {
     pub(crate) starts: Starts,
     pub(crate) live: LiveMap,
     pub(crate) workers: Workers,
-    pub(crate) policy: Mutex<Policy>,
+    pub(crate) policy: Mutex<rank::Leaf, Policy>,
     pub(crate) verify: bool,
     max_bytes: usize,
     reference_fields: OnceLock<ReferenceFields>,

@@ -7,7 +7,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use rjava_locks::{Condvar, Mutex, MutexGuard, rank};
 
 use crate::Slot;
 use crate::object::{REFERENCE_BYTES, Slots};
@@ -117,7 +117,7 @@ pub(crate) fn drain<T: Tracer>(workers: &Workers, tracers: &mut [T]) {
         batches += 1;
     }
     let pool = Pool { state: Mutex::new(PoolState { busy: 1, ..PoolState::default() }), ..Pool::default() };
-    let others = Mutex::new(others.iter_mut());
+    let others = Mutex::<rank::Leaf, _>::new(others.iter_mut());
     let help = || {
         let tracer = others.lock().next().expect("there is a tracer for each worker");
         if pool.refill(pool.state.lock(), tracer.tasks()) {
@@ -130,7 +130,7 @@ pub(crate) fn drain<T: Tracer>(workers: &Workers, tracers: &mut [T]) {
 #[derive(Default)]
 #[repr(align(64))]
 struct Pool {
-    state: Mutex<PoolState>,
+    state: Mutex<rank::Leaf, PoolState>,
     changed: Condvar,
     /// An idle tracer has nothing to take.
     hungry: AtomicBool,
@@ -202,7 +202,7 @@ impl Pool {
             } else {
                 // The answer usually comes within a batch, sooner than a sleep would end.
                 let spins = (0..IDLE_SPINS).take_while(|_| self.hungry.load(Relaxed));
-                MutexGuard::unlocked(&mut state, || spins.for_each(|_| std::hint::spin_loop()));
+                state.unlocked(|| spins.for_each(|_| std::hint::spin_loop()));
             }
         }
     }

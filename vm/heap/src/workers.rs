@@ -7,7 +7,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use parking_lot::{Condvar, Mutex};
+use rjava_locks::{Condvar, Mutex, rank};
 
 use crate::KIB;
 
@@ -18,12 +18,12 @@ type Job<'a> = &'a (dyn Fn() + Sync);
 pub(crate) struct Workers {
     count: usize,
     board: Arc<Board>,
-    threads: Mutex<Option<Vec<JoinHandle<()>>>>,
+    threads: Mutex<rank::GcWorkers, Option<Vec<JoinHandle<()>>>>,
 }
 
 #[derive(Default)]
 struct Board {
-    state: Mutex<State>,
+    state: Mutex<rank::Leaf, State>,
     posted: Condvar,
     finished: Condvar,
 }
@@ -89,7 +89,7 @@ impl Board {
                 Some(job) if state.jobs_posted != last_job => {
                     last_job = state.jobs_posted;
                     state.running += 1;
-                    parking_lot::MutexGuard::unlocked(&mut state, || abort_on_panic(job));
+                    state.unlocked(|| abort_on_panic(job));
                     state.running -= 1;
                     self.finished.notify_one();
                 }

@@ -4,7 +4,7 @@ use crate::compilation::compile;
 use crate::runtime::code::LoopEntry;
 use crate::runtime::history::Standing;
 use crate::runtime::registry;
-use parking_lot::{Condvar, Mutex};
+use rjava_locks::{Condvar, Mutex, rank};
 use rjava_runtime::boot::available_processors;
 use rjava_runtime::threads::lifecycle;
 use rjava_runtime::{Method, Thread, vm};
@@ -33,7 +33,7 @@ struct Queue {
 }
 
 /// Never held across a safepoint.
-static QUEUE: Mutex<Queue> =
+static QUEUE: Mutex<rank::CompileQueue, Queue> =
     Mutex::new(Queue { waiting: Vec::new(), current: Vec::new(), refused: Vec::new(), threads: 0 });
 static CHANGED: Condvar = Condvar::new();
 

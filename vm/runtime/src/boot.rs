@@ -6,10 +6,10 @@ use crate::meta::set_domain_root;
 use crate::object::load_known;
 use crate::vm::VM;
 use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, set_root, threads, vm};
-use parking_lot::Mutex;
 use rjava_arch::address_map::{self, CODE, METADATA, PAGE};
 use rjava_heap::{Heap, MAX_HEAP_BYTES, ReferenceFields, Slot};
 use rjava_jdk::Jdk;
+use rjava_locks::{Mutex, rank};
 use rjava_options::{Origin, VmOptions};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
@@ -96,7 +96,7 @@ pub fn available_processors(options: &VmOptions) -> usize {
 /// The answer can change, but finding it takes several files, and some libraries ask on their hot paths.
 fn usable_processors() -> usize {
     const VALIDITY: Duration = Duration::from_millis(100);
-    static LATEST: Mutex<Option<(Instant, usize)>> = Mutex::new(None);
+    static LATEST: Mutex<rank::Leaf, Option<(Instant, usize)>> = Mutex::new(None);
     let mut latest = LATEST.lock();
     latest.take_if(|(when, _)| when.elapsed() > VALIDITY);
     latest.get_or_insert_with(|| (Instant::now(), std::thread::available_parallelism().map_or(1, usize::from))).1

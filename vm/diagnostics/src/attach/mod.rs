@@ -9,7 +9,7 @@ use attach_protocol::wire;
 use connections::Connections;
 use nix::sys::socket::{self, AddressFamily, Backlog, Shutdown, SockFlag, SockType, UnixAddr};
 use nix::sys::stat::{Mode, fchmod};
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::threads::Activity;
 use rjava_runtime::{Result, Thread, errors, vm};
 use std::os::fd::AsRawFd;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 /// Replaced when its file has been deleted.
-static LISTENER: Mutex<Option<Arc<UnixListener>>> = Mutex::new(None);
+static LISTENER: Mutex<rank::AttachListener, Option<Arc<UnixListener>>> = Mutex::new(None);
 
 /// A killed VM that had this pid may have left one, which would keep clients from signalling.
 pub(crate) fn remove_stale_socket() {

@@ -6,7 +6,7 @@ mod standard;
 pub use standard::change_flag;
 pub(crate) use standard::{DUMP_TO_FILE, describe_command_line, describe_heap, serialized_properties};
 
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::{Result, Thread, throw};
 use std::fmt::Write;
@@ -65,7 +65,7 @@ pub struct Arguments {
     caller: Caller,
 }
 
-static ADDED: Mutex<Vec<&'static Command>> = Mutex::new(Vec::new());
+static ADDED: Mutex<rank::Leaf, Vec<&'static Command>> = Mutex::new(Vec::new());
 
 /// For the commands of other crates.
 pub fn register(command: &'static Command) {

@@ -13,7 +13,7 @@ pub use memmap2::Mmap;
 use attach_protocol::perf::{Counter, DEFAULT_SIZE, PerfWriter, Text};
 use memmap2::MmapMut;
 use memory::MemoryCounters;
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::gc::Collection;
 use rjava_runtime::{Thread, vm};
 use rustc_hash::FxHashSet;
@@ -24,7 +24,7 @@ use std::time::Duration;
 const BUSY_PERIOD: Duration = Duration::from_millis(50);
 const IDLE_PERIOD: Duration = Duration::from_secs(1);
 
-static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(|| Mutex::new(Registry::new()));
+static REGISTRY: LazyLock<Mutex<rank::PerfCounters, Registry>> = LazyLock::new(|| Mutex::new(Registry::new()));
 static SAMPLED: OnceLock<Sampled> = OnceLock::new();
 
 struct Registry {

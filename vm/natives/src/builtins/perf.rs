@@ -1,7 +1,7 @@
 //! The library's own perf counters, and its view of other VMs' perf data.
 
-use parking_lot::Mutex;
 use rjava_diagnostics::perf::{self, Mmap, Unit, Variability};
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Exception::{IllegalArgument, Named};
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, Value, throw};
@@ -10,7 +10,7 @@ use std::io::ErrorKind;
 const READ_ONLY: i32 = 0;
 
 /// The files of other VMs, until they are detached.
-static ATTACHED: Mutex<Vec<Mmap>> = Mutex::new(Vec::new());
+static ATTACHED: Mutex<rank::Leaf, Vec<Mmap>> = Mutex::new(Vec::new());
 
 builtins! {
     PERF = "jdk/internal/perf/Perf";

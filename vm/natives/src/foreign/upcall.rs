@@ -3,12 +3,12 @@
 use super::registers::{self, Registers};
 use super::{Storage, buffer_positions, parameter_kinds};
 use crate::{bridge, jni};
-use parking_lot::Mutex;
 use rjava_arch::assembler::Assembler;
 use rjava_arch::float_mode::DefaultMode;
 use rjava_arch::operand::{R10, R11};
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
 use rjava_runtime::linking::handles;
 use rjava_runtime::object::STRONG_GLOBALS;
@@ -23,7 +23,7 @@ pub(super) struct Plan {
 }
 
 /// By the address of their stub.
-static PLANS: Mutex<BTreeMap<usize, Box<Plan>>> = Mutex::new(BTreeMap::new());
+static PLANS: Mutex<rank::Leaf, BTreeMap<usize, Box<Plan>>> = Mutex::new(BTreeMap::new());
 
 builtins! {
     LINKER = "jdk/internal/foreign/abi/UpcallLinker";

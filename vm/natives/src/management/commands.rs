@@ -1,8 +1,8 @@
 //! Diagnostic commands and heap dumps, as their beans ask for them.
 
-use parking_lot::Mutex;
 use rjava_diagnostics::commands::{self, Access, Caller, Command, Kind};
 use rjava_diagnostics::hprof;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Exception::{IllegalArgument, Named};
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, throw};
@@ -106,6 +106,6 @@ fn permission(access: Access) -> [*const c_char; 3] {
 
 /// A C string that lasts.
 fn c_text(text: &'static str) -> *const c_char {
-    static TEXTS: Mutex<BTreeMap<&str, CString>> = Mutex::new(BTreeMap::new());
+    static TEXTS: Mutex<rank::Leaf, BTreeMap<&str, CString>> = Mutex::new(BTreeMap::new());
     TEXTS.lock().entry(text).or_insert_with(|| CString::new(text).unwrap_or_default()).as_ptr()
 }

@@ -3,9 +3,9 @@
 use super::memory::{self, COLLECTOR};
 use super::pools::{self, COLLECTORS, MANAGERS, POOLS, Pool, Report};
 use crossbeam_channel::{Receiver, Sender};
-use parking_lot::Mutex;
 use rjava_classfile::Kind;
 use rjava_heap::{Slot, Space};
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::object::{STRONG_GLOBALS, boxes};
 use rjava_runtime::threads::Activity;
@@ -40,7 +40,7 @@ struct State {
 }
 
 /// Taken during collections, so no safepoint is reached while it is held.
-static STATE: Mutex<State> = Mutex::new(State {
+static STATE: Mutex<rank::MemoryThresholds, State> = Mutex::new(State {
     is_started: false,
     announces: [false; _],
     thresholds: [[Threshold { sensor: None, bytes: 0, is_exceeded: false }; _]; _],

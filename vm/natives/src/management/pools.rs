@@ -3,8 +3,8 @@
 //! They bear the names of HotSpot's serial collector, which has the same spaces, since monitoring libraries tell
 //! young from old by name.
 
-use parking_lot::Mutex;
 use rjava_heap::{Space, Usage};
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
 use rjava_runtime::gc::{self, Collection};
 use rjava_runtime::meta::budget;
@@ -56,7 +56,7 @@ struct History {
 
 const EMPTY: Spaces = [Space { used: 0, committed: 0, max: 0 }; _];
 /// Taken during collections, so no safepoint is reached while it is held.
-static HISTORY: Mutex<History> =
+static HISTORY: Mutex<rank::MemoryHistory, History> =
     Mutex::new(History { initial: None, peaks: EMPTY, after_collection: EMPTY, last: [None; _] });
 
 impl Pool {

@@ -6,12 +6,12 @@
 //! different classes do not fight over the cache line.
 
 use super::Emitter;
-use parking_lot::Mutex;
 use rjava_arch::assembler::{Alu, Assembler, Label, Shift};
 use rjava_arch::convention::{METHOD, TURN};
 use rjava_arch::operand::{Width::*, *};
 use rjava_compiler::{emit, log, member};
 use rjava_heap::header::CLASS_WORD_MASK;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Class;
 use rjava_runtime::execution::code;
 use rjava_runtime::meta::{Itable, address_of};
@@ -28,7 +28,7 @@ struct Table {
     search: usize,
 }
 
-static TABLES: LazyLock<Mutex<FxHashMap<&'static Class, Table>>> = LazyLock::new(Mutex::default);
+static TABLES: LazyLock<Mutex<rank::InterfaceTables, FxHashMap<&'static Class, Table>>> = LazyLock::new(Mutex::default);
 
 /// The world is stopped, and the code that mentions dead classes has been freed.
 pub fn forget_dead_classes() {

@@ -241,16 +241,19 @@ impl Rebuilder<'_> {
                     _ => {
                         // What JNI has locked in between keeps its place.
                         while let Some(entry) = old.next_if(|entry| entry.tag & !RECURSIVE == UNFRAMED) {
-                            stack.push(entry);
+                            // SAFETY: there has been no safepoint since the entry was taken off.
+                            unsafe { stack.push_entry(entry) };
                         }
                         old.next().is_some_and(|entry| entry.tag & RECURSIVE != 0)
                     }
                 };
                 let tag = base as u32 | if is_recursive { RECURSIVE } else { 0 };
-                stack.push(Entry { object: Some(object.raw()), tag });
+                // SAFETY: as for the object.
+                unsafe { stack.push_entry(Entry { object: Some(object.raw()), tag }) };
             }
         }
         stack.forget_newest(usize::from(matches!(resume, Resume::Locking)));
-        old.for_each(|entry| stack.push(entry));
+        // SAFETY: as above.
+        old.for_each(|entry| unsafe { stack.push_entry(entry) });
     }
 }

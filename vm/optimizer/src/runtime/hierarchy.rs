@@ -1,6 +1,6 @@
 //! What holds for all the classes that have been linked so far.
 
-use parking_lot::RwLock;
+use rjava_locks::{RwLock, rank};
 use rjava_runtime::{Class, Method};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -8,7 +8,8 @@ use std::sync::LazyLock;
 /// A search gives up on a class with more subclasses than this.
 const MOST_SUBCLASSES: usize = 256;
 
-static SUBCLASSES: LazyLock<RwLock<FxHashMap<&'static Class, Vec<&'static Class>>>> = LazyLock::new(RwLock::default);
+static SUBCLASSES: LazyLock<RwLock<rank::Subclasses, FxHashMap<&'static Class, Vec<&'static Class>>>> =
+    LazyLock::new(RwLock::default);
 
 /// Every instance of `within` has `target` at this index of its vtable.
 #[derive(Clone, Copy, PartialEq, Eq)]

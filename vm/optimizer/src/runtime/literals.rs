@@ -1,10 +1,10 @@
 //! Floating-point constants, in cells of eight bytes that compiled code can address directly.
 
-use parking_lot::Mutex;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::vm;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
-static SPARE_CELLS: Mutex<Vec<&'static AtomicI64>> = Mutex::new(Vec::new());
+static SPARE_CELLS: Mutex<rank::Leaf, Vec<&'static AtomicI64>> = Mutex::new(Vec::new());
 
 /// Belongs to one piece of code. Dropping it leaves its cell to another.
 pub struct Literal(&'static AtomicI64);

@@ -3,8 +3,8 @@
 use super::code::{LoopEntry, OptimizedCode};
 use super::hierarchy;
 use super::history::Standing;
-use parking_lot::Mutex;
 use rjava_compiler::log::Compilation;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::{code, frames::frames_on_stack};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread};
@@ -16,9 +16,9 @@ use std::sync::atomic::Ordering::Relaxed;
 const RETIRED_BYTES: usize = 4 << 20;
 
 /// Held while code is installed and while what it may assume changes. Its holder may reach a safepoint.
-pub static ASSUMPTIONS: Mutex<()> = Mutex::new(());
+pub static ASSUMPTIONS: Mutex<rank::Assumptions, ()> = Mutex::new(());
 /// Never held across a safepoint.
-static REGISTRY: LazyLock<Mutex<Registry>> = LazyLock::new(Mutex::default);
+static REGISTRY: LazyLock<Mutex<rank::OptimizedCode, Registry>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]
 struct Registry {

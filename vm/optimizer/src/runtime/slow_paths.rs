@@ -77,7 +77,8 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
         }
         Action::NewArray { class, length, to } => (t.new_raw_array(class, read(length) as i32)?, to),
         Action::Lock(register) => {
-            t.lock_tagged(object(register), frame.lock_tag());
+            // SAFETY: the saved register is a root.
+            unsafe { t.lock_tagged(object(register), frame.lock_tag()) };
             return Ok(());
         }
         // Only a stray `MonitorExit` through JNI can have taken the lock away, and then there is nothing to do.
@@ -108,7 +109,8 @@ fn must_unmount_for(t: &Thread, monitor: Ref) -> bool {
 /// Takes the lock that a frame was deoptimized for.
 pub(super) extern "C" fn lock_in_interpreter(mut t: Thread, monitor: Ref) -> Transfer {
     let frame = Frame::anchored(&t);
-    match t.scope(|t| t.lock_in_frame(monitor, frame)) {
+    // SAFETY: there has been no safepoint since the frame was rebuilt.
+    match unsafe { t.lock_in_frame(monitor, frame) } {
         Ok(()) => frame.interpreted().resume_after_locking(),
         Err(_) => Transfer { value: 0, target: vm().stubs.unwind },
     }

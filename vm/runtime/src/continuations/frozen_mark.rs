@@ -2,8 +2,8 @@
 
 use crate::object::WEAK_GLOBALS;
 use crate::{Handle, Result, Thread, known, set_root};
-use parking_lot::Mutex;
 use rjava_heap::Slot;
+use rjava_locks::{Mutex, rank};
 use std::sync::OnceLock;
 
 /// A weak root, for an object to which every segment with a frame of the code refers. Counting the frames was turned
@@ -18,7 +18,7 @@ impl FrozenMark {
     }
 
     pub(super) fn object(&self, t: &mut Thread) -> Result<Handle> {
-        static MAKING: Mutex<()> = Mutex::new(());
+        static MAKING: Mutex<rank::FrozenMarks, ()> = Mutex::new(());
         if let Some(object) = self.0.get().and_then(|root| t.load(root)) {
             return Ok(t.handle(object));
         }

@@ -25,7 +25,6 @@ use crate::execution::frames::{activations, frames};
 use crate::execution::reserved_stack::RESERVED_BYTES;
 use crate::execution::{Activation, Frame};
 use crate::meta::address_of;
-use crate::threads::lock_stack::Entry;
 use crate::{Handle, JavaThread, Obj, Result, Thread, Thrown, known, throw, vm};
 use chunk::{LIBRARY, library, load_library};
 use rjava_arch::convention::Anchor;
@@ -125,7 +124,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             let chunk = Chunk(object);
             let (youngest, monitor) = (chunk.youngest_segment().expect("frozen frames"), chunk.monitor());
             // SAFETY: the previous round has moved `rsp` below that space, and the frame that was there is finished.
-            let top = unsafe { youngest.thaw(bottom, |entry| t.locks.push(entry)) };
+            let top = unsafe { youngest.thaw(bottom, |entry| t.locks.push_entry(entry)) };
             t.context.anchor.set(top.anchor());
             t.pending_slot().clear();
             chunk.empty();
@@ -144,7 +143,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
 
 /// The top frame goes on as if its `monitorenter`, or the entry of its synchronized method, had never blocked.
 fn finish_locking(t: &Thread, monitor: Option<Obj<'_>>, top: Frame) -> Transfer {
-    t.locks.push(Entry { object: monitor.map(Obj::raw), tag: top.lock_tag() });
+    t.locks.push(monitor.expect("a wanted monitor"), top.lock_tag());
     match top.code() {
         Some(_) => Transfer { value: 0, target: top.pc() },
         None => top.interpreted().resume_after_locking(),

@@ -7,11 +7,11 @@ use super::free_space::FreeSpace;
 use super::{Activation, Frame};
 use crate::continuations::FrozenMark;
 use crate::{Class, Thread};
-use parking_lot::Mutex;
 use rjava_arch::address_map::CODE;
 use rjava_arch::assembler::Assembler;
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
+use rjava_locks::{Mutex, rank};
 use std::any::Any;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
@@ -89,7 +89,7 @@ struct Header {
 const _: () = assert!(size_of::<Header>() <= HEADER_BYTES);
 
 static BLOCK_OF_SEGMENT: [AtomicU32; (CODE.end - CODE.start) / SEGMENT] = [const { AtomicU32::new(0) }; _];
-static FREE: Mutex<FreeSpace> = Mutex::new(FreeSpace::new(CODE));
+static FREE: Mutex<rank::Leaf, FreeSpace> = Mutex::new(FreeSpace::new(CODE));
 static USED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADABLE: AtomicUsize = AtomicUsize::new(0);
 static HIGHEST_TOP: AtomicUsize = AtomicUsize::new(CODE.start);

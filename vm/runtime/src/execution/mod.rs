@@ -30,6 +30,7 @@ impl Arguments {
     /// The slot must hold a reference. The handle lasts as long as the call.
     #[inline]
     pub fn handle(self, slot: usize) -> Option<Handle> {
+        debug_assert!(argument_kinds(self.0.interpreted().method).any(|argument| argument == (slot, Kind::Reference)));
         Handle::of_root(self.0.root(slot))
     }
 }

@@ -10,8 +10,8 @@ use crate::errors::Exception::OutOfMemory;
 use crate::errors::SPARE_OUT_OF_MEMORY;
 use crate::threads::{Activity, World};
 use crate::{Class, Handle, Result, Thread, Thrown, known, vm};
-use parking_lot::{Condvar, Mutex};
 use rjava_heap::{Outcome, Request, Usage};
+use rjava_locks::{Condvar, Mutex, rank};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -41,7 +41,8 @@ pub struct Totals {
     pub last: Option<Collection>,
 }
 
-static TOTALS: Mutex<[Totals; 2]> = Mutex::new([Totals { count: 0, time: Duration::ZERO, last: None }; 2]);
+static TOTALS: Mutex<rank::CollectionTotals, [Totals; 2]> =
+    Mutex::new([Totals { count: 0, time: Duration::ZERO, last: None }; 2]);
 static REFERENCES_PENDING: Condvar = Condvar::new();
 /// The reference handler will wake by itself to see whether the VM is idle.
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
@@ -170,7 +171,7 @@ pub fn await_pending_references(t: &mut Thread) {
             let watch = idle::Watch::start(&totals);
             IS_WATCHING.store(watch.is_some(), Relaxed);
             match &watch {
-                Some(watch) => drop(REFERENCES_PENDING.wait_while_until(&mut totals, |_| !has_work(), watch.ends)),
+                Some(watch) => REFERENCES_PENDING.wait_while_until(&mut totals, |_| !has_work(), watch.ends),
                 None if !has_work() => REFERENCES_PENDING.wait(&mut totals),
                 None => {}
             }

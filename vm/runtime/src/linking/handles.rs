@@ -5,8 +5,8 @@ use crate::errors::Exception::Internal;
 use crate::loading::{Definition, Hidden, define};
 use crate::meta::{Linker, record_at};
 use crate::{Field, Method, Obj, Result, Thread, known, throw};
-use parking_lot::Mutex;
 use rjava_classfile::{Access, Kind, descriptor};
+use rjava_locks::{Mutex, rank};
 
 /// The bit of `MemberName.flags` that says it names a field.
 pub const IS_FIELD: i32 = 0x4_0000;
@@ -37,7 +37,7 @@ pub fn entry_of(handle: Obj<'_>) -> Option<&'static Method> {
 
 /// The record for calling `invokeBasic` or a `linkTo` method with that descriptor. `None` for any other method.
 pub fn linker_for(declared: &'static Method, call_descriptor: &[u8]) -> Option<&'static Method> {
-    static MADE: Mutex<Vec<&'static Method>> = Mutex::new(Vec::new());
+    static MADE: Mutex<rank::Linkers, Vec<&'static Method>> = Mutex::new(Vec::new());
     let linker = match declared.name().0 {
         _ if !declared.is_signature_polymorphic() => return None,
         b"invokeBasic" => Linker::InvokeBasic,
@@ -63,7 +63,7 @@ pub const NATIVE_LINKER_CLASS: &str = "java/lang/invoke/NativeLinker";
 /// What a call of `linkToNative` runs: an ordinary native method with the call's own descriptor, in a hidden class.
 /// Unlike the other linkers it keeps its frame while C runs, and so needs to know which arguments are references.
 pub(super) fn native_linker(t: &mut Thread, descriptor: &[u8]) -> Result<&'static Method> {
-    static MADE: Mutex<Vec<&'static Method>> = Mutex::new(Vec::new());
+    static MADE: Mutex<rank::Linkers, Vec<&'static Method>> = Mutex::new(Vec::new());
     if let Some(method) = MADE.lock().iter().find(|method| method.descriptor().0 == descriptor) {
         return Ok(method);
     }

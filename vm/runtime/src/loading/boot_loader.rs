@@ -2,9 +2,9 @@
 
 use super::{Definition, define, package_of};
 use crate::{Class, Result, Thread, vm};
-use parking_lot::Mutex;
 use rjava_classfile::Utf8;
 use rjava_jdk::ClassPathEntry;
+use rjava_locks::{Mutex, rank};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -13,7 +13,7 @@ static CLASS_PATH: LazyLock<Vec<ClassPathEntry>> = LazyLock::new(|| open(&class_
 static PATCHES: LazyLock<Vec<(&str, Vec<ClassPathEntry>)>> =
     LazyLock::new(|| vm().options.patch_modules.iter().map(|(module, paths)| (&**module, open(paths))).collect());
 /// Where the first class of each package outside the named modules came from.
-static APPENDED_PACKAGES: Mutex<BTreeMap<Vec<u8>, String>> = Mutex::new(BTreeMap::new());
+static APPENDED_PACKAGES: Mutex<rank::Leaf, BTreeMap<Vec<u8>, String>> = Mutex::new(BTreeMap::new());
 
 /// Where classes outside the named modules come from.
 pub fn class_path() -> Vec<PathBuf> {

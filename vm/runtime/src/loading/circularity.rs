@@ -5,11 +5,11 @@
 
 use crate::errors::Exception::ClassCircularity;
 use crate::{Class, Loader, Result, Thread, throw};
-use parking_lot::Mutex;
 use rjava_classfile::Utf8;
+use rjava_locks::{Mutex, rank};
 use std::sync::Arc;
 
-static WAITS: Mutex<Vec<Arc<Wait>>> = Mutex::new(Vec::new());
+static WAITS: Mutex<rank::Leaf, Vec<Arc<Wait>>> = Mutex::new(Vec::new());
 
 /// A definition that waits for a supertype.
 struct Wait {

@@ -2,13 +2,13 @@
 
 use crate::errors::Exception::Linkage;
 use crate::{Class, Loader, Thread, Thrown, linking};
-use parking_lot::Mutex;
 use rjava_classfile::descriptor;
+use rjava_locks::{Mutex, rank};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 /// By class name. The lock also orders all changes to dictionaries.
-static AGREEMENTS: Mutex<BTreeMap<Box<[u8]>, Agreements>> = Mutex::new(BTreeMap::new());
+static AGREEMENTS: Mutex<rank::LoaderConstraints, BTreeMap<Box<[u8]>, Agreements>> = Mutex::new(BTreeMap::new());
 
 /// The sets of loaders that must agree on one name.
 #[derive(Default)]

@@ -5,11 +5,11 @@ use crate::meta::{ClassState, Visit};
 use crate::object::strings;
 use crate::threads::Activity;
 use crate::{Class, Handle, JavaThread, Result, Thread, Thrown, errors, known, linking};
-use parking_lot::{Condvar, Mutex};
+use rjava_locks::{Condvar, Mutex, rank};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Guards every change to or from `Initializing`.
-static STATES: Mutex<()> = Mutex::new(());
+static STATES: Mutex<rank::ClassStates, ()> = Mutex::new(());
 static FINISHED: Condvar = Condvar::new();
 
 impl Class {

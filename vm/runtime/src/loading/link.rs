@@ -4,14 +4,14 @@ use super::{constraints, define};
 use crate::errors::Exception::{Linkage, Verify};
 use crate::meta::{ClassState, Link, Origin};
 use crate::{Class, Method, Result, Thread, Thrown, linking, throw, vm};
-use parking_lot::Mutex;
 use rjava_classfile::verifier::{self, Hierarchy, VerifyError, transcript};
 use rjava_classfile::{Access, Code, Utf8, flow, subroutines};
+use rjava_locks::{Mutex, rank};
 
 impl Class {
     /// Threads may do the checks side by side: they change nothing, and may run loaders' code.
     pub fn link(&'static self, t: &mut Thread) -> Result<()> {
-        static FINISHING: Mutex<()> = Mutex::new(());
+        static FINISHING: Mutex<rank::Linking, ()> = Mutex::new(());
         if self.state() != ClassState::Loaded {
             return Ok(());
         }

@@ -3,9 +3,9 @@
 //! Free memory is always zero, and its whole pages belong to the system. Sizes that are powers of two were turned down:
 //! with one class in each loader they waste a third.
 
-use parking_lot::Mutex;
 use rjava_arch::address_map::{self, METADATA, METADATA_OVERFLOW, PAGE};
 use rjava_heap::header::CLASS_ALIGNMENT;
+use rjava_locks::{Mutex, rank};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -80,7 +80,7 @@ fn more_near(step: usize, _: usize) -> Option<Range<usize>> {
 type Growth = fn(usize, usize) -> Option<Range<usize>>;
 
 pub(super) struct Pool {
-    state: Mutex<State>,
+    state: Mutex<rank::Leaf, State>,
     grow: Growth,
     used: AtomicUsize,
 }

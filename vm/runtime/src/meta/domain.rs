@@ -4,16 +4,16 @@ use super::budget::Storage;
 use super::chunks::Zone;
 use super::{Class, Loader};
 use crate::{Obj, Thread, set_root};
-use parking_lot::{Mutex, MutexGuard};
 use rjava_heap::Slot;
+use rjava_locks::{Mutex, MutexGuard, rank};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-static DOMAINS: Mutex<Vec<&'static Domain>> = Mutex::new(Vec::new());
+static DOMAINS: Mutex<rank::Domains, Vec<&'static Domain>> = Mutex::new(Vec::new());
 /// The roots and mirrors of all domains that may hold young objects, so that a young collection need not look at the
 /// rest. A slot may be here twice.
-pub(crate) static YOUNG_ROOTS: Mutex<Vec<&'static Slot>> = Mutex::new(Vec::new());
+pub(crate) static YOUNG_ROOTS: Mutex<rank::YoungRoots, Vec<&'static Slot>> = Mutex::new(Vec::new());
 
 /// Every domain. Do not reach a safepoint while holding it.
 pub fn domains() -> MutexGuard<'static, Vec<&'static Domain>> {
@@ -29,7 +29,7 @@ pub struct Domain {
     pub(crate) live: AtomicBool,
     /// Definitions in progress, which nothing on the heap refers to yet.
     pub(crate) pins: AtomicU32,
-    pub(crate) contents: Mutex<Contents>,
+    pub(crate) contents: Mutex<rank::DomainContents, Contents>,
 }
 
 #[derive(Default)]

@@ -5,8 +5,8 @@ use super::{Class, Domain};
 use crate::loading::Approvals;
 use crate::object::strings;
 use crate::{Handle, Obj, Thread, known, vm};
-use parking_lot::{Mutex, RwLock};
 use rjava_heap::Slot;
+use rjava_locks::{Mutex, RwLock, rank};
 use rustc_hash::FxHashMap;
 
 pub struct Loader {
@@ -16,12 +16,12 @@ pub struct Loader {
     /// Boot or platform: the VM obeys its classes' annotations.
     pub privileged: bool,
     /// The classes that it has defined or initiated, by internal name.
-    pub(crate) dictionary: RwLock<FxHashMap<&'static [u8], &'static Class>>,
+    pub(crate) dictionary: RwLock<rank::Dictionary, FxHashMap<&'static [u8], &'static Class>>,
     /// The packages of its named modules, by internal name.
-    pub(crate) packages: RwLock<FxHashMap<Box<[u8]>, Package>>,
+    pub(crate) packages: RwLock<rank::Packages, FxHashMap<Box<[u8]>, Package>>,
     pub unnamed_module: &'static Module,
-    pub(crate) named_modules: Mutex<Vec<&'static Module>>,
-    pub(crate) approvals: Mutex<Approvals>,
+    pub(crate) named_modules: Mutex<rank::Modules, Vec<&'static Module>>,
+    pub(crate) approvals: Mutex<rank::PackageApprovals, Approvals>,
 }
 
 impl Loader {
@@ -38,7 +38,7 @@ impl Loader {
 
     /// The record of a `ClassLoader`, made at first use. Null is the boot loader.
     pub fn of(t: &Thread, object: Option<Handle>) -> &'static Loader {
-        static CREATION: Mutex<()> = Mutex::new(());
+        static CREATION: Mutex<rank::LoaderCreation, ()> = Mutex::new(());
         let Some(object) = object.map(|handle| handle.get(t)) else { return vm().boot_loader };
         let fields = &known().class_loader;
         let existing = || Loader::if_made(object);

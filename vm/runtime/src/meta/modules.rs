@@ -3,9 +3,9 @@
 use super::{Domain, Loader};
 use crate::errors::Exception::{IllegalArgument, IllegalState};
 use crate::{Obj, Result, Thread, known, throw, vm};
-use parking_lot::RwLock;
 use rjava_classfile::Utf8;
 use rjava_heap::Slot;
+use rjava_locks::{RwLock, rank};
 use rustc_hash::FxHashSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -16,7 +16,7 @@ pub struct Module {
     pub name: Option<String>,
     pub details: OnceLock<Details>,
     object: &'static Slot,
-    reads: RwLock<FxHashSet<u64>>,
+    reads: RwLock<rank::Leaf, FxHashSet<u64>>,
     reads_unnamed: AtomicBool,
     /// Another module reads it or exports to it.
     has_edges: AtomicBool,

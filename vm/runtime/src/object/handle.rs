@@ -6,8 +6,8 @@
 
 use super::{FieldOffset, Obj, Primitive, set_root};
 use crate::{Class, Result, Thread};
-use parking_lot::Mutex;
 use rjava_heap::{Ref, Slot};
+use rjava_locks::{Mutex, rank};
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::NonNull;
 
@@ -240,7 +240,7 @@ impl HandleStack {
 }
 
 /// Roots that any thread may add and remove.
-pub struct GlobalTable(Mutex<Globals>);
+pub struct GlobalTable(Mutex<rank::GlobalRoots, Globals>);
 
 struct Globals {
     blocks: Vec<Block>,

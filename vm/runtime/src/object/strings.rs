@@ -2,15 +2,16 @@
 
 use crate::{Handle, Obj, Result, Thread, known, set_root, vm};
 use hashbrown::HashTable;
-use parking_lot::Mutex;
 use rjava_classfile::{Kind, Utf8, mutf8};
 use rjava_heap::{Ref, Slot};
+use rjava_locks::{Mutex, rank};
 use std::hash::BuildHasher;
 
 const LATIN1: u8 = 0;
 const UTF16: u8 = 1;
 
-static INTERNED: Mutex<Interned> = Mutex::new(Interned { all: HashTable::new(), young: Vec::new() });
+static INTERNED: Mutex<rank::InternedStrings, Interned> =
+    Mutex::new(Interned { all: HashTable::new(), young: Vec::new() });
 
 struct Interned {
     /// Hashes and weak slots.

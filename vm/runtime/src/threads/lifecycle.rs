@@ -6,9 +6,9 @@ use super::{Activity, ArgumentSlots, CURRENT, Details, JavaThread, Thread, Threa
 use crate::errors::Exception::{IllegalThreadState, OutOfMemory};
 use crate::object::strings;
 use crate::{Handle, Obj, Result, errors, known, set_root, throw, vm};
-use parking_lot::{Condvar, Mutex};
 use rjava_arch::address_map;
 use rjava_arch::convention::{Anchor, Context};
+use rjava_locks::{Condvar, Mutex, rank};
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
 use std::sync::atomic::Ordering::*;
@@ -21,8 +21,8 @@ const HEADROOM: usize = 32 << 20;
 const NORMAL_PRIORITY: i32 = 5;
 
 #[expect(clippy::vec_box, reason = "a record keeps its address")]
-static SPARE_RECORDS: Mutex<Vec<Box<JavaThread>>> = Mutex::new(Vec::new());
-static NON_DAEMONS: Mutex<usize> = Mutex::new(0);
+static SPARE_RECORDS: Mutex<rank::Leaf, Vec<Box<JavaThread>>> = Mutex::new(Vec::new());
+static NON_DAEMONS: Mutex<rank::Leaf, usize> = Mutex::new(0);
 static NON_DAEMON_ENDED: Condvar = Condvar::new();
 
 fn new_record() -> &'static JavaThread {

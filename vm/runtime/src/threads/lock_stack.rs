@@ -5,6 +5,7 @@
 //!
 //! The storage moves when it grows, so entries are handed out only as copies.
 
+use crate::Obj;
 use crate::execution::Frame;
 use rjava_heap::{Ref, Slot};
 use std::cell::Cell;
@@ -133,9 +134,17 @@ impl LockStack {
         self.top.set(self.top.get().wrapping_sub(count));
     }
 
-    /// The entry's object is locked already.
+    /// The object is locked already.
     #[inline]
-    pub fn push(&self, entry: Entry) {
+    pub fn push(&self, object: Obj<'_>, tag: u32) {
+        // SAFETY: the object borrows a running thread.
+        unsafe { self.push_entry(Entry { object: Some(object.raw()), tag }) };
+    }
+
+    /// # Safety
+    /// The entry's reference is current.
+    #[inline]
+    pub unsafe fn push_entry(&self, entry: Entry) {
         if self.top.get() == self.end.get() {
             self.grow();
         }

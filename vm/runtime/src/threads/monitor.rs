@@ -67,17 +67,23 @@ impl JavaThread {
 }
 
 impl Thread {
-    /// Enters a monitor for the anchor's frame, which has the shared layout. `raw` is current. A virtual thread may
-    /// leave its carrier instead of waiting, which looks like an exception; the frame goes on once it has the lock.
+    /// Enters a monitor for the anchor's frame, which has the shared layout. A virtual thread may leave its carrier
+    /// instead of waiting, which looks like an exception; the frame goes on once it has the lock.
+    ///
+    /// # Safety
+    /// `raw` is current. It is rooted here if the thread has to wait.
     #[inline]
-    pub fn lock_in_frame(&mut self, raw: Ref, frame: Frame) -> Result<()> {
-        if self.lock_at_once(raw, frame.lock_tag()) {
+    pub unsafe fn lock_in_frame(&mut self, raw: Ref, frame: Frame) -> Result<()> {
+        // SAFETY: by the caller's word; it is not used once a safepoint may have come.
+        let object = unsafe { Obj::from_raw(raw) };
+        if self.lock_at_once(object, frame.lock_tag()) {
             return Ok(());
         }
         self.scope(|t| {
-            let monitor = t.handles.push(raw);
+            let monitor = t.handle(object);
             if !t.lock_or_unmount(monitor, frame.lock_tag())? {
-                t.block_for_lock(monitor.get(t).raw(), frame.lock_tag());
+                set_root(&t.blocked_on, monitor.get(t));
+                t.block_for_lock(frame.lock_tag());
             }
             Ok(())
         })
@@ -85,42 +91,45 @@ impl Thread {
 
     /// For JNI and the VM itself.
     pub fn lock(&mut self, object: Handle) {
-        self.lock_tagged(object.get(self).raw(), UNFRAMED);
+        // SAFETY: the reference has just been read from a root.
+        unsafe { self.lock_tagged(object.get(self).raw(), UNFRAMED) };
     }
 
-    /// `raw` is current. It is rooted here if the thread has to wait.
+    /// # Safety
+    /// As for [`Thread::lock_in_frame`].
     #[inline]
-    pub fn lock_tagged(&mut self, raw: Ref, tag: u32) {
-        if !self.lock_at_once(raw, tag) {
-            self.block_for_lock(raw, tag);
+    pub unsafe fn lock_tagged(&mut self, raw: Ref, tag: u32) {
+        // SAFETY: by the caller's word; it is not used once the thread has blocked.
+        let object = unsafe { Obj::from_raw(raw) };
+        if !self.lock_at_once(object, tag) {
+            set_root(&self.blocked_on, object);
+            self.block_for_lock(tag);
         }
     }
 
-    /// Enters a monitor that is free, or its own. `raw` is current.
+    /// Enters a monitor that is free, or its own.
     #[inline]
-    fn lock_at_once(&self, raw: Ref, mut tag: u32) -> bool {
-        // SAFETY: the reference is current, and no safepoint comes here.
-        if !try_lock(unsafe { Obj::from_raw(raw) }, 0) {
-            if !self.locks.contains(raw) {
+    fn lock_at_once(&self, object: Obj<'_>, mut tag: u32) -> bool {
+        if !try_lock(object, 0) {
+            if !self.locks.contains(object.raw()) {
                 return false;
             }
             tag |= RECURSIVE;
         }
-        self.locks.push(Entry { object: Some(raw), tag });
+        self.locks.push(object, tag);
         true
     }
 
+    /// Enters the monitor of `blocked_on`.
     #[cold]
-    fn block_for_lock(&mut self, raw: Ref, tag: u32) {
-        // SAFETY: the reference is current, and not used once the thread has blocked.
-        set_root(&self.blocked_on, unsafe { Obj::from_raw(raw) });
-        let object = self.contend(Activity::EnteringMonitor, 0);
-        self.locks.push(Entry { object, tag });
+    fn block_for_lock(&mut self, tag: u32) {
+        let record = self.record();
+        record.locks.push(self.contend(Activity::EnteringMonitor, 0), tag);
     }
 
     /// Gets the lock of `blocked_on`, and returns that object. `inherited` is `CONTENDED` for an heir.
     #[cold]
-    fn contend(&mut self, activity: Activity, mut inherited: u64) -> Option<Ref> {
+    fn contend(&mut self, activity: Activity, mut inherited: u64) -> Obj<'_> {
         let record = self.record();
         loop {
             while record.queue_state.load(Acquire) == ENTERING {
@@ -143,12 +152,12 @@ impl Thread {
         if record.details.activity.get() != Activity::Running {
             record.set_activity(self, Activity::Running);
         }
-        let object = record.blocked_on.get();
+        let object = self.load(&record.blocked_on).expect("an object to lock");
         record.blocked_on.clear();
         object
     }
 
-    /// `monitorexit`. `raw` is current.
+    /// `monitorexit`.
     #[inline]
     pub fn unlock_in_frame(&mut self, raw: Ref, frame: Frame) -> Result<()> {
         self.unlock_where(|entry| entry.object == Some(raw) && entry.owner() == frame.lock_tag())

@@ -6,7 +6,7 @@
 use super::{JavaThread, Thread};
 use crate::Obj;
 use crate::continuations::RootedChunk;
-use parking_lot::{Mutex, MutexGuard};
+use rjava_locks::{Mutex, MutexGuard, rank};
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ pub(super) enum Waiter {
 pub(crate) type Ticket = i64;
 
 #[repr(align(64))]
-struct Bucket(Mutex<Waiters>);
+struct Bucket(Mutex<rank::MonitorQueues, Waiters>);
 
 struct Waiters {
     by_place: BTreeMap<(i32, Line, Ticket), Waiter>,

@@ -8,7 +8,7 @@
 
 use super::{AtomicU32, JavaThread, Thread, futex};
 use crate::{Obj, Result, set_root, vm};
-use parking_lot::{Mutex, MutexGuard};
+use rjava_locks::{Mutex, MutexGuard, Rank, assert_may_stop, rank};
 use std::marker::PhantomData;
 use std::sync::atomic::Ordering::*;
 use std::time::Instant;
@@ -18,7 +18,7 @@ const THROW: u32 = 2;
 const SUSPEND: u32 = 4;
 const MEMORY_FAULT: u32 = 8;
 
-static THREADS: Mutex<Vec<&'static JavaThread>> = Mutex::new(Vec::new());
+static THREADS: Mutex<rank::Threads, Vec<&'static JavaThread>> = Mutex::new(Vec::new());
 /// Counts the times that stopped threads have been let go. They sleep on it.
 static RESUMPTIONS: AtomicU32 = AtomicU32::new(0);
 
@@ -155,6 +155,7 @@ impl JavaThread {
     /// Waits for the end of any pause or handshake.
     #[inline]
     fn start_running(&self) {
+        assert_may_stop();
         self.running.swap(1, SeqCst);
         if self.context.poll.load(SeqCst) & STOP != 0 {
             self.wait_while_stopped();
@@ -240,7 +241,7 @@ impl Thread {
     }
 
     /// Takes a lock whose holder may reach a safepoint. The collector must not need it.
-    pub fn acquire<'m, T>(&mut self, mutex: &'m Mutex<T>) -> MutexGuard<'m, T> {
+    pub fn acquire<'m, R: Rank, T>(&mut self, mutex: &'m Mutex<R, T>) -> MutexGuard<'m, T> {
         mutex.try_lock().unwrap_or_else(|| self.blocking(|| mutex.lock()))
     }
 
@@ -255,6 +256,7 @@ impl Thread {
     /// Does what other threads have asked for.
     #[inline]
     pub fn poll(&mut self) -> Result<()> {
+        assert_may_stop();
         if self.context.poll.load(Relaxed) == 0 { Ok(()) } else { self.serve_requests() }
     }
 

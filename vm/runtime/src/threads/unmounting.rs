@@ -5,7 +5,6 @@
 //! for no reason.
 
 use super::Thread;
-use super::lock_stack::Entry;
 use super::monitor::{self, CONTENDED, ENTERING, UNQUEUED, WAITERS, WAITING};
 use super::queues::{Line, Queues, Waiter};
 use crate::continuations::{Chunk, Pause, RootedChunk};
@@ -37,7 +36,7 @@ impl Thread {
             }
             frozen.discard(self);
         }
-        self.locks.push(Entry { object: Some(monitor.get(self).raw()), tag });
+        self.locks.push(monitor.get(self), tag);
         Ok(true)
     }
 

@@ -250,7 +250,8 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
             }),
             MONITORENTER => step!(1, {
                 let object = t.non_null(c.pop::<Option<Ref>>())?;
-                t.lock_in_frame(object, c.frame)?
+                // SAFETY: the operand is a root.
+                unsafe { t.lock_in_frame(object, c.frame)? }
             }),
             MONITOREXIT => step!(1, {
                 let object = t.non_null(c.pop::<Option<Ref>>())?;

@@ -55,10 +55,13 @@ fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option
     if method.access.is_synchronized() {
         let holder = if method.access.is_static() { &method.class().mirror } else { frame.root(0) };
         let holder = holder.get().expect("a receiver");
-        if method.access.is_native() {
-            t.lock_tagged(holder, frame.lock_tag())
-        } else {
-            t.lock_in_frame(holder, frame)?
+        // SAFETY: the reference has just been read from a root.
+        unsafe {
+            if method.access.is_native() {
+                t.lock_tagged(holder, frame.lock_tag())
+            } else {
+                t.lock_in_frame(holder, frame)?
+            }
         }
     }
     if method.is_root_constructor() {

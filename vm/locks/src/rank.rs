@@ -1,0 +1,81 @@
+//! The one order in which locks are taken, outermost first.
+
+/// Names a lock, or several of which no thread holds two.
+pub trait Rank {
+    const PLACE: Place;
+}
+
+macro_rules! ranks {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+        pub enum Place {
+            $($name,)*
+        }
+
+        impl Place {
+            pub(crate) const ALL: &[Place] = &[$(Place::$name,)*];
+        }
+
+        $(
+            $(#[$doc])*
+            pub enum $name {}
+
+            impl Rank for $name {
+                const PLACE: Place = Place::$name;
+            }
+        )*
+    };
+}
+
+ranks! {
+    // Their holders may reach a safepoint, so they are taken by `Thread::acquire` and never during a pause.
+    /// The last step of linking a class.
+    Linking,
+    /// What optimized code may assume.
+    Assumptions,
+    /// The reaction to the first `OutOfMemoryError`.
+    Exhaustion,
+
+    /// The thread list, which every pause and handshake holds. The holder of a later lock reaches no safepoint.
+    Threads,
+
+    // Services.
+    ApplicationCache,
+    AttachListener,
+    PerfCounters,
+    MemoryThresholds,
+    MemoryHistory,
+    CollectionTotals,
+
+    // The compilers.
+    CompileQueue,
+    OptimizedCode,
+    BaselineCode,
+    InterfaceTables,
+    Subclasses,
+
+    // Loading and linking.
+    ClassStates,
+    Linkers,
+    LoaderCreation,
+    LoaderConstraints,
+    PackageApprovals,
+    Domains,
+    Dictionary,
+    Modules,
+    Packages,
+    DomainContents,
+
+    // Objects and their roots.
+    MonitorQueues,
+    FrozenMarks,
+    YoungRoots,
+    InternedStrings,
+    GlobalRoots,
+
+    // The collector.
+    GcWorkers,
+
+    /// Any lock under which no other is taken.
+    Leaf,
+}
