@@ -200,8 +200,12 @@ fn stack<'t>(
     locks: &[Entry],
     limit: usize,
 ) -> Vec<FrameSnapshot<'t>> {
+    let mut by_frame = FxHashMap::<u32, Vec<Ref>>::default();
+    for entry in locks {
+        by_frame.entry(entry.owner()).or_default().extend(entry.object);
+    }
     let all = frames.flat_map(move |frame| {
-        let activations = frame.activations_with_locks(locks);
+        let activations = frame.activations_with_locks(by_frame.remove(&frame.lock_tag()).unwrap_or_default());
         let outermost = activations.len().saturating_sub(1);
         activations.into_iter().enumerate().map(move |(depth, (activation, locks))| {
             let tier = match frame.code() {

@@ -4,7 +4,6 @@
 
 use super::code::{self, CompiledCode, LockKind};
 use crate::meta::record_at;
-use crate::threads::lock_stack::Entry;
 use crate::{Class, JavaThread, Method, Thread, vm};
 use rjava_arch::convention::{Anchor, FRAME_HEADER_OFFSET, FrameHeader, slot_offset};
 use rjava_arch::stubs::SAVED_ANCHOR_OFFSET;
@@ -158,11 +157,10 @@ impl Frame {
         is_found
     }
 
-    /// Each activation with the locks that it has taken, oldest lock first. `locks` are those of the whole stack.
-    pub fn activations_with_locks(self, locks: &[Entry]) -> Vec<(Activation, Vec<HeldLock>)> {
+    /// Each activation with the locks that it has taken, oldest lock first. `taken` are the frame's on the lock stack.
+    pub fn activations_with_locks(self, taken: Vec<Ref>) -> Vec<(Activation, Vec<HeldLock>)> {
         let mut all: Vec<_> = self.activations().map(|activation| (activation, Vec::new())).collect();
-        let own = locks.iter().filter(|entry| entry.owner() == self.lock_tag());
-        let mut taken = own.filter_map(|entry| entry.object).map(HeldLock::Taken);
+        let mut taken = taken.into_iter().map(HeldLock::Taken);
         for lock in self.code().and_then(|code| code.locks(self)).unwrap_or_default() {
             all[lock.depth].1.extend(match lock.kind {
                 LockKind::Taken => taken.next(),

@@ -35,7 +35,7 @@ pub const UNFRAMED: u32 = 2;
 const SENTINEL: Entry = Entry { object: None, tag: 4 };
 
 impl Entry {
-    pub(crate) fn owner(self) -> u32 {
+    pub fn owner(self) -> u32 {
         self.tag & !RECURSIVE
     }
 }
