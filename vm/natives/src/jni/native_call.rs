@@ -27,7 +27,7 @@ pub fn call_native(t: &mut Thread, method: &'static Method, arguments: Arguments
         let result = if binding.kinds.len() <= FREE_REGISTERS + FEW_WORDS {
             call::<FEW_WORDS>(t, function, method, binding.kinds, arguments)
         } else {
-            call::<MOST_WORDS>(t, function, method, binding.kinds, arguments)
+            call_with_many(t, function, method, binding.kinds, arguments)
         };
         if binding.resets_float_mode {
             float_mode::reset();
@@ -68,6 +68,13 @@ type Function<const WORDS: usize> = unsafe extern "C" fn(
     u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64, Stack<WORDS>,
 ) -> Registers;
 
+/// Apart, or its kibibytes of stack would be taken at every level of a recursion through native code or a loader.
+#[inline(never)]
+fn call_with_many(t: &mut Thread, function: usize, method: &Method, kinds: &[Kind], arguments: Arguments) -> Registers {
+    call::<MOST_WORDS>(t, function, method, kinds, arguments)
+}
+
+#[inline(always)]
 fn call<const WORDS: usize>(
     t: &mut Thread,
     function: usize,
