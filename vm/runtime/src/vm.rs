@@ -114,7 +114,11 @@ impl Vm {
 
     /// The value of `java.vm.info`.
     pub fn mode(&self) -> &'static str {
-        if self.hooks.compiler.is_some() { "mixed mode" } else { "interpreted mode" }
+        match (self.hooks.compiler, self.options.flags.baseline_threshold) {
+            (None, _) => "interpreted mode",
+            (Some(_), 0) => "compiled mode",
+            (Some(_), _) => "mixed mode",
+        }
     }
 
     /// Writes a line of `-verbose` output.
