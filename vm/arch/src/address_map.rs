@@ -62,13 +62,17 @@ pub fn map_anywhere(bytes: usize) -> io::Result<Range<usize>> {
     Ok(start..start + bytes)
 }
 
-/// Gives whole pages back to the system. They read as zeros afterwards.
+/// Gives whole pages back to the system, unless the program has locked them. Either way they read as zeros afterwards.
 ///
 /// # Safety
 /// The range is private anonymous memory whose contents nothing needs any more.
 pub unsafe fn discard(range: Range<usize>) {
     // SAFETY: the caller gives up the contents.
-    let _ = unsafe { mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_DONTNEED) };
+    unsafe {
+        if mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_DONTNEED).is_err() {
+            start_of(&range).cast::<u8>().write_bytes(0, range.len());
+        }
+    }
 }
 
 fn start_of(range: &Range<usize>) -> NonNull<c_void> {
@@ -88,5 +92,24 @@ pub fn has_room_for(bytes: usize) -> bool {
     unsafe {
         let probe = mman::mmap_anonymous(None, length, ProtFlags::PROT_NONE, MapFlags::MAP_PRIVATE);
         probe.and_then(|probe| mman::munmap(probe, bytes)).is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn discarded_pages_are_zero_even_if_one_is_locked() {
+        let range = map_anywhere(3 * PAGE).unwrap();
+        let start = start_of(&range);
+        // SAFETY: the mapping is this test's own.
+        let bytes = unsafe {
+            start.cast::<u8>().write_bytes(1, range.len());
+            mman::mlock(start.byte_add(PAGE), PAGE).unwrap();
+            discard(range.clone());
+            std::slice::from_raw_parts(start.cast::<u8>().as_ptr(), range.len())
+        };
+        assert!(bytes.iter().all(|&byte| byte == 0));
     }
 }
