@@ -40,9 +40,9 @@ pub(super) fn load_supertype(
 fn begin(t: &mut Thread, loader: &'static Loader, class: Utf8<'_>, supertype: Utf8<'_>) -> Result<Arc<Wait>> {
     let wait = Arc::new(Wait { thread: t.address(), loader, class: class.0.into(), supertype: supertype.0.into() });
     let mut waits = WAITS.lock();
-    if closes_circle(&waits, &wait) {
+    if let Some(member) = circle_closed_by(&waits, &wait) {
         drop(waits);
-        throw!(t, ClassCircularity, "{class}");
+        throw!(t, ClassCircularity, "{}", Utf8(member));
     }
     waits.push(Arc::clone(&wait));
     Ok(wait)
@@ -53,22 +53,28 @@ fn end(wait: &Arc<Wait>) {
     WAITS.lock().retain(|other| !Arc::ptr_eq(other, wait));
 }
 
-fn closes_circle(waits: &[Arc<Wait>], new: &Wait) -> bool {
+/// The class that the error names.
+fn circle_closed_by<'a>(waits: &[Arc<Wait>], new: &'a Wait) -> Option<&'a [u8]> {
     let of_loader = waits.iter().map(Arc::as_ref).filter(|wait| wait.loader == new.loader);
     let (ours, mut others): (Vec<&Wait>, Vec<&Wait>) = of_loader.partition(|wait| wait.thread == new.thread);
-    let is_ours = |name: &[u8]| ours.iter().any(|wait| *wait.class == *name);
-    // A circle within one thread comes round to its start, even through several loaders.
-    if is_ours(&new.class) {
-        return true;
+    let was_ours = |name: &[u8]| ours.iter().any(|wait| *wait.class == *name);
+    let is_ours = |name: &[u8]| *new.class == *name || was_ours(name);
+    // A circle through several loaders shows only when it comes round to its start.
+    if was_ours(&new.class) {
+        return Some(&new.class);
+    }
+    // The loader is not asked, since it may not know a class that it was simply told to define.
+    if is_ours(&new.supertype) {
+        return Some(&new.supertype);
     }
     let mut awaited = vec![&*new.supertype];
     while let Some(name) = awaited.pop() {
         for wait in others.extract_if(.., |wait| *wait.class == *name) {
-            if wait.supertype == new.class || is_ours(&wait.supertype) {
-                return true;
+            if is_ours(&wait.supertype) {
+                return Some(&new.class);
             }
             awaited.push(&wait.supertype);
         }
     }
-    false
+    None
 }
