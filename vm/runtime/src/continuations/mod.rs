@@ -152,9 +152,7 @@ fn finish_locking(t: &Thread, monitor: Option<Obj<'_>>, top: Frame) -> Transfer 
 
 /// A method has returned to a barrier. No safepoint comes, so a reference among the results stays good.
 pub(crate) extern "C" fn return_to_frozen_caller(t: Thread, result: u64) -> Transfer {
-    let caller = Frame::anchored(&t).thawed();
-    t.context.anchor.set(caller.anchor());
-    Transfer { value: result, target: caller.pc() }
+    Transfer { value: result, target: t.thaw_anchor().pc() }
 }
 
 /// The activations of a continuation that is not mounted, innermost first, without the bottom one.

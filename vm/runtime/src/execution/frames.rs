@@ -178,7 +178,16 @@ impl Frame {
 impl Thread {
     /// Gives up a frame, and all that are younger, without a return.
     pub fn anchor_at_caller_of(&self, frame: Frame) {
-        self.context.anchor.set(frame.caller().thawed().anchor());
+        self.context.anchor.set(frame.caller().anchor());
+        self.thaw_anchor();
+    }
+
+    /// Once a frame has been left, the anchor may be a barrier. Returns the frame that goes on.
+    #[inline]
+    pub(crate) fn thaw_anchor(&self) -> Frame {
+        let frame = Frame::anchored(self).thawed();
+        self.context.anchor.set(frame.anchor());
+        frame
     }
 }
 

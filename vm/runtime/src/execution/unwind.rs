@@ -12,7 +12,8 @@ pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
     if let Some(switch) = t.details.switch.take() {
         return crate::continuations::make_switch(&mut t, switch);
     }
-    let frame = Frame::anchored(&t);
+    // Optimized code leaves its own frame before it throws.
+    let frame = t.thaw_anchor();
     if frame.is_upcall() {
         return Transfer { value: 0, target: frame.pc() };
     }
