@@ -90,5 +90,16 @@ public class DeepStacks {
         mayGo = true;
         LockSupport.unpark(watched);
         watched.join();
+
+        Thread restless = Thread.startVirtualThread(() -> descend(DEPTH, () -> {
+            for (isSpinning = true; isSpinning; ) Thread.yield();
+            return 0;
+        }));
+        while (!isSpinning) Thread.sleep(1);
+        long fewest = Long.MAX_VALUE;
+        for (int look = 0; look < 200; look++) fewest = Math.min(fewest, descents(restless.getStackTrace()));
+        System.out.println("seen while it comes and goes " + fewest);
+        isSpinning = false;
+        restless.join();
     }
 }

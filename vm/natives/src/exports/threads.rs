@@ -39,11 +39,11 @@ pub(super) fn runner_of(t: &Thread, all: &[&'static JavaThread], thread: Obj<'_>
     all.iter().copied().find(|carrier| t.load(&carrier.current) == Some(thread))
 }
 
-/// `None` if a virtual thread has left that carrier.
+/// `None` if a virtual thread's frames have left that carrier, or have yet to arrive.
 fn trace_of(t: &Thread, thread: Obj<'_>, runner: StoppedThread<'_>) -> Option<Vec<(&'static Method, u32)>> {
     let all: Box<dyn Iterator<Item = Activation>> = if t.load(&runner.object) == Some(thread) {
         Box::new(frames(&runner).skip(runner.virtual_frame_count()).flat_map(Frame::activations))
-    } else if t.load(&runner.current) == Some(thread) {
+    } else if t.load(&runner.current) == Some(thread) && runner.virtual_frame_count() > 0 {
         Box::new(runner.current_activations())
     } else {
         return None;
