@@ -42,6 +42,7 @@ pub(super) struct Library {
 
 /// Of `VirtualThread`, in the releases whose threads unmount for monitors.
 struct ThreadFields {
+    continuation: FieldOffset,
     state: FieldOffset<i32>,
     notified: FieldOffset<bool>,
     timeout: FieldOffset<i64>,
@@ -81,6 +82,7 @@ pub(super) fn load_library(t: &mut Thread, continuation: &'static Class) -> Resu
 pub(super) fn load_thread_fields(t: &mut Thread, virtual_thread: &'static Class) -> Result<()> {
     if THREAD_FIELDS.get().is_none() {
         let found = ThreadFields {
+            continuation: t.field_offset(virtual_thread, "cont")?,
             state: t.field_offset(virtual_thread, "state")?,
             notified: t.field_offset(virtual_thread, "notified")?,
             timeout: t.field_offset(virtual_thread, "timeout")?,
@@ -100,6 +102,11 @@ impl<'t> Chunk<'t> {
     /// Of the innermost continuation that the thread has mounted.
     pub(super) fn current(t: &'t Thread) -> Option<Chunk<'t>> {
         Chunk::of(t.load(&t.object)?.reference(known().thread.continuation?)?)
+    }
+
+    /// Whether it is a virtual thread's own, and not that of a continuation which the thread runs.
+    pub(super) fn belongs_to(self, thread: Obj<'t>) -> bool {
+        thread.reference(thread_fields().continuation).and_then(Chunk::of).is_some_and(|own| own.0 == self.0)
     }
 
     /// `None` while the continuation is mounted.

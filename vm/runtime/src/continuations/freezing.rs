@@ -157,6 +157,9 @@ impl Thread {
     pub(crate) fn freeze_for(&mut self, monitor: Handle, pause: Pause) -> Result<Option<Frozen>> {
         let thread = Handle::of_root(&self.record().current).expect("a mounted thread");
         chunk::load_thread_fields(self, thread.class(self))?;
+        if !Chunk::current(self).is_some_and(|innermost| innermost.belongs_to(thread.get(self))) {
+            return Ok(None);
+        }
         match self.freeze(pause) {
             Ok(Ok(frozen)) => {
                 frozen.chunk(self).set_monitor(monitor.get(self), thread.get(self));
