@@ -170,7 +170,7 @@ fn a_pause_comes_through_while_a_monitor_is_handed_over() {
         let others = [second, third].map(|record| spawn(record, enter));
         let world = t.stop_the_world();
         let raw = monitor.get(t).raw();
-        assert!(world.threads().iter().filter(|thread| thread.holds_lock(raw)).count() <= 1);
+        assert!(world.threads().iter().filter(|thread| thread.held_locks().any(|held| held == raw)).count() <= 1);
         increment(count);
         drop(world);
         join(t, others);

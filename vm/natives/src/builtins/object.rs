@@ -103,7 +103,7 @@ builtins! {
     }
 
     fn holdsLock(t, object: Handle) -> bool {
-        Ok(t.holds_lock(object.get(t).raw()))
+        Ok(t.holds_lock(object.get(t)))
     }
 }
 

@@ -53,12 +53,7 @@ pub(super) fn try_lock(object: Obj<'_>, also: u64) -> bool {
 }
 
 impl JavaThread {
-    /// Whether it owns the monitor now. Another thread must be stopped.
-    pub fn holds_lock(&self, object: Ref) -> bool {
-        self.held_locks().any(|held| held == object)
-    }
-
-    /// The monitors that it owns now, once for each entry.
+    /// The monitors that it owns now, once for each entry. Another thread must be stopped.
     pub fn held_locks(&self) -> impl Iterator<Item = Ref> {
         // A thread is blocked on an object that it has entered only if `wait` has let go of it.
         let released = self.blocked_on.get();
@@ -241,8 +236,13 @@ impl Thread {
         result
     }
 
+    /// `Thread.holdsLock`.
+    pub fn holds_lock(&self, object: Obj<'_>) -> bool {
+        object.header().load(Relaxed) & LOCKED != 0 && self.locks.contains(object.raw())
+    }
+
     fn check_owner(&mut self, object: Handle) -> Result<()> {
-        if !self.locks.contains(object.get(self).raw()) {
+        if !self.holds_lock(object.get(self)) {
             throw!(self, IllegalMonitorState, "current thread is not owner");
         }
         Ok(())
