@@ -37,9 +37,13 @@ pub(crate) fn reclaim_if_due(t: &mut Thread) {
         return;
     }
     let (began, used_before) = (now(), code::used_bytes());
-    crate::tiers::optimizer().inspect(|optimizer| optimizer.sweep(t));
-    if code::unloadable_bytes() > 0 {
+    let sweep = |t: &mut Thread| crate::tiers::optimizer().is_some_and(|optimizer| optimizer.sweep(t));
+    let has_frozen_frames = sweep(t);
+    if has_frozen_frames || code::unloadable_bytes() > 0 {
         gc::collect_to_unload(t, "CodeCache GC Threshold");
+    }
+    if has_frozen_frames {
+        sweep(t);
     }
     note_survivors();
     let was_worthwhile = used_before.saturating_sub(code::used_bytes()) > code::limit() / 16;

@@ -39,8 +39,9 @@ pub trait Optimizer: Sync {
     /// all locals and operands in their slots, and no safepoint after this returns.
     fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;
 
-    /// Frees the code that has been discarded and has no frames. May stop the world.
-    fn sweep(&self, t: &mut Thread);
+    /// Frees the code that has been discarded and has no frames. May stop the world. Returns whether frozen frames keep
+    /// more, which a full collection may find dead.
+    fn sweep(&self, t: &mut Thread) -> bool;
 
     /// As [`Compiler::class_linked`].
     fn class_linked(&self, t: &mut Thread, class: &'static Class);

@@ -56,8 +56,8 @@ impl Optimizer for Policy {
         (code.tables.stack_bytes <= room && !t.uses_reserved_stack()).then_some(code.start)
     }
 
-    fn sweep(&self, t: &mut Thread) {
-        registry::sweep_beyond(t, 0);
+    fn sweep(&self, t: &mut Thread) -> bool {
+        registry::sweep_all(t)
     }
 
     fn class_linked(&self, t: &mut Thread, class: &'static Class) {

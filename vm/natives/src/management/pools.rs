@@ -122,11 +122,9 @@ pub(super) fn last_report(is_full: bool) -> Option<Report> {
 fn with_heap(heap: Usage) -> Spaces {
     let used = budget::used_bytes().min(budget::limit());
     let metadata = Space { used, committed: used, max: budget::limit() };
-    let code = Space {
-        used: code::used_bytes(),
-        committed: code::committed_bytes(),
-        max: rjava_arch::address_map::CODE.len(),
-    };
+    // Stubs and holes may take the cache beyond its limit.
+    let (used, committed) = (code::used_bytes(), code::committed_bytes());
+    let code = Space { used, committed, max: code::limit().max(committed) };
     [heap.eden, heap.survivor, heap.old, metadata, code]
 }
 

@@ -29,7 +29,10 @@ struct Registry {
     call_site_users: FxHashSet<usize>,
     /// For each method, the return addresses of its direct calls, each with its detour.
     callers: FxHashMap<&'static Method, FxHashMap<usize, usize>>,
+    /// Since the last sweep.
     retired_bytes: usize,
+    /// The last sweep has left retired code that had frames.
+    has_leftovers: bool,
 }
 
 /// The caller holds `ASSUMPTIONS`, and has checked the code's.
@@ -108,12 +111,17 @@ fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'sta
 }
 
 pub fn sweep_if_due(t: &mut Thread) {
-    sweep_beyond(t, RETIRED_BYTES);
+    sweep_if(t, |registry| registry.retired_bytes > RETIRED_BYTES);
 }
 
-/// Sweeps if more than so many bytes have been retired since the last time.
-pub fn sweep_beyond(t: &mut Thread, tolerated_bytes: usize) {
-    if REGISTRY.lock().retired_bytes > tolerated_bytes {
+/// Frees all that can go. Returns whether frozen frames keep more.
+pub fn sweep_all(t: &mut Thread) -> bool {
+    sweep_if(t, |registry| registry.retired_bytes > 0 || registry.has_leftovers);
+    REGISTRY.lock().retired().any(|code| code.frozen_mark.is_set())
+}
+
+fn sweep_if(t: &mut Thread, is_due: impl FnOnce(&Registry) -> bool) {
+    if is_due(&REGISTRY.lock()) {
         let world = t.stop_the_world();
         REGISTRY.lock().sweep(&world);
     }
@@ -173,16 +181,14 @@ impl Registry {
         let running = world.threads().iter().flat_map(|thread| frames_on_stack(thread));
         let running: FxHashSet<usize> =
             running.filter_map(|frame| Some(OptimizedCode::at(frame.pc())?.start)).collect();
-        let is_unused = |code: &&OptimizedCode| {
-            code.retired.load(Relaxed) && !running.contains(&code.start) && !code.frozen_mark.is_set()
-        };
-        self.all
-            .values()
-            .map(|it| it.0)
-            .filter(is_unused)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|code| self.free(code));
+        let (used, unused): (Vec<_>, Vec<_>) =
+            self.retired().partition(|code| running.contains(&code.start) || code.frozen_mark.is_set());
+        self.has_leftovers = !used.is_empty();
+        unused.into_iter().for_each(|code| self.free(code));
+    }
+
+    fn retired(&self) -> impl Iterator<Item = &'static OptimizedCode> {
+        self.all.values().map(|it| it.0).filter(|code| code.retired.load(Relaxed))
     }
 
     /// The world is stopped, and the code is retired and has no frames.
