@@ -45,8 +45,8 @@ pub(super) fn survey(t: &Thread) -> std::result::Result<Survey, Pinned> {
     survey.locks = t.locks.entries().rev().take_while(is_inside).count();
     let outer = || t.locks.entries().take(t.locks.count() - survey.locks);
     let is_shared = |entry: Entry| entry.tag & RECURSIVE != 0 && outer().any(|other| other.object == entry.object);
-    let can_move =
-        survey.locks == 0 || vm().contract().monitors_unmount && !t.locks.entries_from(outer().len()).any(is_shared);
+    let shares_any = || outer().len() > 0 && t.locks.entries_from(outer().len()).any(is_shared);
+    let can_move = survey.locks == 0 || vm().contract().monitors_unmount && !shares_any();
     if !can_move || outer().next_back().is_some_and(|entry| entry.owner() == UNFRAMED) {
         return Err(Pinned::Monitor);
     }

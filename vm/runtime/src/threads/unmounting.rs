@@ -29,7 +29,9 @@ impl Thread {
         if !self.can_unmount_for_monitors() {
             return Ok(false);
         }
-        if !monitor::spin(monitor.get(self), 0) {
+        // Spinning is for an owner that is about to leave. This one has stayed while another thread spun and queued.
+        let has_queue = monitor.get(self).header().load(Relaxed) & CONTENDED != 0;
+        if has_queue || !monitor::spin(monitor.get(self), 0) {
             let Some(frozen) = self.freeze_for(monitor, Pause::Locking)? else { return Ok(false) };
             if !lock_or_queue(self, frozen.chunk(self), 0) {
                 return Err(frozen.leave(self));
