@@ -11,6 +11,7 @@ pub mod continuations;
 pub mod errors;
 pub mod execution;
 pub mod gc;
+mod holes;
 pub mod hooks;
 pub mod linking;
 pub mod loading;

@@ -1,30 +1,23 @@
 //! Which parts of the code region are free: all above a top, and holes below it. Neighbouring holes are one.
 
-use std::collections::{BTreeMap, BTreeSet};
+use crate::holes::Holes;
 use std::ops::Range;
 
 pub(super) struct FreeSpace {
     /// No hole ends where this starts.
     rest: Range<usize>,
-    /// The end of each hole, by its start.
-    holes: BTreeMap<usize, usize>,
-    /// The size and start of each.
-    by_size: BTreeSet<(usize, usize)>,
+    holes: Holes,
 }
 
 impl FreeSpace {
     pub const fn new(region: Range<usize>) -> FreeSpace {
-        FreeSpace { rest: region, holes: BTreeMap::new(), by_size: BTreeSet::new() }
+        FreeSpace { rest: region, holes: Holes::new() }
     }
 
     /// From the smallest hole that fits, or else from the top if that leaves `spared` bytes.
     pub fn take(&mut self, bytes: usize, spared: usize) -> Option<usize> {
-        if let Some(&(size, start)) = self.by_size.range((bytes, 0)..).next() {
-            self.remove_hole(start..start + size);
-            if size > bytes {
-                self.add_hole(start + bytes..start + size);
-            }
-            return Some(start);
+        if let Some(block) = self.holes.take(bytes) {
+            return Some(block.start);
         }
         if bytes + spared > self.rest.len() {
             return None;
@@ -33,32 +26,12 @@ impl FreeSpace {
         Some(self.rest.start - bytes)
     }
 
-    pub fn give_back(&mut self, mut block: Range<usize>) {
-        if let Some((&start, &end)) = self.holes.range(..block.start).next_back()
-            && end == block.start
-        {
-            self.remove_hole(start..end);
-            block.start = start;
+    pub fn give_back(&mut self, block: Range<usize>) {
+        let hole = self.holes.add(block);
+        if hole.end == self.rest.start {
+            self.rest.start = hole.start;
+            self.holes.remove(hole);
         }
-        if let Some(&end) = self.holes.get(&block.end) {
-            self.remove_hole(block.end..end);
-            block.end = end;
-        }
-        if block.end == self.rest.start {
-            self.rest.start = block.start;
-        } else {
-            self.add_hole(block);
-        }
-    }
-
-    fn add_hole(&mut self, hole: Range<usize>) {
-        self.by_size.insert((hole.len(), hole.start));
-        self.holes.insert(hole.start, hole.end);
-    }
-
-    fn remove_hole(&mut self, hole: Range<usize>) {
-        self.by_size.remove(&(hole.len(), hole.start));
-        self.holes.remove(&hole.start);
     }
 }
 

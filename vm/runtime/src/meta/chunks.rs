@@ -1,12 +1,12 @@
-//! Where arenas get their chunks: free ranges of address space, handed out by best fit and merged when they return.
+//! Where arenas get their chunks.
 //!
 //! Free memory is always zero, and its whole pages belong to the system. Sizes that are powers of two were turned down:
 //! with one class in each loader they waste a third.
 
+use crate::holes::Holes;
 use rjava_arch::address_map::{self, METADATA, METADATA_OVERFLOW, PAGE};
 use rjava_heap::header::CLASS_ALIGNMENT;
 use rjava_locks::{Mutex, rank};
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -144,57 +144,5 @@ impl Pool {
             }
         }
         self.used.fetch_sub(chunk.len(), Relaxed);
-    }
-}
-
-/// Free ranges, no two of which touch.
-struct Holes {
-    end_by_start: BTreeMap<usize, usize>,
-    /// The size, then the start.
-    by_size: BTreeSet<(usize, usize)>,
-}
-
-impl Holes {
-    const fn new() -> Holes {
-        Holes { end_by_start: BTreeMap::new(), by_size: BTreeSet::new() }
-    }
-
-    fn best_fit(&self, bytes: usize) -> Option<Range<usize>> {
-        self.by_size.range((bytes, 0)..).next().map(|&(size, start)| start..start + size)
-    }
-
-    fn take(&mut self, bytes: usize) -> Option<Range<usize>> {
-        let hole = self.best_fit(bytes)?;
-        self.remove(hole.clone());
-        if hole.len() > bytes {
-            self.insert(hole.start + bytes..hole.end);
-        }
-        Some(hole.start..hole.start + bytes)
-    }
-
-    /// Returns the hole that the range has become a part of.
-    fn add(&mut self, mut range: Range<usize>) -> Range<usize> {
-        if let Some((&start, &end)) = self.end_by_start.range(..range.start).next_back()
-            && end == range.start
-        {
-            self.remove(start..end);
-            range.start = start;
-        }
-        if let Some(&end) = self.end_by_start.get(&range.end) {
-            self.remove(range.end..end);
-            range.end = end;
-        }
-        self.insert(range.clone());
-        range
-    }
-
-    fn insert(&mut self, hole: Range<usize>) {
-        self.end_by_start.insert(hole.start, hole.end);
-        self.by_size.insert((hole.len(), hole.start));
-    }
-
-    fn remove(&mut self, hole: Range<usize>) {
-        self.end_by_start.remove(&hole.start);
-        self.by_size.remove(&(hole.len(), hole.start));
     }
 }
