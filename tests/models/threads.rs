@@ -79,6 +79,10 @@ impl JavaThread {
         self.wakeup.signal();
     }
 
+    fn frozen_locks(&self) -> impl Iterator<Item = crate::Ref> {
+        std::iter::empty()
+    }
+
     fn set_activity(&self, _: &Thread, activity: Activity) {
         let could_unmount = self.mounted.get().is_some_and(|thread| !thread.is_pinned);
         assert!(activity == Activity::Running || !could_unmount, "a thread that is not pinned blocks its carrier");

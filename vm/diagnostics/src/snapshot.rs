@@ -146,6 +146,7 @@ pub fn platform_thread<'t>(t: &'t Thread, thread: StoppedThread<'_>, depth: usiz
         }
         _ => None,
     };
+    record.thaw_all();
     let (locks, mounted_count) = (Vec::from_iter(record.locks.entries()), record.virtual_frame_count());
     let mut all_frames = stack(t, frames(record).take(mounted_count), &locks, depth);
     let mounted_frames = all_frames.len();

@@ -103,7 +103,7 @@ fn object_in(frame: Frame, register: Register) -> Ref {
 
 /// The saved registers lie outside the frame, so a virtual thread can leave its carrier only from the interpreter.
 fn must_unmount_for(t: &Thread, monitor: Ref) -> bool {
-    t.can_unmount_for_monitors() && !t.locks.contains(monitor)
+    t.can_unmount_for_monitors() && !t.has_entered(monitor)
 }
 
 /// Takes the lock that a frame was deoptimized for.

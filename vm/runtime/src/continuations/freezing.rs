@@ -103,9 +103,12 @@ impl Survey {
         }
         let mut older = self.last.frozen_callers().and_then(Handle::of_root);
         let (mut end, mut roots, mut kept) = (self.end(), &self.roots[..], &kept[..]);
+        let mut first_lock = t.locks.count() - self.locks;
         for (index, cut) in self.cuts.iter().enumerate().rev() {
-            let (locks, spare) = if index == 0 { (self.locks, spare) } else { (0, None) };
-            let (top, bottom) = (cut.top, self.last.base());
+            let (top, bottom, spare) = (cut.top, self.last.base(), spare.filter(|_| index == 0));
+            let lock_count = t.locks.entries_from(first_lock).take_while(|entry| !entry.is_younger_than(top)).count();
+            let locks = first_lock..first_lock + lock_count;
+            first_lock = locks.end;
             let piece = Piece { top, end, bottom, roots: &roots[cut.roots..], kept: &kept[cut.kept..], locks };
             older = Some(piece.freeze(t, older, spare)?);
             (end, roots, kept) = (top.anchor().return_slot, &roots[..cut.roots], &kept[..cut.kept]);

@@ -7,6 +7,7 @@
 //! Rust code cannot change the stack that it runs on. It notes a [`Switch`] and returns as if it had thrown; the
 //! unwinder then makes the switch instead of looking for a handler.
 
+mod barrier;
 mod chunk;
 mod freezing;
 mod frozen_mark;
@@ -14,6 +15,7 @@ mod segment;
 mod shapes;
 mod unmounted;
 
+pub(crate) use barrier::return_to_frozen_caller;
 pub use chunk::next_to_unblock;
 pub(crate) use chunk::{Chunk, Pause, RootedChunk};
 pub use frozen_mark::FrozenMark;
@@ -56,6 +58,7 @@ impl Thread {
         if LIBRARY.get().is_none() {
             load_library(self, Frame::anchored(self).activations().next().expect("a native's frame").method.class())?;
         }
+        self.thaw_all();
         let Some(chunk) = continuation.field(self, library().tail) else {
             let chunk = self.new_instance(library().chunk_class)?;
             continuation.set_field(self, library().tail, chunk);
@@ -111,6 +114,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
         }
         Switch::Leave(bottom) => {
             t.close_reserved_stack();
+            t.details.barrier.set(None);
             t.context.anchor.set(bottom.anchor());
             t.pending_slot().clear();
             Transfer { value: 0, target: stubs.return_value }
@@ -124,7 +128,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             let chunk = Chunk(object);
             let (youngest, monitor) = (chunk.youngest_segment().expect("frozen frames"), chunk.monitor());
             // SAFETY: the previous round has moved `rsp` below that space, and the frame that was there is finished.
-            let top = unsafe { youngest.thaw(bottom, |entry| t.locks.push_entry(entry)) };
+            let top = unsafe { t.thaw(youngest, bottom) };
             t.context.anchor.set(top.anchor());
             t.pending_slot().clear();
             chunk.empty();
@@ -148,11 +152,6 @@ fn finish_locking(t: &Thread, monitor: Option<Obj<'_>>, top: Frame) -> Transfer 
         Some(_) => Transfer { value: 0, target: top.pc() },
         None => top.interpreted().resume_after_locking(),
     }
-}
-
-/// A method has returned to a barrier. No safepoint comes, so a reference among the results stays good.
-pub(crate) extern "C" fn return_to_frozen_caller(t: Thread, result: u64) -> Transfer {
-    Transfer { value: result, target: t.thaw_anchor().pc() }
 }
 
 /// The activations of a continuation that is not mounted, innermost first, without the bottom one.

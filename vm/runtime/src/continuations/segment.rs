@@ -1,10 +1,7 @@
 //! Frames away from a stack, and putting them back.
 //!
-//! A deep stack is frozen as a chain of segments, of which a mount thaws only the youngest. The others keep their room
-//! on the stack, where a *barrier* stands in for them: a frame with the continuation's bottom as its base, a stub as its
-//! return address and the next segment as its only root. Whatever reaches it, a return, an exception or a stack walk,
-//! thaws that segment in place. So a yield costs what has changed since the last, and a stack overflows at one depth
-//! whether or not it has yielded on the way.
+//! A deep stack is frozen as a chain of segments, of which a mount thaws only the youngest; a [barrier](super::barrier)
+//! stands in for the others. So a yield costs what has changed since the last.
 //!
 //! A segment is two arrays. Its frames hold no address of the stack but the links and the tags of their locks.
 //!
@@ -12,17 +9,16 @@
 //! references   the words, the next older segment, the frames' references, the locked objects, and whatever keeps the
 //!              frames' classes and code from being freed
 //! words        the counts of `Layout`, the stack from the top frame's return address to the oldest frame's link (links
-//!              relative to its start), each reference's offset, each lock's tag (relative too)
+//!              relative to its start), each reference's offset, each lock's tag (relative to the bottom)
 //! ```
-//! The youngest segment has the locks of all, since a mounted thread must know every monitor that it owns.
 
 use crate::execution::Frame;
 use crate::threads::lock_stack::Entry;
-use crate::{Handle, Obj, Result, Thread, known, vm};
+use crate::{Handle, Obj, Result, Thread, known};
 use rjava_arch::convention::Anchor;
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
-use std::cell::Cell;
+use std::ops::Range;
 
 /// Its array of references.
 #[derive(Clone, Copy)]
@@ -38,8 +34,8 @@ pub(super) struct Piece<'a> {
     /// The addresses of its references.
     pub roots: &'a [usize],
     pub kept: &'a [Handle],
-    /// How many of the thread's newest locks go with it.
-    pub locks: usize,
+    /// Its entries on the thread's lock stack.
+    pub locks: Range<usize>,
 }
 
 struct Layout<'t> {
@@ -64,8 +60,8 @@ impl Piece<'_> {
 
     /// Copies the frames, into the arrays of `spare` if they have room.
     pub fn freeze(&self, t: &mut Thread, older: Option<Handle>, spare: Option<Handle>) -> Result<Handle> {
-        let word_count = COUNTS + (self.end - self.start()) / 8 + self.roots.len() + self.locks;
-        let reference_count = FIRST_REFERENCE + self.roots.len() + self.locks + self.kept.len();
+        let word_count = COUNTS + (self.end - self.start()) / 8 + self.roots.len() + self.locks.len();
+        let reference_count = FIRST_REFERENCE + self.roots.len() + self.locks.len() + self.kept.len();
         let segment = match spare {
             Some(spare) if spare.length(t) >= reference_count => spare,
             _ => t.new_array(known().object.class, reference_count)?,
@@ -80,7 +76,7 @@ impl Piece<'_> {
     }
 
     fn locks<'t>(&self, t: &'t Thread) -> impl Iterator<Item = Entry> + use<'t> {
-        t.locks.entries_from(t.locks.count() - self.locks)
+        self.locks.clone().map(|index| t.locks.get(index))
     }
 
     fn write_words(&self, t: &Thread, segment: Segment<'_>) {
@@ -94,7 +90,7 @@ impl Piece<'_> {
         let (stack, rest) = rest.split_at_mut(frames.len());
         let (offsets, tags) = rest.split_at_mut(self.roots.len());
         let top_offset = self.top.base() - start;
-        counts.copy_from_slice(&[self.bottom - start, top_offset, frames.len(), self.roots.len(), self.locks]);
+        counts.copy_from_slice(&[self.bottom - start, top_offset, frames.len(), self.roots.len(), self.locks.len()]);
         stack.copy_from_slice(frames);
         let mut link = top_offset;
         while let Some(next) = stack.get_mut(link / 8) {
@@ -105,7 +101,7 @@ impl Piece<'_> {
             *offset = address - start;
         }
         for (tag, entry) in tags.iter_mut().zip(self.locks(t)) {
-            *tag = entry.tag.wrapping_sub(start as u32) as usize;
+            *tag = entry.tag.wrapping_sub(self.bottom as u32) as usize;
         }
     }
 
@@ -140,11 +136,36 @@ impl<'t> Segment<'t> {
         self.layout().depth
     }
 
-    /// Oldest first.
+    /// Itself, and the older ones.
+    fn chain(self) -> impl Iterator<Item = Segment<'t>> {
+        std::iter::successors(Some(self), |segment| segment.older())
+    }
+
+    pub fn older(self) -> Option<Segment<'t>> {
+        self.0.element(OLDER).map(Segment)
+    }
+
+    /// What its frames and all older ones have locked, once for each entry.
     pub fn locked_objects(self) -> impl Iterator<Item = Obj<'t>> {
+        self.chain().flat_map(|segment| segment.locks().map(|(object, _)| object))
+    }
+
+    /// Oldest first, each with its tag, which is relative to the continuation's bottom.
+    fn locks(self) -> impl Iterator<Item = (Obj<'t>, u32)> {
         let layout = self.layout();
-        let first = FIRST_REFERENCE + layout.reference_offsets.len();
-        (first..first + layout.lock_tags.len()).filter_map(move |index| self.0.element(index))
+        let objects = self.0.references().skip(FIRST_REFERENCE + layout.reference_offsets.len());
+        objects.zip(layout.lock_tags).map(|(object, &tag)| (object.expect("a locked object"), tag as u32))
+    }
+
+    /// Oldest first, for frames that have been thawed below `bottom`.
+    pub fn lock_entries(self, bottom: usize) -> impl Iterator<Item = (Obj<'t>, u32)> {
+        self.locks().map(move |(object, tag)| (object, tag.wrapping_add(bottom as u32)))
+    }
+
+    /// Where the next older segment starts.
+    pub fn end(self, bottom: usize) -> usize {
+        let layout = self.layout();
+        bottom - layout.depth + size_of_val(layout.stack)
     }
 
     /// Lets go of everything but its words.
@@ -154,98 +175,66 @@ impl<'t> Segment<'t> {
         self.0.set_element(WORDS, words);
     }
 
-    /// Writes the frames with their current references, hands out their locks, oldest first, and returns the top frame.
+    /// Writes the frames with their current references, and returns the top one. If there is an older segment, the
+    /// oldest frame has yet to be linked to it.
     ///
     /// # Safety
     /// The stack below `bottom` is this segment's, down to its [`depth`](Self::depth).
     #[inline]
-    pub unsafe fn thaw(self, bottom: usize, mut add_lock: impl FnMut(Entry)) -> Frame {
+    pub unsafe fn thaw(self, bottom: usize) -> Frame {
         let layout = self.layout();
         let start = bottom - layout.depth;
-        let mut objects = self.0.references().skip(FIRST_REFERENCE).map(|object| object.map(Obj::raw));
-        // SAFETY: by the caller's word. Links and offsets lie within the stack, and an older segment's room follows it.
-        let top = unsafe {
+        let objects = self.0.references().skip(FIRST_REFERENCE);
+        // SAFETY: by the caller's word. Links and offsets lie within the stack.
+        unsafe {
             std::ptr::copy_nonoverlapping(layout.stack.as_ptr(), start as *mut usize, layout.stack.len());
             let mut link = layout.top_offset;
             while let Some(&next) = layout.stack.get(link / 8) {
                 *((start + link) as *mut usize) = start + next;
                 link = next;
             }
-            for (offset, object) in layout.reference_offsets.iter().zip(&mut objects) {
-                Slot::at(start + offset).set(object);
-            }
-            if let Some(older) = self.0.element(OLDER) {
-                let barrier = Anchor { frame: bottom, return_slot: start + size_of_val(layout.stack) };
-                *(barrier.return_slot as *mut usize) = vm().stubs.frozen_caller;
-                link_callee_to(barrier);
-                Frame::from_anchor(barrier).frozen_callers().expect("a barrier").set(Some(older.raw()));
+            for (offset, object) in layout.reference_offsets.iter().zip(objects) {
+                Slot::at(start + offset).set(object.map(Obj::raw));
             }
             Frame::from_anchor(Anchor { frame: start + layout.top_offset, return_slot: start })
-        };
-        for (&tag, object) in layout.lock_tags.iter().zip(objects) {
-            add_lock(Entry { object, tag: (tag as u32).wrapping_add(start as u32) });
         }
-        top
     }
 }
 
 /// # Safety
 /// The word below the return slot is a callee's frame link, or unused.
-unsafe fn link_callee_to(caller: Anchor) {
+pub(super) unsafe fn link_callee_to(caller: Anchor) {
     // SAFETY: by the caller's word.
     unsafe { *(caller.return_slot as *mut usize).sub(1) = caller.frame };
 }
 
-impl Frame {
-    /// For a barrier, the root of the segment that it stands for.
-    #[inline]
-    pub(crate) fn frozen_callers(self) -> Option<&'static Slot> {
-        // SAFETY: a barrier has that root above its return address.
-        (self.pc() == vm().stubs.frozen_caller).then(|| unsafe { Slot::at(self.anchor().return_slot + 8) })
-    }
-
-    /// The frame itself or, for a barrier, the frame that now takes its place. Not for use during a collection.
-    #[inline]
-    pub(crate) fn thawed(self) -> Frame {
-        match self.frozen_callers() {
-            Some(root) => thaw_barrier(self, root),
-            None => self,
-        }
-    }
-}
-
-#[cold]
-fn thaw_barrier(barrier: Frame, root: &Slot) -> Frame {
-    // SAFETY: the root is current, and a barrier keeps the room of its segments.
-    unsafe {
-        let segment = Segment(Obj::from_raw(root.get().expect("a barrier's segment")));
-        let top = segment.thaw(barrier.base(), |_| unreachable!("only the youngest segment has locks"));
-        link_callee_to(top.anchor());
-        top
-    }
-}
-
 /// Frozen frames, laid out as on a stack so that they can be walked. The collector does not know of them.
 pub struct FrozenCopy<'t> {
-    words: Vec<Cell<usize>>,
+    words: Vec<usize>,
     top: Frame,
-    /// Oldest first.
+    /// Those of one frame are in the order in which it took them.
     pub locks: Vec<Entry>,
     _until_a_safepoint: Segment<'t>,
 }
 
 impl<'t> FrozenCopy<'t> {
     pub(super) fn of(youngest: Segment<'t>, hides_top: bool) -> FrozenCopy<'t> {
-        let (words, mut locks) = (vec![Cell::new(0); youngest.depth() / 8], Vec::new());
-        // SAFETY: the vector has that room.
-        let top = unsafe { youngest.thaw(words.as_ptr_range().end.expose_provenance(), |entry| locks.push(entry)) };
-        let top = if hides_top { top.caller().thawed() } else { top };
-        FrozenCopy { words, top, locks, _until_a_safepoint: youngest }
+        let mut words = vec![0; youngest.depth() / 8];
+        let bottom = words.as_mut_ptr_range().end.expose_provenance();
+        // SAFETY: the vector has that room, and each older segment follows a callee.
+        let top = unsafe {
+            let top = youngest.thaw(bottom);
+            youngest.chain().skip(1).for_each(|older| link_callee_to(older.thaw(bottom).anchor()));
+            top
+        };
+        let locks = youngest.chain().flat_map(|segment| segment.lock_entries(bottom));
+        let locks = locks.map(|(object, tag)| Entry { object: Some(object.raw()), tag }).collect();
+        FrozenCopy { words, top: if hides_top { top.caller() } else { top }, locks, _until_a_safepoint: youngest }
     }
 
     /// Youngest first. They are valid as long as the copy is.
     pub fn frames(&self) -> impl Iterator<Item = Frame> {
         let bottom = self.words.as_ptr_range().end.addr();
-        std::iter::successors(Some(self.top), move |frame| (frame.base() != bottom).then(|| frame.caller().thawed()))
+        std::iter::successors(Some(self.top), move |frame| (frame.base() != bottom).then(|| frame.caller()))
     }
 }

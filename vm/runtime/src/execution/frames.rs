@@ -185,7 +185,7 @@ impl Thread {
     /// Once a frame has been left, the anchor may be a barrier. Returns the frame that goes on.
     #[inline]
     pub(crate) fn thaw_anchor(&self) -> Frame {
-        let frame = Frame::anchored(self).thawed();
+        let frame = self.thawed(Frame::anchored(self));
         self.context.anchor.set(frame.anchor());
         frame
     }
@@ -212,7 +212,9 @@ impl SharedFrame {
 /// The thread's Java frames, youngest first. It thaws those of a mounted continuation as it reaches them, so it is not
 /// for use during a collection.
 pub fn frames(thread: &JavaThread) -> impl Iterator<Item = Frame> + Clone + use<> {
-    let from = |frame| skip_upcalls(frame).map(Frame::thawed);
+    // SAFETY: records are never freed.
+    let thread: &'static JavaThread = unsafe { &*std::ptr::from_ref(thread) };
+    let from = move |frame| skip_upcalls(frame).map(|frame| thread.thawed(frame));
     std::iter::successors(from(Frame::anchored(thread)), move |frame| from(frame.caller()))
 }
 

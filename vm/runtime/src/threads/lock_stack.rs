@@ -1,7 +1,7 @@
 //! The monitors that a thread holds, in the order in which it entered them.
 //!
 //! An object's header says only that it is locked; the owner is whoever has it here. Compiled code pushes and pops
-//! entries itself. Below the first lies a sentinel, so the top can always be read.
+//! entries itself. The entries of frozen frames are with those frames. Below the first lies a sentinel, so the top can always be read.
 //!
 //! The storage moves when it grows, so entries are handed out only as copies.
 
@@ -37,6 +37,11 @@ const SENTINEL: Entry = Entry { object: None, tag: 4 };
 impl Entry {
     pub fn owner(self) -> u32 {
         self.tag & !RECURSIVE
+    }
+
+    /// What JNI or the VM has locked counts as younger.
+    pub(crate) fn is_younger_than(self, frame: Frame) -> bool {
+        self.owner() == UNFRAMED || frame.lock_tag().wrapping_sub(self.owner()) as i32 > 0
     }
 }
 
@@ -152,6 +157,19 @@ impl LockStack {
         unsafe { self.top.replace(self.top.get().add(1)).write(entry) };
     }
 
+    /// For frames that come back, of which `youngest` is the first. Their entries go below those of younger frames.
+    pub(crate) fn insert_for<'t>(&self, youngest: Frame, locks: impl Iterator<Item = (Obj<'t>, u32)>) {
+        let before = self.count();
+        locks.for_each(|(object, tag)| self.push(object, tag));
+        if self.count() == before {
+            return;
+        }
+        let first = (0..before).rposition(|index| !self.get(index).is_younger_than(youngest)).map_or(0, |it| it + 1);
+        // SAFETY: those entries lie between the sentinel and the top, and nothing else borrows the storage.
+        let newest = unsafe { std::slice::from_raw_parts_mut(self.place(first), self.count() - first) };
+        newest.rotate_left(before - first);
+    }
+
     /// Returns whether the thread no longer holds the entry's object.
     #[inline]
     pub(super) fn remove(&self, index: usize) -> bool {
@@ -169,7 +187,6 @@ impl LockStack {
         lets_go
     }
 
-    /// Also true while the thread waits on the object, and so has let go of it.
     pub fn contains(&self, object: Ref) -> bool {
         // A recursion usually enters again either what it took last, or what was taken at the very start.
         let is_at = |index| self.get(index).object == Some(object);

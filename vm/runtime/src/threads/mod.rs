@@ -87,6 +87,8 @@ pub struct Details {
     /// How often the mounted continuation has been pinned.
     pub(crate) pins: Cell<u32>,
     pub(crate) switch: Cell<Option<crate::continuations::Switch>>,
+    /// What stands in for the mounted continuation's frames that are still frozen.
+    pub(crate) barrier: Cell<Option<crate::execution::Frame>>,
     random: Cell<u32>,
 }
 

@@ -57,7 +57,16 @@ impl JavaThread {
     pub fn held_locks(&self) -> impl Iterator<Item = Ref> {
         // A thread is blocked on an object that it has entered only if `wait` has let go of it.
         let released = self.blocked_on.get();
-        self.locks.entries().filter_map(|entry| entry.object).filter(move |object| Some(*object) != released)
+        self.locks
+            .entries()
+            .filter_map(|entry| entry.object)
+            .chain(self.frozen_locks())
+            .filter(move |object| Some(*object) != released)
+    }
+
+    /// Also true while the thread waits on the object, and so has let go of it.
+    pub fn has_entered(&self, object: Ref) -> bool {
+        self.locks.contains(object) || self.frozen_locks().any(|held| held == object)
     }
 }
 
@@ -106,7 +115,7 @@ impl Thread {
     #[inline]
     fn lock_at_once(&self, object: Obj<'_>, mut tag: u32) -> bool {
         if !try_lock(object, 0) {
-            if !self.locks.contains(object.raw()) {
+            if !self.has_entered(object.raw()) {
                 return false;
             }
             tag |= RECURSIVE;
@@ -238,7 +247,7 @@ impl Thread {
 
     /// `Thread.holdsLock`.
     pub fn holds_lock(&self, object: Obj<'_>) -> bool {
-        object.header().load(Relaxed) & LOCKED != 0 && self.locks.contains(object.raw())
+        object.header().load(Relaxed) & LOCKED != 0 && self.has_entered(object.raw())
     }
 
     fn check_owner(&mut self, object: Handle) -> Result<()> {
