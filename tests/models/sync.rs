@@ -206,6 +206,10 @@ pub mod futex {
         }
     }
 
+    pub fn changes_soon(word: &AtomicU32, from: u32) -> bool {
+        word.load(Relaxed) != from
+    }
+
     pub fn wake_all(word: &AtomicU32) {
         let (lock, sleepers) = &*queue_of(word);
         let _held = lock.lock().unwrap();

@@ -16,6 +16,8 @@ const SEGMENT_BYTES: usize = 1024;
 pub(super) struct Survey {
     /// The continuation's bottom frame, or the barrier before it.
     last: Frame,
+    /// The address after the last word to copy.
+    end: usize,
     /// Youngest first.
     cuts: SmallVec<[Cut; 2]>,
     /// Addresses.
@@ -38,7 +40,7 @@ pub(super) fn survey(t: &Thread) -> std::result::Result<Survey, Pinned> {
     }
     let top = Frame::anchored(t);
     let mut survey =
-        Survey { last: top, cuts: SmallVec::new(), roots: SmallVec::new(), kept: SmallVec::new(), locks: 0 };
+        Survey { last: top, end: 0, cuts: SmallVec::new(), roots: SmallVec::new(), kept: SmallVec::new(), locks: 0 };
     survey.walk()?;
     let depth = survey.last.base() - top.base();
     let is_inside = |entry: &Entry| entry.owner().wrapping_sub(top.lock_tag()) as usize <= depth;
@@ -83,26 +85,22 @@ impl Survey {
             }
             Ok(())
         })?;
+        self.end = if self.last.frozen_callers().is_some() { self.last.anchor().return_slot } else { self.last.base() };
         // A short rest joins the segment before it.
-        if self.cuts.is_empty() || self.end() - cut.top.anchor().return_slot >= SEGMENT_BYTES {
+        if self.cuts.is_empty() || self.end - cut.top.anchor().return_slot >= SEGMENT_BYTES {
             self.cuts.push(cut);
         }
         Ok(())
     }
 
-    /// The address after the last word to copy.
-    fn end(&self) -> usize {
-        if self.last.frozen_callers().is_some() { self.last.anchor().return_slot } else { self.last.base() }
-    }
-
     /// Returns the youngest segment.
     fn freeze(&self, t: &mut Thread, spare: Option<Handle>) -> Result<Handle> {
+        let mut older = self.last.frozen_callers().and_then(|root| t.load(root)).map(|segment| t.handle(segment));
         let mut kept = SmallVec::<[Handle; 8]>::new();
         for what in &self.kept {
             kept.push(what.object(t)?);
         }
-        let mut older = self.last.frozen_callers().and_then(Handle::of_root);
-        let (mut end, mut roots, mut kept) = (self.end(), &self.roots[..], &kept[..]);
+        let (mut end, mut roots, mut kept) = (self.end, &self.roots[..], &kept[..]);
         let mut first_lock = t.locks.count() - self.locks;
         for (index, cut) in self.cuts.iter().enumerate().rev() {
             let (top, bottom, spare) = (cut.top, self.last.base(), spare.filter(|_| index == 0));
@@ -143,13 +141,19 @@ impl Thread {
     pub(super) fn freeze(&mut self, pause: Pause) -> Result<std::result::Result<Frozen, Pinned>> {
         let Some(chunk) = Chunk::current(self) else { return Ok(Err(Pinned::Native)) };
         let (chunk, spare) = (self.handle(chunk.0), chunk.spare_segment().map(|spare| self.handle(spare.0)));
-        let survey = match survey(self) {
-            Ok(survey) => survey,
-            Err(reason) => return Ok(Err(reason)),
-        };
-        let youngest = survey.freeze(self, spare)?;
-        Chunk(chunk.get(self)).fill(Segment(youngest.get(self)), pause);
-        Ok(Ok(Frozen { chunk, last: survey.last, locks: survey.locks }))
+        loop {
+            let barrier = self.details.barrier.get();
+            let survey = match survey(self) {
+                Ok(survey) => survey,
+                Err(reason) => return Ok(Err(reason)),
+            };
+            let youngest = survey.freeze(self, spare)?;
+            // While this thread was allocating, another may have walked its stack, and so thawed more frames and locks.
+            if self.details.barrier.get() == barrier {
+                Chunk(chunk.get(self)).fill(Segment(youngest.get(self)), pause);
+                return Ok(Ok(Frozen { chunk, last: survey.last, locks: survey.locks }));
+            }
+        }
     }
 
     pub fn can_unmount_for_monitors(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Waiting for a word of memory to change. The model checks replace this file, and run the protocols on top of it.
 
-use std::sync::atomic::AtomicU32;
-use std::time::Duration;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 /// How often to look at a locked object before sleeping.
 pub(super) const SPINS: u32 = 4;
@@ -13,6 +13,19 @@ pub(super) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
     let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
     // SAFETY: both pointers are valid for the call.
     unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG, expected, timeout) };
+}
+
+/// Watches the word for a moment, without sleeping.
+pub(super) fn changes_soon(word: &AtomicU32, from: u32) -> bool {
+    const MOMENT: Duration = Duration::from_micros(100);
+    let began = Instant::now();
+    while word.load(Relaxed) == from {
+        if began.elapsed() > MOMENT {
+            return false;
+        }
+        std::thread::yield_now();
+    }
+    true
 }
 
 pub(super) fn wake_all(word: &AtomicU32) {

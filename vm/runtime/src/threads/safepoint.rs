@@ -17,6 +17,8 @@ pub const STOP: u32 = 1;
 const THROW: u32 = 2;
 const SUSPEND: u32 = 4;
 const MEMORY_FAULT: u32 = 8;
+/// Comes with `STOP` for a handshake, which is usually over sooner than a sleeper could be woken.
+const BRIEFLY: u32 = 16;
 
 static THREADS: Mutex<rank::Threads, Vec<&'static JavaThread>> = Mutex::new(Vec::new());
 /// Counts the times that stopped threads have been let go. They sleep on it.
@@ -78,13 +80,13 @@ impl ThreadList {
     ) {
         let is_requester = |other: &JavaThread| std::ptr::eq(other, t.record());
         let mut awaited = others.to_vec();
-        awaited.iter().filter(|other| !is_requester(other)).for_each(|other| other.context.request(STOP));
+        awaited.iter().filter(|other| !is_requester(other)).for_each(|other| other.context.request(STOP | BRIEFLY));
         let mut attempts = 0;
         while !awaited.is_empty() {
             let before = awaited.len();
             for other in awaited.extract_if(.., |other| is_requester(other) || other.running.load(SeqCst) == 0) {
                 action(StoppedThread(other, PhantomData));
-                other.context.poll.fetch_and(!STOP, SeqCst);
+                other.context.poll.fetch_and(!(STOP | BRIEFLY), SeqCst);
             }
             if awaited.len() < before {
                 wake_stopped_threads();
@@ -170,7 +172,9 @@ impl JavaThread {
                 return;
             }
             self.running.store(0, Release);
-            futex::wait(&RESUMPTIONS, resumptions, None);
+            if self.context.poll.load(Relaxed) & BRIEFLY == 0 || !futex::changes_soon(&RESUMPTIONS, resumptions) {
+                futex::wait(&RESUMPTIONS, resumptions, None);
+            }
             self.running.swap(1, SeqCst);
         }
     }
