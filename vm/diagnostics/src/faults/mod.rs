@@ -10,7 +10,7 @@ use crate::signals::{self, FAULTS};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use rjava_arch::address_map::CODE;
 use rjava_runtime::JavaThread;
-use rjava_runtime::execution::frames::activations;
+use rjava_runtime::execution::frames::{Frame, frames_on_stack};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -90,8 +90,8 @@ extern "C" fn handle(signal: c_int, info: *mut siginfo_t, raw_context: *mut c_vo
 
 /// A mapped file that has shrunk is reached only through `Unsafe`, or through what a compiler has made of it.
 fn is_in_unsafe(thread: &JavaThread, pc: usize) -> bool {
-    CODE.contains(&pc)
-        || activations(thread).next().is_some_and(|top| top.method.class().library_name() == "jdk/internal/misc/Unsafe")
+    let innermost = || frames_on_stack(thread).flat_map(Frame::activations).next();
+    CODE.contains(&pc) || innermost().is_some_and(|top| top.method.class().library_name() == "jdk/internal/misc/Unsafe")
 }
 
 /// The base address of the executable or library that contains an address.

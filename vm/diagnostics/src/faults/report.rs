@@ -181,7 +181,7 @@ fn anchor_at_caller(thread: &JavaThread, registers: &Registers) {
 }
 
 fn write_java_stack(out: &mut dyn Write, thread: &JavaThread, limit: usize) -> io::Result<()> {
-    frames::activations(thread).take(limit).try_for_each(|activation| {
+    frames::frames_on_stack(thread).flat_map(frames::Frame::activations).take(limit).try_for_each(|activation| {
         let line = format!("\tat {} bci {}\n", crate::dump::describe_frame(activation), activation.bci);
         out.write_all(line.as_bytes())
     })
