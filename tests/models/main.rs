@@ -58,6 +58,14 @@ fn increment(field: &Cell<u32>) {
     field.set(field.get() + 1);
 }
 
+fn increment_around_safepoints(t: &mut Thread, field: &Cell<u32>) {
+    increment(field);
+    t.poll().unwrap();
+    increment(field);
+    t.blocking(|| ());
+    increment(field);
+}
+
 #[test]
 fn a_monitor_excludes_and_forgets_nobody() {
     check(3, |t, [_, second, third]| {
@@ -126,13 +134,7 @@ fn a_notification_is_not_lost_to_an_interrupt() {
 fn no_thread_runs_during_a_pause() {
     check(4, |t, [_, other]| {
         let count = field();
-        let mutator = spawn(other, move |t| {
-            increment(count);
-            t.poll().unwrap();
-            increment(count);
-            t.blocking(|| ());
-            increment(count);
-        });
+        let mutator = spawn(other, |t| increment_around_safepoints(t, count));
         for _ in 0..2 {
             let _world = t.stop_the_world();
             increment(count);
@@ -182,13 +184,7 @@ fn a_pause_comes_through_while_a_monitor_is_handed_over() {
 fn a_thread_stands_still_during_its_handshake() {
     check(4, |t, [_, other]| {
         let count = field();
-        let mutator = spawn(other, move |t| {
-            increment(count);
-            t.poll().unwrap();
-            increment(count);
-            t.blocking(|| ());
-            increment(count);
-        });
+        let mutator = spawn(other, |t| increment_around_safepoints(t, count));
         for _ in 0..2 {
             t.thread_list().handshake(t, other, |_| increment(count));
         }
