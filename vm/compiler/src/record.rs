@@ -47,7 +47,7 @@ impl MethodRecord {
 
     pub fn of(method: &Method) -> &'static MethodRecord {
         MethodRecord::if_made(method).unwrap_or_else(|| {
-            let fresh = method.class().domain.store(MethodRecord::default());
+            let fresh = method.version().domain.store(MethodRecord::default());
             let _ = method.data().compiled.compare_exchange(0, address_of(fresh) as usize, AcqRel, Acquire);
             MethodRecord::if_made(method).unwrap_or(fresh)
         })
@@ -105,7 +105,7 @@ impl MethodRecord {
         let mut link = &self.notes;
         loop {
             let fresh = || Note { bci, bits: 0.into(), next: Link::default() };
-            let note = link.get().unwrap_or_else(|| link.publish(method.class().domain.store(fresh())));
+            let note = link.get().unwrap_or_else(|| link.publish(method.version().domain.store(fresh())));
             if note.bci == bci {
                 if note.bits.load(Relaxed) & bit != bit {
                     note.bits.fetch_or(bit, Relaxed);

@@ -62,7 +62,7 @@ pub(crate) fn select(a: &mut Assembler, class: Reg, resolved: Reg, slow: Label, 
     a.movzx(W16, R13, index);
     a.alu_imm(Alu::Cmp, W32, R13, Method::UNLISTED.into());
     a.jump_if(Cond::Equal, direct);
-    a.mov(W32, R14, member!(resolved, Method, class));
+    a.mov(W32, R14, member!(resolved, Method, version));
     a.test_imm(W32, member!(R14, Class, access), Access::INTERFACE.into());
     a.skip_if(Cond::Equal, in_class);
     emit::search_itables(a, class, R13, slow, |a, held| a.alu(Alu::Cmp, W32, R14, held));

@@ -105,7 +105,7 @@ impl Compiler for Tiers {
     fn classes_unloading(&self, dead: &[&'static Class]) {
         OPTIMIZER.get().inspect(|optimizer| optimizer.classes_unloading(dead));
         let mut compiled = COMPILED.lock();
-        for dead in compiled.extract_if(.., |compiled| !compiled.method.class().domain.is_live()) {
+        for dead in compiled.extract_if(.., |compiled| !compiled.method.version().domain.is_live()) {
             // SAFETY: nothing runs or can call a method of a dead class.
             unsafe { code::free(dead.start as usize) };
         }

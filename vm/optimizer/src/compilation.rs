@@ -86,7 +86,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
 
 /// Starts again without any inlined method that turns out to be impossible.
 fn parse(Request { method, loop_entry }: Request, constants: &mut Constants<'_>) -> Result<Graph, &'static str> {
-    constants.mention(method.class());
+    constants.mention(method.version());
     let mut excluded = Vec::new();
     loop {
         match builder::build(method, loop_entry, &excluded, constants) {

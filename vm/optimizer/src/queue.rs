@@ -71,7 +71,7 @@ fn serve() {
         let Some(request) = take_most_urgent() else { continue };
         t.scope(|t| {
             // Keeps the method loaded.
-            request.method.class().handle(t);
+            request.method.version().handle(t);
             let is_possible = compile(t, request);
             let mut queue = QUEUE.lock();
             match request.loop_entry {
@@ -101,6 +101,6 @@ fn take_most_urgent() -> Option<Request> {
 
 pub fn forget_dead_methods() {
     let mut queue = QUEUE.lock();
-    queue.waiting.retain(|request| request.method.class().domain.is_live());
-    queue.refused.retain(|request| request.method.class().domain.is_live());
+    queue.waiting.retain(|request| request.method.version().domain.is_live());
+    queue.refused.retain(|request| request.method.version().domain.is_live());
 }

@@ -33,7 +33,7 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
         }
         words.push(address_of(frame.method));
         words.push(frame.bci);
-        let holder = frame.method.class();
+        let holder = frame.method.version();
         if !holder.domain.permanent && !unloadable.iter().any(|kept| kept.domain == holder.domain) {
             unloadable.push(holder);
         }
@@ -72,7 +72,7 @@ pub fn null_pointer_message(throwable: Obj<'_>) -> Option<String> {
         return None;
     }
     let &(method, bci) = frames(throwable).first()?;
-    null_message::describe(method.class().pool, method.code()?, &method.descriptor(), method.access.is_static(), bci)
+    null_message::describe(method.version().pool, method.code()?, &method.descriptor(), method.access.is_static(), bci)
 }
 
 /// Fills a `StackTraceElement`.

@@ -46,7 +46,7 @@ impl Blocks {
         for handler in code.handlers() {
             let block = found.add_edge(a, handler.handler);
             block.is_handler = true;
-            block.depth = (method.class().major_version >= FULLY_VERIFIED).then_some(1);
+            block.depth = (method.version().major_version >= FULLY_VERIFIED).then_some(1);
         }
         let mut falls_through = true;
         for (bci, instruction) in instructions(code.bytes) {

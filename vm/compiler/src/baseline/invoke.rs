@@ -66,7 +66,7 @@ impl Compiler {
                 return self.stack.truncate(self.stack.len() - slots);
             }
             Some(&[op::ALOAD_0, op::GETFIELD, high, low, _]) if needs_receiver && slots == 1 => {
-                let field = callee.class().resolved[usize::from(u16::from_be_bytes([high, low]))].field_to_get(false);
+                let field = callee.version().resolved[usize::from(u16::from_be_bytes([high, low]))].field_to_get(false);
                 if let Some(field) = field.filter(|field| field.kind == callee.result) {
                     return self.get_known_field(field);
                 }
@@ -117,8 +117,8 @@ impl Compiler {
     /// The site's first word holds the callee, which is the linking helper at first. The second holds the root of an
     /// appendix; a callee that wants none ignores what is passed.
     fn call_unresolved(&mut self, kind: InvokeKind, index: u16) {
-        let class = self.method.class();
-        let descriptor = class.pool.descriptor_of(index);
+        let (class, pool) = (self.method.class(), self.method.version().pool);
+        let descriptor = pool.descriptor_of(index);
         let slots = descriptor::argument_slots(&descriptor) + usize::from(kind.has_receiver());
         let result = descriptor::return_kind(&descriptor);
         let has_appendix = kind == InvokeKind::Dynamic || kind == InvokeKind::Virtual && self.is_polymorphic(index);
@@ -135,7 +135,7 @@ impl Compiler {
             self.a.test(W32, RSI, RSI);
             self.a.skip_if(Cond::Equal, chosen);
         }
-        if kind == InvokeKind::Special && self.checks_receiver(class.pool.member(index).name.0) {
+        if kind == InvokeKind::Special && self.checks_receiver(pool.member(index).name.0) {
             self.a.mov(W32, RAX, RSI);
             emit::load_class(&mut self.a, RAX, RAX);
             emit::test_subtype(&mut self.a, RAX, class, R12);
@@ -152,7 +152,7 @@ impl Compiler {
 
     /// A guess: either way the call is right, and a wrong guess makes it slow.
     fn is_polymorphic(&self, index: u16) -> bool {
-        let pool = self.method.class().pool;
+        let pool = self.method.version().pool;
         let member = pool.member(index);
         let holder = pool.class_name(member.class).0;
         let is_named = |method: &Method| method.is_signature_polymorphic() && method.name() == member.name;

@@ -244,7 +244,7 @@ impl Compiler {
         if !execution::code::has_room_for(&self.a) {
             return None;
         }
-        let profile = self.profile.finish(self.method.class().domain);
+        let profile = self.profile.finish(self.method.version().domain);
         self.a.place_data(profile.words().as_ptr().addr());
         execution::code::install(&mut self.a, |start, a| BaselineCode {
             method: self.method,
@@ -258,7 +258,7 @@ impl Compiler {
     }
 
     fn resolved(&self, index: u16) -> &'static Resolved {
-        &self.method.class().resolved[usize::from(index)]
+        &self.method.version().resolved[usize::from(index)]
     }
 
     /// The next instruction, if only this one leads to it.

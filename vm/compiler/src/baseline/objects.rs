@@ -37,7 +37,7 @@ fn order_of(field: Option<&Field>) -> Order {
 
 impl Compiler {
     pub(super) fn load_constant(&mut self, index: u16) {
-        let pool = self.method.class().pool;
+        let pool = self.method.version().pool;
         let root = match pool.get(index) {
             Some(Constant::Integer(value)) => return self.push_constant(Kind::Int, value as u64),
             Some(Constant::Long(value)) => return self.push_constant(Kind::Long, value as u64),
@@ -46,7 +46,7 @@ impl Compiler {
             Some(Constant::Class(_)) => self.resolved(index).class().map(|class| &class.mirror),
             Some(Constant::Dynamic { .. }) if self.kind_of(index) != Kind::Reference => {
                 self.flush_for_safepoint();
-                self.a.mov_imm(RSI, address_of(self.method.class()).into());
+                self.a.mov_imm(RSI, address_of(self.method.version()).into());
                 self.a.mov_imm(RDX, index.into());
                 emit::call_runtime(&mut self.a, super::slow_paths::primitive_constant as _);
                 self.note_return(self.stack.len());
@@ -63,7 +63,7 @@ impl Compiler {
 
     /// Of a field or dynamic constant.
     fn kind_of(&self, index: u16) -> Kind {
-        Kind::of_descriptor(&self.method.class().pool.descriptor_of(index))
+        Kind::of_descriptor(&self.method.version().pool.descriptor_of(index))
     }
 
     fn push_loaded(&mut self, kind: Kind, from: Mem) {

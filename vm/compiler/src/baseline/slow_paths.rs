@@ -63,7 +63,7 @@ pub(super) extern "C" fn resolve(t: Thread) -> u32 {
     use Instruction::*;
     entry(t, |t| {
         let asker = Asker::of(t);
-        let (method, user) = (asker.code.method, asker.code.method.class());
+        let (method, user) = (asker.code.method, asker.code.method.version());
         let (address, initialized) = match asker.instruction() {
             GetField(index) => (address_of(pool::field_to_get(t, user, index, false)?), None),
             PutField(index) => (address_of(pool::field_to_put(t, method, index, false)?), None),
@@ -101,7 +101,7 @@ pub(super) extern "C" fn link_call(t: Thread) -> u32 {
     entry(t, |t| {
         let asker = Asker::of(t);
         let Instruction::Invoke(kind, index) = asker.instruction() else { unreachable!("only calls are linked") };
-        let parameters = descriptor::parameters(asker.code.method.class().pool.descriptor_of(index).0);
+        let parameters = descriptor::parameters(asker.code.method.version().pool.descriptor_of(index).0);
         let kinds =
             kind.has_receiver().then_some(Kind::Reference).into_iter().chain(parameters.map(Kind::of_descriptor));
         let (mut arguments, mut slots) = (SmallVec::<[(usize, Value); 8]>::new(), 0);
@@ -128,7 +128,7 @@ fn find_callee(
     index: u16,
     receiver: Option<&'static Class>,
 ) -> Result<(&'static Method, Option<&'static Linkage>)> {
-    let user = asker.code.method.class();
+    let user = asker.code.method.version();
     let resolved = &user.resolved[usize::from(index)];
     let linked = |linkage: &'static Linkage| {
         linkage.appendix.inspect(|root| asker.keep(1, address_of(*root)));
@@ -148,7 +148,7 @@ fn find_callee(
             let callee = resolved.special_callee().map_or_else(|| pool::special_callee(t, user, index), Ok)?;
             let receiver = t.non_null(receiver)?;
             if user.is_interface() && !callee.is_constructor() {
-                linking::check_special_receiver(t, user, receiver)?;
+                linking::check_special_receiver(t, user.real(), receiver)?;
             }
             callee
         }

@@ -15,7 +15,7 @@ use rjava_runtime::{Class, Handle, Result, Thread, known, vm};
 exports! {
     /// The minor version in the upper half.
     fn JVM_GetClassFileVersion(_t, class: &'static Class) -> i32 {
-        let (minor, major) = class.innermost().version();
+        let (minor, major) = class.innermost().current().file_version();
         Ok(i32::from(minor) << 16 | i32::from(major))
     }
 

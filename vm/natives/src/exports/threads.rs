@@ -56,8 +56,8 @@ fn trace_of(t: &Thread, thread: Obj<'_>, runner: StoppedThread<'_>) -> Option<Ve
     let mut trace = Vec::new();
     for Activation { method, bci } in shown.take(limit) {
         // The frame may be gone, and its class with it, by the time that its element is made.
-        if !method.class().domain.permanent {
-            method.class().handle(t);
+        if !method.version().domain.permanent {
+            method.version().handle(t);
         }
         trace.push((method, bci));
     }

@@ -30,7 +30,7 @@ impl Binding {
 
     #[cold]
     fn create(method: &Method) -> &'static Binding {
-        let domain = method.class().domain;
+        let domain = method.version().domain;
         let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
         let resets_float_mode = rjava_runtime::vm().options.flags.restore_mxcsr || loads_libraries(method.class());
         let binding = Binding {

@@ -147,7 +147,7 @@ pub fn new_component_object(t: &mut Thread, record: &'static Class, component: R
 pub fn new_parameter_objects(t: &mut Thread, executable: Handle) -> Result<Option<Handle>> {
     let method = method_of(t, executable)?;
     let Some(parameters) = method.attributes().method_parameters() else { return Ok(None) };
-    let (layout, pool) = (ParameterLayout::get(t)?, method.class().pool);
+    let (layout, pool) = (ParameterLayout::get(t)?, method.version().pool);
     let array = t.new_array_from(layout.class, parameters.enumerate(), |t, (index, parameter)| {
         let name = match pool.get(parameter.name) {
             _ if parameter.name == 0 => None,

@@ -31,7 +31,7 @@ pub struct Invocation {
 
 impl Parser<'_, '_, '_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: u16) -> Result {
-        let descriptor = self.method.class().pool.descriptor_of(index);
+        let descriptor = self.method.version().pool.descriptor_of(index);
         let popped = descriptor::argument_slots(&descriptor) + usize::from(kind.has_receiver());
         let operands = &self.frame.slots[self.frame.slots.len() - popped..];
         let arguments = operands.iter().copied().filter(|&value| value != Id::NONE).collect();
@@ -61,7 +61,7 @@ impl Parser<'_, '_, '_> {
                 self.call_direct(method, &call)
             }
             InvokeKind::Virtual | InvokeKind::Interface if let Some(resolution) = resolved.virtual_callee() => {
-                let named = self.resolved(class.pool.member(index).class).class();
+                let named = self.resolved(self.method.version().pool.member(index).class).class();
                 self.require_receiver(&call, named.filter(|_| matches!(resolution, Resolution::ViaSubinterface(_))))?;
                 match resolution {
                     Resolution::Handle(linkage) => self.call_linkage(linkage, call),
@@ -104,7 +104,7 @@ impl Parser<'_, '_, '_> {
 
     fn call_linkage(&mut self, linkage: &'static Linkage, mut call: Invocation) -> Result<Vec<Outcome>> {
         if let Some(appendix) = linkage.appendix {
-            let constant = self.b.e.constants.rooted(appendix, self.method.class());
+            let constant = self.b.e.constants.rooted(appendix, self.method.version());
             call.arguments.push(if let Some(index) = constant { self.b.e.object(index) } else { self.b.e.null() });
         }
         self.call_direct(linkage.adapter, &call)
@@ -181,7 +181,7 @@ impl Parser<'_, '_, '_> {
     }
 
     pub(super) fn call_direct(&mut self, method: &'static Method, call: &Invocation) -> Result<Vec<Outcome>> {
-        self.b.e.constants.mention(method.class());
+        self.b.e.constants.mention(method.version());
         if !self.b.e.is_reachable() {
             Ok(Vec::new())
         } else if method.is_root_constructor() {
@@ -218,7 +218,7 @@ impl Parser<'_, '_, '_> {
                 && [Ty::Void, Ty::of(target.result)].contains(&Ty::of(descriptor::return_kind(&call.descriptor)))
         };
         let Some(target) = target.filter(fits) else { return Ok(None) };
-        self.b.e.constants.mention(target.class());
+        self.b.e.constants.mention(target.version());
         // A lambda form is shared by all handles of its shape, so its counts say nothing of this one.
         call.count = None;
         if !matches!(linker, Linker::InvokeBasic | Linker::ToStatic) {

@@ -33,7 +33,7 @@ impl Parser<'_, '_, '_> {
                 *value = self.b.e.binary_with(Binary::Add, *value, step.into());
             }
             I::Shuffle(_) => {
-                instruction.stack_effect(self.method.class().pool).apply(&mut self.frame.slots, |_| Id::NONE)
+                instruction.stack_effect(self.method.version().pool).apply(&mut self.frame.slots, |_| Id::NONE)
             }
             I::Binary(op, kind) => self.arithmetic(op, kind)?,
             I::Negate(kind) => {
@@ -95,7 +95,7 @@ impl Parser<'_, '_, '_> {
     }
 
     fn pool_constant(&mut self, index: u16) -> Option<Id> {
-        let (class, resolved, e) = (self.method.class(), self.resolved(index), &mut self.b.e);
+        let (class, resolved, e) = (self.method.version(), self.resolved(index), &mut self.b.e);
         let ty = Ty::of(class.pool.constant_kind(index));
         let bits = match class.pool.get(index)? {
             Constant::Integer(value) => value.into(),

@@ -71,7 +71,7 @@ fn mode_of(field: &'static Field) -> Mode {
 
 impl Parser<'_, '_, '_> {
     pub(super) fn resolved(&self, index: u16) -> &'static Resolved {
-        &self.method.class().resolved[usize::from(index)]
+        &self.method.version().resolved[usize::from(index)]
     }
 
     pub(super) fn describe_field(&mut self, field: &'static Field) -> (Access, Stamp) {

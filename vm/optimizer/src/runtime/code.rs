@@ -213,7 +213,7 @@ impl CompiledCode for OptimizedCode {
         let may_catch = |at: Position| {
             let mut handlers = at.method.code().into_iter().flat_map(|code| code.handlers());
             let matches =
-                |index| resolved_class(at.method.class(), index).is_none_or(|class| thrown.is_subtype_of(class));
+                |index| resolved_class(at.method.version(), index).is_none_or(|class| thrown.is_subtype_of(class));
             handlers.any(|handler| handler.covers(at.bci) && matches(handler.catch_type))
         };
         let mut frames = self.tables.frames(site).map(|(at, _)| at).peekable();

@@ -29,7 +29,7 @@ pub struct Standing {
 impl Standing {
     pub fn of(method: &Method) -> &'static Standing {
         Standing::if_made(method).unwrap_or_else(|| {
-            let fresh = method.class().domain.store(Standing::default());
+            let fresh = method.version().domain.store(Standing::default());
             let address = rjava_runtime::meta::address_of(fresh) as usize;
             let _ = MethodRecord::of(method).optimized.compare_exchange(0, address, Relaxed, Relaxed);
             Standing::if_made(method).unwrap_or(fresh)

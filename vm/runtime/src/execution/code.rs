@@ -108,7 +108,7 @@ pub fn install<C: CompiledCode>(
     };
     let description: &'static C = Box::leak(Box::new(describe(start, code)));
     let is_unloadable = !description.unloadable_classes().is_empty()
-        || description.compiled_method().is_some_and(|method| !method.class().domain.permanent);
+        || description.compiled_method().is_some_and(|method| !method.version().domain.permanent);
     let header = Header { description: Some(description), bytes: block_bytes(code), is_unloadable };
     if is_unloadable {
         UNLOADABLE.fetch_add(header.bytes, Ordering::Relaxed);

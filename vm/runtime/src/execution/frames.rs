@@ -134,10 +134,10 @@ impl Frame {
         })
     }
 
-    /// The classes that it keeps loaded.
+    /// The classes, and versions of classes, that it keeps loaded.
     pub fn classes(self) -> impl Iterator<Item = &'static Class> {
         let mentioned = self.code().map_or(&[][..], CompiledCode::unloadable_classes);
-        self.activations().map(|activation| activation.method.class()).chain(mentioned.iter().copied())
+        self.activations().map(|activation| activation.method.version()).chain(mentioned.iter().copied())
     }
 
     pub fn visit_roots(self, visit: &mut dyn FnMut(&Slot)) {

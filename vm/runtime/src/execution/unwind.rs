@@ -97,10 +97,10 @@ pub fn find_handler(t: &mut Thread, method: &'static Method, bci: u32) -> Option
         if entry.catch_type == 0 {
             return Some(entry.handler);
         }
-        let caught = linking::pool::resolved_class(method.class(), entry.catch_type).or_else(|| {
+        let caught = linking::pool::resolved_class(method.version(), entry.catch_type).or_else(|| {
             t.scope(|t| {
                 let exception = t.take_pending()?;
-                let class = linking::pool::class(t, method.class(), entry.catch_type).ok()?;
+                let class = linking::pool::class(t, method.version(), entry.catch_type).ok()?;
                 t.rethrow(exception);
                 Some(class)
             })

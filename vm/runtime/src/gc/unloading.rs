@@ -15,13 +15,13 @@ pub(super) fn unload_dead_domains() {
     if dead.is_empty() {
         return;
     }
-    let classes: Vec<_> = dead.iter().flat_map(|domain| domain.classes()).collect();
+    let classes: Vec<_> = dead.iter().flat_map(|domain| domain.classes_and_versions()).collect();
     if let Some(compiler) = vm().hooks.compiler {
         compiler.classes_unloading(&classes);
     }
     constraints::forget_dead_loaders();
     modules::forget_modules_of(dead.iter().filter_map(|domain| domain.loader()));
-    for class in classes.iter().filter(|class| !class.is_array()) {
+    for class in classes.iter().filter(|class| !class.is_array() && !class.is_later_version()) {
         vm().statistics.classes_unloaded.fetch_add(1, Relaxed);
         vm().statistics.class_bytes_unloaded.fetch_add(class.bytes.len() as u64, Relaxed);
         if vm().verbose_class.is_on() {

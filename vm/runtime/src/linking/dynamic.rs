@@ -19,7 +19,7 @@ pub fn call_site(t: &mut Thread, method: &'static Method, bci: u32, index: u16) 
     if let Some(linkage) = site.linkage.get() {
         return Ok(linkage);
     }
-    resolve_once(t, method.class(), site, index, |t| link_call_site(t, method.class(), index))
+    resolve_once(t, method.version(), site, index, |t| link_call_site(t, method.version(), index))
 }
 
 impl Place<&'static Linkage> for DynamicSite {
@@ -57,7 +57,7 @@ pub(super) fn link_handle_call(
         let appendix = t.new_array(known().object.class, 1)?;
         let descriptor = "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;";
         let how = Value::Int(ReferenceKind::InvokeVirtual as i32);
-        let arguments = [user.handle(t).into(), how, referenced.handle(t).into(), name.into(), kind.into(), appendix.into()];
+        let arguments = [user.real().handle(t).into(), how, referenced.handle(t).into(), name.into(), kind.into(), appendix.into()];
         let adapter = t.call_static(NATIVES, "linkMethod", descriptor, &arguments)?;
         new_linkage(t, user, adapter, appendix)
     })
@@ -97,7 +97,7 @@ fn call_bootstrap(t: &mut Thread, user: &'static Class, index: u16, appendix: Op
     };
     let position = crate::vm().contract().bootstrap_takes_index.then_some(Value::Int(index.into()));
     let rest = [method, Some(name), Some(kind), arguments].into_iter().chain(appendix.map(Some)).map(Value::from);
-    let values: Vec<Value> = [user.handle(t).into()].into_iter().chain(position).chain(rest).collect();
+    let values: Vec<Value> = [user.real().handle(t).into()].into_iter().chain(position).chain(rest).collect();
     let (name, ending) = match appendix {
         Some(_) => ("linkCallSite", "[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;"),
         None => ("linkDynamicConstant", ")Ljava/lang/Object;"),
@@ -144,7 +144,8 @@ fn method_handle(
     let (name, kind) = (t.intern_mutf8(&member.name)?, type_object(t, user, &member.descriptor)?);
     let descriptor =
         "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;";
-    let arguments = [user.handle(t).into(), Value::Int(how as i32), holder.handle(t).into(), name.into(), kind.into()];
+    let arguments =
+        [user.real().handle(t).into(), Value::Int(how as i32), holder.handle(t).into(), name.into(), kind.into()];
     t.call_static(NATIVES, "linkMethodHandleConstant", descriptor, &arguments).map(Value::object)
 }
 
@@ -164,6 +165,6 @@ pub fn method_type(t: &mut Thread, user: &'static Class, descriptor: &[u8]) -> R
 }
 
 fn accessible_type(t: &mut Thread, user: &'static Class, descriptor: &[u8]) -> Result<Handle> {
-    let class = loading::load_type(t, user, descriptor)?;
-    check_class_access(t, user, class).map(|()| class.handle(t))
+    let class = loading::load_type(t, user.real(), descriptor)?;
+    check_class_access(t, user.real(), class).map(|()| class.handle(t))
 }

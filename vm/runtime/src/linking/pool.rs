@@ -10,6 +10,8 @@
 //! any other      the Slot that holds the object
 //! ```
 //!
+//! The `user` of a constant is the version of a class whose pool has it.
+//!
 //! The methods of `Resolved` only read. The functions of the same names resolve, and so may reach a safepoint.
 
 use super::access::check_class_access;
@@ -131,7 +133,7 @@ fn entry(user: &Class, index: u16) -> &'static Resolved {
 
 /// A class's own name means itself, even if it is hidden.
 pub(crate) fn set_own_class(class: &'static Class) {
-    keep(&entry(class, class.this_index).first, class, 0);
+    keep(&entry(class, class.this_index).first, class.real(), 0);
 }
 
 #[inline]
@@ -147,8 +149,8 @@ pub fn class(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'stati
 #[cold]
 fn resolve_class(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'static Class> {
     resolve_once(t, user, entry(user, index), index, |t| {
-        let class = loading::load_for(t, user, &user.pool.class_name(index))?;
-        check_class_access(t, user, class).map(|()| class)
+        let class = loading::load_for(t, user.real(), &user.pool.class_name(index))?;
+        check_class_access(t, user.real(), class).map(|()| class)
     })
 }
 
@@ -197,7 +199,7 @@ fn field(t: &mut Thread, user: &'static Class, index: u16, is_static: bool) -> R
     }
     let member = user.pool.member(index);
     let referenced = class(t, user, member.class)?;
-    let field = resolve_field(t, Some(user), referenced, member.name, &member.descriptor)?;
+    let field = resolve_field(t, Some(user.real()), referenced, member.name, &member.descriptor)?;
     if field.access.is_static() != is_static {
         let expected = if is_static { "static" } else { "non-static" };
         throw!(t, IncompatibleClassChange, "Expected {expected} field {referenced}.{}", member.name);
@@ -214,9 +216,9 @@ pub fn field_to_get(t: &mut Thread, user: &'static Class, index: u16, is_static:
 
 #[cold]
 pub fn field_to_put(t: &mut Thread, user: &'static Method, index: u16, is_static: bool) -> Result<&'static Field> {
-    let class = user.class();
-    let field = field(t, class, index, is_static)?;
-    let is_restricted = field.access.is_final() && class.major_version >= crate::meta::STRICT_FINALS_VERSION;
+    let (class, version) = (user.class(), user.version());
+    let field = field(t, version, index, is_static)?;
+    let is_restricted = field.access.is_final() && version.major_version >= crate::meta::STRICT_FINALS_VERSION;
     let (kind, initializer) = if is_static { ("static", "<clinit>") } else { ("non-static", "<init>") };
     let attempt =
         || format!("Update to {kind} final field {}.{} attempted from a different", field.class(), field.name);
@@ -232,10 +234,10 @@ pub fn field_to_put(t: &mut Thread, user: &'static Method, index: u16, is_static
         );
     }
     let tag = if is_static { prepare_static(t, field.class())? } else { tag::INSTANCE };
-    keep(&entry(class, index).first, field, tag);
+    keep(&entry(version, index).first, field, tag);
     match (is_restricted, is_static) {
-        (false, _) => keep(&entry(class, index).second, field, tag),
-        (true, false) => keep(&entry(class, index).second, field, tag::FINAL),
+        (false, _) => keep(&entry(version, index).second, field, tag),
+        (true, false) => keep(&entry(version, index).second, field, tag::FINAL),
         (true, true) => {}
     }
     Ok(field)
@@ -250,7 +252,8 @@ fn method(
 ) -> Result<(&'static Class, &'static Method)> {
     let member = user.pool.member(index);
     let referenced = class(t, user, member.class)?;
-    let method = resolve_method(t, Some(user), referenced, (member.name, &member.descriptor), member.is_interface)?;
+    let method =
+        resolve_method(t, Some(user.real()), referenced, (member.name, &member.descriptor), member.is_interface)?;
     if method.access.is_static() != is_static {
         let expected = if is_static { "Expected static" } else { "Expecting non-static" };
         throw!(t, IncompatibleClassChange, "{expected} method '{}'", method.describe());
@@ -291,7 +294,7 @@ pub fn check_receiver(t: &mut Thread, user: &'static Class, index: u16, receiver
 #[cold]
 pub fn special_callee(t: &mut Thread, user: &'static Class, index: u16) -> Result<&'static Method> {
     let (referenced, resolved) = method(t, user, index, false)?;
-    let selected = select_special(t, user, referenced, resolved)?;
+    let selected = select_special(t, user.real(), referenced, resolved)?;
     keep(&entry(user, index).second, selected, tag::INSTANCE);
     Ok(selected)
 }

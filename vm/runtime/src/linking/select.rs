@@ -23,7 +23,7 @@ pub fn select(t: &mut Thread, receiver: &'static Class, resolved: &'static Metho
 /// filled it.
 #[inline]
 pub fn itable_slot(receiver: &Class, resolved: &Method) -> Option<&'static Link<Method>> {
-    let itable = receiver.itables.iter().find(|itable| itable.interface.get() == resolved.class.get())?;
+    let itable = receiver.itables.iter().find(|itable| itable.interface.get() == resolved.version.get())?;
     // SAFETY: an itable has a slot for each of its interface's listed methods.
     itable.methods.get().map(|first| unsafe { &*std::ptr::from_ref(first).add(resolved.table_index.into()) })
 }

@@ -116,6 +116,8 @@ fn blank(name: &'static [u8], visibility: u16) -> Class {
         super_class: Link::default(),
         array: Link::default(),
         nest_host: Link::default(),
+        real: Link::default(),
+        revisions: Link::default(),
         depth: 0,
         vtable_length: 0,
         fields_end: 0,

@@ -67,6 +67,8 @@ pub(super) fn create(
         super_class: Link::new(parent),
         array: Link::default(),
         nest_host: Link::new(definition.hidden.and_then(|hidden| hidden.nest_host)),
+        real: Link::default(),
+        revisions: Link::default(),
         depth: parent.map_or(0, |parent| parent.depth + 1),
         vtable_length: vtable.len() as u32,
         fields_end: fields.end,
@@ -97,7 +99,7 @@ pub(super) fn create(
     };
     // SAFETY: the demand was for a vtable of at least that length.
     let class = unsafe { tables::place_class(address, record, vtable.iter().map(|entry| entry.method(methods))) };
-    methods.iter().for_each(|method| method.class.set(Some(class)));
+    methods.iter().for_each(|method| method.version.set(Some(class)));
     fields.all.iter().for_each(|field| field.class.set(Some(class)));
     linking::pool::set_own_class(class);
     check_supertypes(t, class)?;

@@ -130,6 +130,7 @@ pub(super) unsafe fn place_class(
         (address as *mut Class).write(record);
         record_at(address as u32)
     };
+    class.real.publish(class);
     class.vtable().iter().zip(vtable).for_each(|(slot, method)| slot.set(Some(method)));
     for ancestor in class.ancestry().filter(|it| !it.is_interface() && !it.is_array()) {
         if let Some(slot) = class.display.get(ancestor.depth as usize) {

@@ -1,7 +1,7 @@
 //! The record of a class, interface, array type or primitive type.
 
 use super::modules::Module;
-use super::{Domain, Field, Link, Loader, Method, member_key};
+use super::{Domain, Field, Link, Loader, Method, Revisions, member_key};
 use crate::{Obj, Thread};
 use rjava_classfile::{Access, Attributes, AttributesAt, Kind, Pool, Utf8};
 use rjava_heap::{Layout, Shape, Slot};
@@ -29,6 +29,10 @@ pub struct Class {
     /// The array of this class, once it exists.
     pub array: Link<Class>,
     pub(crate) nest_host: Link<Class>,
+    /// Itself, unless this record is a later [version](super::versions) of a class.
+    pub(crate) real: Link<Class>,
+    /// Null until an agent has changed it.
+    pub(crate) revisions: Link<Revisions>,
     /// The number of its superclasses.
     pub depth: u32,
     pub vtable_length: u32,
@@ -215,7 +219,7 @@ impl Class {
     }
 
     /// The minor and major version of its class file; the newest, if it has none.
-    pub fn version(&self) -> (u16, u16) {
+    pub fn file_version(&self) -> (u16, u16) {
         match self.bytes {
             &[_, _, _, _, high, low, ..] => (u16::from_be_bytes([high, low]), self.major_version),
             _ => (0, crate::vm().jdk.release().newest_class_major),

@@ -96,7 +96,12 @@ impl Domain {
         self.owned_loader.get().copied()
     }
 
+    /// Without later versions.
     pub fn classes(&self) -> Vec<&'static Class> {
+        self.contents.lock().classes.iter().copied().filter(|class| !class.is_later_version()).collect()
+    }
+
+    pub(crate) fn classes_and_versions(&self) -> Vec<&'static Class> {
         self.contents.lock().classes.clone()
     }
 

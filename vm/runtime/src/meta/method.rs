@@ -6,7 +6,7 @@ use rjava_arch::convention::{self, METHOD_ENTRY_OFFSET, METHOD_FRAME_BYTES_OFFSE
 use rjava_classfile::flow::{self, DeadReferences, FlowView};
 use rjava_classfile::{Access, Attributes, AttributesAt, Code, Kind, Member, Pool, Utf8, descriptor};
 use rjava_heap::Slot;
-use std::sync::atomic::{AtomicPtr, AtomicU16, AtomicU32, AtomicUsize, Ordering::*};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::*};
 
 #[repr(C)]
 pub struct Method {
@@ -20,7 +20,8 @@ pub struct Method {
     /// The body of its Code attribute, which linking replaces if it has subroutines.
     code: AtomicPtr<u8>,
     code_length: AtomicU32,
-    pub class: Link<Class>,
+    /// The record that holds its constants.
+    pub version: Link<Class>,
     pub(crate) key: u32,
     attributes_at: AttributesAt,
     pub access: Access,
@@ -33,6 +34,8 @@ pub struct Method {
     pub result: Kind,
     pub linker: Option<Linker>,
     is_constructor: bool,
+    /// See [`super::versions`].
+    pub(super) standing: AtomicU8,
     annotations: AtomicU16,
 }
 
@@ -44,6 +47,8 @@ const _: () = assert!(std::mem::offset_of!(Method, frame_bytes) == METHOD_FRAME_
 pub struct MethodData {
     flow: FarLink<&'static [u32]>,
     dynamic_sites: Link<DynamicSite>,
+    /// Of an identity, its record in the current version. Of any other body, its identity.
+    pub(super) counterpart: Link<Method>,
     /// The natives' word: the function that a native method is bound to.
     pub native: AtomicUsize,
     /// The compilers' word.
@@ -140,7 +145,7 @@ impl Method {
             entry: vm().stubs.interpreter_entry.into(),
             frame_bytes: convention::frame_bytes(slots),
             counter: 0.into(),
-            class: Link::default(),
+            version: Link::default(),
             data: FarLink::default(),
             code: body.as_ptr().cast_mut().into(),
             code_length: (body.len() as u32).into(),
@@ -154,6 +159,7 @@ impl Method {
             result: descriptor::return_kind(&descriptor),
             linker: None,
             is_constructor: pool.utf8(member.name) == "<init>",
+            standing: 0.into(),
             annotations: 0.into(),
         }
     }
@@ -163,26 +169,32 @@ impl Method {
         let access = Access(self.access.0 & !Access::VARARGS | Access::SYNTHETIC);
         let (name, descriptor) = (self.name_index, self.descriptor_index);
         let member = Member { access, name, descriptor, attributes: self.attributes_at };
-        let class = Link::new(Some(self.class()));
+        let version = Link::new(Some(self.version()));
         let frame_bytes = convention::frame_bytes(0);
         Method {
-            class,
+            version,
             frame_bytes,
             argument_slots,
             result,
             linker: Some(linker),
-            ..Method::new(self.class().pool, &member)
+            ..Method::new(self.version().pool, &member)
         }
     }
 
     #[inline]
     pub fn class(&self) -> &'static Class {
-        self.class.get().expect("a method of a defined class")
+        self.version().real()
+    }
+
+    /// The definition of its class that this body is part of: what has its constants and owns its memory.
+    #[inline]
+    pub fn version(&self) -> &'static Class {
+        self.version.get().expect("a method of a defined class")
     }
 
     #[inline]
     pub fn name(&self) -> Utf8<'static> {
-        self.class().pool.utf8(self.name_index)
+        self.version().pool.utf8(self.name_index)
     }
 
     /// Its name in today's library.
@@ -195,16 +207,16 @@ impl Method {
 
     #[inline]
     pub fn descriptor(&self) -> Utf8<'static> {
-        self.class().pool.utf8(self.descriptor_index)
+        self.version().pool.utf8(self.descriptor_index)
     }
 
     pub fn attributes(&self) -> Attributes<'static> {
-        self.class().pool.attributes(self.attributes_at)
+        self.version().pool.attributes(self.attributes_at)
     }
 
-    /// Its position in its class's `methods`.
+    /// Its position in its version's `methods`.
     pub fn index(&self) -> usize {
-        (super::address_of(self) as usize - self.class().methods.as_ptr().addr()) / size_of::<Method>()
+        (super::address_of(self) as usize - self.version().methods.as_ptr().addr()) / size_of::<Method>()
     }
 
     #[inline]
@@ -215,7 +227,7 @@ impl Method {
     /// `Object`'s, which is where an object becomes finalizable (JLS 12.6.1). No tier takes its empty body at its word.
     #[inline]
     pub fn is_root_constructor(&self) -> bool {
-        self.is_constructor && self.class().super_class.get().is_none()
+        self.is_constructor && self.version().super_class.get().is_none()
     }
 
     #[inline]
@@ -228,7 +240,7 @@ impl Method {
     #[inline]
     pub fn code(&self) -> Option<Code<'static>> {
         let body = self.code_body();
-        (!body.is_empty()).then(|| Code::new(self.class().pool, body))
+        (!body.is_empty()).then(|| Code::new(self.version().pool, body))
     }
 
     /// `max_locals` and the bytecode, without decoding the rest.
@@ -254,14 +266,14 @@ impl Method {
 
     #[inline]
     pub fn data(&self) -> &'static MethodData {
-        self.data.get().unwrap_or_else(|| self.data.publish(self.class().domain.store_far(MethodData::default())))
+        self.data.get().unwrap_or_else(|| self.data.publish(self.version().domain.store_far(MethodData::default())))
     }
 
     /// Stack depths, references and liveness before each instruction. The method must have code.
     pub fn flow(&self) -> FlowView<'static> {
         let cached = &self.data().flow;
         let words = cached.get().unwrap_or_else(|| {
-            let domain = self.class().domain;
+            let domain = self.version().domain;
             cached.publish(domain.store_far(domain.copy(self.analyse().words())))
         });
         FlowView::new(words)
@@ -274,14 +286,14 @@ impl Method {
         let ends_in_baseline = vm().options.flags.compiles() && vm().options.flags.tiered_stop_at_level < 4;
         let retains = self.class().origin == super::Origin::Application && !ends_in_baseline;
         let dead = if retains { DeadReferences::Retained } else { DeadReferences::Dropped };
-        flow::analyse(self.class().pool, code, &self.descriptor(), self.access.is_static(), dead)
+        flow::analyse(self.version().pool, code, &self.descriptor(), self.access.is_static(), dead)
     }
 
     pub fn dynamic_site(&self, bci: u32) -> &'static DynamicSite {
         let mut link = &self.data().dynamic_sites;
         loop {
             let fresh = || DynamicSite { linkage: Link::default(), bci, next: Link::default() };
-            let site = link.get().unwrap_or_else(|| link.publish(self.class().domain.store(fresh())));
+            let site = link.get().unwrap_or_else(|| link.publish(self.version().domain.store(fresh())));
             if site.bci == bci {
                 return site;
             }
@@ -291,7 +303,7 @@ impl Method {
 
     #[inline]
     pub fn dispatch(&self) -> Dispatch {
-        if self.table_index == Method::UNLISTED || self.access.is_final() || self.class().access.is_final() {
+        if self.table_index == Method::UNLISTED || self.access.is_final() || self.version().access.is_final() {
             Dispatch::Direct
         } else if self.class().is_interface() {
             Dispatch::Itable(self.table_index)

@@ -14,6 +14,7 @@ mod loader;
 mod method;
 pub mod modules;
 mod supertypes;
+pub mod versions;
 
 pub use class::{Class, ClassState, DISPLAY_DEPTH, Itable, Origin, Resolved, VTABLE_OFFSET};
 pub use domain::{Domain, LentRoot, domains};
@@ -22,6 +23,7 @@ pub use field::{Field, STRICT_FINALS_VERSION};
 pub use loader::Loader;
 pub use method::{Annotation, Dispatch, DynamicSite, Linkage, Linker, Method, MethodData, member_key};
 pub(crate) use supertypes::Visit;
+pub(crate) use versions::Revisions;
 
 use rjava_classfile::{Attributes, Utf8};
 use std::marker::PhantomData;

@@ -66,7 +66,7 @@ impl Cursor {
         let (locals, code) = method.locals_and_bytecode().unwrap_or_default();
         // SAFETY: an interpreted frame has a header.
         let header = unsafe { &*frame.header() };
-        let (bci, resolved) = (header.bci as usize, method.class().resolved);
+        let (bci, resolved) = (header.bci as usize, method.version().resolved);
         let mut cursor = Cursor { frame, method, code, bci, resolved, free: frame.slot(locals as usize) };
         match resumption {
             Resumption::Entered => {}

@@ -74,9 +74,9 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
             DCONST_0 | DCONST_1 => step!(1, c.push(f64::from(opcode - DCONST_0))),
             BIPUSH => step!(2, c.push(i32::from(c.byte(1) as i8))),
             SIPUSH => step!(3, c.push(i32::from(c.short(1) as i16))),
-            LDC => step!(2, c.push_bits(pool::constant_bits(t, c.method.class(), c.byte(1).into())?, 1)),
-            LDC_W => step!(3, c.push_bits(pool::constant_bits(t, c.method.class(), c.short(1))?, 1)),
-            LDC2_W => step!(3, c.push_bits(pool::constant_bits(t, c.method.class(), c.short(1))?, 2)),
+            LDC => step!(2, c.push_bits(pool::constant_bits(t, c.method.version(), c.byte(1).into())?, 1)),
+            LDC_W => step!(3, c.push_bits(pool::constant_bits(t, c.method.version(), c.short(1))?, 1)),
+            LDC2_W => step!(3, c.push_bits(pool::constant_bits(t, c.method.version(), c.short(1))?, 2)),
 
             ILOAD | FLOAD | ALOAD => step!(2, c.load(c.byte(1).into(), 1)),
             LLOAD | DLOAD => step!(2, c.load(c.byte(1).into(), 2)),
@@ -220,7 +220,7 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
             INVOKEDYNAMIC => return members::invoke_dynamic(t, &mut c),
 
             NEW => step!(3, {
-                let class = pool::class_to_instantiate(t, c.method.class(), c.short(1))?;
+                let class = pool::class_to_instantiate(t, c.method.version(), c.short(1))?;
                 c.push(Some(t.new_raw_instance(class)?))
             }),
             NEWARRAY => step!(2, {
@@ -229,13 +229,13 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
                 c.push(Some(t.new_raw_array(class, length)?))
             }),
             ANEWARRAY => step!(3, {
-                let class = pool::class(t, c.method.class(), c.short(1))?.array_class(t)?;
+                let class = pool::class(t, c.method.version(), c.short(1))?.array_class(t)?;
                 let length = c.pop();
                 c.push(Some(t.new_raw_array(class, length)?))
             }),
             CHECKCAST => step!(3, {
                 if let Some(actual) = t.load(c.peek_root(1)).map(Obj::class) {
-                    let wanted = pool::class(t, c.method.class(), c.short(1))?;
+                    let wanted = pool::class(t, c.method.version(), c.short(1))?;
                     if !actual.is_subtype_of(wanted) {
                         return Err(t.throw_bad_cast(actual, wanted));
                     }
@@ -243,7 +243,7 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
             }),
             INSTANCEOF => step!(3, {
                 let is_instance = match c.pop_object().map(Obj::class) {
-                    Some(actual) => actual.is_subtype_of(pool::class(t, c.method.class(), c.short(1))?),
+                    Some(actual) => actual.is_subtype_of(pool::class(t, c.method.version(), c.short(1))?),
                     None => false,
                 };
                 c.push(i32::from(is_instance))
@@ -278,7 +278,7 @@ fn irregular(t: &mut Thread, c: &mut Cursor, instruction: Instruction<'_>) -> Re
         Instruction::Store(kind, local) => c.store(local.into(), kind.slots()),
         Instruction::Increment(local, by) => increment(c, |_| (local.into(), by.into())),
         Instruction::NewMultiArray(index, dimensions) => {
-            let class = pool::class(t, c.method.class(), index)?;
+            let class = pool::class(t, c.method.version(), index)?;
             let lengths: Vec<i32> = (1..=dimensions.into()).rev().map(|depth| c.peek_bits(depth) as i32).collect();
             let array = t.scope(|t| t.new_multi_array(class, &lengths).map(|array| array.get(t).raw()))?;
             c.discard(lengths.len());

@@ -12,7 +12,7 @@ use rjava_classfile::bytecode::op;
 pub(super) fn get_field(t: &mut Thread, c: &mut Cursor) -> Result<()> {
     let field = match c.resolved().field_to_get(false) {
         Some(field) => field,
-        None => pool::field_to_get(t, c.method.class(), c.short(1), false)?,
+        None => pool::field_to_get(t, c.method.version(), c.short(1), false)?,
     };
     let holder = t.non_null(c.pop_object())?;
     get(c, holder, field);
@@ -23,7 +23,7 @@ pub(super) fn get_field(t: &mut Thread, c: &mut Cursor) -> Result<()> {
 pub(super) fn get_static(t: &mut Thread, c: &mut Cursor) -> Result<()> {
     let field = match c.resolved().field_to_get(true) {
         Some(field) => field,
-        None => pool::field_to_get(t, c.method.class(), c.short(1), true)?,
+        None => pool::field_to_get(t, c.method.version(), c.short(1), true)?,
     };
     get(c, field.class().mirror(t), field);
     Ok(())
@@ -66,7 +66,7 @@ fn put(holder: Obj<'_>, field: &Field, bits: u64) {
 pub(super) fn invoke_virtual(t: &mut Thread, c: &mut Cursor) -> Result<Transfer> {
     let callee = match c.resolved().virtual_callee() {
         Some(callee) => callee,
-        None => pool::virtual_callee(t, c.method.class(), c.short(1), c.byte(0) == op::INVOKEINTERFACE)?,
+        None => pool::virtual_callee(t, c.method.version(), c.short(1), c.byte(0) == op::INVOKEINTERFACE)?,
     };
     let (method, must_check) = match callee {
         Callee::Method(method) => (method, false),
@@ -79,7 +79,7 @@ pub(super) fn invoke_virtual(t: &mut Thread, c: &mut Cursor) -> Result<Transfer>
     let receiver = t.load(c.peek_root(method.argument_slots.into())).map(Obj::class);
     let receiver = t.non_null(receiver)?;
     if must_check {
-        pool::check_receiver(t, c.method.class(), c.short(1), receiver)?;
+        pool::check_receiver(t, c.method.version(), c.short(1), receiver)?;
     }
     let selected = linking::select(t, receiver, method)?;
     Ok(call(t, c, selected, method.argument_slots.into()))
@@ -89,7 +89,7 @@ pub(super) fn invoke_virtual(t: &mut Thread, c: &mut Cursor) -> Result<Transfer>
 pub(super) fn invoke_special(t: &mut Thread, c: &mut Cursor) -> Result<Transfer> {
     let method = match c.resolved().special_callee() {
         Some(method) => method,
-        None => pool::special_callee(t, c.method.class(), c.short(1))?,
+        None => pool::special_callee(t, c.method.version(), c.short(1))?,
     };
     let receiver = t.load(c.peek_root(method.argument_slots.into())).map(Obj::class);
     let receiver = t.non_null(receiver)?;
@@ -103,7 +103,7 @@ pub(super) fn invoke_special(t: &mut Thread, c: &mut Cursor) -> Result<Transfer>
 pub(super) fn invoke_static(t: &mut Thread, c: &mut Cursor) -> Result<Transfer> {
     let method = match c.resolved().static_callee() {
         Some(method) => method,
-        None => pool::static_callee(t, c.method.class(), c.short(1))?,
+        None => pool::static_callee(t, c.method.version(), c.short(1))?,
     };
     Ok(call(t, c, method, method.argument_slots.into()))
 }

@@ -100,7 +100,7 @@ fn callee_named_by_caller(t: &Thread) -> Option<&'static Method> {
     let (Instruction::Invoke(InvokeKind::Virtual, index), _) = decode(caller.method.code()?.bytes, caller.bci) else {
         return None;
     };
-    match caller.method.class().resolved[usize::from(index)].virtual_callee()? {
+    match caller.method.version().resolved[usize::from(index)].virtual_callee()? {
         linking::pool::Callee::Method(method) => Some(method),
         _ => None,
     }

@@ -31,14 +31,14 @@ pub(super) fn link(t: &mut Thread, site: &Site) -> Result<Option<Linkage>> {
     let bytes = read_recipe(site, kinds).and_then(|(pieces, suffix)| write_class(helper, &pieces, &suffix));
     let Some(bytes) = bytes.filter(|_| signature.result == known().string.class) else { return Ok(None) };
     // It joins the helper's nest, and lives as long as its user.
-    let hidden = Hidden { nest_host: Some(helper), is_strong: site.user.domain.permanent, class_data: None };
+    let hidden = Hidden { nest_host: Some(helper), is_strong: site.version.domain.permanent, class_data: None };
     let class = define(t, vm().boot_loader, &bytes, Definition::generated(None, hidden))?;
     Ok(Some(Linkage { adapter: &class.methods[0], appendix: None }))
 }
 
 /// The pieces and the text after the last.
 fn read_recipe(site: &Site, mut kinds: impl Iterator<Item = Kind>) -> Option<(Vec<Piece>, Vec<u8>)> {
-    let pool = site.user.pool;
+    let pool = site.version.pool;
     let mut texts = site.arguments.clone().map(|index| match pool.get(index)? {
         Constant::String(text) => Some(pool.utf8(text).0),
         _ => None,

@@ -47,7 +47,6 @@ pub(super) fn link_with_flags(t: &mut Thread, site: &Site) -> Result<Option<Link
 }
 
 fn link(t: &mut Thread, site: &Site, has_flags: bool) -> Result<Option<Linkage>> {
-    let user = site.user;
     let Some(lambda) = read(t, site, has_flags)? else { return Ok(None) };
     if !lambda.can_call_target() || !lambda.has_plain_interfaces() || !lambda.has_matching_types(t)? {
         return Ok(None);
@@ -56,7 +55,7 @@ fn link(t: &mut Thread, site: &Site, has_flags: bool) -> Result<Option<Linkage>>
     let Some(class) = site.define_nestmate(t, &bytes)? else { return Ok(None) };
     class.initialize(t)?;
     let only_instance = lambda.factory.parameters.is_empty().then(|| t.new_instance(class)).transpose()?;
-    let appendix = only_instance.map(|instance| user.domain.new_root(Some(instance.get(t))));
+    let appendix = only_instance.map(|instance| site.version.domain.new_root(Some(instance.get(t))));
     Ok(Some(Linkage { adapter: &class.methods[0], appendix }))
 }
 
@@ -98,7 +97,7 @@ struct Arguments<'s> {
 
 impl Arguments<'_> {
     fn next(&mut self) -> Option<Constant<'static>> {
-        self.site.user.pool.get(self.rest.next()?)
+        self.site.version.pool.get(self.rest.next()?)
     }
 
     fn count(&mut self) -> Option<i32> {
@@ -106,14 +105,14 @@ impl Arguments<'_> {
     }
 
     fn class(&mut self, t: &mut Thread) -> Result<Option<&'static Class>> {
-        let user = self.site.user;
-        let index = self.rest.next().filter(|&index| matches!(user.pool.get(index), Some(Constant::Class(_))));
-        index.map(|index| pool::class(t, user, index)).transpose()
+        let version = self.site.version;
+        let index = self.rest.next().filter(|&index| matches!(version.pool.get(index), Some(Constant::Class(_))));
+        index.map(|index| pool::class(t, version, index)).transpose()
     }
 
     fn signature(&mut self, t: &mut Thread) -> Result<Option<Signature>> {
         let Some(Constant::MethodType(descriptor)) = self.next() else { return Ok(None) };
-        self.site.resolve(t, self.site.user.pool.utf8(descriptor)).map(Some)
+        self.site.resolve(t, self.site.version.pool.utf8(descriptor)).map(Some)
     }
 
     fn target(&mut self, t: &mut Thread) -> Result<Option<Target>> {
@@ -121,8 +120,8 @@ impl Arguments<'_> {
         if how.is_field() {
             return Ok(None);
         }
-        let (user, member) = (self.site.user, self.site.user.pool.member(member));
-        let holder = pool::class(t, user, member.class)?;
+        let (user, member) = (self.site.user, self.site.version.pool.member(member));
+        let holder = pool::class(t, self.site.version, member.class)?;
         let mut signature = self.site.resolve(t, member.descriptor)?;
         let method = match resolve_method(t, Some(user), holder, (member.name, &member.descriptor), member.is_interface)
         {

@@ -62,6 +62,8 @@ static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
 /// An `invokedynamic` constant.
 struct Site {
     user: &'static Class,
+    /// The version of the user that has the constant.
+    version: &'static Class,
     name: Utf8<'static>,
     descriptor: Utf8<'static>,
     arguments: Indices<'static>,
@@ -87,7 +89,7 @@ fn recognize(user: &'static Class, index: u16) -> Option<(Linker, Site)> {
     let is_named = |it: &&Bootstrap| it.0.as_bytes() == class && method.name == it.1 && it.2.as_bytes() == rest;
     let &(.., linker) = BOOTSTRAPS.iter().find(is_named)?;
     let (name, descriptor) = user.pool.name_and_type(name_and_type);
-    Some((linker, Site { user, name, descriptor, arguments: specifier.arguments }))
+    Some((linker, Site { user: user.real(), version: user, name, descriptor, arguments: specifier.arguments }))
 }
 
 /// A method descriptor with its classes loaded.
@@ -100,7 +102,9 @@ struct Signature {
 impl Site {
     /// `None` if the class cannot be linked to its supertypes.
     fn define_nestmate(&self, t: &mut Thread, bytes: &[u8]) -> Result<Option<&'static Class>> {
-        let hidden = Hidden { nest_host: Some(self.user.nest_host(t)?), is_strong: true, class_data: None };
+        // That of a later version goes when the version does.
+        let is_strong = !self.version.is_later_version();
+        let hidden = Hidden { nest_host: Some(self.user.nest_host(t)?), is_strong, class_data: None };
         let domain = self.user.handle(t).field(t, known().class.protection_domain);
         match define(t, self.user.loader, bytes, Definition::generated(domain, hidden)) {
             Ok(class) => Ok(Some(class)),

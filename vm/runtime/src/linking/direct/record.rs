@@ -41,18 +41,18 @@ type Components = (Vec<&'static [u8]>, Vec<&'static Field>);
 
 /// The components' names and fields.
 fn read(t: &mut Thread, site: &Site) -> Result<Option<Components>> {
-    let (record, mut arguments) = (site.user, site.arguments.clone());
-    let is_record = |index| pool::resolved_class(record, index) == Some(record);
-    let names = match (arguments.next(), arguments.next().and_then(|index| record.pool.get(index))) {
-        (Some(class), Some(Constant::String(names))) if class == record.this_index && !record.is_hidden => {
-            record.pool.utf8(names).0
+    let (record, version, mut arguments) = (site.user, site.version, site.arguments.clone());
+    let is_record = |index| pool::resolved_class(version, index) == Some(record);
+    let names = match (arguments.next(), arguments.next().and_then(|index| version.pool.get(index))) {
+        (Some(class), Some(Constant::String(names))) if class == version.this_index && !record.is_hidden => {
+            version.pool.utf8(names).0
         }
         _ => return Ok(None),
     };
     let mut fields = Vec::new();
     for index in arguments {
-        let member = match record.pool.get(index) {
-            Some(Constant::MethodHandle { kind: ReferenceKind::GetField, member }) => record.pool.member(member),
+        let member = match version.pool.get(index) {
+            Some(Constant::MethodHandle { kind: ReferenceKind::GetField, member }) => version.pool.member(member),
             _ => return Ok(None),
         };
         if !is_record(member.class) {
