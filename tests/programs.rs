@@ -156,7 +156,8 @@ impl Program {
         }
         let (_, home) = self.jdk.as_ref().ok_or("there is no such JDK")?;
         let expected = self.expected.get_or_init(|| {
-            self.build_native_library();
+            self.build_native_library(home);
+            self.build_agent_jar(home);
             // HotSpot's background compiler changes messages and keeps loaders alive, at moments that vary by run.
             let repeatable = if self.needs_compiler() { "-Xbatch" } else { "-Xint" };
             self.run_on(&mut command(&home.join("bin/java")), &[repeatable.to_owned()])
@@ -190,7 +191,7 @@ impl Program {
         if self.native_source().is_some() {
             vm.arg(format!("-Djava.library.path={}", self.built.display()));
         }
-        run(vm.arg(self.class_name()).args(self.words("args")))
+        run(vm.args(self.agent_options()).arg(self.class_name()).args(self.words("args")))
     }
 
     fn javac_options(&self) -> Vec<String> {
@@ -207,14 +208,41 @@ impl Program {
         self.words("preview") == ["yes"]
     }
 
-    fn build_native_library(&self) {
+    fn build_native_library(&self, home: &Path) {
         if let Some(source) = self.native_source() {
-            let library = self.built.join(format!("lib{}.so", self.class_name()));
-            let headers = ["include", "include/linux"].map(|folder| format!("-I{}", JDK.join(folder).display()));
-            succeed(
-                Command::new("gcc").args(headers).args(["-shared", "-fPIC", "-pthread", "-o"]).args([library, source]),
-            );
+            let headers = [home.join("include"), home.join("include/linux"), repository("tests/support")];
+            let mut gcc = Command::new("gcc");
+            gcc.args(headers.map(|folder| format!("-I{}", folder.display())));
+            succeed(gcc.args(["-shared", "-fPIC", "-pthread", "-o"]).args([self.library(), source]));
         }
+    }
+
+    fn library(&self) -> PathBuf {
+        self.built.join(format!("lib{}.so", self.class_name()))
+    }
+
+    /// It holds only a manifest, since the agent's class is the program's.
+    fn build_agent_jar(&self, home: &Path) {
+        if self.header("agent").any(|words| words[0] != "native") {
+            let roles = ["Premain-Class", "Agent-Class"].map(|role| format!("{role}: {}\n", self.class_name()));
+            let rights = ["Redefine-Classes", "Retransform-Classes", "Set-Native-Method-Prefix"];
+            let manifest = self.built.join("manifest");
+            fs::write(&manifest, roles.concat() + &rights.map(|it| format!("Can-{it}: true\n")).concat()).unwrap();
+            succeed(command(&home.join("bin/jar")).arg("cfm").args([self.built.join("agent.jar"), manifest]));
+        }
+    }
+
+    fn agent_options(&self) -> impl Iterator<Item = String> {
+        self.header("agent").map(|words| {
+            let (jar, options) =
+                (self.built.join("agent.jar"), words.get(1).map_or(String::new(), |it| format!("={it}")));
+            match &*words[0] {
+                "native" => format!("-agentpath:{}{options}", self.library().display()),
+                "java" => format!("-javaagent:{}{options}", jar.display()),
+                "later" => format!("-Dagent.jar={}", jar.display()),
+                other => panic!("unknown kind of agent {other} in {}", self.name),
+            }
+        })
     }
 
     fn native_source(&self) -> Option<PathBuf> {

@@ -17,6 +17,8 @@ pub struct Release {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Contract {
     pub newest_jni_version: i32,
+    /// How many of JVMTI's capabilities it defines.
+    pub agent_capabilities: u32,
     /// Of the `JVM_*` functions, in the releases that count it.
     pub interface_version: i32,
     /// The library has the switch behind `--illegal-access`.
@@ -81,6 +83,7 @@ pub enum MainProtocol {
 
 const JDK_8: Contract = Contract {
     newest_jni_version: 0x0001_0008,
+    agent_capabilities: 41,
     interface_version: 4,
     has_modules: false,
     renamed_classes: renames::CLASSES_OF_8,
@@ -104,6 +107,7 @@ const JDK_11: Contract = Contract {
 
 const JDK_17: Contract = Contract {
     newest_jni_version: 0x000a_0000,
+    agent_capabilities: 44,
     interface_version: 6,
     may_relax_encapsulation: false,
     has_modules: true,
@@ -135,6 +139,7 @@ const JDK_17: Contract = Contract {
 
 const JDK_21: Contract = Contract {
     newest_jni_version: 0x0015_0000,
+    agent_capabilities: 45,
     thread_attributes: "java/lang/Thread$FieldHolder",
     groups_list_threads: false,
     bootstrap_takes_index: false,
@@ -180,6 +185,11 @@ impl Release {
     /// The value of `java.vm.specification.version`.
     pub fn specification(&self) -> String {
         version_of_feature(self.feature)
+    }
+
+    /// Major, minor and micro, as JVMTI packs them.
+    pub fn newest_jvmti_version(&self) -> i32 {
+        if self.feature <= 8 { 0x01_02_03 } else { (self.feature as i32) << 16 }
     }
 
     pub fn supports_jni(&self, version: i32) -> bool {

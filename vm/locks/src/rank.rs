@@ -40,6 +40,7 @@ ranks! {
     Threads,
 
     // Services.
+    AgentInterests,
     ApplicationCache,
     AttachListener,
     PerfCounters,

@@ -7,6 +7,7 @@ use jni_sys::{JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVM
 use rjava_jdk::Jdk;
 use rjava_natives::{jni, load_libjava, management};
 use rjava_options::VmOptions;
+use rjava_runtime::events::{Event, Report};
 use rjava_runtime::gc::Collection;
 use rjava_runtime::hooks::Observer;
 use rjava_runtime::{Hooks, Thread, boot, errors, vm};
@@ -59,6 +60,7 @@ fn read_options(words: &[String], ignore_unrecognized: bool) -> Result<(VmOption
 fn start(options: VmOptions, jdk: Jdk) -> Thread {
     let compiles = options.flags.compiles();
     rjava_diagnostics::faults::add_claimant(rjava_optimizer::claim_fault);
+    jni::offer_other_interfaces(rjava_jvmti::new_environment);
     let hooks = Hooks {
         call_native: jni::call_native,
         observer: &Listeners,
@@ -91,6 +93,14 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
 struct Listeners;
 
 impl Observer for Listeners {
+    fn event(&self, t: &mut Thread, event: Event<'_>) {
+        rjava_jvmti::events::deliver(t, event);
+    }
+
+    fn report(&self, report: Report) {
+        rjava_jvmti::events::deliver_report(report);
+    }
+
     fn collected(&self, collection: &Collection) {
         management::record_collection(collection);
         rjava_diagnostics::perf::record_collection(collection);

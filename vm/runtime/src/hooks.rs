@@ -1,5 +1,6 @@
 //! What the runtime asks of the crates that are built on it.
 
+use crate::events::{Event, Report};
 use crate::execution::Arguments;
 use crate::gc::Collection;
 use crate::{Class, Handle, Method, Result, Thread, Value};
@@ -38,6 +39,12 @@ pub trait Compiler: Sync {
 }
 
 pub trait Observer: Sync {
+    /// As [`crate::events::post`].
+    fn event(&self, t: &mut Thread, event: Event<'_>);
+
+    /// As [`crate::events::report`].
+    fn report(&self, report: Report);
+
     /// Called with the world still stopped.
     fn collected(&self, collection: &Collection);
 

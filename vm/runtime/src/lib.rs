@@ -9,6 +9,7 @@ pub mod boot;
 pub mod clock;
 pub mod continuations;
 pub mod errors;
+pub mod events;
 pub mod execution;
 pub mod gc;
 mod holes;

@@ -29,6 +29,7 @@ static JAVA_VM: &Interface = &Interface {
     attach_as_daemon: AttachCurrentThread::<true>,
 };
 
+static OTHER_INTERFACES: std::sync::OnceLock<fn(i32) -> Option<Opaque>> = std::sync::OnceLock::new();
 static IS_DESTROYED: AtomicBool = AtomicBool::new(false);
 
 pub fn java_vm() -> *mut JavaVM {
@@ -79,10 +80,18 @@ fn current() -> Option<&'static JavaThread> {
     JavaThread::current().filter(|_| is_alive())
 }
 
+/// Has `GetEnv` ask that function about the versions that are not JNI's.
+pub fn offer_other_interfaces(create: fn(i32) -> Option<Opaque>) {
+    OTHER_INTERFACES.get_or_init(|| create);
+}
+
 unsafe extern "C" fn GetEnv(_: Opaque, env: *mut Env, version: i32) -> i32 {
     let (answer, status) = match current() {
         None => (std::ptr::null(), JNI_EDETACHED),
         Some(record) if vm().jdk.release().supports_jni(version) => (record as Env, JNI_OK),
+        Some(_) if let Some(other) = OTHER_INTERFACES.get().and_then(|create| create(version)) => {
+            (other as Env, JNI_OK)
+        }
         Some(_) => (std::ptr::null(), JNI_EVERSION),
     };
     // SAFETY: the caller passes a place for the answer.

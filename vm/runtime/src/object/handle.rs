@@ -234,6 +234,13 @@ impl HandleStack {
         index.filter(|&index| index < self.length.get()).map(HandleMark)
     }
 
+    /// Those that were made since the mark.
+    pub(super) fn slots_from(&self, mark: HandleMark) -> impl DoubleEndedIterator<Item = (HandleMark, &'static Slot)> {
+        let slot = |index: usize| std::ptr::from_ref(&self.blocks()[index / BLOCK][index % BLOCK]);
+        // SAFETY: blocks are never freed, and each slot comes with the mark that would release all after it.
+        (mark.0..self.length.get()).map(move |index| (HandleMark(index + 1), unsafe { &*slot(index) }))
+    }
+
     pub fn visit(&self, visit: &mut dyn FnMut(&Slot)) {
         self.blocks().iter().flat_map(|block| block.iter()).take(self.length.get()).for_each(visit);
     }

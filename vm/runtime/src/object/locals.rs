@@ -63,6 +63,17 @@ impl Thread {
         slot.clear();
     }
 
+    /// Ends the handles made since the mark, but for some, which stay as local references.
+    pub fn release_handles_except(&self, mark: HandleMark, kept: &[&'static Slot]) {
+        let kept: rustc_hash::FxHashSet<_> = kept.iter().map(|&slot| std::ptr::from_ref(slot)).collect();
+        let is_kept = |slot: &Slot| kept.contains(&std::ptr::from_ref(slot));
+        self.handles.release(self.handles.slots_from(mark).rfind(|it| is_kept(it.1)).map_or(mark, |it| it.0));
+        for (_, slot) in self.handles.slots_from(mark).filter(|it| !is_kept(it.1)) {
+            slot.clear();
+            self.details.locals.borrow_mut().holes.push(slot);
+        }
+    }
+
     #[inline]
     fn open_local_frame(&self, is_pushed: bool) -> usize {
         let mut locals = self.details.locals.borrow_mut();

@@ -32,6 +32,17 @@ impl<'t> ThreadObject<'t> {
         self.attributes().is_none()
     }
 
+    /// It has started, and not ended.
+    pub fn is_alive(self) -> bool {
+        const NEW: i32 = 0;
+        const TERMINATED: i32 = 99;
+        let state = self.0.class().field_named("state").filter(|_| self.is_virtual()).and_then(|field| field.typed());
+        match state {
+            Some(state) => !matches!(self.0.read(state), NEW | TERMINATED),
+            None => self.0.read(known().thread.record) != 0,
+        }
+    }
+
     /// JVMTI's thread state bits; 0 before it starts.
     pub fn status(self) -> i32 {
         self.read(known().thread_attributes.status)

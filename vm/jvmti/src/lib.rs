@@ -1,0 +1,23 @@
+//! Agents, and the JVM Tool Interface (JVMTI) through which they work. The JDK's own `libinstrument` and `libjdwp` are
+//! such agents, and give Java agents and debuggers.
+//!
+//! `table` says what each function needs, `bridge` checks that and converts the arguments, and the functions lie in
+//! files by family. The runtime posts events without knowing of agents; `events` decides who gets them.
+
+// Functions bear the names that C knows them by.
+#![allow(non_snake_case)]
+
+#[macro_use]
+mod bridge;
+
+mod arguments;
+mod capabilities;
+mod environment;
+mod error;
+pub mod events;
+mod ids;
+mod memory;
+pub mod phase;
+mod table;
+
+pub use environment::new_environment;
