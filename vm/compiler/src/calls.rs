@@ -3,6 +3,7 @@
 //! Those that take a [`Thread`] go through `stubs.call_runtime` (see [`emit::call_runtime`](crate::emit::call_runtime)):
 //! they may collect, and throw by leaving an exception pending. The others are leaves, called as C functions.
 
+use crate::discarding;
 use rjava_heap::Ref;
 use rjava_runtime::execution::Frame;
 use rjava_runtime::meta::address_of;
@@ -17,11 +18,17 @@ pub fn entry<R: Default>(mut t: Thread, body: impl FnOnce(&mut Thread) -> Result
 
 /// The class is initialized and concrete.
 pub extern "C" fn new_instance(t: Thread, class: &'static Class) -> Option<Ref> {
-    entry(t, |t| t.new_raw_instance(class).map(Some))
+    entry(t, |t| {
+        discarding::stress(t);
+        t.new_raw_instance(class).map(Some)
+    })
 }
 
 pub extern "C" fn new_array(t: Thread, array_class: &'static Class, length: i32) -> Option<Ref> {
-    entry(t, |t| t.new_raw_array(array_class, length).map(Some))
+    entry(t, |t| {
+        discarding::stress(t);
+        t.new_raw_array(array_class, length).map(Some)
+    })
 }
 
 /// The lengths, outermost first, are in the thread's argument slots from 0 on.

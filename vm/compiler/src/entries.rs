@@ -22,7 +22,10 @@ pub(crate) fn generate(method: &'static Method) -> Option<Assembler> {
     let rare = a.label();
     match (method.linker, Intrinsic::of(method).entry) {
         (Some(linker), _) => link(&mut a, linker, method.argument_slots.into(), rare),
-        (None, Some(Entry::Stub(stub))) => intrinsic(&mut a, stub, method, rare)?,
+        (None, Some(Entry::Stub(stub))) if method.access.is_native() || method.is_root_constructor() => {
+            intrinsic(&mut a, stub, method, rare)?
+        }
+        (None, Some(Entry::Function(function))) => return Some(crate::math::entry(function)),
         _ => return None,
     }
     a.bind(rare);

@@ -24,7 +24,7 @@ pub fn draw_on(source: fn(&Method) -> Option<&'static Experience>) {
 
 /// Shows this run's experience, which includes what it has drawn on.
 pub fn collect(mut visit: impl FnMut(&Method, Experience)) {
-    crate::tiers::for_each_compiled(|method, is_optimized| {
+    crate::installed::for_each_compiled(|method, is_optimized| {
         let record = MethodRecord::of(method);
         let was_optimized = is_optimized || record.was_hot.load(Relaxed);
         visit(method, Experience { was_optimized, rare_events: record.rare_events().collect() });

@@ -4,9 +4,11 @@
 
 mod baseline;
 pub mod calls;
+mod discarding;
 pub mod emit;
 mod entries;
 pub mod experience;
+mod installed;
 pub mod intrinsics;
 pub mod log;
 mod math;
@@ -16,5 +18,6 @@ mod record;
 pub mod stubs;
 mod tiers;
 
+pub use discarding::stress as stress_discarding;
 pub use record::{MethodRecord, TRAP_REASONS, reset_entry, set_entry};
 pub use tiers::{Optimizer, compiler};

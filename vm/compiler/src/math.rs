@@ -72,14 +72,21 @@ impl Function {
 
 pub(crate) fn class_linked(class: &'static Class) {
     for (method, function) in intrinsics::functions_of(class) {
-        let mut a = Assembler::new();
-        a.mov_to_xmm(W64, Xmm(0), RSI);
-        a.mov_to_xmm(W64, Xmm(1), RCX);
-        a.push(RAX);
-        a.call_far(function.address() as usize);
-        a.pop(RAX);
-        a.mov_from_xmm(W64, RAX, Xmm(0));
-        a.ret();
-        code::install_stub(&mut a).inspect(|&entry| crate::set_entry(method, entry));
+        let mut a = entry(function);
+        if let Some(start) = code::install_stub(&mut a) {
+            crate::installed::add(method, 0, start..start + a.offset() as usize, &[]);
+        }
     }
+}
+
+pub(crate) fn entry(function: Function) -> Assembler {
+    let mut a = Assembler::new();
+    a.mov_to_xmm(W64, Xmm(0), RSI);
+    a.mov_to_xmm(W64, Xmm(1), RCX);
+    a.push(RAX);
+    a.call_far(function.address() as usize);
+    a.pop(RAX);
+    a.mov_from_xmm(W64, RAX, Xmm(0));
+    a.ret();
+    a
 }

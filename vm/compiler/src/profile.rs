@@ -3,9 +3,10 @@
 //! Counts can lose updates to races, but only an edge that was never taken counts zero. Any thread may read a profile.
 //! The classes in one are valid until the reader's next safepoint: unloading takes dead classes out.
 
+use crate::MethodRecord;
 use rjava_locks::{Mutex, rank};
-use rjava_runtime::Class;
-use rjava_runtime::meta::{Domain, Link};
+use rjava_runtime::meta::Link;
+use rjava_runtime::{Class, Method};
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +17,7 @@ pub struct Profile {
     words: &'static [AtomicU32],
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Site {
     bci: u16,
     kind: SiteKind,
@@ -240,7 +241,16 @@ impl ProfileBuilder {
         self.words[place as usize / 4] = value;
     }
 
-    pub fn finish(&self, domain: &Domain) -> &'static Profile {
+    /// A profile is never freed, so a method that is compiled again keeps its last one if that fits.
+    pub fn finish(&self, method: &Method) -> &'static Profile {
+        let fits = |last: &&Profile| last.sites == self.sites && last.words.len() == self.words.len();
+        if let Some(last) = MethodRecord::of(method).profile().filter(fits) {
+            for (word, &preset) in last.words.iter().zip(&self.words).filter(|(_, preset)| **preset != 0) {
+                let _ = word.compare_exchange(0, preset, Relaxed, Relaxed);
+            }
+            return last;
+        }
+        let domain = method.version().domain;
         let words = domain.store_all(self.words.iter().map(|&word| AtomicU32::new(word)));
         domain.store(Profile { sites: domain.copy(&self.sites), words })
     }

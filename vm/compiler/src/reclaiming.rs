@@ -3,6 +3,7 @@
 //! Code goes with its class, and only a full collection finds dead classes, which a program with a calm heap may never
 //! need. So code asks for one: when that of unloadable classes has grown much, and when the cache is nearly full.
 
+use crate::discarding::sweep;
 use rjava_runtime::execution::code;
 use rjava_runtime::{Thread, gc, vm};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -37,7 +38,6 @@ pub(crate) fn reclaim_if_due(t: &mut Thread) {
         return;
     }
     let (began, used_before) = (now(), code::used_bytes());
-    let sweep = |t: &mut Thread| crate::tiers::optimizer().is_some_and(|optimizer| optimizer.sweep(t));
     let has_frozen_frames = sweep(t);
     if has_frozen_frames || code::unloadable_bytes() > 0 {
         gc::collect_to_unload(t, "CodeCache GC Threshold");

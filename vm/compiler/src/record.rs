@@ -21,7 +21,7 @@ pub struct MethodRecord {
     notes: Link<Note>,
     /// One more than `code::freed_blocks` when its code last found no room, or 0.
     refused_at: AtomicU32,
-    /// A thread has taken on the one attempt to compile it.
+    /// A thread has taken on the one attempt to compile it. Discarding its code allows another.
     pub(crate) claimed: AtomicBool,
     /// How often the interpreter has found it warm, and it was not compiled.
     pub(crate) deferrals: AtomicU8,
@@ -122,8 +122,9 @@ pub fn set_entry(method: &Method, address: usize) {
     method.entry.store(address, Release);
 }
 
-/// Sends them back to its baseline code or, if it has none, to the interpreter.
-pub fn reset_entry(method: &Method) {
+/// If they go to `from`, sends them back to its baseline code or, if it has none, to the interpreter.
+pub fn reset_entry(method: &Method, from: usize) {
     let baseline = MethodRecord::if_made(method).map_or(0, |record| record.baseline.load(Acquire));
-    set_entry(method, if baseline == 0 { vm().stubs.interpreter_entry } else { baseline as usize });
+    let entry = if baseline == 0 { vm().stubs.interpreter_entry } else { baseline as usize };
+    let _ = method.entry.compare_exchange(from, entry, Release, Relaxed);
 }

@@ -3,14 +3,14 @@
 use crate::baseline::{self, BaselineCode};
 use crate::log::{self, Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
-use crate::{MethodRecord, entries, experience, reclaiming};
-use rjava_locks::{Mutex, rank};
+use crate::{MethodRecord, discarding, entries, experience, installed, reclaiming};
 use rjava_runtime::execution::code;
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::meta::budget::{self, Priority};
+use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread, vm};
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::time::Instant;
 
 /// Baseline code calls a helper each time that the low byte of a trigger's count overflows.
@@ -26,8 +26,6 @@ const EAGER_THRESHOLD: u32 = 10;
 const DEFERRALS_WHEN_CROWDED: usize = 200;
 
 static OPTIMIZER: OnceLock<&'static dyn Optimizer> = OnceLock::new();
-/// The code of every method that has some.
-static COMPILED: Mutex<rank::BaselineCode, Vec<&'static BaselineCode>> = Mutex::new(Vec::new());
 
 /// The tier above the baseline. The first two calls come from a baseline frame, which is the thread's anchor, again and
 /// again for as long as the code is hot. They may reach a safepoint, and must not throw.
@@ -48,6 +46,9 @@ pub trait Optimizer: Sync {
 
     /// As [`Compiler::change_call_site`].
     fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread));
+
+    /// Its part of [`Compiler::discard`], once the change has been made.
+    fn discard(&self, world: &World, affected: &dyn Fn(&'static Method) -> bool);
 
     /// As [`Compiler::classes_unloading`]. The classes' baseline code and records are freed afterwards.
     fn classes_unloading(&self, dead: &[&'static Class]);
@@ -102,26 +103,27 @@ impl Compiler for Tiers {
         }
     }
 
+    fn discard(
+        &self,
+        t: &mut Thread,
+        affected: &dyn Fn(&'static Method) -> bool,
+        change: &mut dyn FnMut(&mut Thread, &World),
+    ) {
+        let world = t.stop_the_world();
+        change(t, &world);
+        discarding::discard(&world, affected);
+    }
+
     fn classes_unloading(&self, dead: &[&'static Class]) {
         OPTIMIZER.get().inspect(|optimizer| optimizer.classes_unloading(dead));
-        let mut compiled = COMPILED.lock();
-        for dead in compiled.extract_if(.., |compiled| !compiled.method.version().domain.is_live()) {
-            // SAFETY: nothing runs or can call a method of a dead class.
-            unsafe { code::free(dead.start as usize) };
-        }
+        installed::forget_dead_classes();
         reclaiming::note_survivors();
-        compiled.iter().for_each(|compiled| compiled.profile.forget_dead_classes());
     }
 }
 
-/// Each method with baseline code, and whether it has optimized code too. No class is unloaded meanwhile.
-pub(crate) fn for_each_compiled(mut visit: impl FnMut(&Method, bool)) {
-    COMPILED.lock().iter().for_each(|code| visit(code.method, code.method.entry.load(Relaxed) != code.start as usize));
-}
-
-/// While one thread compiles, the others go on interpreting.
+/// While one thread compiles, the others go on interpreting. It reaches no safepoint, so nothing is discarded meanwhile.
 fn compile_once(method: &'static Method) {
-    if !budget::has_room_for(Priority::Growth) {
+    if method.must_be_interpreted() || !budget::has_room_for(Priority::Growth) {
         return;
     }
     let record = MethodRecord::of(method);
@@ -137,26 +139,19 @@ fn compile_once(method: &'static Method) {
     }
     experience::apply(method, record);
     let began = Instant::now();
-    let (tier, installed) = if method.locals_and_bytecode().is_some() && !method.is_root_constructor() {
-        let compiled = baseline::compile(method).map(|compiled| {
-            record.profile.set(Some(compiled.profile));
-            COMPILED.lock().push(compiled);
-            (compiled.start as usize, compiled.length)
-        });
-        (Tier::Baseline, compiled)
-    } else if let Some(mut a) = entries::generate(method) {
-        (Tier::Native, code::install_stub(&mut a).map(|start| (start, a.offset())))
+    let (tier, placed) = if let Some(mut a) = entries::generate(method) {
+        (Tier::Native, code::install_stub(&mut a).map(|start| (start..start + a.offset() as usize, Vec::new())))
+    } else if method.locals_and_bytecode().is_some() && !method.is_root_constructor() {
+        (Tier::Baseline, baseline::compile(method).map(|(code, inlined)| (code.range(), inlined)))
     } else {
         return;
     };
-    let Some((start, length)) = installed else {
+    let Some((code, inlined)) = placed else {
         record.note_refusal();
         record.claimed.store(false, Relaxed);
         return Compilation::failed(method, tier, None, "the code cache is full");
     };
-    record.baseline.store(start as u32, Release);
-    let _ = method.entry.compare_exchange(vm().stubs.interpreter_entry, start, Release, Relaxed);
-    Compilation::done(method, tier, None, start..start + length as usize, began);
+    installed::add(method, Compilation::done(method, tier, None, code.clone(), began).id, code, &inlined);
 }
 
 /// Whether the method is to be interpreted until it is warm again.

@@ -54,6 +54,7 @@ ranks! {
     BaselineCode,
     InterfaceTables,
     Subclasses,
+    DeferredWrites,
 
     // Loading and linking.
     ClassStates,

@@ -36,6 +36,10 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
     if loop_entry.is_none() && OptimizedCode::at(method.entry.load(Relaxed)).is_some() {
         return Ok(());
     }
+    // Or just before its code was discarded.
+    if method.must_be_interpreted() {
+        return Ok(());
+    }
     let began = Instant::now();
     if vm().options.flags.print_ir {
         let place = loop_entry.map_or(String::new(), |entry| format!(" @ {}", entry.bci));
@@ -48,6 +52,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
     let (mut assembler, tables) = constants.t.blocking(|| backend::emit(&graph, entry, &roots));
 
     let _alone = constants.t.acquire(&registry::ASSUMPTIONS);
+    let Some(bodies) = constants.bodies.all() else { return Ok(()) };
     if !constants.assumptions.iter().all(|it| it.still_holds()) || !constants.call_sites_are_unchanged() {
         Standing::of(method).note_setback();
         return Ok(());
@@ -62,6 +67,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
             start,
             bytes,
             tables,
+            bodies,
             assumptions,
             call_sites,
             unloadable,
@@ -86,7 +92,7 @@ fn compile_and_install(t: &mut Thread, request @ Request { method, loop_entry }:
 
 /// Starts again without any inlined method that turns out to be impossible.
 fn parse(Request { method, loop_entry }: Request, constants: &mut Constants<'_>) -> Result<Graph, &'static str> {
-    constants.mention(method.version());
+    constants.build_on(method);
     let mut excluded = Vec::new();
     loop {
         match builder::build(method, loop_entry, &excluded, constants) {

@@ -3,18 +3,20 @@
 //! The IR names an object by its index here, so the collector can run whenever the compiler pauses.
 
 use crate::ir::{Access, Graph, Mode, Op, Place};
+use crate::runtime::bodies::Bodies;
 use crate::runtime::hierarchy::Assumption;
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
 use rjava_runtime::meta::{Domain, LentRoot};
 use rjava_runtime::object::Order;
-use rjava_runtime::{Class, Field, Handle, Obj, Thread, known};
+use rjava_runtime::{Class, Field, Handle, Method, Obj, Thread, known};
 
 pub struct Constants<'t> {
     pub t: &'t mut Thread,
     objects: Vec<Constant>,
     /// A class of each domain that the code refers to and that can be unloaded.
     pub unloadable: Vec<&'static Class>,
+    pub bodies: Bodies,
     pub assumptions: Vec<Assumption>,
     /// Call sites, each with the target that the code relies on.
     pub call_sites: Vec<(u32, u32)>,
@@ -41,7 +43,16 @@ pub enum Contents {
 impl<'t> Constants<'t> {
     pub fn new(t: &'t mut Thread, trusts_call_sites: bool) -> Self {
         let (objects, unloadable, assumptions, call_sites, own_roots) = Default::default();
-        Constants { t, objects, unloadable, assumptions, call_sites, trusts_call_sites, own_roots }
+        Constants {
+            t,
+            objects,
+            unloadable,
+            bodies: Bodies::new(),
+            assumptions,
+            call_sites,
+            trusts_call_sites,
+            own_roots,
+        }
     }
 
     /// Lets the world be stopped.
@@ -57,6 +68,12 @@ impl<'t> Constants<'t> {
             class.handle(self.t);
             self.unloadable.push(class);
         }
+    }
+
+    /// The code will have the body's effect without calling it.
+    pub fn build_on(&mut self, body: &'static Method) {
+        self.mention(body.version());
+        self.bodies.add(body);
     }
 
     pub fn assume(&mut self, assumption: Assumption) {

@@ -19,6 +19,7 @@ pub use runtime::stubs::claim_fault;
 use queue::Request;
 use rjava_compiler::{MethodRecord, Optimizer};
 use rjava_runtime::execution::Frame;
+use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread};
 use runtime::code::LoopEntry;
 use runtime::history::Standing;
@@ -66,6 +67,11 @@ impl Optimizer for Policy {
 
     fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread)) {
         registry::change_call_site(t, site, store);
+    }
+
+    fn discard(&self, world: &World, affected: &dyn Fn(&'static Method) -> bool) {
+        runtime::bodies::spoil_compilations(world, affected);
+        registry::discard_affected(world, affected);
     }
 
     fn classes_unloading(&self, _: &[&'static Class]) {

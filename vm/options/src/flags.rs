@@ -101,6 +101,7 @@ flags! {
     PrintCode print_code: bool = false; "Print the machine code of compiled methods"
     PerfMap perf_map: bool = false; "Write /tmp/perf-PID.map, so that perf can name compiled code"
     StressGC stress_gc: u32 = 0; "Collect at every Nth slow-path allocation; 0 is off"
+    StressDiscard stress_discard: u32 = 0; "Discard all compiled code at every Nth opportunity; 0 is off"
     StressDeopt stress_deopt: u32 = 0; "Deoptimize at every Nth opportunity; 0 is off"
     VerifyHeap verify_heap: bool = false; "Check the heap at each collection"
     VerifyIR verify_ir: bool = false; "Check the intermediate representation after each pass"

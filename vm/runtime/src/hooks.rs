@@ -3,6 +3,7 @@
 use crate::events::{Event, Report};
 use crate::execution::Arguments;
 use crate::gc::Collection;
+use crate::threads::World;
 use crate::{Class, Handle, Method, Result, Thread, Value};
 
 pub struct Hooks {
@@ -33,6 +34,16 @@ pub trait Compiler: Sync {
 
     /// Runs `store`, which changes a call site's target, and discards code that relied on the old one.
     fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread));
+
+    /// Stops the world, runs `change`, and then discards all code, stubs included, that is or inlines an affected body.
+    /// No compilation that has begun brings it back. Its frames, frozen ones too, go on in the interpreter when control
+    /// returns to them. Neither closure may reach a safepoint. See [`code::discard`](crate::execution::code::discard).
+    fn discard(
+        &self,
+        t: &mut Thread,
+        affected: &dyn Fn(&'static Method) -> bool,
+        change: &mut dyn FnMut(&mut Thread, &World),
+    );
 
     /// The world is stopped, and these classes' metadata is about to be freed. Nothing runs their methods.
     fn classes_unloading(&self, dead: &[&'static Class]);

@@ -108,7 +108,7 @@ impl Compiler {
     }
 
     fn floating_remainder(&mut self, kind: Kind, dividend: Item, divisor: Item) -> Item {
-        self.flush_for_safepoint();
+        self.flush();
         self.load_vector(width(kind), SCRATCH_VECTORS[0], divisor);
         self.load_vector(width(kind), Xmm(0), dividend);
         self.load_vector(width(kind), Xmm(1), Item::Vector(SCRATCH_VECTORS[0]));

@@ -1,12 +1,25 @@
-//! What the runtime asks about a baseline frame.
+//! What the runtime asks about a baseline frame, and how the interpreter takes one over.
+//!
+//! Wherever a frame can be stopped, its slots are as the interpreter would have them. So discarding code only puts a
+//! call at each return site, which fills in the frame's header. Changing return addresses instead would miss the frames
+//! that are frozen in virtual threads.
 
-use crate::MethodRecord;
+use super::helpers::helpers;
 use crate::profile::Profile;
+use crate::{MethodRecord, installed};
 use rjava_arch::stubs::Transfer;
+use rjava_classfile::bytecode;
 use rjava_heap::Slot;
+use rjava_runtime::continuations::FrozenMark;
 use rjava_runtime::execution::{Activation, CompiledCode, Frame, SharedFrame, code};
+use rjava_runtime::threads::World;
 use rjava_runtime::{Method, Thread};
 use std::any::Any;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// Return sites are at least this far apart.
+pub(super) const PATCH_BYTES: u32 = code::CALL_BYTES as u32;
 
 pub(crate) struct BaselineCode {
     pub method: &'static Method,
@@ -19,19 +32,39 @@ pub(crate) struct BaselineCode {
     pub(super) return_sites: Box<[ReturnSite]>,
     /// The bci and offset of each handler and loop header.
     pub(super) entries: Box<[(u16, u32)]>,
+    pub(super) is_discarded: AtomicBool,
+    pub frozen_mark: FrozenMark,
+}
+
+/// How far its instruction has got when a call returns.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    /// It can start afresh.
+    Before,
+    /// It has only to push any result, which is in `rax`.
+    Done,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct ReturnSite {
-    offset: u32,
+    /// The offset, and below it the bit of a [`Progress`].
+    place: u32,
     bci: u16,
     /// How many operands are live during the call.
     depth: u16,
 }
 
 impl ReturnSite {
-    pub fn new(offset: u32, bci: u32, depth: usize) -> ReturnSite {
-        ReturnSite { offset, bci: bci as u16, depth: depth as u16 }
+    pub fn new(offset: u32, bci: u32, depth: usize, progress: Progress) -> ReturnSite {
+        ReturnSite { place: offset << 1 | progress as u32, bci: bci as u16, depth: depth as u16 }
+    }
+
+    pub fn offset(self) -> u32 {
+        self.place >> 1
+    }
+
+    fn progress(self) -> Progress {
+        if self.place & 1 == Progress::Done as u32 { Progress::Done } else { Progress::Before }
     }
 }
 
@@ -50,13 +83,41 @@ impl BaselineCode {
         self.site_at(pc).bci.into()
     }
 
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..(self.start + self.length) as usize
+    }
+
+    pub fn is_discarded(&self) -> bool {
+        self.is_discarded.load(Relaxed)
+    }
+
+    /// Makes each frame leave as soon as it is returned to.
+    pub fn invalidate(&self, world: &World) {
+        self.is_discarded.store(true, Relaxed);
+        for site in &self.return_sites {
+            // SAFETY: from now on the code runs only from its return sites, each of which has room for the patch.
+            unsafe { code::patch_call(world, (self.start + site.offset()) as usize, helpers().returned) };
+        }
+    }
+
+    /// For a frame that a call has just returned to.
+    pub(super) fn hand_to_interpreter(&self, frame: Frame, result: u64) -> Transfer {
+        let (site, shared) = (self.site_at(frame.pc()), self.shared(frame));
+        if site.progress() == Progress::Before {
+            return shared.resume_at_instruction();
+        }
+        let next = bytecode::decode(self.method.locals_and_bytecode().unwrap_or_default().1, shared.bci).1;
+        let depth = self.method.flow().at(next).expect("an instruction that is fallen into").depth();
+        shared.resume_with_result(result, depth as u32 - u32::from(site.depth))
+    }
+
     fn site_at(&self, pc: usize) -> ReturnSite {
         let offset = pc as u32 - self.start;
         if offset > self.throws_at {
             // SAFETY: the two bytes after such a call are part of this code.
-            return ReturnSite { offset, bci: unsafe { (pc as *const u16).read_unaligned() }, depth: 0 };
+            return ReturnSite::new(offset, unsafe { (pc as *const u16).read_unaligned() }.into(), 0, Progress::Before);
         }
-        let index = self.return_sites.binary_search_by_key(&offset, |site| site.offset);
+        let index = self.return_sites.binary_search_by_key(&offset, |site| site.offset());
         self.return_sites[index.expect("a return address in baseline code")]
     }
 
@@ -83,6 +144,19 @@ impl CompiledCode for BaselineCode {
         let shared = self.shared(frame);
         MethodRecord::note_exception(self.method, shared.bci);
         let handler = shared.catch(t)?;
+        if self.is_discarded() {
+            return Some(shared.resume_in_interpreter(handler));
+        }
         Some(Transfer { value: 0, target: self.entry_at(handler).expect("a compiled handler") })
+    }
+
+    fn discard(&'static self, world: &World) {
+        if !self.is_discarded() {
+            installed::discard(world, self);
+        }
+    }
+
+    fn frozen_mark(&self) -> &FrozenMark {
+        &self.frozen_mark
     }
 }

@@ -1,6 +1,7 @@
 //! The machine code that baseline methods call. A helper has no frame: it jumps to the runtime, or calls it in the name
 //! of its caller's frame. Those that take a `ClassSite` find it in `rbx`.
 
+use super::code::PATCH_BYTES;
 use super::operands::VECTOR_REGISTERS;
 use super::slow_paths;
 use crate::profile::{ClassSite, Row, Trigger};
@@ -8,8 +9,9 @@ use crate::stubs::{self, call_anchored, install};
 use crate::{calls, emit, member, tiers};
 use rjava_arch::address_map::METADATA_OVERFLOW;
 use rjava_arch::assembler::{Alu, Assembler, Label, Shift};
-use rjava_arch::convention::{ARGUMENTS, PENDING_EXCEPTION};
+use rjava_arch::convention::{ARGUMENTS, PENDING_EXCEPTION, THREAD};
 use rjava_arch::operand::{Width::*, *};
+use rjava_arch::stubs::set_anchor;
 use rjava_heap::header::CLASS_WORD_OFFSET;
 use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET};
 use rjava_runtime::meta::address_of;
@@ -53,6 +55,9 @@ helpers! {
     };
     /// Takes a `Trigger` in `rbx`. Does not return if optimized code takes the frame over.
     loop_tick = loop_tick;
+
+    /// Called by the patch at each return site of discarded code. Keeps `rax`.
+    returned = returned;
 
     /// Takes the class in `rbx`.
     new_instance = new_instance;
@@ -98,6 +103,17 @@ helpers! {
 fn link(a: &mut Assembler) {
     stubs::save_arguments(a);
     stubs::link_and_jump(a, slow_paths::link_call as _);
+}
+
+fn returned(a: &mut Assembler) {
+    a.alu_imm(Alu::Sub, W64, Mem::at(RSP, 0), PATCH_BYTES as i32);
+    set_anchor(a);
+    a.mov(W64, RDI, THREAD);
+    a.mov(W64, RSI, RAX);
+    a.push(RAX);
+    a.call_far(slow_paths::returned as *const () as usize);
+    a.alu_imm(Alu::Add, W64, RSP, 16);
+    a.jump_indirect(RDX);
 }
 
 /// Adds the carry out of the count's low byte. Returns unless the runtime is needed.

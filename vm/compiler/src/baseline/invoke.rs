@@ -1,6 +1,7 @@
 //! Calls. Each ends in `call [rbx]`; they differ in how the callee's record gets there.
 
 use super::Compiler;
+use super::code::Progress;
 use super::operands::{Item, width};
 use crate::emit;
 use crate::profile::{ClassSite, SiteKind};
@@ -58,16 +59,21 @@ impl Compiler {
         let slots = usize::from(callee.argument_slots);
         let needs_receiver = !callee.access.is_static() && !callee.is_constructor();
         // These two bodies cannot throw, so no stack trace misses them.
-        match callee.code().filter(|_| !callee.access.is_synchronized()).map(|code| code.bytes) {
+        let body = callee.current();
+        let may_inline = !body.access.is_synchronized() && !body.must_be_interpreted();
+        match body.code().filter(|_| may_inline).map(|code| code.bytes) {
             Some([op::RETURN]) if callee.name() == "onSpinWait" && callee.class() == known().thread.class => {
+                self.note_inlined(body);
                 return self.a.pause();
             }
             Some([op::RETURN]) if !needs_receiver && !callee.is_root_constructor() => {
+                self.note_inlined(body);
                 return self.stack.truncate(self.stack.len() - slots);
             }
             Some(&[op::ALOAD_0, op::GETFIELD, high, low, _]) if needs_receiver && slots == 1 => {
-                let field = callee.version().resolved[usize::from(u16::from_be_bytes([high, low]))].field_to_get(false);
+                let field = body.version().resolved[usize::from(u16::from_be_bytes([high, low]))].field_to_get(false);
                 if let Some(field) = field.filter(|field| field.kind == callee.result) {
+                    self.note_inlined(body);
                     return self.get_known_field(field);
                 }
             }
@@ -76,6 +82,12 @@ impl Compiler {
         self.pass_checked(slots, needs_receiver);
         self.a.mov_imm(METHOD, address_of(callee).into());
         self.call_method(callee.result);
+    }
+
+    fn note_inlined(&mut self, body: &'static Method) {
+        if !self.inlined.contains(&body) {
+            self.inlined.push(body);
+        }
     }
 
     fn call_linkage(&mut self, linkage: &Linkage, has_receiver: bool) {
@@ -162,7 +174,7 @@ impl Compiler {
 
     fn call_method(&mut self, result: Kind) {
         self.a.call_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
-        self.note_return(self.stack.len());
+        self.note_return(Progress::Done);
         self.push_result(result);
     }
 

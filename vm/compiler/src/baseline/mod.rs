@@ -2,7 +2,8 @@
 //!
 //! Locals always lie in their slots. Operands stay virtual within a block (see `operands`), and lie in their slots
 //! between blocks. Whatever is long or rare is a call of a shared helper, because this code is seldom run often enough
-//! to stay in the instruction cache. It is never patched: what an instruction learns later goes into the profile.
+//! to stay in the instruction cache. It is patched only when it is discarded: what an instruction learns later goes
+//! into the profile.
 
 mod arithmetic;
 mod blocks;
@@ -21,7 +22,7 @@ pub(crate) use objects::{load_value, stored_width};
 use crate::profile::{ProfileBuilder, SiteKind};
 use crate::{emit, tiers};
 use blocks::Blocks;
-use code::ReturnSite;
+use code::{PATCH_BYTES, Progress, ReturnSite};
 use helpers::{Helpers, helpers};
 use operands::{Item, width};
 use rjava_arch::assembler::{Alu, Assembler, Label, Target};
@@ -36,12 +37,13 @@ use rjava_runtime::{Method, vm};
 /// A frame this small may reach into the reserve below the stack's limit.
 const SMALL_FRAME: u32 = 256;
 
-/// `None` if the code cache is full. The method has bytecode and is linked.
-pub(crate) fn compile(method: &'static Method) -> Option<&'static BaselineCode> {
+/// The code, and the bodies that it inlines. `None` if the code cache is full. The method has bytecode and is linked.
+pub(crate) fn compile(method: &'static Method) -> Option<(&'static BaselineCode, Vec<&'static Method>)> {
     let mut compiler = Compiler::new(method);
     compiler.prologue();
     compiler.body();
-    compiler.finish()
+    let inlined = std::mem::take(&mut compiler.inlined);
+    Some((compiler.finish()?, inlined))
 }
 
 struct Compiler {
@@ -67,6 +69,8 @@ struct Compiler {
     return_sites: Vec<ReturnSite>,
     detours: Vec<Detour>,
     throws: Vec<Throw>,
+    /// The bodies whose effect it has in place of a call.
+    inlined: Vec<&'static Method>,
 }
 
 /// An out-of-line call of a helper, made with no operand in a register.
@@ -111,6 +115,7 @@ impl Compiler {
             return_sites: Vec::with_capacity(32),
             detours: Vec::new(),
             throws: Vec::with_capacity(32),
+            inlined: Vec::new(),
         }
     }
 
@@ -137,7 +142,7 @@ impl Compiler {
             if method.access.is_static() {
                 a.mov(W32, RSI, emit::mirror(method.class()));
             }
-            self.call_helper(self.helpers.lock);
+            self.call_helper(self.helpers.lock, Progress::Before);
         }
         self.non_null = self.blocks.always_non_null;
         // The helper polls, so a thread that never loops still stops before long.
@@ -228,8 +233,12 @@ impl Compiler {
             self.a.bind(from);
             place.into_iter().for_each(|place| self.load_place(RBX, place));
             self.a.call(helper);
-            self.return_sites.push(ReturnSite::new(self.a.offset(), bci, depth));
+            self.return_sites.push(ReturnSite::new(self.a.offset(), bci, depth, Progress::Before));
             self.a.jump(back);
+        }
+        let patches_end = self.return_sites.last().map_or(0, |site| site.offset() + PATCH_BYTES);
+        while self.throws.is_empty() && self.a.offset() < patches_end {
+            self.a.trap();
         }
         let throws_at = self.a.offset();
         for &Throw { from, helper, operand, bci } in &self.throws {
@@ -244,7 +253,7 @@ impl Compiler {
         if !execution::code::has_room_for(&self.a) {
             return None;
         }
-        let profile = self.profile.finish(self.method.version().domain);
+        let profile = self.profile.finish(self.method);
         self.a.place_data(profile.words().as_ptr().addr());
         execution::code::install(&mut self.a, |start, a| BaselineCode {
             method: self.method,
@@ -254,6 +263,8 @@ impl Compiler {
             throws_at,
             return_sites: self.return_sites.as_slice().into(),
             entries: self.blocks.entries(a),
+            is_discarded: false.into(),
+            frozen_mark: Default::default(),
         })
     }
 
@@ -266,21 +277,21 @@ impl Compiler {
         (!self.blocks.starts_at(self.next_bci)).then(|| bytecode::decode(self.bytecode, self.next_bci).0)
     }
 
-    /// Follows a call, during which the lowest `depth` operands are live and in their slots.
-    fn note_return(&mut self, depth: usize) {
-        self.return_sites.push(ReturnSite::new(self.a.offset(), self.bci, depth));
+    /// Follows a call, during which the operands are in their slots.
+    fn note_return(&mut self, progress: Progress) {
+        self.return_sites.push(ReturnSite::new(self.a.offset(), self.bci, self.stack.len(), progress));
     }
 
     /// For a helper that may reach a safepoint. The operands have been flushed for one.
-    fn call_helper(&mut self, helper: usize) {
+    fn call_helper(&mut self, helper: usize, progress: Progress) {
         self.a.call(helper);
-        self.note_return(self.stack.len());
+        self.note_return(progress);
     }
 
     /// For a helper that keeps the operands' registers, and reaches a safepoint only to throw.
     fn call_check(&mut self, helper: usize) {
         self.a.call(helper);
-        self.note_return(0);
+        self.return_sites.push(ReturnSite::new(self.a.offset(), self.bci, 0, Progress::Before));
     }
 
     fn throw_if(&mut self, condition: Cond, helper: usize, operand: Reg) {
@@ -332,7 +343,7 @@ impl Compiler {
         if let Some(address) = known {
             return self.a.mov_imm(RBX, address.into());
         }
-        self.flush_for_safepoint();
+        self.flush();
         let place = self.profile.add(self.bci, SiteKind::Resolution, 1);
         self.resolve_into(place);
     }
@@ -342,7 +353,7 @@ impl Compiler {
         self.load_word(RBX, place);
         self.a.test(W32, RBX, RBX);
         self.a.skip_if(Cond::NotEqual, resolved);
-        self.call_helper(self.helpers.resolve);
+        self.call_helper(self.helpers.resolve, Progress::Before);
         self.a.bind(resolved);
     }
 }

@@ -1,6 +1,7 @@
 //! Constants, fields, arrays, allocation, type tests and monitors.
 
 use super::Compiler;
+use super::code::Progress;
 use super::operands::{Item, width};
 use crate::profile::{ClassSite, SiteKind};
 use crate::{calls, emit, member};
@@ -45,11 +46,11 @@ impl Compiler {
             Some(Constant::Double(value)) => return self.push_constant(Kind::Double, value.to_bits()),
             Some(Constant::Class(_)) => self.resolved(index).class().map(|class| &class.mirror),
             Some(Constant::Dynamic { .. }) if self.kind_of(index) != Kind::Reference => {
-                self.flush_for_safepoint();
+                self.flush();
                 self.a.mov_imm(RSI, address_of(self.method.version()).into());
                 self.a.mov_imm(RDX, index.into());
                 emit::call_runtime(&mut self.a, super::slow_paths::primitive_constant as _);
-                self.note_return(self.stack.len());
+                self.note_return(Progress::Done);
                 return self.push_result(self.kind_of(index));
             }
             _ => self.resolved(index).root(),
@@ -214,16 +215,16 @@ impl Compiler {
     }
 
     pub(super) fn new_instance(&mut self, index: u16) {
-        self.flush_for_safepoint();
+        self.flush();
         self.load_record(self.resolved(index).class_to_instantiate().map(address_of));
-        self.call_helper(self.helpers.new_instance);
+        self.call_helper(self.helpers.new_instance, Progress::Done);
         self.push_result(Kind::Reference);
     }
 
     pub(super) fn new_array(&mut self, array_class: Option<&'static Class>) {
         self.load_record(array_class.map(address_of));
         self.pass_arguments(1);
-        self.call_helper(self.helpers.new_array);
+        self.call_helper(self.helpers.new_array, Progress::Done);
         self.push_result(Kind::Reference);
     }
 
@@ -233,11 +234,11 @@ impl Compiler {
             let length = self.pop(Kind::Int);
             self.store(W64, argument_in_memory(dimension), length);
         }
-        self.flush_for_safepoint();
+        self.flush();
         self.a.mov(W32, RSI, RBX);
         self.a.mov_imm(RDX, dimensions.into());
         emit::call_runtime(&mut self.a, calls::new_multi_array as _);
-        self.note_return(self.stack.len());
+        self.note_return(Progress::Done);
         self.push_result(Kind::Reference);
     }
 
@@ -250,7 +251,7 @@ impl Compiler {
         } else {
             // Null resolves nothing.
             let is_null = self.a.label();
-            self.flush_for_safepoint();
+            self.flush();
             self.load(W32, RAX, self.stack[self.stack.len() - 1]);
             self.a.test(W32, RAX, RAX);
             self.a.skip_if(Cond::Equal, is_null);
@@ -271,6 +272,6 @@ impl Compiler {
 
     pub(super) fn monitor(&mut self, helper: usize) {
         self.pass_arguments(1);
-        self.call_helper(helper);
+        self.call_helper(helper, Progress::Done);
     }
 }

@@ -220,18 +220,10 @@ impl Compiler {
         }
     }
 
-    /// Before control leaves the block.
+    /// Before control leaves the block, and before a call that may reach a safepoint: the collector may look at the
+    /// frame then, and the interpreter may take it over.
     pub(super) fn flush(&mut self) {
         self.flush_where(0, |_| true);
-    }
-
-    /// Before a call that loses the registers, and in which the collector may look for references in the frame.
-    pub(super) fn flush_for_safepoint(&mut self) {
-        self.flush_where(0, |item| match item {
-            Item::Constant(value) => value == 0,
-            Item::Local(_, kind) => kind == Kind::Reference,
-            _ => true,
-        });
     }
 
     pub(super) fn reset_stack(&mut self, depth: u16) {
@@ -284,7 +276,7 @@ impl Compiler {
     /// Pops that many slots into the places of a call's arguments, and flushes the rest for the call.
     pub(super) fn pass_arguments(&mut self, slots: usize) {
         let arguments: SmallVec<[Item; 8]> = self.stack.drain(self.stack.len() - slots..).collect();
-        self.flush_for_safepoint();
+        self.flush();
         for (index, &item) in arguments.iter().enumerate().skip(ARGUMENTS.len()) {
             if item != Item::Half {
                 self.store(W64, argument_in_memory(index as u32), item);

@@ -3,7 +3,8 @@
 use super::BaselineCode;
 use crate::calls::entry;
 use crate::profile::{ClassSite, SiteKind};
-use crate::tiers;
+use crate::{discarding, tiers};
+use rjava_arch::stubs::Transfer;
 use rjava_classfile::bytecode::{self, Instruction, InvokeKind};
 use rjava_classfile::{Constant, Kind, descriptor};
 use rjava_runtime::execution::Frame;
@@ -46,6 +47,7 @@ impl Asker {
 pub(super) extern "C" fn entry_tick(t: Thread) {
     entry(t, |t| {
         let code = Asker::of(t).code;
+        discarding::stress(t);
         tiers::entry_tick(t, code);
         t.poll()
     });
@@ -54,8 +56,14 @@ pub(super) extern "C" fn entry_tick(t: Thread) {
 pub(super) extern "C" fn loop_tick(t: Thread) -> usize {
     entry(t, |t| {
         let Asker { code, bci } = Asker::of(t);
-        Ok(tiers::loop_tick(t, code, bci).unwrap_or(0))
+        discarding::stress(t);
+        Ok(tiers::loop_tick(t, code, bci).filter(|_| !code.is_discarded()).unwrap_or(0))
     })
+}
+
+/// Control has come back to a frame of discarded code. Reaches no safepoint, so the result stays good.
+pub(super) extern "C" fn returned(t: Thread, result: u64) -> Transfer {
+    Asker::of(&t).code.hand_to_interpreter(Frame::anchored(&t), result)
 }
 
 /// The address of the field, class or root that the instruction uses.
@@ -63,6 +71,7 @@ pub(super) extern "C" fn resolve(t: Thread) -> u32 {
     use Instruction::*;
     entry(t, |t| {
         let asker = Asker::of(t);
+        discarding::stress(t);
         let (method, user) = (asker.code.method, asker.code.method.version());
         let (address, initialized) = match asker.instruction() {
             GetField(index) => (address_of(pool::field_to_get(t, user, index, false)?), None),
@@ -111,6 +120,7 @@ pub(super) extern "C" fn link_call(t: Thread) -> u32 {
             slots += kind.slots();
         }
         let receiver = arguments.first().and_then(|(_, value)| value.object()).map(|object| object.class(t));
+        discarding::stress(t);
         let (callee, linkage) = find_callee(t, asker, kind, index, receiver)?;
         arguments.iter().for_each(|(slot, value)| t.arguments.0[*slot].set(value.to_bits()));
         if let Some(appendix) = linkage.and_then(|linkage| linkage.appendix) {

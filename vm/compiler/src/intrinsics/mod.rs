@@ -184,14 +184,19 @@ pub enum Routine {
 }
 
 impl Intrinsic {
+    /// Takes a body. Once an agent has changed what a method does, it has none.
     pub fn of(method: &Method) -> Intrinsic {
         let mut rows = rows_of(method.class()).peekable();
-        if rows.peek().is_none() {
+        if rows.peek().is_none() || is_rewritten(method) {
             return Intrinsic::default();
         }
         let (name, descriptor) = (method.library_name().0, method.descriptor().0);
         rows.find(|row| row.matches(name, descriptor)).map(|row| row.intrinsic).unwrap_or_default()
     }
+}
+
+fn is_rewritten(body: &Method) -> bool {
+    body.identity().is_obsolete() && body.code().is_some_and(|code| !body.is_root_constructor() || code.bytes.len() > 1)
 }
 
 /// The methods of the class whose entry is a function from the start.

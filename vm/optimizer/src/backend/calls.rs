@@ -4,13 +4,14 @@ use super::Emitter;
 use super::edges::Move;
 use super::registers::{FIRST_XMM, Location, Register};
 use crate::ir::*;
-use crate::runtime::stubs::{CALL_BYTES, stubs};
+use crate::runtime::stubs::stubs;
 use crate::runtime::tables::Action;
 use rjava_arch::assembler::Alu;
 use rjava_arch::convention::*;
 use rjava_arch::operand::{Width::*, *};
 use rjava_compiler::emit;
 use rjava_runtime::Method;
+use rjava_runtime::execution::code::CALL_BYTES;
 use rjava_runtime::meta::{Dispatch, address_of};
 
 const C_ARGUMENTS: [Reg; 6] = [RDI, RSI, RDX, RCX, R8, R9];
@@ -62,7 +63,7 @@ impl Emitter<'_> {
         self.move_all(moves);
         lost.into_iter().for_each(|(register, _)| self.unbind(register));
         match callee {
-            Callee::Direct(method) => self.call_method(method, Dispatch::Direct),
+            Callee::Direct(method) => self.call_method(method.identity(), Dispatch::Direct),
             Callee::Dispatched(method) => self.call_method(method, method.dispatch()),
             Callee::Runtime(function) => emit::call_runtime(&mut self.a, function as _),
             Callee::Leaf(function, _) | Callee::Pure(function) => self.a.call_far(function),

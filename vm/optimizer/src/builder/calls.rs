@@ -167,7 +167,10 @@ impl Parser<'_, '_, '_> {
             if is_complete && number + 1 == rows.len() {
                 self.guard(check, Reason::UnexpectedClass);
                 outcomes.extend(self.call_direct(target, &call)?);
-            } else if is_complete || share > 0.9 || share >= LEAST_SHARE && self.wants_to_inline(target, &call) {
+            } else if is_complete
+                || share > 0.9
+                || share >= LEAST_SHARE && self.wants_to_inline(target.current(), &call)
+            {
                 let [matches, differs] = self.b.e.branch(check, count as f32 / left);
                 self.go_on(matches, |parser| parser.call_direct(target, &call).map(|more| outcomes.extend(more)))?;
                 self.go_on(differs, |_| Ok(()))?;
@@ -182,16 +185,19 @@ impl Parser<'_, '_, '_> {
 
     pub(super) fn call_direct(&mut self, method: &'static Method, call: &Invocation) -> Result<Vec<Outcome>> {
         self.b.e.constants.mention(method.version());
+        let body = method.current();
         if !self.b.e.is_reachable() {
             Ok(Vec::new())
+        } else if body.must_be_interpreted() {
+            self.call_out(Callee::Direct(method), call)
         } else if method.is_root_constructor() {
-            self.construct_root(method, call)
+            self.construct_root(body, call)
         } else if let Some(outcomes) = self.through_linker(method, call)? {
             Ok(outcomes)
-        } else if let Some(outcomes) = self.intrinsic(method, call)? {
+        } else if let Some(outcomes) = self.intrinsic(body, call)? {
             Ok(outcomes)
-        } else if self.wants_to_inline(method, call) {
-            self.inline(method, call)
+        } else if self.wants_to_inline(body, call) {
+            self.inline(body, call)
         } else {
             self.call_out(Callee::Direct(method), call)
         }

@@ -38,6 +38,7 @@ pub fn changes_current_thread(method: &Method) -> bool {
 
 fn needs_own_frame(method: &Method) -> bool {
     method.frame_bytes > LARGEST_FRAME_BYTES
+        || method.must_be_interpreted()
         || method.is_annotated(Annotation::DontInline)
         || method.exposes_arguments()
         || changes_current_thread(method)

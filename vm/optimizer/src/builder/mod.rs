@@ -140,7 +140,7 @@ struct Parser<'p, 'c, 't> {
 impl<'p, 'c, 't> Parser<'p, 'c, 't> {
     fn new(b: &'p mut Builder<'c, 't>, method: &'static Method, shape: &'p Shape, caller: Caller) -> Self {
         let (code, record) = (method.code().expect("a method with a shape"), MethodRecord::if_made(method));
-        b.e.constants.mention(method.version());
+        b.e.constants.build_on(method);
         b.active.push(method);
         let mut slots = Vec::with_capacity(usize::from(code.max_locals) + usize::from(code.max_stack));
         slots.resize(code.max_locals.into(), Id::NONE);

@@ -1,15 +1,15 @@
 //! Installed optimized code, as the stack walker and the unwinder see it.
 
 use super::hierarchy::Assumption;
-use super::stubs::{CALL_BYTES, saved, stubs};
+use super::stubs::{saved, stubs};
 use super::tables::{Action, Home, SideTables, Site, part};
-use super::{history, registry};
+use super::{deferred_writes, history, registry};
 use crate::ir::{Part, Position, Reason, Trap};
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
 use rjava_runtime::continuations::FrozenMark;
 use rjava_runtime::execution::code::{self, InlinedLock, LockKind};
-use rjava_runtime::execution::{Activation, CompiledCode, Frame};
+use rjava_runtime::execution::{Activation, CompiledCode, Frame, Variable};
 use rjava_runtime::linking::pool::resolved_class;
 use rjava_runtime::meta::LentRoot;
 use rjava_runtime::threads::World;
@@ -24,6 +24,8 @@ pub struct OptimizedCode {
     pub start: usize,
     pub bytes: usize,
     pub tables: SideTables,
+    /// Its method, and all that it inlines or replaces by intrinsics.
+    pub bodies: Box<[&'static Method]>,
     pub assumptions: Vec<Assumption>,
     pub call_sites: Vec<&'static Slot>,
     /// A class of each domain that it refers to and that can be unloaded.
@@ -90,18 +92,13 @@ impl OptimizedCode {
     }
 
     /// Makes each activation leave as soon as it is returned to. Slow paths look at the flag; calls get a patch.
-    pub fn invalidate(&self, _: &World) {
+    pub fn invalidate(&self, world: &World) {
         self.invalid.store(true, Relaxed);
         let sites = self.tables.offsets.iter().zip(&self.tables.sites);
         for (&offset, _) in sites.filter(|(_, site)| matches!(site.action, Action::Call { .. })) {
-            let at = self.start + offset as usize;
-            let distance = stubs().returned.wrapping_sub(at + CALL_BYTES) as u32;
-            // SAFETY: the world is stopped, and from now on the code runs only from these return addresses, which are
-            // farther apart than the patch is long.
-            unsafe {
-                (at as *mut u8).write(0xe8);
-                ((at + 1) as *mut u32).write_unaligned(distance);
-            }
+            // SAFETY: from now on the code runs only from these return addresses, which are farther apart than the
+            // patch is long.
+            unsafe { code::patch_call(world, self.start + offset as usize, stubs().returned) };
         }
     }
 
@@ -184,8 +181,30 @@ impl CompiledCode for OptimizedCode {
         Some(at.method.flow().at(at.bci)?.references().filter_map(|slot| values.get(slot)).any(holds_it))
     }
 
-    fn frozen_mark(&self) -> Option<&FrozenMark> {
-        Some(&self.frozen_mark)
+    fn discard(&'static self, world: &World) {
+        if !self.is_invalid() {
+            registry::discard(world, self);
+        }
+    }
+
+    fn variable(&self, frame: Frame, depth: usize, slot: usize) -> Option<u64> {
+        if let Some(written) = deferred_writes::find(frame, depth, slot) {
+            return Some(written);
+        }
+        let site = self.site_of(frame);
+        match self.value(frame, site, *self.tables.frames(site).nth(depth)?.1.get(slot)?) {
+            Value::Bits(bits) => Some(bits),
+            Value::Virtual(_) => None,
+        }
+    }
+
+    fn defer_write(&self, frame: Frame, depth: usize, slot: usize, value: Variable<'_>) -> bool {
+        deferred_writes::add(frame, depth, slot, value);
+        true
+    }
+
+    fn frozen_mark(&self) -> &FrozenMark {
+        &self.frozen_mark
     }
 
     fn is_optimized(&self) -> bool {
@@ -202,10 +221,10 @@ impl CompiledCode for OptimizedCode {
 
     fn catch(&self, t: &mut Thread, frame: Frame) -> Option<Transfer> {
         let site = self.site_of(frame);
-        if self.may_owe_overflow(t, site) {
+        if self.is_invalid() || self.may_owe_overflow(t, site) {
             return Some(Transfer { value: 0, target: stubs().unwinding });
         }
-        if let (Action::Call { handler: Some(handler), .. }, false) = (site.action, self.is_invalid()) {
+        if let Action::Call { handler: Some(handler), .. } = site.action {
             let value = t.context.pending_exception.swap(0, Relaxed).into();
             return Some(Transfer { value, target: self.start + handler as usize });
         }
@@ -219,9 +238,7 @@ impl CompiledCode for OptimizedCode {
         let mut frames = self.tables.frames(site).map(|(at, _)| at).peekable();
         let Position { method, bci, .. } = *frames.peek()?;
         frames.any(may_catch).then(|| {
-            if !self.is_invalid() {
-                self.has_trapped(Trap { reason: Reason::UnexpectedException, method, bci });
-            }
+            self.has_trapped(Trap { reason: Reason::UnexpectedException, method, bci });
             Transfer { value: 0, target: stubs().unwinding }
         })
     }

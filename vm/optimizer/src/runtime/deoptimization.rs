@@ -5,7 +5,7 @@
 //! From then on there is no safepoint until the stub has put the new frames in place.
 
 use super::code::{Stopped, Value};
-use super::history;
+use super::{deferred_writes, history};
 use crate::constants::{LEAST_CACHED, box_cache};
 use crate::ir::{Form, Part, Position, Reason, VirtualObject};
 use rjava_arch::convention::{FRAME_HEADER_OFFSET, slot_offset};
@@ -104,6 +104,7 @@ fn check_stack(t: &mut Thread, stopped: Stopped) -> Result<()> {
 
 /// Has the pending exception thrown in the frame's caller.
 pub fn leave_frame(t: &mut Thread, frame: Frame) -> *const Replacement {
+    deferred_writes::take(frame);
     t.release_locks_of(frame);
     if let Some(left) = frame.activations().last() {
         let _ = t.throw_delayed_overflow(left.method);
@@ -196,6 +197,7 @@ impl Rebuilder<'_> {
     fn lay_out_frames(&self, resume: Resume) -> (Vec<u64>, Vec<usize>, u64) {
         let (mut words, mut bases, mut free_slot) = (Vec::new(), Vec::new(), 0);
         let frames: Vec<_> = self.stopped.frames().collect();
+        let writes = deferred_writes::take(self.stopped.frame);
         for (depth, &(mut at, values)) in frames.iter().enumerate().rev() {
             if let Some(&caller) = bases.last() {
                 words.extend([vm().stubs.interpreter_called as u64, caller as u64]);
@@ -206,6 +208,9 @@ impl Rebuilder<'_> {
             let index_of = |offset: i32| start + (-offset / 8 - 1) as usize;
             let slots = &values[..values.len() - usize::from(at.locks)];
             (0..).zip(slots).for_each(|(slot, &home)| words[index_of(slot_offset(slot))] = self.bits(home));
+            for write in writes.iter().filter(|write| write.depth == depth) {
+                words[index_of(slot_offset(write.slot as u32))] = write.bits();
+            }
             free_slot = slots.len() as u64;
             if depth == 0 && matches!(resume, Resume::Locking) && at.bci > 0 {
                 // Back to the `monitorenter`, with its operand.

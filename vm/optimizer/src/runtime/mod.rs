@@ -1,6 +1,8 @@
 //! Optimized code while it runs: its side tables, slow paths and deoptimization, and what keeps it valid.
 
+pub mod bodies;
 pub mod code;
+mod deferred_writes;
 mod deoptimization;
 pub mod hierarchy;
 pub mod history;

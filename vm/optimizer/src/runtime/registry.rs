@@ -27,7 +27,7 @@ struct Registry {
     /// The code that assumes something of each class's subclasses.
     dependents: FxHashMap<&'static Class, FxHashSet<usize>>,
     call_site_users: FxHashSet<usize>,
-    /// For each method, the return addresses of its direct calls, each with its detour.
+    /// For each identity, the return addresses of its direct calls, each with its detour.
     callers: FxHashMap<&'static Method, FxHashMap<usize, usize>>,
     /// Since the last sweep.
     retired_bytes: usize,
@@ -44,7 +44,7 @@ pub fn add(code: &'static OptimizedCode, compilation: Compilation) {
         registry.call_site_users.insert(code.start);
     }
     for call in &code.tables.calls {
-        let (site, entry) = (code.start + call.site as usize, call.callee.entry.load(Relaxed));
+        let (site, entry) = (code.start + call.site as usize, call.callee.current().entry.load(Relaxed));
         registry.callers.entry(call.callee).or_default().insert(site, code.start + call.detour as usize);
         if registry.all.contains_key(&entry) {
             redirect(site, entry);
@@ -71,9 +71,22 @@ pub fn loop_entry(method: &'static Method, entry: LoopEntry) -> Option<&'static 
 }
 
 pub fn retire(code: &OptimizedCode) {
-    if !code.retired.load(Relaxed) {
-        REGISTRY.lock().retire(code);
+    if !code.retired.load(Relaxed) && REGISTRY.lock().retire(code) {
+        Standing::of(code.method).note_setback();
     }
+}
+
+/// Discards whatever is or inlines an affected body. That is no fault of a method's speculations.
+pub fn discard_affected(world: &World, affected: &dyn Fn(&'static Method) -> bool) {
+    let mut registry = REGISTRY.lock();
+    let is_affected = |code: &&OptimizedCode| !code.is_invalid() && code.bodies.iter().any(|&body| affected(body));
+    for code in registry.all.values().map(|it| it.0).filter(is_affected).collect::<Vec<_>>() {
+        registry.invalidate(world, code);
+    }
+}
+
+pub fn discard(world: &World, code: &OptimizedCode) {
+    REGISTRY.lock().invalidate(world, code);
 }
 
 pub fn class_linked(t: &mut Thread, class: &'static Class) {
@@ -103,9 +116,10 @@ fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'sta
     let world = t.stop_the_world();
     let mut registry = REGISTRY.lock();
     for code in affected(&registry, t) {
-        registry.retire(code);
-        registry.detach(code);
-        code.invalidate(&world);
+        if registry.retire(code) {
+            Standing::of(code.method).note_setback();
+        }
+        registry.invalidate(&world, code);
     }
     registry.sweep(&world);
 }
@@ -133,10 +147,7 @@ pub fn classes_unloading() {
     let mut registry = REGISTRY.lock();
     let is_dead = |code: &&OptimizedCode| code.unloadable.iter().any(|class| !class.domain.is_live());
     for code in registry.all.values().map(|it| it.0).filter(is_dead).collect::<Vec<_>>() {
-        // Losing a class is no fault of the method's speculations.
-        let setbacks = Standing::of(code.method).setbacks.load(Relaxed);
         registry.retire(code);
-        Standing::of(code.method).setbacks.store(setbacks, Relaxed);
         registry.free(code);
     }
     registry.dependents.retain(|class, _| class.domain.is_live());
@@ -144,24 +155,31 @@ pub fn classes_unloading() {
 }
 
 impl Registry {
-    fn retire(&mut self, code: &OptimizedCode) {
+    fn invalidate(&mut self, world: &World, code: &OptimizedCode) {
+        self.retire(code);
+        self.detach(code);
+        code.invalidate(world);
+    }
+
+    /// False if it was retired already.
+    fn retire(&mut self, code: &OptimizedCode) -> bool {
         if code.retired.swap(true, Relaxed) {
-            return;
+            return false;
         }
         match code.loop_entry {
             Some(entry) => _ = self.loop_entries.remove(&(code.method, entry)),
             None => {
-                rjava_compiler::reset_entry(code.method);
+                rjava_compiler::reset_entry(code.method, code.start);
                 self.redirect_callers(code.method, None);
             }
         }
-        Standing::of(code.method).note_setback();
         self.retired_bytes += code.bytes;
         self.all[&code.start].1.invalidated();
+        true
     }
 
-    fn redirect_callers(&self, callee: &'static Method, target: Option<usize>) {
-        let calls = self.callers.get(callee).into_iter().flatten();
+    fn redirect_callers(&self, body: &'static Method, target: Option<usize>) {
+        let calls = self.callers.get(body.identity()).into_iter().flatten();
         calls.for_each(|(&site, &detour)| redirect(site, target.unwrap_or(detour)));
     }
 

@@ -67,6 +67,9 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
     // SAFETY: the stub has saved the registers there.
     let read = |register| unsafe { *saved(frame, register) } as u32;
     let object = |register| object_in(frame, register);
+    if matches!(action, Action::New { .. } | Action::NewArray { .. } | Action::Poll | Action::Entry) {
+        rjava_compiler::stress_discarding(t);
+    }
     let (allocated, to) = match action {
         Action::New { class, to } => {
             // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.

@@ -14,11 +14,11 @@ use rjava_arch::convention::THREAD;
 use rjava_arch::operand::{Width::*, *};
 use rjava_arch::stubs::set_anchor;
 use rjava_compiler::emit;
-use rjava_runtime::execution::{Frame, code};
+use rjava_runtime::execution::Frame;
+use rjava_runtime::execution::code::{self, CALL_BYTES};
 use std::mem::offset_of;
 use std::sync::LazyLock;
 
-pub const CALL_BYTES: usize = 5;
 /// 32 registers, and a word that aligns the stack.
 const SAVED_BYTES: i32 = 33 * 8;
 

@@ -83,7 +83,7 @@ fn survey(frame: Frame) -> Shape {
     let unloadable = frame.classes().filter(|class| !class.domain.permanent).map(Kept::Class);
     Shape {
         references,
-        kept: unloadable.chain(frame.code().and_then(|code| code.frozen_mark()).map(Kept::Code)).collect(),
+        kept: unloadable.chain(frame.code().map(|code| Kept::Code(code.frozen_mark()))).collect(),
         is_bottom: frame.activations().last().is_some_and(|outermost| is_bottom(&outermost)),
         ..Shape::default()
     }

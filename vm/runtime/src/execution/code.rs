@@ -4,9 +4,10 @@
 //! leads from any address to its block in two loads, without a lock.
 
 use super::free_space::FreeSpace;
-use super::{Activation, Frame};
+use super::{Activation, Frame, Variable};
 use crate::continuations::FrozenMark;
-use crate::{Class, Thread};
+use crate::threads::World;
+use crate::{Class, Method, Thread};
 use rjava_arch::address_map::CODE;
 use rjava_arch::assembler::Assembler;
 use rjava_arch::stubs::Transfer;
@@ -27,6 +28,19 @@ pub trait CompiledCode: Any + Sync {
     /// taken from the anchor, or `None` to have the frame's locks released and the frame popped.
     fn catch(&self, t: &mut Thread, frame: Frame) -> Option<Transfer>;
 
+    /// No new activation starts, and each frame goes on in the interpreter as soon as control returns to it.
+    fn discard(&'static self, world: &World);
+
+    /// The bits of a local, for [`Frame::variable`]. `None` for an object that was never allocated.
+    fn variable(&self, frame: Frame, _depth: usize, slot: usize) -> Option<u64> {
+        Some(frame.read(slot))
+    }
+
+    /// The code is discarded. Keeps a local's new value until the frame is rebuilt, unless that has the shared layout.
+    fn defer_write(&self, _frame: Frame, _depth: usize, _slot: usize, _value: Variable<'_>) -> bool {
+        false
+    }
+
     /// Classes that must stay loaded while the code has a frame, besides those of its activations.
     fn unloadable_classes(&self) -> &[&'static Class] {
         &[]
@@ -42,10 +56,8 @@ pub trait CompiledCode: Any + Sync {
         None
     }
 
-    /// For code that can be freed while its classes stay.
-    fn frozen_mark(&self) -> Option<&FrozenMark> {
-        None
-    }
+    /// Code can be freed while its classes stay.
+    fn frozen_mark(&self) -> &FrozenMark;
 
     /// For dumps and crash reports, like the next.
     fn is_optimized(&self) -> bool {
@@ -53,7 +65,7 @@ pub trait CompiledCode: Any + Sync {
     }
 
     /// The outermost method.
-    fn compiled_method(&self) -> Option<&'static crate::Method> {
+    fn compiled_method(&self) -> Option<&'static Method> {
         None
     }
 }
@@ -73,6 +85,7 @@ pub enum LockKind {
     ScalarReplaced(&'static Class),
 }
 
+pub const CALL_BYTES: usize = 5;
 /// Kept back from methods, for the stubs that are made on demand.
 const STUB_RESERVE: usize = 1 << 20;
 const SEGMENT: usize = 64;
@@ -175,6 +188,31 @@ pub unsafe fn free(start: usize) {
     FREE.lock().give_back(block..block + bytes);
     FREED_BLOCKS.fetch_add(1, Ordering::Relaxed);
     HAS_REFUSED.store(false, Ordering::Relaxed);
+}
+
+/// Writes a call of `target`, [`CALL_BYTES`] long, over the code at a return address.
+///
+/// # Safety
+/// Those bytes belong to one piece of code, which will never again run any of them as they were.
+pub unsafe fn patch_call(_: &World, at: usize, target: usize) {
+    // SAFETY: by the caller's word, and no thread runs meanwhile.
+    unsafe {
+        (at as *mut u8).write(0xe8);
+        ((at + 1) as *mut u32).write_unaligned(target.wrapping_sub(at + CALL_BYTES) as u32);
+    }
+}
+
+/// [`Compiler::discard`](crate::hooks::Compiler::discard), which under `-Xint` only makes the change.
+pub fn discard(
+    t: &mut Thread,
+    affected: &dyn Fn(&'static Method) -> bool,
+    change: &mut dyn FnMut(&mut Thread, &World),
+) {
+    if let Some(compiler) = crate::vm().hooks.compiler {
+        return compiler.discard(t, affected, change);
+    }
+    let world = t.stop_the_world();
+    change(t, &world);
 }
 
 /// The description of the live code that contains `pc`. Safe to call in a signal handler.

@@ -4,6 +4,7 @@
 
 use super::code::{self, CompiledCode, LockKind};
 use crate::meta::record_at;
+use crate::threads::World;
 use crate::{Class, JavaThread, Method, Thread, vm};
 use rjava_arch::convention::{Anchor, FRAME_HEADER_OFFSET, FrameHeader, slot_offset};
 use rjava_arch::stubs::SAVED_ANCHOR_OFFSET;
@@ -132,6 +133,16 @@ impl Frame {
             };
             Some(activation)
         })
+    }
+
+    /// Has the frame, which may be a copy of a frozen one, go on in the interpreter before it runs another instruction:
+    /// one frame for each activation. Until control returns to it, by a return or an exception, it stays as it is.
+    ///
+    /// A frame that was making a call is then at its invoke instruction, and gets the result as any interpreted one.
+    pub fn leave_compiled_code(self, world: &World) {
+        if let Some(code) = self.code() {
+            code.discard(world);
+        }
     }
 
     /// The classes, and versions of classes, that it keeps loaded.

@@ -1,15 +1,18 @@
 //! Running Java code: the interpreter, calls from Rust, the code cache, and walking and unwinding the stack.
 
 pub mod code;
+pub mod debugging;
 pub mod frames;
 mod free_space;
 mod interpreter;
 pub mod reserved_stack;
 pub mod unwind;
 mod upcall;
+mod variables;
 
 pub use code::CompiledCode;
 pub use frames::{Activation, Frame, SharedFrame};
+pub use variables::Variable;
 
 use crate::{Handle, Method, Thread, Value};
 use rjava_arch::assembler::Assembler;

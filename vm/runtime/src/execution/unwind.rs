@@ -6,6 +6,7 @@
 use super::{Frame, SharedFrame};
 use crate::errors::Exception::IllegalMonitorState;
 use crate::{Method, Result, Thread, linking, set_root, vm};
+use rjava_arch::convention::FrameHeader;
 use rjava_arch::stubs::Transfer;
 
 pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
@@ -68,6 +69,21 @@ impl SharedFrame {
         let header = unsafe { &mut *self.frame.header() };
         (header.method, header.bci) = (crate::meta::address_of(self.method), handler);
         Transfer { value: u64::from(self.max_locals()) + 1, target: vm().stubs.interpreter_resume }
+    }
+
+    /// For a compiled frame that has all of its instruction's operands.
+    pub fn resume_at_instruction(self) -> Transfer {
+        Transfer { value: self.live_slots.into(), ..self.resume_in_interpreter(self.bci) }
+    }
+
+    /// For a compiled frame whose instruction has taken its operands, and has a result of that many slots.
+    pub fn resume_with_result(self, result: u64, slots: u32) -> Transfer {
+        let (method, bci) = (crate::meta::address_of(self.method), self.bci);
+        // SAFETY: every frame of this layout has room for the header.
+        unsafe {
+            *self.frame.header() = FrameHeader { result_slot: self.live_slots, result_slots: slots, method, bci }
+        };
+        Transfer { value: result, target: vm().stubs.interpreter_called }
     }
 
     /// For a frame that stopped at a `monitorenter`, or at the entry of its synchronized method, and has the lock now.

@@ -122,6 +122,8 @@ const ANNOTATION_TYPES: [&str; 8] = [
     "jdk/internal/vm/annotation/ReservedStackAccess",
 ];
 const ANNOTATIONS_READ: u16 = 1 << 15;
+/// Shares the annotations' word.
+const INTERPRETED: u16 = 1 << 14;
 
 /// A cheap digest that tells most members apart without looking at their names.
 #[inline]
@@ -315,11 +317,27 @@ impl Method {
     #[inline]
     pub fn is_annotated(&self, annotation: Annotation) -> bool {
         let mut bits = self.annotations.load(Relaxed);
-        if bits == 0 {
+        if bits & ANNOTATIONS_READ == 0 {
             bits = self.read_annotations() | ANNOTATIONS_READ;
-            self.annotations.store(bits, Relaxed);
+            self.annotations.fetch_or(bits, Relaxed);
         }
         bits & 1 << annotation as u8 != 0
+    }
+
+    /// Such a body is not compiled, inlined or replaced by an intrinsic. That goes for all that have been replaced.
+    #[inline]
+    pub fn must_be_interpreted(&self) -> bool {
+        self.annotations.load(Relaxed) & INTERPRETED != 0 || self.is_replaced()
+    }
+
+    /// Set it in the change of a [`discard`](crate::execution::code::discard) that affects the body. Once it is
+    /// cleared, the method is compiled again when it is warm.
+    pub fn set_must_be_interpreted(&self, must: bool) {
+        if must {
+            self.annotations.fetch_or(INTERPRETED, Relaxed);
+        } else {
+            self.annotations.fetch_and(!INTERPRETED, Relaxed);
+        }
     }
 
     /// A bit for each that it has and that its class may use.

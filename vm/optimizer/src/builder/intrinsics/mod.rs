@@ -25,6 +25,7 @@ impl Parser<'_, '_, '_> {
         let Some(optimized) = Intrinsic::of(method).optimized.filter(|_| !self.has_failed(Reason::Intrinsic)) else {
             return Ok(None);
         };
+        self.b.e.constants.build_on(method);
         match optimized {
             Optimized::Nodes(nodes) => self.expand(nodes, method, call),
             Optimized::Routine(routine) => {

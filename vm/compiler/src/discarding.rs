@@ -1,0 +1,40 @@
+//! Giving up the code of both tiers, because a body has been replaced or must be interpreted.
+//!
+//! An agent may come at any time, so both tiers always note which bodies each piece of code stands for.
+
+use crate::intrinsics::{Entry, Intrinsic};
+use crate::{installed, tiers};
+use rjava_runtime::threads::World;
+use rjava_runtime::{Method, Thread, vm};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+pub(crate) fn discard(world: &World, affected: &dyn Fn(&'static Method) -> bool) {
+    installed::discard_affected(world, affected);
+    if let Some(optimizer) = tiers::optimizer() {
+        optimizer.discard(world, affected);
+    }
+}
+
+/// Frees the discarded code that has no frames. May stop the world. Returns whether frozen frames keep more.
+pub(crate) fn sweep(t: &mut Thread) -> bool {
+    let keeps_baseline = installed::has_discarded() && installed::sweep(&t.stop_the_world());
+    tiers::optimizer().is_some_and(|optimizer| optimizer.sweep(t)) || keeps_baseline
+}
+
+/// An opportunity for `-XX:StressDiscard`. May reach a safepoint.
+#[inline]
+pub fn stress(t: &mut Thread) {
+    static OPPORTUNITIES: AtomicU32 = AtomicU32::new(1);
+    let period = vm().options.flags.stress_discard;
+    if period != 0 && OPPORTUNITIES.fetch_add(1, Relaxed).is_multiple_of(period) {
+        discard_all(t);
+    }
+}
+
+/// All but `Math`'s functions, whose bytecode may give another last bit.
+#[cold]
+fn discard_all(t: &mut Thread) {
+    let is_function = |method: &Method| matches!(Intrinsic::of(method).entry, Some(Entry::Function(_)));
+    discard(&t.stop_the_world(), &|method| method.class().name != "java/lang/Math" || !is_function(method));
+    sweep(t);
+}

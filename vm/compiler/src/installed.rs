@@ -1,0 +1,155 @@
+//! The baseline code and the entry stubs of all methods, from when they are installed until they are freed.
+
+use crate::baseline::BaselineCode;
+use crate::log::{Compilation, Tier};
+use crate::profile::Profile;
+use crate::{MethodRecord, reset_entry};
+use rjava_locks::{Mutex, rank};
+use rjava_runtime::execution::code;
+use rjava_runtime::execution::frames::frames_on_stack;
+use rjava_runtime::threads::World;
+use rjava_runtime::{Method, vm};
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+/// Freeing needs a walk of all stacks, so it waits until this much has been discarded.
+const DISCARDED_BYTES: usize = 256 << 10;
+
+static ALL: Mutex<rank::BaselineCode, Installed> = Mutex::new(Installed {
+    current: Vec::new(),
+    inlined: Vec::new(),
+    discarded: Vec::new(),
+    discarded_bytes: 0,
+    bare_profiles: Vec::new(),
+});
+
+struct Installed {
+    current: Vec<Piece>,
+    /// Each body that baseline code has in place of a call, with the start of that code.
+    inlined: Vec<(&'static Method, u32)>,
+    /// It may still have frames.
+    discarded: Vec<Piece>,
+    /// Since the last sweep.
+    discarded_bytes: usize,
+    /// The profiles of discarded code, which the optimizer goes on reading.
+    bare_profiles: Vec<(&'static Method, &'static Profile)>,
+}
+
+#[derive(Clone, Copy)]
+struct Piece {
+    method: &'static Method,
+    start: u32,
+    length: u32,
+    id: u32,
+}
+
+impl Piece {
+    /// `None` for a stub.
+    fn baseline(self) -> Option<&'static BaselineCode> {
+        BaselineCode::at(self.start as usize)
+    }
+
+    /// # Safety
+    /// It has no frames, and no call leads to it.
+    unsafe fn free(self) {
+        // SAFETY: by the caller's word.
+        unsafe { code::free(self.start as usize) };
+    }
+}
+
+/// Sends the method's calls to the code, unless they go to optimized code already. `id` is its compilation's.
+pub(crate) fn add(method: &'static Method, id: u64, code: Range<usize>, inlined: &[&'static Method]) {
+    let piece = Piece { method, start: code.start as u32, length: code.len() as u32, id: id as u32 };
+    let (mut all, record) = (ALL.lock(), MethodRecord::of(method));
+    all.current.push(piece);
+    all.inlined.extend(inlined.iter().map(|&body| (body, piece.start)));
+    if let Some(baseline) = piece.baseline() {
+        record.profile.set(Some(baseline.profile));
+        all.bare_profiles.retain(|bare| !std::ptr::eq(bare.1, baseline.profile));
+    }
+    record.claimed.store(true, Relaxed);
+    record.baseline.store(piece.start, Release);
+    let _ = method.entry.compare_exchange(vm().stubs.interpreter_entry, code.start, Release, Relaxed);
+}
+
+/// Each method with baseline code, and whether it has optimized code too. No class is unloaded meanwhile.
+pub(crate) fn for_each_compiled(mut visit: impl FnMut(&Method, bool)) {
+    for piece in ALL.lock().current.iter().filter(|piece| piece.baseline().is_some()) {
+        visit(piece.method, piece.method.entry.load(Relaxed) != piece.start as usize);
+    }
+}
+
+/// Discards whatever is or inlines an affected body.
+pub(crate) fn discard_affected(world: &World, affected: &dyn Fn(&'static Method) -> bool) {
+    let mut all = ALL.lock();
+    let own = all.current.iter().map(|piece| (piece.method, piece.start));
+    let starts = own.chain(all.inlined.iter().copied()).filter(|it| affected(it.0)).map(|it| it.1).collect();
+    all.discard(world, &starts);
+    if all.discarded_bytes > DISCARDED_BYTES {
+        all.sweep(world);
+    }
+}
+
+pub(crate) fn discard(world: &World, code: &BaselineCode) {
+    ALL.lock().discard(world, &[code.start].into());
+}
+
+pub(crate) fn has_discarded() -> bool {
+    !ALL.lock().discarded.is_empty()
+}
+
+/// Frees the discarded code that has no frames. Returns whether frozen frames keep more.
+pub(crate) fn sweep(world: &World) -> bool {
+    let mut all = ALL.lock();
+    all.sweep(world);
+    all.discarded.iter().filter_map(|piece| piece.baseline()).any(|code| code.frozen_mark.is_set())
+}
+
+/// The world is stopped.
+pub(crate) fn forget_dead_classes() {
+    let is_dead = |method: &Method| !method.version().domain.is_live();
+    let Installed { current, inlined, discarded, bare_profiles, .. } = &mut *ALL.lock();
+    inlined.retain(|it| BaselineCode::at(it.1 as usize).is_some_and(|code| !is_dead(code.method)));
+    for pieces in [&mut *current, discarded] {
+        // SAFETY: nothing runs or can call a method of a dead class.
+        pieces.extract_if(.., |piece| is_dead(piece.method)).for_each(|piece| unsafe { piece.free() });
+    }
+    bare_profiles.retain(|bare| !is_dead(bare.0));
+    let in_use = current.iter().filter_map(|piece| piece.baseline()).map(|code| code.profile);
+    in_use.chain(bare_profiles.iter().map(|bare| bare.1)).for_each(Profile::forget_dead_classes);
+}
+
+impl Installed {
+    fn discard(&mut self, world: &World, starts: &BTreeSet<u32>) {
+        if starts.is_empty() {
+            return;
+        }
+        self.inlined.retain(|it| !starts.contains(&it.1));
+        for piece @ Piece { method, .. } in self.current.extract_if(.., |piece| starts.contains(&piece.start)) {
+            let record = MethodRecord::of(method);
+            record.baseline.store(0, Release);
+            record.claimed.store(false, Relaxed);
+            reset_entry(method, piece.start as usize);
+            if let Some(code) = piece.baseline() {
+                code.invalidate(world);
+                self.bare_profiles.push((method, code.profile));
+            }
+            let tier = if piece.baseline().is_some() { Tier::Baseline } else { Tier::Native };
+            Compilation { id: piece.id.into(), method, tier, loop_bci: None }.invalidated();
+            self.discarded.push(piece);
+            self.discarded_bytes += piece.length as usize;
+        }
+    }
+
+    fn sweep(&mut self, world: &World) {
+        self.discarded_bytes = 0;
+        let frames = world.threads().iter().flat_map(|thread| frames_on_stack(thread));
+        let running: BTreeSet<u32> = frames.filter_map(|frame| Some(BaselineCode::at(frame.pc())?.start)).collect();
+        let has_frames = |code: &BaselineCode| running.contains(&code.start) || code.frozen_mark.is_set();
+        for piece in self.discarded.extract_if(.., |piece| !piece.baseline().is_some_and(has_frames)) {
+            // SAFETY: no entry leads to it any more, and a thread never stops in a stub.
+            unsafe { piece.free() };
+        }
+    }
+}
