@@ -133,7 +133,7 @@ impl<'t> Walk<'t> {
 
     fn copy(&mut self, object: Obj<'t>) -> Result<usize, String> {
         let (class, offset) = (findable(object.class())?, self.objects.len());
-        if class.has_finalizer || !(class.is_array() || class.layout.shape == Shape::Instance) {
+        if class.has_finalizer() || !(class.is_array() || class.layout.shape == Shape::Instance) {
             return Err(format!("the collector keeps track of a {class}"));
         }
         let index = u64::from(self.class_index(class, true));

@@ -3,11 +3,9 @@
 //! Readers give pool indices, where 0 means "none". They do not look at the class file's version: an attribute
 //! that is newer than its class file is unchecked, and the caller should ignore it.
 
-use crate::bytes::{Reader, Truncated, rows, slice_at, u8_at, u16_at};
+use crate::annotations::skip_annotation;
+use crate::bytes::{Reader, rows, slice_at, u8_at, u16_at};
 use crate::{Access, Code, Pool, Utf8};
-
-/// Annotations that nest deeper than this are taken to be malformed.
-const MAX_ANNOTATION_DEPTH: u32 = 64;
 
 /// The offset of an attribute table in its class file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -167,7 +165,8 @@ impl<'a> Attributes<'a> {
         let mut reader = Reader::new(table);
         (0..reader.u16().unwrap_or(0)).map_while(move |_| {
             let start = reader.at;
-            let descriptor = self.pool.utf8(skip_annotation(&mut reader, 0).ok()?);
+            skip_annotation(&mut reader).ok()?;
+            let descriptor = self.pool.utf8(u16_at(table, start));
             let text = match table[start..reader.at] {
                 [_, _, 0, 1, _, _, b's', high, low] => Some(self.pool.utf8(u16::from_be_bytes([high, low]))),
                 _ => None,
@@ -187,26 +186,6 @@ pub struct Annotation<'a> {
     pub descriptor: Utf8<'a>,
     /// Its only element, if that is a string.
     pub text: Option<Utf8<'a>>,
-}
-
-/// Gives the index of the annotation's type.
-fn skip_annotation(reader: &mut Reader, depth: u32) -> Result<u16, Truncated> {
-    let annotation_type = reader.u16()?;
-    for _ in 0..reader.u16()? {
-        reader.u16()?;
-        skip_element_value(reader, depth)?;
-    }
-    Ok(annotation_type)
-}
-
-fn skip_element_value(reader: &mut Reader, depth: u32) -> Result<(), Truncated> {
-    match reader.u8()? {
-        b'@' | b'[' if depth == MAX_ANNOTATION_DEPTH => Err(Truncated),
-        b'@' => skip_annotation(reader, depth + 1).map(drop),
-        b'[' => (0..reader.u16()?).try_for_each(|_| skip_element_value(reader, depth + 1)),
-        b'e' => reader.u32().map(drop),
-        _ => reader.u16().map(drop),
-    }
 }
 
 impl<'a> Indices<'a> {

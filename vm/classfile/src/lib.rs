@@ -9,12 +9,14 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod annotations;
 mod attributes;
 pub mod bytecode;
 mod bytes;
 mod class;
 mod code;
 pub mod descriptor;
+pub mod equivalence;
 mod error;
 pub mod flow;
 mod format;
@@ -26,6 +28,7 @@ pub mod verifier;
 pub mod writer;
 
 pub use access::Access;
+pub use annotations::AnnotationTable;
 pub use attributes::{
     Annotation, Attributes, AttributesAt, BootstrapMethod, EnclosingMethod, Indices, InnerClass, MethodParameter,
     RecordComponent,

@@ -152,6 +152,17 @@ impl<'a> Pool<'a> {
         }
     }
 
+    /// The bytes, from the tag on, of a text or a number: the entries that name no others.
+    pub fn plain_entry(self, index: u16) -> Option<&'a [u8]> {
+        let length = match self.tag(index) {
+            tag::UTF8 => 2 + self.utf8(index).len(),
+            tag::INTEGER | tag::FLOAT => 4,
+            tag::LONG | tag::DOUBLE => 8,
+            _ => return None,
+        };
+        Some(slice_at(self.bytes, self.offset(index), 1 + length))
+    }
+
     /// The name in a Class entry.
     #[inline]
     pub fn class_name(self, index: u16) -> Utf8<'a> {

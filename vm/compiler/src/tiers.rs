@@ -93,7 +93,9 @@ impl Compiler for Tiers {
 
     fn class_linked(&self, t: &mut Thread, class: &'static Class) {
         crate::math::class_linked(class);
-        OPTIMIZER.get().inspect(|optimizer| optimizer.class_linked(t, class));
+        if let Some(optimizer) = OPTIMIZER.get().filter(|_| !class.is_later_version()) {
+            optimizer.class_linked(t, class);
+        }
     }
 
     fn change_call_site(&self, t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread)) {

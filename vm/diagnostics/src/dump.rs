@@ -184,7 +184,7 @@ pub(crate) fn describe_frame(Activation { method, bci }: Activation) -> dump::Fr
         class: class.external_name(),
         method: method.name().to_string(),
         module: describe_module(class),
-        file: class.source_file().map(|file| file.to_string()),
+        file: method.version().source_file().map(|file| file.to_string()),
         line: method.line_of(bci).try_into().ok(),
         native,
         bci: (!native).then_some(bci),

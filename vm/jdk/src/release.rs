@@ -59,6 +59,8 @@ pub struct Contract {
     pub refuses_trailing_slash: bool,
     /// The verifier looks at the class that `invokespecial` names to see whether it is an interface.
     pub inspects_special_targets: bool,
+    /// Without any flag, an agent may add and delete private methods that are static or final.
+    pub redefinition_adds_methods: bool,
     /// The name of a lambda's class ends in a serial number.
     pub numbers_lambdas: bool,
     /// `StringConcatHelper` keeps a length and a coder in one `long`.
@@ -99,6 +101,7 @@ const JDK_11: Contract = Contract {
     renamed_classes: renames::CLASSES_OF_11,
     renamed_unsafe_methods: renames::UNSAFE_METHODS,
     vm_marks_interrupts: true,
+    redefinition_adds_methods: true,
     packs_concat_lengths: false,
     archives: None,
     may_relax_encapsulation: true,
@@ -129,6 +132,7 @@ const JDK_17: Contract = Contract {
     allows_any_initializer_type: false,
     refuses_trailing_slash: false,
     inspects_special_targets: false,
+    redefinition_adds_methods: false,
     numbers_lambdas: true,
     packs_concat_lengths: true,
     native_method_accessor: None,

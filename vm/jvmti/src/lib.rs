@@ -18,6 +18,7 @@ pub mod events;
 mod ids;
 mod memory;
 pub mod phase;
+mod redefinition;
 mod table;
 
 pub use environment::new_environment;

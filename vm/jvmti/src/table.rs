@@ -15,6 +15,7 @@ const FAMILIES: &[Family] = &[
     crate::environment::FUNCTIONS,
     crate::events::enabling::FUNCTIONS,
     crate::memory::FUNCTIONS,
+    crate::redefinition::FUNCTIONS,
 ];
 
 const ENTRIES: usize = 156;

@@ -62,6 +62,7 @@ ranks! {
     LoaderCreation,
     LoaderConstraints,
     PackageApprovals,
+    Histories,
     Domains,
     Dictionary,
     Modules,

@@ -44,6 +44,7 @@ flags! {
     CompressedClassSpaceSize compressed_class_space_size: u64 = 1 << 30; "The limit for the records of classes"
     ThreadStackSize thread_stack_size: u32 = 1024, at most 1 << 20; "A thread's stack, in KiB (-Xss)"
     RestrictReservedStack restrict_reserved_stack: bool = true; "Obey @ReservedStackAccess only in the JDK's own classes"
+    AllowRedefinitionToAddDeleteMethods allow_redefinition_to_add_delete_methods: bool = false; "Let agents add and delete private methods that are static or final"
     ParallelGCThreads parallel_gc_threads: u32 = 0; "The collector's workers; 0 lets the VM choose"
     ActiveProcessorCount active_processor_count: u32 = 0; "The processors to assume; 0 asks the system"
     UseContainerSupport use_container_support: bool = true; "Obey the cgroup's memory and processor limits"

@@ -9,7 +9,7 @@ pub(crate) fn is_switch(name: &str) -> Option<bool> {
 }
 
 const SWITCHES: &str = "
-    AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass AllowRedefinitionToAddDeleteMethods
+    AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass
     AllowUserSignalHandlers AllowVectorizeOnDemand AlwaysActAsServerClassMachine AlwaysCompileLoopMethods
     AlwaysLockClassLoader AlwaysPreTouch AlwaysRestoreFPU AlwaysTenure BlockLayoutByFrequency BlockLayoutRotateLoops
     C1OptimizeVirtualCallProfiling C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls

@@ -84,7 +84,7 @@ pub fn describe_frame(t: &mut Thread, element: Handle, method: &'static Method, 
         element.set_field(t, fields.class_name, class_name);
         let texts = [
             (fields.method_name, Some(method.name().0)),
-            (fields.file_name, class.source_file().map(|file| file.0)),
+            (fields.file_name, method.version().source_file().map(|file| file.0)),
             (fields.module_name, class.module.name.as_deref().map(str::as_bytes)),
             (fields.module_version, class.module.version().map(str::as_bytes)),
         ];

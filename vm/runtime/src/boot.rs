@@ -193,7 +193,7 @@ pub fn fail_with_pending(t: &mut Thread) -> ! {
         let Some(exception) = next else { break };
         report += &[heading, &errors::summary(exception)].concat();
         for (method, bci) in crate::backtrace::frames(exception) {
-            let file = method.class().source_file().unwrap_or_default();
+            let file = method.version().source_file().unwrap_or_default();
             report += &format!("\n\tat {}.{}({file}:{})", method.class(), method.name(), method.line_of(bci));
         }
         next = exception.reference(known().throwable.cause).filter(|cause| *cause != exception);

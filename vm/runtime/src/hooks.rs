@@ -29,7 +29,7 @@ pub trait Compiler: Sync {
     /// Both for a loop header: where the interpreter's frame can go on in compiled code, if anywhere.
     fn loop_entry(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;
 
-    /// A class is about to be linked, so it has had no instance yet.
+    /// A class is about to be linked, so it has had no instance yet. Or, in a pause, a later version has become current.
     fn class_linked(&self, t: &mut Thread, class: &'static Class);
 
     /// Runs `store`, which changes a call site's target, and discards code that relied on the old one.

@@ -18,6 +18,7 @@ pub mod linking;
 pub mod loading;
 pub mod meta;
 pub mod object;
+pub mod redefinition;
 pub mod threads;
 mod vm;
 

@@ -187,7 +187,7 @@ impl Intrinsic {
     /// Takes a body. Once an agent has changed what a method does, it has none.
     pub fn of(method: &Method) -> Intrinsic {
         let mut rows = rows_of(method.class()).peekable();
-        if rows.peek().is_none() || is_rewritten(method) {
+        if rows.peek().is_none() || method.is_altered() || is_rewritten(method) {
             return Intrinsic::default();
         }
         let (name, descriptor) = (method.library_name().0, method.descriptor().0);

@@ -80,7 +80,7 @@ fn write_trace(out: &mut Records<'_>, serial: u32, thread: &JavaThread, class_se
     for activation in activations(thread) {
         let (method, class) = (activation.method, activation.method.class());
         let names = [method.name(), method.descriptor()].map(|name| out.text(name.0));
-        let file = out.text(class.source_file().map_or(b"Unknown Source", |file| file.0));
+        let file = out.text(method.version().source_file().map_or(b"Unknown Source", |file| file.0));
         let line = if method.access.is_native() { NATIVE_LINE } else { method.line_of(activation.bci) };
         out.record(FRAME, 40).u64(frame_id(depth)).u64(names[0]).u64(names[1]).u64(file);
         out.u32(class_serials.get(class).copied().unwrap_or(0)).u32(line as u32);

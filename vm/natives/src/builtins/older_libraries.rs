@@ -203,7 +203,7 @@ builtins! {
         };
         let sort_of = |method: &Method| if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
         let fields = class.fields().iter().filter(|it| is_wanted(IS_FIELD, &it.name, &it.descriptor)).map(Ok);
-        let methods = class.methods.iter().filter(|it| is_wanted(sort_of(it), &it.name(), &it.descriptor())).map(Err);
+        let methods = class.declared_methods().into_iter().filter(|it| is_wanted(sort_of(it), &it.name(), &it.descriptor())).map(Err);
         let found: Vec<_> = fields.chain(methods).skip(skipped as usize).collect();
         for (index, member) in found.iter().take(results.length(t)).enumerate() {
             let result = t.non_null(results.element(t, index))?;

@@ -110,7 +110,7 @@ fn describe(t: &mut Thread, info: Handle, Activation { method, bci }: Activation
     }
     if let Some(member) = info.class(t).field_offset("memberName").and_then(|offset| info.field(t, offset)) {
         member_name::set_method(t, member, method);
-        return Ok(());
+        return keep_version(t, member, method);
     }
     let flags = t.field_offset::<i32>(info.class(t), "flags")?;
     let target = t.field_offset(info.class(t), "classOrMemberName")?;
@@ -125,7 +125,16 @@ fn describe(t: &mut Thread, info: Handle, Activation { method, bci }: Activation
         let (holder, address) = (t.field_offset(class, "vmholder")?, t.field_offset(class, "vm_target")?);
         resolved.set_field(t, holder, mirror);
         resolved.write(t, address, address_of(method));
+        keep_version(t, resolved, method)?;
         info.set_field(t, target, resolved);
+    }
+    Ok(())
+}
+
+fn keep_version(t: &mut Thread, name: Handle, body: &Method) -> Result<()> {
+    if body.version().is_later_version() {
+        let offset = t.field_offset(name.class(t), "vm_version")?;
+        name.set_field(t, offset, body.version().handle(t));
     }
     Ok(())
 }

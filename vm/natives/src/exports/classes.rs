@@ -1,13 +1,11 @@
 //! What `Class` and the objects of core reflection ask about themselves.
 
 use crate::bridge::Object;
-use crate::reflection::members::{
-    self, ANNOTATIONS, ComponentLayout, ConstructorLayout, FieldLayout, MethodLayout, TYPE_ANNOTATIONS,
-};
+use crate::reflection::members::{self, ComponentLayout, ConstructorLayout, FieldLayout, MethodLayout};
 use crate::reflection::{
-    calls, field_of, method_of, nesting, new_field_object, new_method_object, optional_bytes, optional_string,
+    annotations, calls, field_of, method_of, nesting, new_field_object, new_method_object, optional_string,
 };
-use rjava_classfile::{Attributes, Kind};
+use rjava_classfile::{AnnotationTable, Attributes, Kind};
 use rjava_runtime::Exception::Named;
 use rjava_runtime::linking::pool;
 use rjava_runtime::{Class, Handle, Result, Thread, known, vm};
@@ -75,25 +73,27 @@ exports! {
     }
 
     fn JVM_GetClassSignature(t, class: &'static Class) -> Option<Handle> {
-        class.attributes().map_or(Ok(None), |attributes| members::signature(t, class, attributes))
+        let version = class.hold_current(t);
+        version.attributes().map_or(Ok(None), |attributes| members::signature(t, version, attributes))
     }
 
     fn JVM_GetClassAnnotations(t, class: &'static Class) -> Option<Handle> {
-        optional_bytes(t, attributes_since(class, 49).and_then(|it| it.find(ANNOTATIONS)))
+        class_annotations(t, class, AnnotationTable::Declaration)
     }
 
     fn JVM_GetClassTypeAnnotations(t, class: &'static Class) -> Option<Handle> {
-        optional_bytes(t, attributes_since(class, 49).and_then(|it| it.find(TYPE_ANNOTATIONS)))
+        class_annotations(t, class, AnnotationTable::Types)
     }
 
     fn JVM_GetFieldTypeAnnotations(t, field: Handle) -> Option<Handle> {
-        let bytes = field_of(t, field)?.attributes().find(TYPE_ANNOTATIONS);
-        optional_bytes(t, bytes)
+        let field = field_of(t, field)?;
+        let version = field.class().hold_current(t);
+        annotations(t, version, field.attributes_in(version), AnnotationTable::Types)
     }
 
     fn JVM_GetMethodTypeAnnotations(t, executable: Handle) -> Option<Handle> {
-        let bytes = method_of(t, executable)?.attributes().find(TYPE_ANNOTATIONS);
-        optional_bytes(t, bytes)
+        let method = method_of(t, executable)?.declaration(t);
+        annotations(t, method.version(), method.attributes(), AnnotationTable::Types)
     }
 
     fn JVM_GetMethodParameters(t, executable: Handle) -> Option<Handle> {
@@ -116,6 +116,7 @@ exports! {
     }
 
     fn JVM_GetRecordComponents(t, class: &'static Class) -> Option<Handle> {
+        let class = class.hold_current(t);
         let Some(components) = attributes_since(class, 60).and_then(Attributes::record_components) else { return Ok(None) };
         let element = ComponentLayout::get(t)?.class;
         t.new_array_from(element, components, |t, it| members::new_component_object(t, class, it)).map(Some)
@@ -139,11 +140,13 @@ exports! {
     }
 
     fn JVM_GetSimpleBinaryName(t, class: &'static Class) -> Option<Handle> {
+        let class = class.hold_current(t);
         let entry = class.inner_class_entry().filter(|entry| entry.name != 0);
         entry.map(|entry| t.intern_mutf8(&class.pool.utf8(entry.name))).transpose()
     }
 
     fn JVM_GetEnclosingMethodInfo(t, class: &'static Class) -> Option<Handle> {
+        let class = class.hold_current(t);
         let Some(enclosing) = attributes_since(class, 49).and_then(Attributes::enclosing_method) else { return Ok(None) };
         let outer = pool::class(t, class, enclosing.class)?.handle(t);
         let method = (enclosing.name_and_type != 0).then(|| class.pool.name_and_type(enclosing.name_and_type));
@@ -207,6 +210,11 @@ fn attributes_since(class: &Class, major_version: u16) -> Option<Attributes<'sta
     class.attributes().filter(|_| class.major_version >= major_version)
 }
 
+fn class_annotations(t: &mut Thread, class: &Class, table: AnnotationTable) -> Result<Option<Handle>> {
+    let version = class.hold_current(t);
+    attributes_since(version, 49).map_or(Ok(None), |attributes| annotations(t, version, attributes, table))
+}
+
 fn declared_executables(
     t: &mut Thread,
     class: &'static Class,
@@ -215,8 +223,10 @@ fn declared_executables(
 ) -> Result<Handle> {
     class.link(t)?;
     let component = if constructors { ConstructorLayout::get(t)?.class } else { MethodLayout::get(t)?.class };
-    let of_sort =
-        class.methods.iter().filter(|it| if constructors { it.is_constructor() } else { !it.name().starts_with(b"<") });
+    let of_sort = class
+        .declared_methods()
+        .into_iter()
+        .filter(|it| if constructors { it.is_constructor() } else { !it.name().starts_with(b"<") });
     t.new_array_from(component, of_sort.filter(|it| !public_only || it.access.is_public()), new_method_object)
 }
 

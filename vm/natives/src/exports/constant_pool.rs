@@ -13,7 +13,7 @@ macro_rules! accessors {
         exports! {$(
             fn $name($t, _unused: Object, $class: &'static Class, $index: i32) -> $result {
                 let $index = checked($t, $class, $index)?;
-                let Some($pattern) = $class.pool.get($index) else { return Err(wrong_type($t)) };
+                let Some((_, $pattern)) = $class.reflected_constant($index) else { return Err(wrong_type($t)) };
                 $body
             }
         )*}
@@ -68,17 +68,18 @@ exports! {
     }
 
     fn JVM_ConstantPoolGetSize(_t, _unused: Object, class: &'static Class) -> i32 {
-        Ok(class.pool.len() as i32)
+        Ok(class.reflected_pool_length() as i32)
     }
 
     fn JVM_ConstantPoolGetTagAt(t, _unused: Object, class: &'static Class, index: i32) -> u8 {
         let index = checked(t, class, index)?;
-        Ok(class.pool.get(index).map_or(0, |_| class.pool.tag(index)))
+        Ok(class.reflected_constant(index).map_or(0, |(tag, _)| tag))
     }
 }
 
 fn checked(t: &mut Thread, class: &Class, index: i32) -> Result<u16> {
-    let index = u16::try_from(index).ok().filter(|&index| index != 0 && usize::from(index) < class.pool.len());
+    let index =
+        u16::try_from(index).ok().filter(|&index| index != 0 && usize::from(index) < class.reflected_pool_length());
     index.ok_or_else(|| t.throw(IllegalArgument, "Constant pool index out of bounds"))
 }
 

@@ -73,7 +73,7 @@ impl Facts {
             }));
             if !method.is_hidden() && method.linker.is_none() {
                 // The frame may be gone, and its class with it, by the time that its element is made.
-                method.class().handle(t);
+                method.version().handle(t);
                 facts.frames.push((method, frame.activation.bci));
             }
         }

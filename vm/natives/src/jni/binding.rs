@@ -30,6 +30,12 @@ impl Binding {
 
     #[cold]
     fn create(method: &Method) -> &'static Binding {
+        // All bodies of a method share one, so that a redefinition leaves it bound.
+        if method.identity() != method {
+            let shared = Binding::of(method.identity());
+            method.data().native.store(std::ptr::from_ref(shared).expose_provenance(), Release);
+            return shared;
+        }
         let domain = method.version().domain;
         let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
         let resets_float_mode = rjava_runtime::vm().options.flags.restore_mxcsr || loads_libraries(method.class());
@@ -131,7 +137,7 @@ c_functions! {
     }
 
     fn UnregisterNatives(_t, class: &'static Class) -> i32 {
-        let natives = class.methods.iter().filter(|method| method.access.is_native());
+        let natives = class.current().methods.iter().filter(|method| method.access.is_native());
         natives.for_each(|method| Binding::of(method).function.store(0, Release));
         status(Ok(()))
     }
@@ -139,7 +145,7 @@ c_functions! {
 
 fn register(t: &mut Thread, class: &'static Class, name: &[u8], descriptor: &[u8], function: usize) -> Result<()> {
     let problem = match class.find_method(name, descriptor) {
-        Some(method) if method.access.is_native() => {
+        Some(method) if method.current().access.is_native() => {
             Binding::of(method).function.store(function, Release);
             return Ok(());
         }

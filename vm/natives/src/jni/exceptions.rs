@@ -51,7 +51,7 @@ c_functions! {
         let mut report = format!("FATAL ERROR in native method: {}\n", String::from_utf8_lossy(message.unwrap_or_default()));
         for activation in activations(t) {
             let (method, class) = (activation.method, activation.method.class());
-            let place = match (class.source_file(), method.line_of(activation.bci)) {
+            let place = match (method.version().source_file(), method.line_of(activation.bci)) {
                 (_, -2) => "Native Method".into(),
                 (None, _) => "Unknown Source".into(),
                 (Some(file), -1) => file.to_string(),

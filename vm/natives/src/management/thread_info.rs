@@ -95,7 +95,7 @@ impl Facts {
             (tally.count.load(Relaxed) as i64, if SHOWS_CONTENTION.is_on() { milliseconds } else { -1 })
         });
         // A frame may be gone, and its class with it, by the time that its element is made.
-        snapshot.frames.iter().for_each(|frame| _ = frame.activation.method.class().handle(t));
+        snapshot.frames.iter().for_each(|frame| _ = frame.activation.method.version().handle(t));
         let flag = |is_set: bool, bit: i32| if is_set { bit } else { 0 };
         Facts {
             thread: t.handle(snapshot.object),

@@ -26,8 +26,9 @@ pub fn set_method(t: &Thread, member: Handle, method: &'static Method) {
 
 fn set_call(t: &Thread, member: Handle, method: &'static Method, holder: &Class, kind: ReferenceKind) {
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
-    let sensitivity = if method.is_annotated(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
-    set_target(t, member, holder, address_of(method), i32::from(method.access.0) | sort | sensitivity, kind);
+    let declaration = method.declaration(t);
+    let sensitivity = if declaration.is_annotated(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
+    set_target(t, member, holder, address_of(method), i32::from(declaration.access.0) | sort | sensitivity, kind);
 }
 
 pub fn set_field(t: &Thread, member: Handle, field: &'static Field, is_setter: bool) {

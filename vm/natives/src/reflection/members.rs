@@ -1,13 +1,10 @@
-//! `Method`, `Constructor`, `Field`, `Parameter` and `RecordComponent` objects. A `slot` is a position in the class file.
+//! `Method`, `Constructor`, `Field`, `Parameter` and `RecordComponent` objects.
 
-use super::{optional_bytes, optional_string};
-use rjava_classfile::{Attributes, Constant, RecordComponent, descriptor};
+use super::{annotations, optional_string};
+use rjava_classfile::{AnnotationTable, Attributes, Constant, RecordComponent, descriptor};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::{Class, Field, FieldOffset, Handle, Method, Result, Thread, known, loading, throw, vm};
 use std::sync::OnceLock;
-
-pub const ANNOTATIONS: &str = "RuntimeVisibleAnnotations";
-pub const TYPE_ANNOTATIONS: &str = "RuntimeVisibleTypeAnnotations";
 
 /// Structs of field offsets, found when first needed. A field without a type is a reference.
 macro_rules! layouts {
@@ -48,28 +45,28 @@ layouts! {
 
 /// A `Constructor` for `<init>`, else a `Method`.
 pub fn new_method_object(t: &mut Thread, method: &'static Method) -> Result<Handle> {
-    let (holder, attributes, descriptor) = (method.class(), method.attributes(), method.descriptor().0);
-    let classes = known().class.class;
+    let (holder, classes) = (method.class(), known().class.class);
     t.scope_returning(|t| {
+        let method = method.declaration(t);
+        let (version, attributes, descriptor) = (method.version(), method.attributes(), method.descriptor().0);
         let parameters =
             t.new_array_from(classes, descriptor::parameters(descriptor), |t, it| type_of(t, holder, it))?;
         let exceptions = t.new_array_from(classes, attributes.exceptions(), |t, index| {
-            loading::load_for(t, holder, &holder.pool.class_name(index)).map(|class| class.handle(t))
+            loading::load_for(t, holder, &version.pool.class_name(index)).map(|class| class.handle(t))
         })?;
         macro_rules! executable {
             ($layout:ident) => {{
                 let object = t.new_instance($layout.class)?;
-                let of_parameters = attributes.find("RuntimeVisibleParameterAnnotations");
                 let references = [
                     ($layout.clazz, Some(holder.handle(t))),
                     ($layout.parameterTypes, Some(parameters)),
                     ($layout.exceptionTypes, Some(exceptions)),
-                    ($layout.signature, signature(t, holder, attributes)?),
-                    ($layout.annotations, optional_bytes(t, attributes.find(ANNOTATIONS))?),
-                    ($layout.parameterAnnotations, optional_bytes(t, of_parameters)?),
+                    ($layout.signature, signature(t, version, attributes)?),
+                    ($layout.annotations, annotations(t, version, attributes, AnnotationTable::Declaration)?),
+                    ($layout.parameterAnnotations, annotations(t, version, attributes, AnnotationTable::Parameters)?),
                 ];
                 object.set_fields(t, &references);
-                object.write(t, $layout.slot, method.index() as i32);
+                object.write(t, $layout.slot, method.slot() as i32);
                 object.write(t, $layout.modifiers, i32::from(method.access.0));
                 object
             }};
@@ -83,7 +80,7 @@ pub fn new_method_object(t: &mut Thread, method: &'static Method) -> Result<Hand
         let references = [
             (layout.name, Some(t.intern_mutf8(&method.name())?)),
             (layout.returnType, Some(type_of(t, holder, descriptor::return_type(descriptor))?)),
-            (layout.annotationDefault, optional_bytes(t, attributes.find("AnnotationDefault"))?),
+            (layout.annotationDefault, annotations(t, version, attributes, AnnotationTable::Default)?),
         ];
         object.set_fields(t, &references);
         if holder.access.is_enum() && method.name() == "values" && method.argument_slots == 0 {
@@ -109,25 +106,26 @@ pub fn new_field_object(t: &mut Thread, field: &'static Field) -> Result<Handle>
     let (layout, holder) = (FieldLayout::get(t)?, field.class());
     t.scope_returning(|t| {
         let object = t.new_instance(layout.class)?;
-        let slot = (std::ptr::from_ref(field).addr() - holder.fields().as_ptr().addr()) / size_of::<Field>();
-        object.write(t, layout.slot, slot as i32);
+        let version = holder.hold_current(t);
+        let attributes = field.attributes_in(version);
+        object.write(t, layout.slot, field.index() as i32);
         object.write(t, layout.modifiers, i32::from(field.access.0));
         object.write(t, layout.trustedFinal, field.is_trusted_final());
         let references = [
             (layout.clazz, Some(holder.handle(t))),
             (layout.name, Some(t.intern_mutf8(&field.name)?)),
             (layout.r#type, Some(type_of(t, holder, &field.descriptor)?)),
-            (layout.signature, signature(t, holder, field.attributes())?),
-            (layout.annotations, optional_bytes(t, field.attributes().find(ANNOTATIONS))?),
+            (layout.signature, signature(t, version, attributes)?),
+            (layout.annotations, annotations(t, version, attributes, AnnotationTable::Declaration)?),
         ];
         object.set_fields(t, &references);
         Ok(object)
     })
 }
 
-pub fn new_component_object(t: &mut Thread, record: &'static Class, component: RecordComponent<'_>) -> Result<Handle> {
-    let (layout, attributes) = (ComponentLayout::get(t)?, component.attributes);
-    let (name, descriptor) = (record.pool.utf8(component.name), record.pool.utf8(component.descriptor));
+pub fn new_component_object(t: &mut Thread, version: &'static Class, component: RecordComponent<'_>) -> Result<Handle> {
+    let (layout, record, attributes) = (ComponentLayout::get(t)?, version.real(), component.attributes);
+    let (name, descriptor) = (version.pool.utf8(component.name), version.pool.utf8(component.descriptor));
     let object = t.new_instance(layout.class)?;
     let accessor = record.find_method(&name, &[b"()", descriptor.0].concat());
     let references = [
@@ -135,9 +133,9 @@ pub fn new_component_object(t: &mut Thread, record: &'static Class, component: R
         (layout.name, Some(t.intern_mutf8(&name)?)),
         (layout.r#type, Some(type_of(t, record, &descriptor)?)),
         (layout.accessor, accessor.map(|method| new_method_object(t, method)).transpose()?),
-        (layout.signature, signature(t, record, attributes)?),
-        (layout.annotations, optional_bytes(t, attributes.find(ANNOTATIONS))?),
-        (layout.typeAnnotations, optional_bytes(t, attributes.find(TYPE_ANNOTATIONS))?),
+        (layout.signature, signature(t, version, attributes)?),
+        (layout.annotations, annotations(t, version, attributes, AnnotationTable::Declaration)?),
+        (layout.typeAnnotations, annotations(t, version, attributes, AnnotationTable::Types)?),
     ];
     object.set_fields(t, &references);
     Ok(object)
@@ -145,7 +143,7 @@ pub fn new_component_object(t: &mut Thread, record: &'static Class, component: R
 
 /// `None` if the class file does not describe the parameters.
 pub fn new_parameter_objects(t: &mut Thread, executable: Handle) -> Result<Option<Handle>> {
-    let method = method_of(t, executable)?;
+    let method = method_of(t, executable)?.declaration(t);
     let Some(parameters) = method.attributes().method_parameters() else { return Ok(None) };
     let (layout, pool) = (ParameterLayout::get(t)?, method.version().pool);
     let array = t.new_array_from(layout.class, parameters.enumerate(), |t, (index, parameter)| {
@@ -177,23 +175,23 @@ pub fn method_of(t: &mut Thread, executable: Handle) -> Result<&'static Method> 
     } else {
         (constructor.class, constructor.clazz, constructor.slot)
     };
-    member_of(t, executable, place, |class| class.methods)
+    member_of(t, executable, place, Class::method_in_slot)
 }
 
 /// What a `Field` stands for.
 pub fn field_of(t: &mut Thread, field: Handle) -> Result<&'static Field> {
     let layout = FieldLayout::get(t)?;
-    member_of(t, field, (layout.class, layout.clazz, layout.slot), Class::fields)
+    member_of(t, field, (layout.class, layout.clazz, layout.slot), |class, slot| class.fields().get(slot))
 }
 
 fn member_of<T>(
     t: &mut Thread,
     object: Handle,
     (expected, holder, slot): (&'static Class, FieldOffset, FieldOffset<i32>),
-    members: impl Fn(&'static Class) -> &'static [T],
+    in_slot: impl Fn(&'static Class, usize) -> Option<&'static T>,
 ) -> Result<&'static T> {
     let holder = (object.class(t) == expected).then(|| object.get(t).reference(holder)).flatten();
-    match holder.and_then(|holder| members(holder.mirrored()).get(object.read(t, slot) as usize)) {
+    match holder.and_then(|holder| in_slot(holder.mirrored(), object.read(t, slot) as usize)) {
         Some(member) => Ok(member),
         None => throw!(t, IllegalArgument, "this {} stands for no member", object.class(t)),
     }

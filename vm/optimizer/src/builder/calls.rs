@@ -164,13 +164,11 @@ impl Parser<'_, '_, '_> {
         for (number, &(class, count, target)) in rows.iter().enumerate() {
             let (check, share) = (self.has_class(receiver, class), count as f32 / total.max(1.0));
             let call = Invocation { frequency: call.frequency * share, count: Some(count), ..call.clone() };
+            let body = self.current_body(target);
             if is_complete && number + 1 == rows.len() {
                 self.guard(check, Reason::UnexpectedClass);
                 outcomes.extend(self.call_direct(target, &call)?);
-            } else if is_complete
-                || share > 0.9
-                || share >= LEAST_SHARE && self.wants_to_inline(target.current(), &call)
-            {
+            } else if is_complete || share > 0.9 || share >= LEAST_SHARE && self.wants_to_inline(body, &call) {
                 let [matches, differs] = self.b.e.branch(check, count as f32 / left);
                 self.go_on(matches, |parser| parser.call_direct(target, &call).map(|more| outcomes.extend(more)))?;
                 self.go_on(differs, |_| Ok(()))?;
@@ -184,12 +182,11 @@ impl Parser<'_, '_, '_> {
     }
 
     pub(super) fn call_direct(&mut self, method: &'static Method, call: &Invocation) -> Result<Vec<Outcome>> {
-        self.b.e.constants.mention(method.version());
-        let body = method.current();
+        let body = self.current_body(method);
         if !self.b.e.is_reachable() {
             Ok(Vec::new())
-        } else if body.must_be_interpreted() {
-            self.call_out(Callee::Direct(method), call)
+        } else if body.must_be_interpreted() || body.is_root_constructor() && body.is_altered() {
+            self.call_out(Callee::Direct(body), call)
         } else if method.is_root_constructor() {
             self.construct_root(body, call)
         } else if let Some(outcomes) = self.through_linker(method, call)? {
@@ -199,8 +196,15 @@ impl Parser<'_, '_, '_> {
         } else if self.wants_to_inline(body, call) {
             self.inline(body, call)
         } else {
-            self.call_out(Callee::Direct(method), call)
+            self.call_out(Callee::Direct(body), call)
         }
+    }
+
+    /// A call of it stays right if it is replaced, since its entry then leads on.
+    fn current_body(&mut self, method: &Method) -> &'static Method {
+        let body = method.current();
+        self.b.e.constants.mention(body.version());
+        body
     }
 
     /// Skips `invokeBasic` or a `linkTo` method whose destination is a constant.

@@ -95,7 +95,7 @@ impl Editor<'_, '_> {
                 Some(component) => self.class(component),
                 None => self.int(0),
             },
-            (Op::HasFinalizer, Op::Class(class)) => self.int(class.has_finalizer.into()),
+            (Op::HasFinalizer, Op::Class(class)) => self.int(class.has_finalizer().into()),
             (Op::Mirrored, Op::Object(index)) if let Some(class) = self.constants.mirrored(index) => self.class(class),
             (Op::ClassOf, _) if let Some(class) = self.stamp(of).exact_class() => self.class(class),
             _ => self.number(op, Ty::Int, &[of], Stamp::range(0, i32::MAX.into())),

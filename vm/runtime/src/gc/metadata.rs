@@ -3,7 +3,7 @@
 use super::{collect, critical, throw_exhausted};
 use crate::meta::budget::{self, Demand, Priority, Shortage, Storage};
 use crate::meta::domains;
-use crate::{Result, Thread};
+use crate::{Result, Thread, vm};
 use rjava_heap::Request;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -12,6 +12,12 @@ const FIRST_THRESHOLD: usize = 64 << 20;
 /// About what a domain and its loader take in the C heap.
 const DOMAIN_BYTES: usize = 1 << 10;
 
+/// New versions of classes make old ones dead, so less of them is worth a collection, unless the heap is large.
+const VERSIONS_THRESHOLD: usize = 8 << 20;
+const HEAP_BYTES_PER_VERSION_BYTE: usize = 16;
+
+/// What the versions take that have been made since the last full collection.
+static NEW_VERSIONS: AtomicUsize = AtomicUsize::new(0);
 /// The [`footprint`] that the last full collection left.
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 
@@ -33,7 +39,20 @@ pub fn collect_to_unload(t: &mut Thread, cause: &'static str) {
     unload_unless(t, cause, false, || false);
 }
 
+/// Counts a version that takes the place of another later one. A first definition is never freed for that.
+pub(crate) fn note_version(Demand { record, near, far, .. }: Demand) {
+    NEW_VERSIONS.fetch_add(record + near + far + DOMAIN_BYTES, Relaxed);
+}
+
+pub(crate) fn collect_if_versions_abound(t: &mut Thread) {
+    let exceeds = |bytes: usize| NEW_VERSIONS.load(Relaxed) > bytes;
+    if exceeds(VERSIONS_THRESHOLD) && exceeds(vm().heap.usage().used() / HEAP_BYTES_PER_VERSION_BYTE) {
+        unload_unless(t, CAUSE, false, || !exceeds(VERSIONS_THRESHOLD));
+    }
+}
+
 pub(super) fn note_unloading() {
+    NEW_VERSIONS.store(0, Relaxed);
     LIVE.store(footprint(), Relaxed);
 }
 

@@ -16,7 +16,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub use metadata::collect_to_unload;
-pub(crate) use metadata::{make_room_for_linking, reserve_class};
+pub(crate) use metadata::{collect_if_versions_abound, make_room_for_linking, note_version, reserve_class};
 pub use roots::visit_all_roots;
 
 pub const ALLOCATION_FAILURE: &str = "Allocation Failure";

@@ -95,7 +95,7 @@ fn array_record(known: &Known, component: &'static Class, storage: &mut Storage,
     unsafe { tables::place_class(address, record, object.vtable().iter().filter_map(Link::get)) }
 }
 
-fn blank(name: &'static [u8], visibility: u16) -> Class {
+pub(super) fn blank(name: &'static [u8], visibility: u16) -> Class {
     let instance_bytes = ARRAY_BASE_OFFSET as u32;
     Class {
         layout: Layout {
@@ -117,7 +117,7 @@ fn blank(name: &'static [u8], visibility: u16) -> Class {
         array: Link::default(),
         nest_host: Link::default(),
         real: Link::default(),
-        revisions: Link::default(),
+        successor: Link::default(),
         depth: 0,
         vtable_length: 0,
         fields_end: 0,
@@ -139,7 +139,8 @@ fn blank(name: &'static [u8], visibility: u16) -> Class {
         is_hidden: false,
         known_modifiers: 0.into(),
         reassigns_finals: 0.into(),
-        has_finalizer: false,
+        has_finalizer: false.into(),
+        has_subclasses: false.into(),
         transcript: None,
     }
 }

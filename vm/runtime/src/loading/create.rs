@@ -1,13 +1,14 @@
 //! Building the records of a class from its class file, in storage of its own until its definition has succeeded.
 
 use super::supertypes::{MAX_SUPERTYPES, Supertypes, check_supertypes};
-use super::{Definition, field_layout, package_of, tables};
+use super::{Definition, field_layout, tables};
 use crate::errors::Exception::{IncompatibleClassChange, Linkage};
 use crate::meta::budget::{Demand, Priority, Storage};
 use crate::meta::{ClassState, Domain, Link, Origin, Resolved};
 use crate::{Class, Loader, Method, Result, Thread, gc, linking, throw, vm};
 use rjava_classfile::bytecode::op;
 use rjava_classfile::{ClassFile, Constant, Kind, Pool, Utf8};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// What a hidden class has after its name.
 const SUFFIX_BYTES: usize = "+0x0123456789abcdef".len();
@@ -42,11 +43,7 @@ pub(super) fn create(
     };
     let pool = Pool::new(bytes, storage.far.copy(&file.pool_offsets));
     let parent = supertypes.class;
-    let module = match loader.named_module_of(package_of(&name)) {
-        Some(module) => module,
-        None if loader.is_boot() && vm().java_base.details.get().is_none() => vm().java_base,
-        None => loader.unnamed_module,
-    };
+    let module = loader.module_for(&name);
     let mut methods: Vec<Method> = file.methods.iter().map(|member| Method::new(pool, member)).collect();
     let vtable = tables::plan_vtable(loader, name, file, &mut methods, parent);
     if vtable.len() >= usize::from(Method::UNLISTED) {
@@ -68,7 +65,7 @@ pub(super) fn create(
         array: Link::default(),
         nest_host: Link::new(definition.hidden.and_then(|hidden| hidden.nest_host)),
         real: Link::default(),
-        revisions: Link::default(),
+        successor: Link::default(),
         depth: parent.map_or(0, |parent| parent.depth + 1),
         vtable_length: vtable.len() as u32,
         fields_end: fields.end,
@@ -95,12 +92,16 @@ pub(super) fn create(
         is_hidden,
         known_modifiers: 0.into(),
         reassigns_finals: 0.into(),
-        has_finalizer: !vm().options.skips_finalizers && has_finalizer(pool, file, parent),
+        has_finalizer: (!vm().options.skips_finalizers && has_finalizer(pool, file, parent)).into(),
+        has_subclasses: false.into(),
     };
     // SAFETY: the demand was for a vtable of at least that length.
     let class = unsafe { tables::place_class(address, record, vtable.iter().map(|entry| entry.method(methods))) };
     methods.iter().for_each(|method| method.version.set(Some(class)));
     fields.all.iter().for_each(|field| field.class.set(Some(class)));
+    if let Some(parent) = parent.filter(|parent| !parent.has_subclasses.load(Relaxed)) {
+        parent.has_subclasses.store(true, Relaxed);
+    }
     linking::pool::set_own_class(class);
     check_supertypes(t, class)?;
     if let Some(overridden) = tables::overridden_final(class) {
@@ -141,7 +142,7 @@ fn demand(
 }
 
 /// A pool usually ends in a run of names, which no instruction can refer to.
-fn resolvable_length(pool: Pool<'_>) -> usize {
+pub(super) fn resolvable_length(pool: Pool<'_>) -> usize {
     let is_name = |index| matches!(pool.get(index as u16), Some(Constant::Utf8(_) | Constant::NameAndType { .. }));
     (1..pool.len()).rfind(|&index| !is_name(index)).map_or(0, |last| last + 1)
 }
@@ -151,6 +152,6 @@ fn has_finalizer(pool: Pool<'_>, file: &ClassFile<'_>, parent: Option<&Class>) -
     let is_finalize = |name, descriptor| pool.utf8(name) == "finalize" && pool.utf8(descriptor) == "()V";
     match file.methods.iter().find(|method| !method.access.is_static() && is_finalize(method.name, method.descriptor)) {
         Some(own) => pool.attributes(own.attributes).code().is_none_or(|code| code.bytes != [op::RETURN]),
-        None => parent.is_some_and(|parent| parent.has_finalizer),
+        None => parent.is_some_and(Class::has_finalizer),
     }
 }

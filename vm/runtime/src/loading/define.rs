@@ -4,9 +4,11 @@ use super::create::{Site, create};
 use super::supertypes::Supertypes;
 use super::{built_in, constraints, mirror, package_access, package_of};
 use crate::errors::Exception::{self, NoClassDefFound, Security};
+use crate::events::{self, Kind};
 use crate::meta::budget::Storage;
 use crate::meta::{Domain, Origin};
 use crate::object::is_known;
+use crate::redefinition::{self, transformation};
 use crate::{Class, Handle, Loader, Result, Thread, set_root, throw, vm};
 use rjava_classfile::{Checks, ClassFile, FormatError, Rules, Utf8};
 use rjava_jdk::Contract;
@@ -28,6 +30,13 @@ pub struct Definition<'a> {
     /// If another thread defines the class first, that one is returned.
     pub(crate) may_race: bool,
     pub(crate) is_unchecked: bool,
+    pub(crate) transformed: Option<&'a Transformed<'a>>,
+}
+
+/// What a class file was before listeners changed it.
+pub(crate) struct Transformed<'a> {
+    original: &'a [u8],
+    retransformation_base: Option<&'a [u8]>,
 }
 
 #[derive(Clone, Copy)]
@@ -70,10 +79,41 @@ pub fn define(
     bytes: &[u8],
     definition: Definition<'_>,
 ) -> Result<&'static Class> {
+    if events::is_wanted(Kind::ClassFile) && definition.hidden.is_none() {
+        return define_after_listeners(t, loader, bytes, &definition);
+    }
+    define_as_is(t, loader, bytes, &definition)
+}
+
+#[cold]
+fn define_after_listeners(
+    t: &mut Thread,
+    loader: &'static Loader,
+    original: &[u8],
+    definition: &Definition<'_>,
+) -> Result<&'static Class> {
+    t.check_stack()?;
+    let outcome = transformation::offer(t, loader, original, definition);
+    let Some(bytes) = outcome.bytes.filter(|bytes| bytes != original || outcome.retransformable_from.is_some()) else {
+        return define_as_is(t, loader, original, definition);
+    };
+    let name = definition.name.map_or_else(|| name_in(t, &bytes), |name| Ok(name.to_vec()))?;
+    transformation::let_read_agents(t, loader.module_for(&name))?;
+    let transformed = Transformed { original, retransformation_base: outcome.retransformable_from.as_deref() };
+    define_as_is(t, loader, &bytes, &Definition { is_mapped: false, transformed: Some(&transformed), ..*definition })
+}
+
+#[inline(always)]
+fn define_as_is(
+    t: &mut Thread,
+    loader: &'static Loader,
+    bytes: &[u8],
+    definition: &Definition<'_>,
+) -> Result<&'static Class> {
     // Supertypes are loaded by recursion, so all else is kept out of this frame.
-    let parsed = Parsed::new(t, loader, bytes, &definition)?;
+    let parsed = Parsed::new(t, loader, bytes, definition)?;
     let supertypes = Supertypes::load(t, loader, &parsed.file, definition.hidden.is_some())?;
-    derive(t, loader, &parsed, &supertypes, &definition)
+    derive(t, loader, &parsed, &supertypes, definition)
 }
 
 struct Parsed<'a> {
@@ -137,7 +177,7 @@ fn origin_of(t: &Thread, loader: &Loader, definition: &Definition<'_>) -> Origin
         Origin::Reflection
     } else if loader.is_boot()
         || definition.is_generated
-        || definition.is_from_image(loader)
+        || definition.is_from_image(loader) && definition.transformed.is_none()
         || !vm().options.flags.verifies()
     {
         Origin::Trusted
@@ -152,12 +192,20 @@ pub fn name_in(t: &mut Thread, bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub(super) fn parse<'a>(t: &mut Thread, bytes: &'a [u8], name: Option<&[u8]>, origin: Origin) -> Result<ClassFile<'a>> {
+    parse_quietly(bytes, name, origin).map_err(|error| throw_format_error(t, &error))
+}
+
+pub(crate) fn parse_quietly<'a>(
+    bytes: &'a [u8],
+    name: Option<&[u8]>,
+    origin: Origin,
+) -> std::result::Result<ClassFile<'a>, FormatError> {
     let (newest_major, preview) = (vm().jdk.release().newest_class_major, vm().options.enable_preview);
     let &Contract { allows_any_initializer_type, refuses_trailing_slash, inspects_special_targets, .. } =
         vm().contract();
     let rules = Rules { allows_any_initializer_type, refuses_trailing_slash, inspects_special_targets };
     let checks = Checks { trusted: origin != Origin::Application, name, newest_major, preview, rules };
-    rjava_classfile::parse(bytes, &checks).map_err(|error| throw_format_error(t, &error))
+    rjava_classfile::parse(bytes, &checks)
 }
 
 pub(super) fn throw_format_error(t: &mut Thread, error: &FormatError) -> crate::Thrown {
@@ -176,6 +224,9 @@ fn publish(
     if let (Some(mirror), Some(hidden)) = (mirror, definition.hidden) {
         mirror.set_field(t, crate::known().class.class_data, hidden.class_data);
     }
+    if let Some(transformed) = definition.transformed.filter(|_| loader.is_boot()) {
+        transformation::mark_altered_methods(class, transformed.original);
+    }
     // Other threads can use the class once it is recorded, and no safepoint lies between that and its adoption.
     set_root(&class.mirror, mirror.map(|mirror| mirror.get(t)));
     if !class.is_hidden
@@ -190,6 +241,9 @@ fn publish(
             constraints::Conflict::Duplicate(winner) if may_race => Ok(winner),
             _ => Err(conflict.throw(t, loader, class)),
         };
+    }
+    if let Some(base) = definition.transformed.and_then(|transformed| transformed.retransformation_base) {
+        redefinition::keep_retransformation_base(class, base);
     }
     class.domain.adopt(class, storage, mirror.map(|mirror| mirror.get(t)));
     if let Some(host) = class.nest_host.get() {

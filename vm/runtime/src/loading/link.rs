@@ -5,7 +5,7 @@ use crate::errors::Exception::{Linkage, Verify};
 use crate::meta::{ClassState, Link, Origin};
 use crate::{Class, Method, Result, Thread, Thrown, linking, throw, vm};
 use rjava_classfile::verifier::{self, Hierarchy, VerifyError, transcript};
-use rjava_classfile::{Access, Code, Utf8, flow, subroutines};
+use rjava_classfile::{Access, Code, Member, Pool, Utf8, flow, subroutines};
 use rjava_locks::{Mutex, rank};
 
 impl Class {
@@ -21,20 +21,16 @@ impl Class {
             .into_iter()
             .chain(self.interfaces.iter().copied())
             .try_for_each(|supertype| supertype.link(t))?;
-        let transcript = if self.origin == Origin::Application { verify(t, self)? } else { None };
-        let rewritten = without_subroutines(t, self)?;
-        if self.origin == Origin::Application && self.transcript.is_none() {
-            refuse_unaffordable(t, self, &rewritten)?;
-        }
-        if let Some(transcript) = transcript {
-            vm().hooks.verified_classes.keep(self.bytes, transcript);
-        }
+        let &Class { bytes, pool, major_version, transcript, .. } = self;
+        let is_trusted = self.origin != Origin::Application;
+        let subject = Subject { class: self, bytes, pool, major_version, is_trusted, transcript };
+        let rewritten = check_code(t, &subject, self.methods.iter().map(Method::member))?;
         if !self.loader.is_boot() && !self.is_interface() && self.origin != Origin::Reflection {
             constrain_overriders(t, self)?;
         }
         let _alone = t.acquire(&FINISHING);
         if self.state() == ClassState::Loaded {
-            rewritten.iter().for_each(|(method, body)| method.replace_code(self.domain.copy(body)));
+            rewritten.iter().for_each(|(index, body)| self.methods[*index].replace_code(self.domain.copy(body)));
             if let Some(compiler) = vm().hooks.compiler {
                 compiler.class_linked(t, self);
             }
@@ -44,26 +40,72 @@ impl Class {
     }
 }
 
-fn without_subroutines(t: &mut Thread, class: &'static Class) -> Result<Vec<(&'static Method, Vec<u8>)>> {
+/// A class file whose format has been checked, and the class that it defines or is to redefine.
+pub(super) struct Subject<'a> {
+    pub class: &'static Class,
+    pub bytes: &'a [u8],
+    pub pool: Pool<'a>,
+    pub major_version: u16,
+    pub is_trusted: bool,
+    pub transcript: Option<&'static [u8]>,
+}
+
+/// The position of each method that had subroutines, and the body of its Code attribute without them.
+pub(crate) type Rewritten = Vec<(usize, Vec<u8>)>;
+
+pub(super) fn check_code(
+    t: &mut Thread,
+    subject: &Subject<'_>,
+    methods: impl Iterator<Item = Member> + Clone,
+) -> Result<Rewritten> {
+    let transcript = if subject.is_trusted { None } else { verify(t, subject)? };
+    let rewritten =
+        if subject.major_version <= 50 { without_subroutines(t, subject, methods.clone())? } else { Vec::new() };
+    if !subject.is_trusted && subject.transcript.is_none() {
+        refuse_unaffordable(t, subject, methods, &rewritten)?;
+    }
+    if let Some(transcript) = transcript {
+        vm().hooks.verified_classes.keep(subject.bytes, transcript);
+    }
+    Ok(rewritten)
+}
+
+impl Subject<'_> {
+    fn describe(&self, method: Member) -> String {
+        format!("{}.{}{}", self.class, self.pool.utf8(method.name), self.pool.utf8(method.descriptor))
+    }
+}
+
+fn without_subroutines(
+    t: &mut Thread,
+    subject: &Subject<'_>,
+    methods: impl Iterator<Item = Member>,
+) -> Result<Rewritten> {
     let mut rewritten = Vec::new();
-    for method in class.methods.iter().filter(|_| class.major_version <= 50) {
-        match method.attributes().code().map(subroutines::inline) {
-            Some(Ok(Some(body))) => rewritten.push((method, body)),
-            Some(Err(error)) => throw!(t, Verify, "{method:?}: {error}"),
+    for (index, method) in methods.enumerate() {
+        match subject.pool.attributes(method.attributes).code().map(subroutines::inline) {
+            Some(Ok(Some(body))) => rewritten.push((index, body)),
+            Some(Err(error)) => throw!(t, Verify, "{}: {error}", subject.describe(method)),
             _ => {}
         }
     }
     Ok(rewritten)
 }
 
-fn refuse_unaffordable(t: &mut Thread, class: &'static Class, rewritten: &[(&'static Method, Vec<u8>)]) -> Result<()> {
-    let mut rewritten = rewritten.iter().peekable();
-    for method in class.methods {
-        let inlined = rewritten.next_if(|(it, _)| *it == method).map(|(_, body)| Code::new(class.pool, body));
-        let is_affordable =
-            |code| flow::is_affordable(class.pool, code, &method.descriptor(), method.access.is_static(), flow::BUDGET);
-        if !inlined.or(method.attributes().code()).is_none_or(is_affordable) {
-            throw!(t, Verify, "{method:?}: Method is too complex to analyse");
+fn refuse_unaffordable(
+    t: &mut Thread,
+    subject: &Subject<'_>,
+    methods: impl Iterator<Item = Member>,
+    rewritten: &Rewritten,
+) -> Result<()> {
+    let (pool, mut rewritten) = (subject.pool, rewritten.iter().peekable());
+    for (index, method) in methods.enumerate() {
+        let inlined = rewritten.next_if(|(it, _)| *it == index).map(|(_, body)| Code::new(pool, body));
+        let is_affordable = |code| {
+            flow::is_affordable(pool, code, &pool.utf8(method.descriptor), method.access.is_static(), flow::BUDGET)
+        };
+        if !inlined.or(pool.attributes(method.attributes).code()).is_none_or(is_affordable) {
+            throw!(t, Verify, "{}: Method is too complex to analyse", subject.describe(method));
         }
     }
     Ok(())
@@ -108,14 +150,15 @@ fn describe_violation(t: &Thread, class: &'static Class, old: &Method, new: &Met
 }
 
 /// Returns a transcript, if there is a new one to keep.
-fn verify(t: &mut Thread, class: &'static Class) -> Result<Option<Vec<u8>>> {
-    if let Some(earlier) = class.transcript
+fn verify(t: &mut Thread, subject: &Subject<'_>) -> Result<Option<Vec<u8>>> {
+    let class = subject.class;
+    if let Some(earlier) = subject.transcript
         && transcript::replay(earlier, &mut LoaderView { t, class })?
     {
         return Ok(None);
     }
     // The format was checked at definition; this only finds the members again.
-    let file = define::parse(t, class.bytes, None, Origin::Trusted)?;
+    let file = define::parse(t, subject.bytes, None, Origin::Trusted)?;
     let view = &mut LoaderView { t, class };
     let verdict = if vm().hooks.verified_classes.has_room() {
         transcript::verify_recording(&file, view).map(Some)

@@ -14,11 +14,14 @@ pub(crate) mod mirror;
 mod package_access;
 mod supertypes;
 mod tables;
+mod version;
 
 pub(crate) use arrays::{create_array, create_primitive};
+pub(crate) use define::parse_quietly;
 pub use define::{Definition, Hidden, define, name_in};
 pub(crate) use package_access::Approvals;
 pub use package_access::check_package_access;
+pub(crate) use version::{Candidate, CheckedFile, create_version};
 
 use crate::errors::Exception::{ClassNotFound, NoClassDefFound};
 use crate::{Class, Handle, Loader, Result, Thread, known, throw, vm};

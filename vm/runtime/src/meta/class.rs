@@ -1,11 +1,11 @@
 //! The record of a class, interface, array type or primitive type.
 
 use super::modules::Module;
-use super::{Domain, Field, Link, Loader, Method, Revisions, member_key};
+use super::{Domain, Field, Link, Loader, Method, member_key};
 use crate::{Obj, Thread};
 use rjava_classfile::{Access, Attributes, AttributesAt, Kind, Pool, Utf8};
 use rjava_heap::{Layout, Shape, Slot};
-use std::sync::atomic::{AtomicU8, AtomicU32, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize, Ordering};
 
 /// Superclasses up to this depth are found with one load.
 pub const DISPLAY_DEPTH: usize = 8;
@@ -31,8 +31,8 @@ pub struct Class {
     pub(crate) nest_host: Link<Class>,
     /// Itself, unless this record is a later [version](super::versions) of a class.
     pub(crate) real: Link<Class>,
-    /// Null until an agent has changed it.
-    pub(crate) revisions: Link<Revisions>,
+    /// Its current version, once it has been redefined.
+    pub(crate) successor: Link<Class>,
     /// The number of its superclasses.
     pub depth: u32,
     pub vtable_length: u32,
@@ -46,6 +46,7 @@ pub struct Class {
     pub resolved: &'static [Resolved],
     /// Those that it declares.
     pub interfaces: &'static [&'static Class],
+    /// Those of this version. [`Class::declared_methods`] follows redefinitions.
     pub methods: &'static [Method],
     /// The class file's, then those that the VM adds.
     pub(crate) all_fields: &'static [Field],
@@ -64,7 +65,8 @@ pub struct Class {
     pub major_version: u16,
     pub origin: Origin,
     pub is_hidden: bool,
-    pub has_finalizer: bool,
+    pub has_finalizer: AtomicBool,
+    pub(crate) has_subclasses: AtomicBool,
     /// Whether methods other than its initializers assign its final fields; 0 until a compiler asks.
     pub(crate) reassigns_finals: AtomicU8,
 }
@@ -128,6 +130,11 @@ impl Class {
     #[inline]
     pub fn is_array(&self) -> bool {
         matches!(self.layout.shape, Shape::ReferenceArray | Shape::PrimitiveArray)
+    }
+
+    #[inline]
+    pub fn has_finalizer(&self) -> bool {
+        self.has_finalizer.load(Ordering::Relaxed)
     }
 
     pub fn is_primitive(&self) -> bool {
@@ -203,7 +210,17 @@ impl Class {
         self.ancestry().flat_map(|class| class.all_fields).find(|field| field.name == name)
     }
 
+    /// The identity of a method that it has now.
     pub fn declared_method(&self, name: &[u8], descriptor: &[u8]) -> Option<&'static Method> {
+        match self.successor.get() {
+            None => self.own_method(name, descriptor),
+            Some(version) => version.own_method(name, descriptor).map(Method::identity),
+        }
+    }
+
+    /// Among the bodies of this very version.
+    #[inline]
+    pub(crate) fn own_method(&self, name: &[u8], descriptor: &[u8]) -> Option<&'static Method> {
         let key = member_key(name, descriptor);
         self.methods.iter().find(|it| it.key == key && it.name().0 == name && it.descriptor().0 == descriptor)
     }

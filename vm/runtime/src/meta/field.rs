@@ -13,6 +13,7 @@ pub const STRICT_FINALS_VERSION: u16 = 53;
 const UNKNOWN: u8 = 0;
 const NEVER: u8 = 1;
 const SOMETIMES: u8 = 2;
+const IN_LATER_VERSION: u8 = 3;
 
 #[repr(C, align(8))]
 pub struct Field {
@@ -39,6 +40,12 @@ impl Field {
         if self.access.is_volatile() { Order::Volatile } else { Order::Plain }
     }
 
+    /// Its position in its class file.
+    pub fn index(&self) -> usize {
+        (std::ptr::from_ref(self).addr() - self.class().all_fields.as_ptr().addr()) / size_of::<Field>()
+    }
+
+    /// In its class's first definition.
     pub fn attributes(&self) -> Attributes<'static> {
         self.class().pool.attributes(self.attributes_at)
     }
@@ -51,6 +58,9 @@ impl Field {
     /// Final, and no instruction outside an initializer assigns it. The class is linked.
     pub fn is_set_once(&self) -> bool {
         let class = self.class();
+        if class.reassigns_finals.load(Relaxed) == IN_LATER_VERSION {
+            return false;
+        }
         if !self.access.is_final() || class.major_version >= STRICT_FINALS_VERSION {
             return self.access.is_final();
         }
@@ -66,6 +76,15 @@ impl Field {
         self.class().loader.privileged
             && !self.is_injected
             && super::annotation_names(self.attributes()).any(|name| name == "jdk/internal/vm/annotation/Stable")
+    }
+}
+
+impl Class {
+    /// Takes a later version. Returns whether it is the first of them to assign a final field outside an initializer.
+    pub(crate) fn forfeit_trust_in_finals(&'static self) -> bool {
+        self.major_version < STRICT_FINALS_VERSION
+            && reassigned_finals(self).next().is_some()
+            && self.real().reassigns_finals.swap(IN_LATER_VERSION, Relaxed) != IN_LATER_VERSION
     }
 }
 

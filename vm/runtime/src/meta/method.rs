@@ -16,7 +16,7 @@ pub struct Method {
     pub frame_bytes: u32,
     /// Entries and loop iterations in the interpreter.
     pub counter: AtomicU32,
-    data: FarLink<MethodData>,
+    pub(super) data: FarLink<MethodData>,
     /// The body of its Code attribute, which linking replaces if it has subroutines.
     code: AtomicPtr<u8>,
     code_length: AtomicU32,
@@ -169,8 +169,7 @@ impl Method {
     /// The variant of a signature-polymorphic method for one shape of call.
     pub(crate) fn as_linker(&self, linker: Linker, argument_slots: u16, result: Kind) -> Method {
         let access = Access(self.access.0 & !Access::VARARGS | Access::SYNTHETIC);
-        let (name, descriptor) = (self.name_index, self.descriptor_index);
-        let member = Member { access, name, descriptor, attributes: self.attributes_at };
+        let member = Member { access, ..self.member() };
         let version = Link::new(Some(self.version()));
         let frame_bytes = convention::frame_bytes(0);
         Method {
@@ -180,6 +179,27 @@ impl Method {
             result,
             linker: Some(linker),
             ..Method::new(self.version().pool, &member)
+        }
+    }
+
+    /// A body without code, which the interpreter refuses to run.
+    pub(crate) fn as_tombstone(&self) -> Method {
+        let access = Access(self.access.0 & !(Access::NATIVE | Access::SYNCHRONIZED) | Access::ABSTRACT);
+        let member = Member { access, ..self.member() };
+        Method {
+            version: Link::new(Some(self.version())),
+            code_length: 0.into(),
+            ..Method::new(self.version().pool, &member)
+        }
+    }
+
+    /// As in its class file.
+    pub(crate) fn member(&self) -> Member {
+        Member {
+            access: self.access,
+            name: self.name_index,
+            descriptor: self.descriptor_index,
+            attributes: self.attributes_at,
         }
     }
 

@@ -23,7 +23,6 @@ pub use field::{Field, STRICT_FINALS_VERSION};
 pub use loader::Loader;
 pub use method::{Annotation, Dispatch, DynamicSite, Linkage, Linker, Method, MethodData, member_key};
 pub(crate) use supertypes::Visit;
-pub(crate) use versions::Revisions;
 
 use rjava_classfile::{Attributes, Utf8};
 use std::marker::PhantomData;
@@ -81,6 +80,7 @@ impl<T> Default for Link<T> {
 }
 
 /// A pointer to a record anywhere, which is set once while others may read it.
+#[repr(transparent)]
 struct FarLink<T: 'static>(AtomicPtr<T>);
 
 impl<T> FarLink<T> {

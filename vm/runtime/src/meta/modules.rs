@@ -20,6 +20,7 @@ pub struct Module {
     reads_unnamed: AtomicBool,
     /// Another module reads it or exports to it.
     has_edges: AtomicBool,
+    is_transformed: AtomicBool,
 }
 
 pub struct Details {
@@ -54,9 +55,9 @@ pub struct PackageExports {
 impl Module {
     pub(crate) fn create(domain: &Domain, name: Option<String>) -> &'static Module {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (details, reads, reads_unnamed, has_edges) = Default::default();
+        let (details, reads, reads_unnamed, has_edges, is_transformed) = Default::default();
         let (id, object) = (NEXT_ID.fetch_add(1, Relaxed), domain.new_far_root(None));
-        Box::leak(Box::new(Module { id, name, details, object, reads, reads_unnamed, has_edges }))
+        Box::leak(Box::new(Module { id, name, details, object, reads, reads_unnamed, has_edges, is_transformed }))
     }
 
     /// The record of a `java.lang.Module`.
@@ -90,6 +91,11 @@ impl Module {
         }
     }
 
+    /// Returns whether this is the first time that an agent changes one of its classes.
+    pub(crate) fn note_transformed(&self) -> bool {
+        !self.is_transformed.swap(true, Relaxed)
+    }
+
     fn id_for_edge(&self) -> u64 {
         self.has_edges.store(true, Relaxed);
         self.id
@@ -112,6 +118,15 @@ impl Loader {
     /// The named module that holds a package.
     pub fn named_module_of(&self, package: &[u8]) -> Option<&'static Module> {
         self.packages.read().get(package).map(|package| package.module)
+    }
+
+    /// The module of the class with this internal name, if this loader defines it.
+    pub(crate) fn module_for(&self, class: &[u8]) -> &'static Module {
+        match self.named_module_of(crate::loading::package_of(class)) {
+            Some(module) => module,
+            None if self.is_boot() && vm().java_base.details.get().is_none() => vm().java_base,
+            None => self.unnamed_module,
+        }
     }
 
     /// Its named modules.

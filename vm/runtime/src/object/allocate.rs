@@ -67,7 +67,7 @@ impl Thread {
     #[inline]
     pub(crate) fn register_if_finalizable(&mut self, raw: Ref) -> Result<Ref> {
         // SAFETY: the caller has just read it from a root, or allocated it.
-        if unsafe { Obj::from_raw(raw) }.class().has_finalizer { self.register_finalizer(raw) } else { Ok(raw) }
+        if unsafe { Obj::from_raw(raw) }.class().has_finalizer() { self.register_finalizer(raw) } else { Ok(raw) }
     }
 
     #[cold]
@@ -198,7 +198,7 @@ impl Thread {
     #[inline]
     pub fn clone_in_buffer(&self, original: Obj<'_>) -> Option<Ref> {
         let (class, bytes) = (original.class(), original.size());
-        if class.has_finalizer || !is_cloneable(class) {
+        if class.has_finalizer() || !is_cloneable(class) {
             return None;
         }
         let address = self.take_from_buffer(bytes)?;

@@ -35,9 +35,9 @@ pub fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static str)] 
         ],
         b"java/lang/reflect/Field" => &[("trustedFinal", "Z")],
         b"java/lang/Module" => &[("vm_module", "J")],
-        // The address of the `Method` or `Field`.
-        b"java/lang/invoke/MemberName" => &[("vm_target", "I")],
-        b"java/lang/invoke/ResolvedMethodName" => &[("vm_target", "I")],
+        // The address of the `Method` or `Field`, and for a stack frame's method what keeps its version.
+        b"java/lang/invoke/MemberName" => &[("vm_target", "I"), ("vm_version", OBJECT)],
+        b"java/lang/invoke/ResolvedMethodName" => &[("vm_target", "I"), ("vm_version", OBJECT)],
         b"jdk/internal/vm/StackChunk" => &[
             ("vm_frames", OBJECT),
             ("vm_monitor", OBJECT),

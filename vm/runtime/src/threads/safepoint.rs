@@ -129,6 +129,11 @@ impl World {
     /// Visits every object, dead ones too.
     pub fn for_each_object<'t>(&self, _: &'t Thread, mut visit: impl FnMut(Obj<'t>)) {
         self.retire_buffers();
+        let mut visit = |object: Obj<'t>| {
+            if !object.stands_for_version() {
+                visit(object);
+            }
+        };
         // SAFETY: the world is stopped and the buffers are retired, so the objects are whole and stay where they are.
         unsafe { vm().heap.for_each_object(|raw| visit(Obj::from_raw(raw))) };
     }

@@ -8,7 +8,7 @@ mod dispatch;
 mod members;
 
 use super::{Arguments, Frame};
-use crate::errors::Exception::{AbstractMethod, IllegalMonitorState};
+use crate::errors::Exception::{AbstractMethod, IllegalMonitorState, NoSuchMethod};
 use crate::meta::address_of;
 use crate::{Method, Result, Thread, linking, throw, vm};
 use cursor::Cursor;
@@ -79,6 +79,9 @@ fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option
 fn run_without_code(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Transfer> {
     let arguments = Arguments(frame);
     if method.access.is_abstract() {
+        if method.is_deleted() {
+            throw!(t, NoSuchMethod, "'{}'", method.describe());
+        }
         let receiver = arguments.handle(0).map_or(method.class(), |receiver| receiver.class(t));
         let named = callee_named_by_caller(t).filter(|named| named.name() == method.name());
         throw!(t, AbstractMethod, "{}", linking::describe_missing(receiver, named.unwrap_or(method), Some(method)));

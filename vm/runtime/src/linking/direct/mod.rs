@@ -12,11 +12,13 @@ mod record;
 
 use super::access::check_class_access;
 use crate::errors::Exception::Linkage as LinkageError;
+use crate::events::{self, Kind};
 use crate::loading::{Definition, Hidden, define};
 use crate::meta::Linkage;
 use crate::{Class, Result, Thread, known, loading, vm};
 use rjava_classfile::{Constant, Indices, ReferenceKind, Utf8, descriptor};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 /// With these the library links differently, or writes its classes to files.
 const LIBRARY_PROPERTIES: [&str; 3] = ["jdk.internal.lambda.", "jdk.invoke.", "java.lang.invoke."];
@@ -54,6 +56,10 @@ const BOOTSTRAPS: [Bootstrap; 4] = [
     ),
 ];
 
+const LAMBDA_CLASS_WRITER: &str = "java/lang/invoke/InnerClassLambdaMetafactory";
+
+/// A bit for each of `BOOTSTRAPS` that an agent has changed.
+static ALTERED: AtomicU8 = AtomicU8::new(0);
 static IS_ALLOWED: LazyLock<bool> = LazyLock::new(|| {
     let is_set = |prefix: &str| vm().options.properties.iter().any(|(key, _)| key.starts_with(prefix));
     vm().options.flags.link_call_sites_directly && !LIBRARY_PROPERTIES.into_iter().any(is_set)
@@ -71,14 +77,36 @@ struct Site {
 
 /// `None` leaves the site to the library.
 pub(super) fn link(t: &mut Thread, user: &'static Class, index: u16) -> Result<Option<Linkage>> {
-    let Some((linker, site)) = recognize(user, index).filter(|_| *IS_ALLOWED) else { return Ok(None) };
+    let Some((bootstrap, site)) = recognize(user, index).filter(|_| *IS_ALLOWED) else { return Ok(None) };
     t.check_stack()?;
-    linker(t, &site)
+    if events::is_wanted(Kind::ClassFile) {
+        // An agent can change only what gets loaded.
+        implementation_of(bootstrap)
+            .try_for_each(|name| loading::try_load(t, vm().boot_loader, name.as_bytes()).map(drop))?;
+    }
+    if ALTERED.load(Relaxed) & 1 << bootstrap != 0 {
+        return Ok(None);
+    }
+    BOOTSTRAPS[bootstrap].3(t, &site)
+}
+
+/// An agent has changed a method of this class of the boot loader's. If that is part of a bootstrap method, sites go to
+/// the library from now on.
+pub(crate) fn note_altered(class: &Class) {
+    for bootstrap in (0..BOOTSTRAPS.len()).filter(|&it| implementation_of(it).any(|name| class.name == name)) {
+        ALTERED.fetch_or(1 << bootstrap, Relaxed);
+    }
+}
+
+fn implementation_of(bootstrap: usize) -> impl Iterator<Item = &'static str> {
+    let class = BOOTSTRAPS[bootstrap].0;
+    [class].into_iter().chain(class.ends_with("/LambdaMetafactory").then_some(LAMBDA_CLASS_WRITER))
 }
 
 type Linker = fn(&mut Thread, &Site) -> Result<Option<Linkage>>;
 
-fn recognize(user: &'static Class, index: u16) -> Option<(Linker, Site)> {
+/// Also gives the position in `BOOTSTRAPS`.
+fn recognize(user: &'static Class, index: u16) -> Option<(usize, Site)> {
     let Constant::InvokeDynamic { bootstrap, name_and_type } = user.pool.get(index)? else { return None };
     let specifier = user.attributes()?.bootstrap_method(bootstrap)?;
     let Constant::MethodHandle { kind: ReferenceKind::InvokeStatic, member } = user.pool.get(specifier.handle)? else {
@@ -86,10 +114,10 @@ fn recognize(user: &'static Class, index: u16) -> Option<(Linker, Site)> {
     };
     let method = Some(user.pool.member(member)).filter(|method| !method.is_interface)?;
     let (class, rest) = (user.pool.class_name(method.class).0, method.descriptor.0.strip_prefix(LOOKUP_AND_NAME)?);
-    let is_named = |it: &&Bootstrap| it.0.as_bytes() == class && method.name == it.1 && it.2.as_bytes() == rest;
-    let &(.., linker) = BOOTSTRAPS.iter().find(is_named)?;
+    let is_named = |it: &Bootstrap| it.0.as_bytes() == class && method.name == it.1 && it.2.as_bytes() == rest;
+    let position = BOOTSTRAPS.iter().position(is_named)?;
     let (name, descriptor) = user.pool.name_and_type(name_and_type);
-    Some((linker, Site { user: user.real(), version: user, name, descriptor, arguments: specifier.arguments }))
+    Some((position, Site { user: user.real(), version: user, name, descriptor, arguments: specifier.arguments }))
 }
 
 /// A method descriptor with its classes loaded.
