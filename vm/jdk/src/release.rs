@@ -35,6 +35,8 @@ pub struct Contract {
     pub library_loads_may_be_quiet: bool,
     /// The VM's exceptions explain themselves: an array's length, the loaders in a failed cast.
     pub explains_exceptions: bool,
+    /// Agents expect to hear of dead tagged objects before the collection has finished.
+    pub frees_tags_in_pause: bool,
     /// The class that holds a platform thread's priority, group and status.
     pub thread_attributes: &'static str,
     /// A thread that the VM makes must be added to its group.
@@ -102,6 +104,7 @@ const JDK_11: Contract = Contract {
     renamed_unsafe_methods: renames::UNSAFE_METHODS,
     vm_marks_interrupts: true,
     redefinition_adds_methods: true,
+    frees_tags_in_pause: true,
     packs_concat_lengths: false,
     archives: None,
     may_relax_encapsulation: true,
@@ -118,6 +121,7 @@ const JDK_17: Contract = Contract {
     renamed_unsafe_methods: &[],
     pushes_pending_references: false,
     vm_marks_interrupts: false,
+    frees_tags_in_pause: false,
     library_loads_may_be_quiet: true,
     explains_exceptions: true,
     thread_attributes: "java/lang/Thread",

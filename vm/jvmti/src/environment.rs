@@ -4,6 +4,7 @@ use crate::arguments::Out;
 use crate::capabilities::{Capability, Held};
 use crate::error::{self, Error};
 use crate::events::enabling::{self, Interests};
+use crate::heap::tags::Tags;
 use crate::memory::text_for_agent;
 use crate::phase::Phase;
 use rjava_runtime::vm;
@@ -28,6 +29,7 @@ pub(crate) struct Environment {
     storage: AtomicUsize,
     pub capabilities: Held,
     pub interests: Interests,
+    pub tags: Tags,
     next: OnceLock<&'static Environment>,
 }
 
@@ -85,6 +87,7 @@ impl Environment {
 functions! {
     fn DisposeEnvironment(env, t;) {
         env.is_disposed.store(true, SeqCst);
+        env.tags.forget();
         enabling::update(t);
         Ok(())
     }

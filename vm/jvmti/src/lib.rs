@@ -15,10 +15,14 @@ mod capabilities;
 mod environment;
 mod error;
 pub mod events;
+mod extensions;
+mod heap;
 mod ids;
+mod jni_functions;
 mod memory;
 pub mod phase;
 mod redefinition;
 mod table;
 
 pub use environment::new_environment;
+pub use heap::tags::sweep_tags;

@@ -14,6 +14,9 @@ const FAMILIES: &[Family] = &[
     crate::capabilities::FUNCTIONS,
     crate::environment::FUNCTIONS,
     crate::events::enabling::FUNCTIONS,
+    crate::extensions::FUNCTIONS,
+    crate::heap::tags::FUNCTIONS,
+    crate::jni_functions::FUNCTIONS,
     crate::memory::FUNCTIONS,
     crate::redefinition::FUNCTIONS,
 ];

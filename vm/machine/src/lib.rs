@@ -66,6 +66,7 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
         observer: &Listeners,
         compiler: compiles.then(|| rjava_compiler::compiler(Some(rjava_optimizer::optimizer()))),
         verified_classes: rjava_cache::verified_classes(),
+        visit_weak_roots: rjava_jvmti::sweep_tags,
         jni_functions: jni::function_table(),
     };
     let mut t = boot::create(options, jdk, hooks).unwrap_or_else(|reason| boot::fail(&reason));

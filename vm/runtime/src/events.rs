@@ -74,6 +74,8 @@ events! {
     enum Report {
         CollectionStart,
         CollectionFinish,
+        /// Its record is freed before the pause ends.
+        ClassUnload { class: &'static Class },
         CodeLoad,
         CodeUnload,
         StubLoad,
@@ -104,6 +106,7 @@ pub struct Transformation {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Resource {
     Heap,
+    ArrayLength,
     Metadata,
     Threads,
 }

@@ -13,9 +13,13 @@ pub struct Hooks {
     pub compiler: Option<&'static dyn Compiler>,
     pub observer: &'static dyn Observer,
     pub verified_classes: &'static dyn VerifiedClasses,
+    pub visit_weak_roots: VisitWeakRoots,
     /// The address of the JNI function table.
     pub jni_functions: usize,
 }
+
+/// As [`rjava_heap::Roots::weak`].
+pub type VisitWeakRoots = fn(bool, &mut dyn FnMut(&rjava_heap::Slot));
 
 pub trait Compiler: Sync {
     /// The interpreter has entered a method, native or not, whose counter has reached the baseline threshold. If the

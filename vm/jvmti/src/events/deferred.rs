@@ -24,6 +24,11 @@ pub(crate) fn defer(sending: impl FnOnce(&mut Thread) + Send + 'static) {
 
 /// Sends what waits from the calling thread, as before the VM dies.
 pub(crate) fn flush(t: &mut Thread) {
+    send_waiting(t);
+    environments().for_each(|env| crate::heap::tags::settle_freed(t, env));
+}
+
+fn send_waiting(t: &mut Thread) {
     let next = || WAITING.lock().pop_front();
     while let Some(sending) = next() {
         t.scope(sending);
@@ -40,7 +45,7 @@ pub(super) fn start_if_needed(t: &mut Thread) {
     let started = t.start_service("Service Thread", true, |t| {
         loop {
             t.blocking_as(Activity::IdleInVm, || ARRIVED.wait_while(&mut WAITING.lock(), |waiting| waiting.is_empty()));
-            flush(t);
+            send_waiting(t);
         }
     });
     if let Err(thrown) = started {

@@ -5,6 +5,7 @@ use super::types::{END, EventType, FIRST_STANDARD, LOWEST};
 use crate::arguments::{AnyThread, Array};
 use crate::environment::{Environment, environments};
 use crate::error::{Error, require};
+use crate::heap::tags::settle_freed;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::Thread;
 use rjava_runtime::events::{self, Kinds};
@@ -35,6 +36,9 @@ functions! {
         // SAFETY: the agent passes null, or a structure of that size.
         let callbacks = unsafe { <Array<usize> as crate::arguments::Plain>::from_c(callbacks) }?;
         let given = callbacks.with_length(count as i32).unwrap_or_default();
+        if given.get(EventType::ObjectFree as usize - FIRST_STANDARD).is_none_or(|&callback| callback == 0) {
+            settle_freed(t, env);
+        }
         for (index, callback) in env.interests.callbacks[FIRST_STANDARD - LOWEST..].iter().enumerate() {
             callback.store(given.get(index).copied().unwrap_or(0), SeqCst);
         }
@@ -52,7 +56,11 @@ functions! {
         if let Some(capability) = event.properties().capability.filter(|_| is_on) {
             env.needs(capability)?;
         }
-        env.interests.set_enabled(event, thread.map(ThreadObject::id), is_on);
+        let thread = thread.map(ThreadObject::id);
+        if event == EventType::ObjectFree && !is_on {
+            settle_freed(t, env);
+        }
+        env.interests.set_enabled(event, thread, is_on);
         update(t);
         Ok(())
     }

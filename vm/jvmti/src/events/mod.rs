@@ -62,7 +62,7 @@ pub fn deliver(t: &mut Thread, event: Event<'_>) {
 
         Event::VmAllocation { object } => send_allocation(t, EventType::VmObjectAlloc, object),
         Event::SampledAllocation { object } => send_allocation(t, EventType::SampledObjectAlloc, object),
-        Event::Exhaustion { .. } => {}
+        Event::Exhaustion { resource, description } => crate::heap::send_exhaustion(t, resource, description),
         Event::DumpRequest => send(t, EventType::DataDumpRequest, &[]),
     }
 }
@@ -72,6 +72,7 @@ pub fn deliver_report(report: Report) {
     match report {
         Report::CollectionStart => send_to_all(EventType::GarbageCollectionStart),
         Report::CollectionFinish => send_to_all(EventType::GarbageCollectionFinish),
+        Report::ClassUnload { class } => crate::extensions::announce_unloading(class),
         Report::CodeLoad | Report::CodeUnload | Report::StubLoad => {}
     }
 }

@@ -47,7 +47,7 @@ macro_rules! event_types {
 event_types! {
     47 VirtualThreadUnmount from VirtualThreadUnmount: Live, BY_THREAD, SupportVirtualThreads;
     48 VirtualThreadMount from VirtualThreadMount: Live, BY_THREAD, SupportVirtualThreads;
-    49 ClassUnload: Live, BY_THREAD;
+    49 ClassUnload from ClassUnload: Live, BY_THREAD;
     50 VmInit: Live, GLOBAL;
     51 VmDeath: Live, GLOBAL;
     52 ThreadStart from ThreadStart: StartOrLive, GLOBAL;

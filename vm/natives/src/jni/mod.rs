@@ -24,7 +24,7 @@ pub use attachment::attach_with;
 pub(crate) use invocation::attach_until_thread_ends;
 pub use invocation::{is_destroyed, java_vm, offer_other_interfaces};
 pub use native_call::call_native;
-pub use table::function_table;
+pub use table::{function_table, replaceable_functions};
 
 use crate::bridge::{FromC, IntoC};
 use rjava_arch::float_mode::DefaultMode;

@@ -3,22 +3,37 @@
 use super::{arrays::*, binding::*, calls::*, classes::*, exceptions::*, invocation::*, members::*};
 use super::{references::*, strings::*};
 use jni_sys::JNINativeInterface__24 as Interface;
+use rjava_runtime::vm;
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicUsize;
 
 const ENTRIES: usize = size_of::<Interface>() / size_of::<usize>();
 
+static TABLE: LazyLock<[AtomicUsize; ENTRIES]> = LazyLock::new(|| build().map(AtomicUsize::new));
+
+macro_rules! index {
+    ($entry:ident) => {
+        std::mem::offset_of!(Interface, $entry) / size_of::<usize>()
+    };
+}
+
 pub fn function_table() -> usize {
-    static TABLE: LazyLock<[usize; ENTRIES]> = LazyLock::new(build);
     TABLE.as_ptr().expose_provenance()
+}
+
+/// The entries that this release's `jni.h` declares. An agent's copy of the table has no more.
+pub fn replaceable_functions() -> &'static [AtomicUsize] {
+    let added = [
+        (0x9_0000, index!(GetModule)),
+        (0x13_0000, index!(IsVirtualThread)),
+        (0x18_0000, index!(GetStringUTFLengthAsLong)),
+    ];
+    let first_unknown = added.into_iter().find(|&(version, _)| version > vm().contract().newest_jni_version);
+    &TABLE[..first_unknown.map_or(ENTRIES, |(_, index)| index)]
 }
 
 fn build() -> [usize; ENTRIES] {
     let mut table = [0; ENTRIES];
-    macro_rules! index {
-        ($entry:ident) => {
-            std::mem::offset_of!(Interface, $entry) / size_of::<usize>()
-        };
-    }
     macro_rules! named {
         ($($function:ident),* $(,)?) => { $(table[index!($function)] = $function as *const () as usize;)* };
     }

@@ -1,6 +1,7 @@
 //! Collecting for the sake of class metadata: when it has grown much, and before an `OutOfMemoryError`.
 
 use super::{collect, critical, throw_exhausted};
+use crate::events::Resource;
 use crate::meta::budget::{self, Demand, Priority, Shortage, Storage};
 use crate::meta::domains;
 use crate::{Result, Thread, vm};
@@ -61,7 +62,7 @@ fn insist<T>(t: &mut Thread, attempt: impl Fn() -> std::result::Result<T, Shorta
         return Ok(granted);
     }
     unload_unless(t, CAUSE, true, || false);
-    attempt().map_err(|Shortage(space)| throw_exhausted(t, space))
+    attempt().map_err(|Shortage(space)| throw_exhausted(t, Resource::Metadata, space))
 }
 
 fn footprint() -> usize {

@@ -5,9 +5,11 @@ mod idle;
 mod metadata;
 mod roots;
 mod unloading;
+mod weak_map;
 
 use crate::errors::Exception::OutOfMemory;
 use crate::errors::SPARE_OUT_OF_MEMORY;
+use crate::events::{self, Event, Kind, Report, Resource};
 use crate::threads::{Activity, World};
 use crate::{Class, Handle, Result, Thread, Thrown, known, vm};
 use rjava_heap::{Outcome, Request, Usage};
@@ -18,6 +20,7 @@ use std::time::{Duration, Instant};
 pub use metadata::collect_to_unload;
 pub(crate) use metadata::{collect_if_versions_abound, make_room_for_linking, note_version, reserve_class};
 pub use roots::visit_all_roots;
+pub use weak_map::WeakMap;
 
 pub const ALLOCATION_FAILURE: &str = "Allocation Failure";
 
@@ -75,7 +78,7 @@ pub(crate) fn stress(t: &mut Thread, class: &'static Class) {
 pub(crate) fn allocate_slowly(t: &mut Thread, class: &'static Class, needed_bytes: usize) -> Result<usize> {
     let _keep_loaded = t.load(&class.mirror).map(|mirror| t.handle(mirror));
     let address = collect_and_allocate(t, needed_bytes);
-    address.ok_or_else(|| throw_exhausted(t, "Java heap space"))
+    address.ok_or_else(|| throw_exhausted(t, Resource::Heap, "Java heap space"))
 }
 
 /// Tries ever harder: as the policy likes, then the whole heap, then without what soft references hold.
@@ -105,7 +108,7 @@ fn collect_and_allocate(t: &mut Thread, needed_bytes: usize) -> Option<usize> {
     }
 }
 
-pub(crate) fn throw_exhausted(t: &mut Thread, what: &str) -> Thrown {
+pub(crate) fn throw_exhausted(t: &mut Thread, resource: Resource, what: &str) -> Thrown {
     let Some(spare) = Handle::of_root(&SPARE_OUT_OF_MEMORY) else {
         crate::boot::fail(&format!("java.lang.OutOfMemoryError: {what}"));
     };
@@ -117,14 +120,28 @@ pub(crate) fn throw_exhausted(t: &mut Thread, what: &str) -> Thrown {
         crate::print(format!("Terminating due to java.lang.OutOfMemoryError: {what}\n").as_bytes());
         crate::boot::halt(t, 3);
     }
+    if events::is_wanted(Kind::Exhaustion) {
+        events::post(t, Event::Exhaustion { resource, description: what });
+    }
     let thrown = t.throw_unconstructed(OutOfMemory, Some(what));
     t.details.is_reporting_exhaustion.set(false);
     thrown
 }
 
+pub(crate) fn throw_without_thread(t: &mut Thread) -> Thrown {
+    let description = "unable to create native thread: possibly out of memory or process/resource limits reached";
+    if events::is_wanted(Kind::Exhaustion) {
+        events::post(t, Event::Exhaustion { resource: Resource::Threads, description });
+    }
+    t.throw(OutOfMemory, description)
+}
+
 fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> Outcome {
     // A JNI function may be allocating.
     let _mode = rjava_arch::float_mode::DefaultMode::enter();
+    if events::is_wanted(Kind::CollectionStart) {
+        events::report(Report::CollectionStart);
+    }
     let (heap, started) = (&vm().heap, Instant::now());
     world.retire_buffers();
     let before = heap.usage();
@@ -159,6 +176,9 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
         );
     }
     vm().hooks.observer.collected(&collection);
+    if events::is_wanted(Kind::CollectionFinish) {
+        events::report(Report::CollectionFinish);
+    }
     outcome
 }
 

@@ -62,6 +62,7 @@ impl Roots for AllRoots<'_> {
     fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
         WEAK_GLOBALS.visit(visit);
         strings::visit_interned(full, visit);
+        (vm().hooks.visit_weak_roots)(full, visit);
     }
 }
 

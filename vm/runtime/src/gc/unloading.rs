@@ -1,5 +1,6 @@
 //! Freeing the classes, modules and loaders that a full collection has found dead.
 
+use crate::events::{self, Kind, Report};
 use crate::loading::constraints;
 use crate::meta::budget::Storage;
 use crate::meta::{domains, modules};
@@ -25,6 +26,9 @@ pub(super) fn unload_dead_domains() {
     for class in classes.iter().filter(|class| !class.is_array() && !class.is_later_version()) {
         vm().statistics.classes_unloaded.fetch_add(1, Relaxed);
         vm().statistics.class_bytes_unloaded.fetch_add(class.bytes.len() as u64, Relaxed);
+        if events::is_wanted(Kind::ClassUnload) {
+            events::report(Report::ClassUnload { class });
+        }
         if vm().verbose_class.is_on() {
             vm().log("class,unload", format_args!("unloading class {class}"));
         }

@@ -2,6 +2,7 @@
 
 use super::{Handle, MIRROR_CLASS_OFFSET, Primitive};
 use crate::errors::Exception::{Instantiation, InstantiationError, NegativeArraySize};
+use crate::events::Resource;
 use crate::meta::address_of;
 use crate::{Class, Obj, Result, Thread, gc, known, throw, vm};
 use rjava_classfile::Kind;
@@ -84,7 +85,7 @@ impl Thread {
         if length < 0 {
             throw!(self, NegativeArraySize, "{length}");
         } else if length > MAX_ARRAY_LENGTH {
-            return Err(gc::throw_exhausted(self, "Requested array size exceeds VM limit"));
+            return Err(gc::throw_exhausted(self, Resource::ArrayLength, "Requested array size exceeds VM limit"));
         }
         let raw = self.allocate(array_class, array_bytes(&array_class.layout, length as _))?;
         // SAFETY: just allocated.

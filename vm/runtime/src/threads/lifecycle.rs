@@ -195,11 +195,7 @@ fn spawn(t: &mut Thread, object: Handle, is_hidden: bool, body: Body) -> Result<
         object.write(t, fields.record, 0usize);
         ThreadObject(object.get(t)).set_status(0);
         retire(t.thread_list(), record);
-        throw!(
-            t,
-            OutOfMemory,
-            "unable to create native thread: possibly out of memory or process/resource limits reached"
-        );
+        return Err(crate::gc::throw_without_thread(t));
     }
     Ok(())
 }
