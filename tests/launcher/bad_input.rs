@@ -60,11 +60,6 @@ fn a_size_after_a_space_gets_advice() {
 }
 
 #[test]
-fn agents_are_refused_by_name() {
-    assert_refused("-javaagent:lib/show.jar Show", "-javaagent is not supported");
-}
-
-#[test]
 fn a_folder_that_is_no_jdk() {
     assert_refused("--java-home classes Show", "classes (from --java-home) is not a JDK");
     assert_refused("JAVA_HOME=classes Show", "classes (from JAVA_HOME) is not a JDK");

@@ -19,6 +19,7 @@ pub struct Contract {
     pub newest_jni_version: i32,
     /// How many of JVMTI's capabilities it defines.
     pub agent_capabilities: u32,
+    pub agents: AgentHabits,
     /// Of the `JVM_*` functions, in the releases that count it.
     pub interface_version: i32,
     /// The library has the switch behind `--illegal-access`.
@@ -75,6 +76,19 @@ pub struct Contract {
     pub source_launcher: Option<&'static str>,
 }
 
+/// What a release's VM says when it loads an agent. Tools read it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AgentHabits {
+    /// What follows "agent library failed" when `Agent_OnLoad` does.
+    pub failed_step: &'static str,
+    /// What stands before the result of `Agent_OnAttach` in the reply to a tool.
+    pub result_label: &'static str,
+    /// A library that cannot be loaded is told of in the text of a reply, whose status is 0.
+    pub replies_succeed: bool,
+    /// There is a warning when an agent is loaded into a running VM.
+    pub warns_of_late_loads: bool,
+}
+
 /// How `LauncherHelper` tells what kind of `main` it has found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MainProtocol {
@@ -88,6 +102,7 @@ pub enum MainProtocol {
 const JDK_8: Contract = Contract {
     newest_jni_version: 0x0001_0008,
     agent_capabilities: 41,
+    agents: AgentHabits { result_label: "", ..JDK_11.agents },
     interface_version: 4,
     has_modules: false,
     renamed_classes: renames::CLASSES_OF_8,
@@ -114,6 +129,12 @@ const JDK_11: Contract = Contract {
 const JDK_17: Contract = Contract {
     newest_jni_version: 0x000a_0000,
     agent_capabilities: 44,
+    agents: AgentHabits {
+        failed_step: "to init",
+        result_label: "return code: ",
+        replies_succeed: false,
+        warns_of_late_loads: false,
+    },
     interface_version: 6,
     may_relax_encapsulation: false,
     has_modules: true,
@@ -148,6 +169,12 @@ const JDK_17: Contract = Contract {
 const JDK_21: Contract = Contract {
     newest_jni_version: 0x0015_0000,
     agent_capabilities: 45,
+    agents: AgentHabits {
+        failed_step: "Agent_OnLoad",
+        replies_succeed: true,
+        warns_of_late_loads: true,
+        ..JDK_17.agents
+    },
     thread_attributes: "java/lang/Thread$FieldHolder",
     groups_list_threads: false,
     bootstrap_takes_index: false,

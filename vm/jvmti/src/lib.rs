@@ -19,8 +19,11 @@ mod extensions;
 mod heap;
 mod ids;
 mod jni_functions;
+mod library;
+pub mod lifecycle;
 mod memory;
-pub mod phase;
+mod phase;
+mod properties;
 mod redefinition;
 mod table;
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub enum Phase {
+pub(crate) enum Phase {
     /// `Agent_OnLoad` runs.
     OnLoad,
     Primordial,
@@ -22,7 +22,7 @@ impl Phase {
         [OnLoad, Primordial, EarlyStart, Start, Live, Dead][usize::from(CURRENT.load(SeqCst))]
     }
 
-    pub fn begin(self, t: &mut rjava_runtime::Thread) {
+    pub(crate) fn begin(self, t: &mut rjava_runtime::Thread) {
         CURRENT.store(self as u8, SeqCst);
         crate::events::enabling::update(t);
     }

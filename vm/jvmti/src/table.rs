@@ -18,6 +18,7 @@ const FAMILIES: &[Family] = &[
     crate::heap::tags::FUNCTIONS,
     crate::jni_functions::FUNCTIONS,
     crate::memory::FUNCTIONS,
+    crate::properties::FUNCTIONS,
     crate::redefinition::FUNCTIONS,
 ];
 

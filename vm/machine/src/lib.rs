@@ -5,6 +5,7 @@ mod native_memory;
 
 use jni_sys::{JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVM, JavaVMInitArgs, jint};
 use rjava_jdk::Jdk;
+use rjava_jvmti::lifecycle as agents;
 use rjava_natives::{jni, load_libjava, management};
 use rjava_options::VmOptions;
 use rjava_runtime::events::{Event, Report};
@@ -76,12 +77,17 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
         rjava_runtime::print(vm().options.flags.listing().as_bytes());
     }
     load_libjava().unwrap_or_else(|reason| boot::fail(&reason));
+    agents::load_agents(&mut t);
+    boot::load_core_classes(&mut t).unwrap_or_else(|reason| boot::fail(&reason));
     rjava_cache::open_application();
     let phases = [
+        agents::start_early,
         boot::start_system,
         rjava_diagnostics::start,
         rjava_cache::start_modules,
+        agents::start,
         boot::start_system_loader,
+        agents::go_live,
         management::agent::start,
         rjava_diagnostics::started,
     ];
@@ -109,6 +115,10 @@ impl Observer for Listeners {
 
     fn heap_exhausted(&self, t: &mut Thread, what: &str) {
         rjava_diagnostics::out_of_memory::react(t, what);
+    }
+
+    fn dying(&self, t: &mut Thread) {
+        agents::die(t);
     }
 
     fn exiting(&self) {

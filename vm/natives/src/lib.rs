@@ -17,6 +17,7 @@ mod exports;
 mod foreign;
 pub mod jni;
 pub mod management;
+pub mod properties;
 pub mod reflection;
 
-pub use exports::libraries::load_libjava;
+pub use exports::libraries::{Library, load_libjava};

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod agents;
 mod assertions;
 mod error;
 mod flag;
@@ -20,6 +21,7 @@ use std::io::{self, Read, Write};
 use std::path::PathBuf;
 use std::{env, fs};
 
+pub use agents::AgentOption;
 pub use assertions::Assertions;
 pub use error::OptionError;
 pub use flag::{Flag, Manageable, Origin, Value};
@@ -55,6 +57,7 @@ pub struct VmOptions {
     pub enable_preview: bool,
     /// A `com.sun.management` property is set.
     pub starts_management_agent: bool,
+    pub agents: Vec<AgentOption>,
     pub boot_append: Vec<PathBuf>,
     pub skips_finalizers: bool,
     /// These two are for JDK 8 alone.
@@ -118,6 +121,11 @@ impl VmOptions {
     }
 
     fn derive_properties(&mut self) {
+        // Otherwise it is a root anyway, and naming it would only keep the boot layer from being cached.
+        let has_few_roots = ["jdk.module.main", "jdk.module.limitmods"].iter().any(|key| self.property(key).is_some());
+        if has_few_roots && self.agents.iter().any(AgentOption::is_java) {
+            standard::add_numbered(self, "jdk.module.addmods", "java.instrument");
+        }
         if self.flags.get("MaxDirectMemorySize").is_some_and(|flag| flag.origin != Origin::Default) {
             self.set_property("sun.nio.MaxDirectMemorySize", &self.flags.max_direct_memory_size.to_string());
         }

@@ -5,7 +5,7 @@
 
 use std::path::PathBuf;
 
-use crate::{KIB, MAX_THREAD_STACK, OptionError, Origin, VmOptions, parse_size};
+use crate::{AgentOption, KIB, MAX_THREAD_STACK, OptionError, Origin, VmOptions, parse_size};
 
 type Outcome = Result<(), OptionError>;
 
@@ -92,7 +92,13 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["-XX:VMOptionsFile=<file>"], "Read options from a file", Nothing),
     (&["-XX:<flag>"], "", Check(|o, given| o.flags.apply(given.value, given.origin))),
 
-    (&["-javaagent:<>", "-agentlib:<>", "-agentpath:<>", "-Xrun<>"], "", Check(refuse_agent)),
+    (&["-javaagent:<jar>[=<options>]"], "Run a Java agent", Set(|o, text| o.agents.push(AgentOption::java(text)))),
+    (&["-agentlib:<name>[=<options>]"], "Load a native agent by name, such as jdwp for a debugger",
+        Set(|o, text| o.agents.push(AgentOption::native(text, false)))),
+    (&["-agentpath:<file>[=<options>]"], "Load a native agent from this file",
+        Set(|o, text| o.agents.push(AgentOption::native(text, true)))),
+    (&["-Xrun<>"], "", Set(|o, text| o.agents.push(AgentOption::legacy(text)))),
+
     (&["-Xbootclasspath:<>"], "", Set(|o, path| o.boot_path = Some(split_path(path).collect()))),
     (&["-Xbootclasspath/p:<>"], "", Set(|o, path| _ = o.boot_prepend.splice(..0, split_path(path)))),
     (&["--illegal-access=<>"], "",
@@ -201,12 +207,7 @@ fn patch_module(options: &mut VmOptions, given: Given) -> Outcome {
     Ok(())
 }
 
-fn refuse_agent(_: &mut VmOptions, given: Given) -> Outcome {
-    let option = option_name(given.word);
-    Err(OptionError::Invalid(format!("rjava: {option} is not supported: this VM runs no agents ({})", given.word)))
-}
-
-fn add_numbered(options: &mut VmOptions, prefix: &str, value: &str) {
+pub(crate) fn add_numbered(options: &mut VmOptions, prefix: &str, value: &str) {
     let prefix = format!("{prefix}.");
     let count = options.properties.iter().filter(|(key, _)| key.starts_with(&prefix)).count();
     options.set_property(&format!("{prefix}{count}"), value);
@@ -214,10 +215,6 @@ fn add_numbered(options: &mut VmOptions, prefix: &str, value: &str) {
 
 fn split_path(path: &str) -> impl Iterator<Item = PathBuf> {
     path.split(':').filter(|entry| !entry.is_empty()).map(PathBuf::from)
-}
-
-fn option_name(word: &str) -> &str {
-    word.split_once(':').map_or(word, |(name, _)| name)
 }
 
 pub(crate) fn warn(message: &str) {

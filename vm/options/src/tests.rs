@@ -144,8 +144,6 @@ fn refusals() {
         ("-Xmx512", "Too small maximum heap"),
         ("-Xms2g -Xmx1g", "Initial heap size set to a larger value"),
         ("-XX:Flags=/no/such", "Could not open settings file /no/such"),
-        ("-XX:+IgnoreUnrecognizedVMOptions -javaagent:a.jar", "-javaagent is not supported"),
-        ("-agentlib:jdwp=x", "-agentlib is not supported"),
     ] {
         let error = parse(line).unwrap_err().to_string();
         assert!(error.contains(message), "{line}: {error}");

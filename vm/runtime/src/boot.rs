@@ -18,7 +18,7 @@ pub(crate) static SYSTEM_GROUP: Slot = Slot::null();
 pub(crate) static MAIN_GROUP: Slot = Slot::null();
 static IS_HALTED: AtomicBool = AtomicBool::new(false);
 
-/// Creates the VM and attaches the calling thread. No Java code has run yet.
+/// Creates the VM and attaches the calling thread. No class is loaded yet.
 pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result<Thread, String> {
     let (started, started_at) = (Instant::now(), SystemTime::now());
     for (region, is_code) in [(CODE, true), (METADATA, false)] {
@@ -49,20 +49,27 @@ pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Re
         statistics,
     };
     VM.set(created).map_err(|_| "a process can have only one VM")?;
+    Ok(threads::lifecycle::attach())
+}
 
-    let mut t = threads::lifecycle::attach();
-    load_known(&mut t)?;
+/// Loads the classes that the VM cannot do without. No Java code runs.
+pub fn load_core_classes(t: &mut Thread) -> std::result::Result<(), String> {
+    load_known(t)?;
     let (reference, timestamp) = (&known().reference, known().soft_reference.timestamp.bytes());
     let (referent, next, discovered) =
         (reference.referent.bytes(), reference.next.bytes(), reference.discovered.bytes());
     vm().heap.set_reference_fields(ReferenceFields { referent, next, discovered, timestamp });
-    for class in boot_loader.domain.classes() {
+    for class in vm().boot_loader.domain.classes() {
         t.scope(|t| {
             loading::mirror::create(t, class, None).map(|mirror| set_domain_root(&class.mirror, Some(mirror.get(t))))
         })
         .map_err(|_| "the heap is too small")?;
     }
-    Ok(t)
+    Ok(())
+}
+
+pub fn has_core_classes() -> bool {
+    crate::object::is_known()
 }
 
 fn create_heap(options: &VmOptions) -> std::result::Result<Heap, String> {

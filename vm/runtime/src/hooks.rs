@@ -66,6 +66,9 @@ pub trait Observer: Sync {
     /// An `OutOfMemoryError` is about to be thrown for want of `what`: heap or metadata space.
     fn heap_exhausted(&self, t: &mut Thread, what: &str);
 
+    /// The program has ended or halted. Java code can still run.
+    fn dying(&self, t: &mut Thread);
+
     /// The process is about to end.
     fn exiting(&self);
 }

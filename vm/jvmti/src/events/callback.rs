@@ -34,19 +34,24 @@ pub(crate) fn send_to(t: &mut Thread, env: &Environment, event: EventType, words
         return;
     }
     t.scope(|t| {
-        let earlier = t.take_pending();
-        t.with_local_frame(|t| {
+        run_agent(t, |t| {
             let bits: smallvec::SmallVec<[u64; MOST_WORDS]> = words.iter().map(|word| word.bits(t, env)).collect();
-            let was_native = t.details.in_native.replace(true);
             t.blocking(|| invoke(env, event, &bits));
-            t.details.in_native.set(was_native);
-        });
-        float_mode::reset();
-        t.take_pending();
-        if let Some(exception) = earlier {
-            t.rethrow(exception);
-        }
+        })
     });
+}
+
+/// Surrounds a call of an agent's code, which `call` makes inside `Thread::blocking`.
+pub(crate) fn run_agent<R>(t: &mut Thread, call: impl FnOnce(&mut Thread) -> R) -> R {
+    let (earlier, was_native) = (t.take_pending(), t.details.in_native.replace(true));
+    let result = t.with_local_frame(call);
+    t.details.in_native.set(was_native);
+    float_mode::reset();
+    t.take_pending();
+    if let Some(exception) = earlier {
+        t.rethrow(exception);
+    }
+    result
 }
 
 /// For an event whose callback may not use JNI, and so can be sent from anywhere, even from a pause.

@@ -5,7 +5,7 @@ pub(crate) mod deferred;
 pub(crate) mod enabling;
 mod types;
 
-pub(crate) use callback::{Word, send, send_plainly, send_to};
+pub(crate) use callback::{Word, run_agent, send, send_plainly, send_to};
 pub(crate) use types::EventType;
 
 use crate::environment::environments;

@@ -3,27 +3,63 @@
 use crate::bridge::{Opaque, enter_current};
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
+use rjava_locks::{Mutex, rank};
 use rjava_runtime::Exception::UnsatisfiedLink;
 use rjava_runtime::{throw, vm};
 use std::ffi::{CStr, CString, c_char};
-use std::os::unix::ffi::OsStringExt;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::OnceLock;
 
-static LIBJAVA: AtomicPtr<libc::c_void> = AtomicPtr::new(std::ptr::null_mut());
+static LIBJAVA: OnceLock<Library> = OnceLock::new();
+static AGENTS: Mutex<rank::Leaf, Vec<Library>> = Mutex::new(Vec::new());
+
+/// A library that stays open.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Library(usize);
+
+impl Library {
+    /// An error is the system's message.
+    pub fn open(path: &Path) -> Result<Library, String> {
+        let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
+        open(&path).map(|handle| Library(handle.expose_provenance()))
+    }
+
+    /// The program and what it is linked with.
+    pub fn executable() -> Library {
+        // SAFETY: null names the program, which is loaded.
+        Library(unsafe { libc::dlopen(std::ptr::null(), libc::RTLD_LAZY) }.expose_provenance())
+    }
+
+    pub fn symbol(self, name: &str) -> Option<usize> {
+        let name = CString::new(name).ok()?;
+        // SAFETY: the handle is open for good, and the name is NUL-terminated.
+        let address = unsafe { libc::dlsym(self.0 as Opaque, name.as_ptr()) };
+        (!address.is_null()).then_some(address.expose_provenance())
+    }
+
+    /// As an agent's library does: to the classes of every loader.
+    pub fn offer_native_methods(self) {
+        AGENTS.lock().push(self);
+    }
+}
 
 /// Loads the JDK's `libjava.so`, whose natives the library uses before it can load anything itself.
 pub fn load_libjava() -> Result<(), String> {
-    open_own("java").map(|handle| LIBJAVA.store(handle, Relaxed))
+    open_own("java").map(|library| _ = LIBJAVA.set(library))
 }
 
-fn open_own(name: &str) -> Result<Opaque, String> {
-    open(&CString::new(vm().jdk.library_path(name).into_os_string().into_vec()).map_err(|error| error.to_string())?)
+fn open_own(name: &str) -> Result<Library, String> {
+    Library::open(&vm().jdk.library_path(name))
 }
 
-pub fn java_symbol(name: &CStr) -> Option<usize> {
-    // SAFETY: the handle is open for good, and the name is NUL-terminated.
-    let address = unsafe { libc::dlsym(LIBJAVA.load(Relaxed), name.as_ptr()) };
-    (!address.is_null()).then_some(address.expose_provenance())
+pub fn java_symbol(name: &str) -> Option<usize> {
+    LIBJAVA.get()?.symbol(name)
+}
+
+pub fn agent_symbol(name: &str) -> Option<usize> {
+    let agents = AGENTS.lock().clone();
+    agents.iter().find_map(|library| library.symbol(name))
 }
 
 fn open(path: &CStr) -> Result<Opaque, String> {
@@ -64,7 +100,7 @@ extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> u8 {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_LoadZipLibrary() -> Opaque {
-    open_own("zip").unwrap_or_default()
+    open_own("zip").map_or(0, |library| library.0) as Opaque
 }
 
 /// Paths need no conversion on Linux.

@@ -1,49 +1,8 @@
 //! Properties, time, memory figures and exit.
 
 use crate::bridge::{Object, enter_current};
-use rjava_runtime::loading::boot_loader;
-use rjava_runtime::{Handle, Result, Thread, VM_NAME, VM_VERSION, boot, clock, gc, known, vm};
-
-/// The properties that the VM contributes, with the user's last.
-fn properties() -> Vec<(&'static str, String)> {
-    let (jdk, options) = (&vm().jdk, &vm().options);
-    let library_path = std::env::var("LD_LIBRARY_PATH").into_iter().chain([default_library_path()]).collect::<Vec<_>>();
-    let boot_path = std::env::join_paths(boot_loader::class_path()).unwrap_or_default().to_string_lossy().into_owned();
-    let mut all = vec![
-        ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
-        ("java.vm.specification.vendor", "Oracle Corporation".into()),
-        ("java.vm.specification.version", jdk.release().specification()),
-        ("java.vm.name", VM_NAME.into()),
-        ("java.vm.vendor", "rjava".into()),
-        ("java.vm.version", VM_VERSION.into()),
-        ("java.vm.info", vm().mode().into()),
-        ("java.vm.compressedOopsMode", "Zero based".into()),
-        ("jdk.debug", "release".into()),
-        ("java.home", jdk.home().display().to_string()),
-        ("sun.boot.library.path", jdk.native_libraries().display().to_string()),
-        ("java.library.path", library_path.join(":")),
-        ("java.class.path", String::new()),
-    ];
-    all.extend(vm().hooks.compiler.map(|_| ("sun.management.compiler", "rjava 64-Bit Tiered Compilers".into())));
-    if vm().contract().has_modules {
-        all.extend((!boot_path.is_empty()).then_some(("jdk.boot.class.path.append", boot_path)));
-    } else {
-        let lib = jdk.home().join("lib").display().to_string();
-        all.push(("sun.boot.class.path", boot_path));
-        all.push(("java.ext.dirs", format!("{lib}/ext:/usr/java/packages/lib/ext")));
-        all.push(("java.endorsed.dirs", format!("{lib}/endorsed")));
-    }
-    all.retain(|(key, _)| options.property(key).is_none());
-    all.extend(options.properties.iter().map(|(key, value)| (key.as_str(), value.clone())));
-    all
-}
-
-/// Debian's JNI packages install to folders that only its own builds of the JDK search.
-fn default_library_path() -> String {
-    const DEBIAN: &str = "/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/usr/lib/jni";
-    let system = if std::path::Path::new("/etc/debian_version").exists() { DEBIAN } else { "/usr/lib64:/lib64" };
-    format!("/usr/java/packages/lib:{system}:/lib:/usr/lib")
-}
+use crate::properties;
+use rjava_runtime::{Handle, Result, Thread, boot, clock, gc, known, vm};
 
 fn put_all(t: &mut Thread, map: Handle, entries: impl IntoIterator<Item = (&'static str, String)>) -> Result<Handle> {
     for (key, value) in entries {
@@ -55,11 +14,11 @@ fn put_all(t: &mut Thread, map: Handle, entries: impl IntoIterator<Item = (&'sta
 
 exports! {
     fn JVM_InitProperties(t, map: Handle) -> Handle {
-        put_all(t, map, properties())
+        put_all(t, map, properties::all())
     }
 
     fn JVM_GetProperties(t) -> Handle {
-        let words = properties().into_iter().flat_map(|(key, value)| [key.to_owned(), value]);
+        let words = properties::all().into_iter().flat_map(|(key, value)| [key.to_owned(), value]);
         t.new_array_from(known().string.class, words, |t, word| t.new_string(&word))
     }
 
@@ -133,5 +92,8 @@ extern "C" fn JVM_BeforeHalt() {}
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_Halt(status: i32) {
-    enter_current::<()>(|t| boot::halt(t, status));
+    enter_current::<()>(|t| {
+        vm().hooks.observer.dying(t);
+        boot::halt(t, status)
+    });
 }

@@ -2,12 +2,13 @@
 
 use super::{status, undisturbed};
 use crate::builtins::{self, Builtin};
+use crate::exports::libraries;
 use jni_sys::JNINativeMethod;
 use rjava_classfile::{Kind, Utf8};
 use rjava_runtime::Exception::{NoSuchMethod, UnsatisfiedLink};
 use rjava_runtime::execution::argument_kinds;
 use rjava_runtime::{Class, Method, Result, Thread, Value, linking, throw};
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
 /// What `MethodData::native` points to.
@@ -73,7 +74,7 @@ fn loads_libraries(class: &Class) -> bool {
 fn look_up(t: &mut Thread, method: &'static Method) -> Result<usize> {
     let loader = method.class().loader;
     let names = symbol_names(method);
-    let in_libjava = |name: &String| crate::exports::libraries::java_symbol(&CString::new(name.as_str()).ok()?);
+    let in_libjava = |name: &String| libraries::java_symbol(name);
     if let Some(function) = names.iter().filter(|_| loader.is_boot()).find_map(in_libjava) {
         return Ok(function);
     }
@@ -92,6 +93,9 @@ fn look_up(t: &mut Thread, method: &'static Method) -> Result<usize> {
             t.call_static("java/lang/ClassLoader", "findNative", descriptor, &arguments)?
         {
             return Ok(found as usize);
+        }
+        if let Some(function) = libraries::agent_symbol(name) {
+            return Ok(function);
         }
     }
     throw!(t, UnsatisfiedLink, "'{}'", method.describe())

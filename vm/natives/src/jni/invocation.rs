@@ -5,7 +5,7 @@ use crate::bridge::{Env, FromC, Opaque};
 use jni_sys::*;
 use rjava_arch::float_mode::DefaultMode;
 use rjava_classfile::Utf8;
-use rjava_runtime::{Handle, JavaThread, Result, Thread, Vm, boot, vm};
+use rjava_runtime::{Handle, JavaThread, Result, Thread, boot, vm};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 type Attach = unsafe extern "C" fn(Opaque, *mut Env, *const JavaVMAttachArgs) -> i32;
@@ -69,7 +69,7 @@ pub fn is_destroyed() -> bool {
 }
 
 fn exists() -> bool {
-    Vm::exists() && !is_destroyed()
+    boot::has_core_classes() && !is_destroyed()
 }
 
 fn is_alive() -> bool {
@@ -86,9 +86,13 @@ pub fn offer_other_interfaces(create: fn(i32) -> Option<Opaque>) {
 }
 
 unsafe extern "C" fn GetEnv(_: Opaque, env: *mut Env, version: i32) -> i32 {
-    let (answer, status) = match current() {
+    let is_jni = || vm().jdk.release().supports_jni(version);
+    // An agent that is being loaded gets the other interfaces before there is a JNI.
+    let thread = JavaThread::current().filter(|_| !is_destroyed() && !boot::is_halted());
+    let (answer, status) = match thread {
         None => (std::ptr::null(), JNI_EDETACHED),
-        Some(record) if vm().jdk.release().supports_jni(version) => (record as Env, JNI_OK),
+        Some(record) if is_jni() && exists() => (record as Env, JNI_OK),
+        Some(_) if is_jni() => (std::ptr::null(), JNI_EDETACHED),
         Some(_) if let Some(other) = OTHER_INTERFACES.get().and_then(|create| create(version)) => {
             (other as Env, JNI_OK)
         }
@@ -158,6 +162,7 @@ extern "C" fn DestroyJavaVM() -> i32 {
     t.take_pending();
     let _ = t.call_static("java/lang/Shutdown", "shutdown", "()V", &[]);
     t.take_pending();
+    vm().hooks.observer.dying(&mut t);
     vm().hooks.observer.exiting();
     // Daemons must not run on while the process takes its libraries down.
     std::mem::forget(t.stop_the_world());
