@@ -26,6 +26,7 @@ mod phase;
 mod properties;
 mod redefinition;
 mod table;
+mod threads;
 
 pub use environment::new_environment;
 pub use heap::tags::sweep_tags;

@@ -38,7 +38,7 @@ impl AgentLibrary {
         // SAFETY: a function of such a name takes these arguments, or the first alone.
         let call =
             || unsafe { std::mem::transmute::<usize, Entry>(function)(jni::java_vm(), options, std::ptr::null_mut()) };
-        Some(t.scope(|t| crate::events::run_agent(t, |t| t.blocking(call))))
+        Some(t.scope(|t| crate::events::run_agent(t, |t| t.natively(call))))
     }
 
     fn find(&self, entry: &str) -> Option<usize> {

@@ -20,6 +20,7 @@ const FAMILIES: &[Family] = &[
     crate::memory::FUNCTIONS,
     crate::properties::FUNCTIONS,
     crate::redefinition::FUNCTIONS,
+    crate::threads::raw_monitors::FUNCTIONS,
 ];
 
 const ENTRIES: usize = 156;

@@ -9,6 +9,7 @@ mod table;
 
 pub use accessor::{Accessor, Verb};
 
+use rjava_runtime::continuations::transitions;
 use rjava_runtime::object::Fence;
 use rjava_runtime::{Class, Method};
 
@@ -188,6 +189,9 @@ impl Intrinsic {
     pub fn of(method: &Method) -> Intrinsic {
         let mut rows = rows_of(method.class()).peekable();
         if rows.peek().is_none() || method.is_altered() || is_rewritten(method) {
+            return Intrinsic::default();
+        }
+        if transitions::are_observed() && transitions::is_notification(method) {
             return Intrinsic::default();
         }
         let (name, descriptor) = (method.library_name().0, method.descriptor().0);

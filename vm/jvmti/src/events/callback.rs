@@ -33,19 +33,21 @@ pub(crate) fn send_to(t: &mut Thread, env: &Environment, event: EventType, words
     if !env.wants(event) || !env.wants_in(event, t.load(&t.current).map(|thread| ThreadObject(thread).id())) {
         return;
     }
+    if t.details.mount.is_in_transition() && event != EventType::ClassFileLoadHook {
+        return;
+    }
     t.scope(|t| {
         run_agent(t, |t| {
             let bits: smallvec::SmallVec<[u64; MOST_WORDS]> = words.iter().map(|word| word.bits(t, env)).collect();
-            t.blocking(|| invoke(env, event, &bits));
+            t.natively(|| invoke(env, event, &bits));
         })
     });
 }
 
-/// Surrounds a call of an agent's code, which `call` makes inside `Thread::blocking`.
+/// Surrounds a call of an agent's code, which `call` makes inside `Thread::natively`.
 pub(crate) fn run_agent<R>(t: &mut Thread, call: impl FnOnce(&mut Thread) -> R) -> R {
-    let (earlier, was_native) = (t.take_pending(), t.details.in_native.replace(true));
+    let earlier = t.take_pending();
     let result = t.with_local_frame(call);
-    t.details.in_native.set(was_native);
     float_mode::reset();
     t.take_pending();
     if let Some(exception) = earlier {

@@ -1,7 +1,8 @@
 //! Continuations, virtual threads and scoped values.
 
+use rjava_runtime::continuations::{self, transitions};
 use rjava_runtime::execution::frames::frames;
-use rjava_runtime::{Handle, Thread, continuations, set_root, vm};
+use rjava_runtime::{Handle, Result, Thread, set_root, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
@@ -83,18 +84,43 @@ builtins! {
     }
 }
 
-const UNOBSERVED: super::Builtin = |_, _| Ok(().into());
+/// Until an agent needs them these are intrinsics, which a call may still get past.
+fn if_observed(t: &mut Thread, notify: impl FnOnce(&mut Thread)) -> Result<()> {
+    if transitions::are_observed() {
+        notify(t);
+    }
+    Ok(())
+}
 
-/// These report to JVMTI agents and the flight recorder, of which there are none.
-pub(super) const EVENTS: super::Table = (
-    "java/lang/VirtualThread",
-    &[
-        ("notifyJvmtiStart", UNOBSERVED),
-        ("notifyJvmtiEnd", UNOBSERVED),
-        ("notifyJvmtiMount", UNOBSERVED),
-        ("notifyJvmtiUnmount", UNOBSERVED),
-        ("notifyJvmtiHideFrames", UNOBSERVED),
-        ("notifyJvmtiDisableSuspend", UNOBSERVED),
-        ("postPinnedEvent", UNOBSERVED),
-    ],
-);
+builtins! {
+    EVENTS = "java/lang/VirtualThread";
+
+    fn notifyJvmtiStart(t) {
+        if_observed(t, |t| t.finish_mount(true))
+    }
+
+    fn notifyJvmtiEnd(t) {
+        if_observed(t, |t| t.begin_unmount(true))
+    }
+
+    fn notifyJvmtiMount(t, this: Handle, begins: bool) {
+        if_observed(t, |t| if begins { t.begin_mount(this) } else { t.finish_mount(false) })
+    }
+
+    fn notifyJvmtiUnmount(t, this: (), begins: bool) {
+        if_observed(t, |t| if begins { t.begin_unmount(false) } else { t.finish_unmount() })
+    }
+
+    fn notifyJvmtiHideFrames(t, this: (), begins: bool) {
+        if_observed(t, |t| t.pose_as_carrier(begins))
+    }
+
+    fn notifyJvmtiDisableSuspend(t, begins: bool) {
+        if_observed(t, |t| t.defer_suspension(begins))
+    }
+
+    // It is for the flight recorder.
+    fn postPinnedEvent(t) {
+        Ok(())
+    }
+}

@@ -1,8 +1,7 @@
 //! `jdk.internal.vm.ThreadSnapshot`, from which JDK 25's library writes `Thread.dump_to_file`.
 
-use super::threads::runner_of;
 use rjava_diagnostics::snapshot::{self, FrameSnapshot, Monitor};
-use rjava_runtime::continuations::VirtualThreads;
+use rjava_runtime::continuations::{VirtualThreads, runner_of};
 use rjava_runtime::threads::{Activity, StoppedThread, ThreadObject};
 use rjava_runtime::{Handle, Method, Obj, Result, Thread, backtrace, known};
 

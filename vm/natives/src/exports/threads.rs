@@ -1,6 +1,7 @@
 //! The natives of `java.lang.Thread`.
 
 use crate::bridge::Object;
+use rjava_runtime::continuations::runner_of;
 use rjava_runtime::execution::frames::frames;
 use rjava_runtime::execution::{Activation, Frame};
 use rjava_runtime::threads::{StoppedThread, ThreadObject};
@@ -29,14 +30,6 @@ fn stack_traces(t: &mut Thread, threads: Handle) -> Result<Handle> {
     };
     let class = known().stack_trace_element.class.array_class(t)?;
     t.new_array_from(class, traces, |t, trace| trace.map(|frames| backtrace::new_elements(t, &frames)).transpose())
-}
-
-/// A platform thread's record, or that of a virtual thread's carrier, which may change until it is stopped.
-pub(super) fn runner_of(t: &Thread, all: &[&'static JavaThread], thread: Obj<'_>) -> Option<&'static JavaThread> {
-    if !ThreadObject(thread).is_virtual() {
-        return JavaThread::of(thread);
-    }
-    all.iter().copied().find(|carrier| t.load(&carrier.current) == Some(thread))
 }
 
 /// `None` if a virtual thread's frames have left that carrier, or have yet to arrive.
@@ -100,17 +93,14 @@ exports! {
     }
 
     fn JVM_SuspendThread(t, thread: Handle) {
-        // The handshake sees to it that the thread runs no more Java code once this has returned.
-        let list = t.thread_list();
-        if let Some(record) = JavaThread::of(thread.get(t)) {
-            list.handshake(t, record, |stopped| stopped.set_suspended(true));
-        }
-        drop(list);
+        let mut suspended = None;
+        if_alive(t, thread, |_, record| suspended = record.set_suspended(true).then(|| record.address()));
+        t.await_suspension(|other| Some(other.address()) == suspended);
         t.poll()
     }
 
     fn JVM_ResumeThread(t, thread: Handle) {
-        if_alive(t, thread, |_, record| record.set_suspended(false));
+        if_alive(t, thread, |_, record| _ = record.set_suspended(false));
         Ok(())
     }
 

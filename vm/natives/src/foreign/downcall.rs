@@ -89,9 +89,7 @@ fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     if plan.is_critical {
         call();
     } else {
-        t.details.in_native.set(true);
-        t.blocking(call);
-        t.details.in_native.set(false);
+        t.natively(call);
     }
     if plan.resets_float_mode {
         float_mode::reset();

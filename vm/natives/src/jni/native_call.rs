@@ -99,12 +99,9 @@ fn call<const WORDS: usize>(
         slot += kind.slots();
     }
     let (i, f) = (integers, floats.map(f64::from_bits));
-    t.details.in_native.set(true);
     // SAFETY: the library declares the function as the method's descriptor says, and it ignores what else it is given.
-    let result = t.blocking(|| unsafe {
+    t.natively(|| unsafe {
         let function = std::mem::transmute::<usize, Function<WORDS>>(function);
         function(i[0], i[1], i[2], i[3], i[4], i[5], f[0], f[1], f[2], f[3], f[4], f[5], f[6], f[7], Stack(stack))
-    });
-    t.details.in_native.set(false);
-    result
+    })
 }

@@ -13,6 +13,7 @@ mod freezing;
 mod frozen_mark;
 mod segment;
 mod shapes;
+pub mod transitions;
 mod unmounted;
 
 pub(crate) use barrier::return_to_frozen_caller;
@@ -27,6 +28,7 @@ use crate::execution::frames::{activations, frames};
 use crate::execution::reserved_stack::RESERVED_BYTES;
 use crate::execution::{Activation, Frame};
 use crate::meta::address_of;
+use crate::threads::ThreadObject;
 use crate::{Handle, JavaThread, Obj, Result, Thread, Thrown, known, throw, vm};
 use chunk::{LIBRARY, library, load_library};
 use rjava_arch::convention::Anchor;
@@ -132,25 +134,31 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             t.context.anchor.set(top.anchor());
             t.pending_slot().clear();
             chunk.empty();
-            let is_interrupted = || t.load(&t.current).is_some_and(|thread| thread.read(known().thread.interrupted));
-            match chunk.pause() {
-                Pause::Locking => finish_locking(t, monitor, top),
-                Pause::WaitingInVain if is_interrupted() => {
-                    t.throw_bare(Interrupted);
-                    Transfer { value: 0, target: stubs.unwind }
-                }
-                _ => Transfer { value: 0, target: stubs.return_value },
-            }
+            let Some(monitor) = monitor else { return Transfer { value: 0, target: stubs.return_value } };
+            let (pause, monitor) = (chunk.pause(), monitor.raw());
+            // SAFETY: no safepoint has come since the reference was read.
+            t.scope(|t| go_on_with(t, t.handle(unsafe { Obj::from_raw(monitor) }), pause))
         }
     }
 }
 
-/// The top frame goes on as if its `monitorenter`, or the entry of its synchronized method, had never blocked.
-fn finish_locking(t: &Thread, monitor: Option<Obj<'_>>, top: Frame) -> Transfer {
-    t.locks.push(monitor.expect("a wanted monitor"), top.lock_tag());
-    match top.code() {
-        Some(_) => Transfer { value: 0, target: top.pc() },
-        None => top.interpreted().resume_after_locking(),
+/// The top frame goes on as if its `Object.wait`, its `monitorenter` or the entry of its synchronized method had
+/// blocked where it was.
+fn go_on_with(t: &mut Thread, monitor: Handle, pause: Pause) -> Transfer {
+    let (stubs, top) = (&vm().stubs, Frame::anchored(t));
+    if pause == Pause::Locking {
+        t.locks.push(monitor.get(t), top.lock_tag());
+    }
+    let is_interrupted = t.load(&t.current).is_some_and(|thread| thread.read(known().thread.interrupted));
+    t.announce_return_with(monitor, pause, is_interrupted);
+    match pause {
+        Pause::Locking if top.code().is_some() => Transfer { value: 0, target: top.pc() },
+        Pause::Locking => top.interpreted().resume_after_locking(),
+        Pause::WaitingInVain if is_interrupted => {
+            t.throw_bare(Interrupted);
+            Transfer { value: 0, target: stubs.unwind }
+        }
+        _ => Transfer { value: 0, target: stubs.return_value },
     }
 }
 
@@ -170,6 +178,11 @@ impl JavaThread {
         self.current.get() != self.object.get()
     }
 
+    /// Whether that virtual thread is mounted on it, or on its way in or out.
+    pub fn carries(&self, t: &Thread, thread: Obj<'_>) -> bool {
+        t.load(&self.current) == Some(thread) || self.details.mount.thread_id() == Some(ThreadObject(thread).id())
+    }
+
     /// The activations of whatever `Thread.currentThread` returns: without a carrier's, if that is a virtual thread.
     pub fn current_activations(&self) -> impl Iterator<Item = Activation> + use<> {
         let is_virtual = self.carries_virtual_thread();
@@ -179,6 +192,15 @@ impl JavaThread {
     /// How many of the youngest frames belong to a mounted virtual thread.
     pub fn virtual_frame_count(&self) -> usize {
         let bottom = || frames(self).position(|frame| frame.activations().any(|it| is_bottom(&it)));
-        self.carries_virtual_thread().then(bottom).flatten().map_or(0, |index| index + 1)
+        let is_carrier = self.carries_virtual_thread() || self.details.mount.thread_id().is_some();
+        is_carrier.then(bottom).flatten().map_or(0, |index| index + 1)
     }
+}
+
+/// A platform thread's record, or that of a virtual thread's carrier, which may change until it is stopped.
+pub fn runner_of(t: &Thread, all: &[&'static JavaThread], thread: Obj<'_>) -> Option<&'static JavaThread> {
+    if !ThreadObject(thread).is_virtual() {
+        return JavaThread::of(thread);
+    }
+    all.iter().copied().find(|carrier| carrier.carries(t, thread))
 }

@@ -33,11 +33,14 @@ pub(super) fn wake_all(word: &AtomicU32) {
     unsafe { libc::syscall(libc::SYS_futex, word, libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG, i32::MAX) };
 }
 
+/// The attempt from which [`back_off`] gives up the processor.
+pub(super) const FIRST_YIELD: u32 = 200;
+
 /// Passes the time between two looks at a word whose writer wakes nobody.
 pub(super) fn back_off(attempt: u32) {
     match attempt {
-        ..200 => std::hint::spin_loop(),
-        200..300 => std::thread::yield_now(),
+        ..FIRST_YIELD => std::hint::spin_loop(),
+        FIRST_YIELD..300 => std::thread::yield_now(),
         _ => std::thread::sleep(Duration::from_micros(20)),
     }
 }

@@ -7,10 +7,12 @@ mod futex;
 pub mod lifecycle;
 pub mod lock_stack;
 pub mod monitor;
+mod monitor_events;
 mod object;
 mod parking;
 mod queues;
 pub mod safepoint;
+pub mod suspension;
 mod unmounting;
 
 pub use event::Event;
@@ -48,7 +50,7 @@ pub struct JavaThread {
     /// What `Thread.stop` has asked it to throw.
     pub(crate) stop_exception: Slot,
     pub(crate) queue_state: AtomicU8,
-    pub(crate) wakeup: Event,
+    pub wakeup: Event,
     pub(crate) permit: AtomicBool,
     kernel_id: AtomicU32,
     pub details: Details,
@@ -69,8 +71,14 @@ pub struct Details {
     pub is_daemon: Cell<bool>,
     /// One of the VM's own service threads, which `Thread.getAllStackTraces` leaves out.
     pub is_hidden: Cell<bool>,
+    /// An agent has started it. It is hidden from all but agents.
+    pub runs_agent: Cell<bool>,
     /// In a native library's code.
     pub in_native: Cell<bool>,
+    /// That code is blocked in one of JVMTI's raw monitors.
+    pub awaits_raw_monitor: AtomicBool,
+    pub(crate) suspension: suspension::Suspension,
+    pub mount: crate::continuations::transitions::Mount,
     /// How many JNI critical sections it is in.
     pub critical_depth: Cell<u32>,
     pub(crate) locals: RefCell<crate::object::Locals>,

@@ -85,10 +85,11 @@ impl Thread {
         }
         self.scope(|t| {
             let monitor = t.handle(object);
+            t.announce_contention(monitor, Activity::EnteringMonitor);
             if !t.lock_or_unmount(monitor, frame.lock_tag())? {
-                set_root(&t.blocked_on, monitor.get(t));
-                t.block_for_lock(frame.lock_tag());
+                t.block_for_lock(monitor, frame.lock_tag());
             }
+            t.announce_entry(monitor);
             Ok(())
         })
     }
@@ -106,8 +107,12 @@ impl Thread {
         // SAFETY: by the caller's word; it is not used once the thread has blocked.
         let object = unsafe { Obj::from_raw(raw) };
         if !self.lock_at_once(object, tag) {
-            set_root(&self.blocked_on, object);
-            self.block_for_lock(tag);
+            self.scope(|t| {
+                let monitor = t.handle(object);
+                t.announce_contention(monitor, Activity::EnteringMonitor);
+                t.block_for_lock(monitor, tag);
+                t.announce_entry(monitor);
+            });
         }
     }
 
@@ -124,24 +129,36 @@ impl Thread {
         true
     }
 
-    /// Enters the monitor of `blocked_on`.
     #[cold]
-    fn block_for_lock(&mut self, tag: u32) {
+    fn block_for_lock(&mut self, monitor: Handle, tag: u32) {
         let record = self.record();
-        record.locks.push(self.contend(Activity::EnteringMonitor, 0), tag);
+        record.locks.push(self.contend(monitor, Activity::EnteringMonitor, 0), tag);
     }
 
-    /// Gets the lock of `blocked_on`, and returns that object. `inherited` is `CONTENDED` for an heir.
-    #[cold]
-    fn contend(&mut self, activity: Activity, mut inherited: u64) -> Obj<'_> {
+    fn await_turn(&mut self) {
         let record = self.record();
+        while record.queue_state.load(Acquire) == ENTERING {
+            self.blocking(|| record.wakeup.wait(None));
+        }
+    }
+
+    /// Gets the lock, and returns its object. `inherited` is `CONTENDED` for an heir.
+    #[cold]
+    fn contend(&mut self, monitor: Handle, activity: Activity, mut inherited: u64) -> Obj<'_> {
+        let record = self.record();
+        set_root(&record.blocked_on, monitor.get(self));
         loop {
-            while record.queue_state.load(Acquire) == ENTERING {
-                self.blocking(|| record.wakeup.wait(None));
-            }
-            let object = self.load(&record.blocked_on).expect("an object to lock");
+            self.await_turn();
+            let object = monitor.get(self);
             if spin(object, inherited) {
-                break;
+                if !self.must_stop_for_suspension() {
+                    break;
+                }
+                // Taking it for a moment has passed the turn on to the next in line.
+                self.let_go(object);
+                self.wait_while_suspended();
+                inherited = 0;
+                continue;
             }
             let mut queues = Queues::of(self, object);
             if announce_if_locked(object) {
@@ -156,9 +173,8 @@ impl Thread {
         if record.details.activity.get() != Activity::Running {
             record.set_activity(self, Activity::Running);
         }
-        let object = self.load(&record.blocked_on).expect("an object to lock");
         record.blocked_on.clear();
-        object
+        monitor.get(self)
     }
 
     /// `monitorexit`.
@@ -260,7 +276,11 @@ impl Thread {
     /// `Object.wait`. The thread's entries for the object stay on its lock stack meanwhile.
     pub fn wait(&mut self, handle: Handle, timeout: Option<Duration>) -> Result<()> {
         self.check_owner(handle)?;
-        self.throw_if_interrupted(None)?;
+        self.announce_wait(handle, timeout);
+        if let Err(thrown) = self.throw_if_interrupted(None) {
+            self.announce_end_of_wait(handle, false);
+            return Err(thrown);
+        }
         self.wait_unmounted(handle, timeout)?;
         let (record, object) = (self.record(), handle.get(self));
         set_root(&record.blocked_on, object);
@@ -279,7 +299,16 @@ impl Thread {
             record.queue_state.store(UNQUEUED, Release);
         }
         drop(queues);
-        self.contend(Activity::ReenteringMonitor, if was_notified { CONTENDED } else { 0 });
+        self.await_turn();
+        self.announce_end_of_wait(handle, !was_notified && !self.is_interrupted() && !self.must_throw());
+        let is_contended = !was_notified && handle.get(self).header().load(Relaxed) & LOCKED != 0;
+        if is_contended {
+            self.announce_contention(handle, Activity::ReenteringMonitor);
+        }
+        self.contend(handle, Activity::ReenteringMonitor, if was_notified { CONTENDED } else { 0 });
+        if is_contended {
+            self.announce_entry(handle);
+        }
         // A notification must not be lost to an interrupt, which stays set instead.
         if was_notified { Ok(()) } else { self.throw_if_interrupted(None) }
     }

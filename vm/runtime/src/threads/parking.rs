@@ -87,6 +87,18 @@ impl Thread {
         self.load(&self.object).is_some_and(|object| object.read(known().thread.interrupted))
     }
 
+    /// Clears the interrupt status, also that of a mounted virtual thread, and returns what it was.
+    pub fn take_interrupt(&self) -> bool {
+        if !self.is_interrupted() {
+            return false;
+        }
+        for thread in [&self.object, &self.current].into_iter().filter_map(|root| self.load(root)) {
+            thread.write(known().thread.interrupted, false);
+        }
+        fence(SeqCst);
+        true
+    }
+
     pub(super) fn throw_if_interrupted(&mut self, message: Option<&str>) -> Result<()> {
         self.poll()?;
         if !self.is_interrupted() {
@@ -101,8 +113,13 @@ impl Thread {
     pub fn blocking_as<R>(&mut self, activity: Activity, body: impl FnOnce() -> R) -> R {
         self.set_activity(self, activity);
         let result = self.blocking(body);
-        self.set_activity(self, Activity::Running);
+        self.end_activity();
         result
+    }
+
+    fn end_activity(&mut self) {
+        self.wait_while_suspended();
+        self.set_activity(self, Activity::Running);
     }
 
     /// Blocks until `is_over`, an interrupt, `Thread.stop` or the deadline.
@@ -124,7 +141,7 @@ impl Thread {
             self.blocking(std::thread::yield_now);
         }
         self.block_until(deadline_after(duration), || false);
-        self.set_activity(self, Activity::Running);
+        self.end_activity();
         self.throw_if_interrupted(Some("sleep interrupted"))
     }
 
@@ -137,6 +154,6 @@ impl Thread {
         self.set_activity(self, Activity::Parked { timed: timeout.is_some() });
         self.block_until(timeout.and_then(deadline_after), || record.permit.load(SeqCst));
         record.permit.swap(false, SeqCst);
-        self.set_activity(self, Activity::Running);
+        self.end_activity();
     }
 }

@@ -15,7 +15,7 @@ use std::time::Instant;
 
 pub const STOP: u32 = 1;
 const THROW: u32 = 2;
-const SUSPEND: u32 = 4;
+pub(super) const SUSPEND: u32 = 4;
 const MEMORY_FAULT: u32 = 8;
 /// Comes with `STOP` for a handshake, which is usually over sooner than a sleeper could be woken.
 const BRIEFLY: u32 = 16;
@@ -184,20 +184,6 @@ impl JavaThread {
         }
     }
 
-    /// `Thread.suspend` and `Thread.resume`. The thread stops when it next runs Java code.
-    pub fn set_suspended(&self, suspended: bool) {
-        if suspended {
-            self.context.request(SUSPEND);
-        } else {
-            self.context.poll.fetch_and(!SUSPEND, SeqCst);
-            self.wakeup.signal();
-        }
-    }
-
-    pub fn is_suspended(&self) -> bool {
-        self.context.poll.load(Relaxed) & SUSPEND != 0
-    }
-
     /// `Thread.stop`.
     pub fn throw_later(&self, exception: Obj<'_>) {
         set_root(&self.stop_exception, exception);
@@ -215,20 +201,54 @@ impl JavaThread {
     }
 
     pub(super) fn must_throw(&self) -> bool {
-        self.context.poll.load(Relaxed) & THROW != 0
+        self.context.poll.load(Relaxed) & THROW != 0 && !self.details.mount.defers_requests()
     }
 }
 
 impl Thread {
-    /// Lets a thread that is not running touch the heap, once any pause is over.
+    /// Lets a thread that is in native code touch the heap, once any pause is over and it is not suspended.
     ///
     /// # Safety
     /// As for [`Thread::from_record`].
     #[inline]
     pub unsafe fn resume(record: &'static JavaThread) -> Thread {
-        record.start_running();
         // SAFETY: by the caller's word.
-        unsafe { Thread::from_record(record) }
+        let mut t = unsafe { Thread::from_record(record) };
+        t.leave_native_code();
+        t
+    }
+
+    /// Runs a native library's code, or an agent's.
+    #[inline]
+    pub fn natively<R>(&mut self, body: impl FnOnce() -> R) -> R {
+        self.details.in_native.set(true);
+        // SAFETY: objects borrow the thread and handles need it, and the body cannot have it.
+        unsafe { self.stop_running() };
+        let result = body();
+        self.leave_native_code();
+        self.details.in_native.set(false);
+        result
+    }
+
+    #[inline]
+    fn leave_native_code(&mut self) {
+        #[cold]
+        fn wait(mut t: Thread) {
+            t.wait_while_stopped();
+            t.wait_while_suspended();
+        }
+
+        assert_may_stop();
+        self.running.swap(1, SeqCst);
+        if self.context.poll.load(SeqCst) & (STOP | SUSPEND) != 0 {
+            // SAFETY: this thread is borrowed meanwhile. A copy lets the caller's stay in a register.
+            wait(unsafe { Thread::from_record(self.record()) });
+        }
+    }
+
+    /// A thread can always read its own stack.
+    pub fn as_stopped(&self) -> StoppedThread<'_> {
+        StoppedThread(self.record(), PhantomData)
     }
 
     /// Runs code that may take long and does not touch the heap.
@@ -271,10 +291,10 @@ impl Thread {
 
     #[cold]
     fn serve_requests(&mut self) -> Result<()> {
+        self.wait_while_suspended();
         self.wait_while_stopped();
-        let record = self.record();
-        while self.is_suspended() {
-            self.blocking(|| record.wakeup.wait(None));
+        if self.details.mount.defers_requests() {
+            return Ok(());
         }
         if self.context.poll.fetch_and(!THROW, SeqCst) & THROW != 0 && self.stop_exception.get().is_some() {
             set_root(self.pending_slot(), self.load(&self.stop_exception));

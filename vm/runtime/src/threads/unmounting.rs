@@ -31,15 +31,19 @@ impl Thread {
         }
         // Spinning is for an owner that is about to leave. This one has stayed while another thread spun and queued.
         let has_queue = monitor.get(self).header().load(Relaxed) & CONTENDED != 0;
-        if has_queue || !monitor::spin(monitor.get(self), 0) {
-            let Some(frozen) = self.freeze_for(monitor, Pause::Locking)? else { return Ok(false) };
-            if !lock_or_queue(self, frozen.chunk(self), 0) {
-                return Err(frozen.leave(self));
-            }
-            frozen.discard(self);
+        if !has_queue && monitor::spin(monitor.get(self), 0) {
+            self.locks.push(monitor.get(self), tag);
+            return Ok(true);
         }
-        self.locks.push(monitor.get(self), tag);
-        Ok(true)
+        self.unmounting_for_monitor(|t| {
+            let Some(frozen) = t.freeze_for(monitor, Pause::Locking)? else { return Ok(false) };
+            if !lock_or_queue(t, frozen.chunk(t), 0) {
+                return Err(frozen.leave(t));
+            }
+            frozen.discard(t);
+            t.locks.push(monitor.get(t), tag);
+            Ok(true)
+        })
     }
 
     /// `Object.wait` away from the carrier. It returns only if this thread has to block where it is.
@@ -47,6 +51,10 @@ impl Thread {
         if !self.can_unmount_for_monitors() {
             return Ok(());
         }
+        self.unmounting_for_monitor(|t| t.leave_to_wait(monitor, timeout))
+    }
+
+    fn leave_to_wait(&mut self, monitor: Handle, timeout: Option<Duration>) -> Result<()> {
         let Some(frozen) = self.freeze_for(monitor, Pause::Waiting)? else { return Ok(()) };
         let (chunk, object) = (frozen.chunk(self), monitor.get(self));
         chunk.thread_is_notified().store(0, Relaxed);
