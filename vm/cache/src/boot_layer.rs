@@ -4,6 +4,8 @@ use crate::capture::capture;
 use crate::restore::restore;
 use crate::{Store, key, log};
 use rjava_jdk::Subgraph;
+use rjava_runtime::events::{self, Kind};
+use rjava_runtime::loading::boot_loader;
 use rjava_runtime::{Result, Thread, boot, vm};
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -63,7 +65,13 @@ fn usable_subgraph() -> Option<&'static Subgraph> {
     if !options.flags.use_cache || archives.other_graph_properties.iter().any(|prefix| has(prefix)) {
         log(format_args!("off: the options leave no module graph to keep"));
         None
-    } else if has(archives.module_properties) || has("jdk.boot.class.path.append") || !options.boot_append.is_empty() {
+    } else if events::is_wanted(Kind::ClassFile) || vm().java_base.is_transformed() {
+        log(format_args!("off: an agent may change the classes that the module graph is made of"));
+        None
+    } else if has(archives.module_properties)
+        || has("jdk.boot.class.path.append")
+        || !boot_loader::class_path().is_empty()
+    {
         Some(&archives.module_graph)
     } else {
         Some(&archives.boot_layer)

@@ -24,6 +24,16 @@ pub struct Handler {
     pub catch_type: u16,
 }
 
+/// A row of the table of local variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalVariable<'a> {
+    pub start: u32,
+    pub length: u32,
+    pub name: Utf8<'a>,
+    pub descriptor: Utf8<'a>,
+    pub slot: u16,
+}
+
 impl Handler {
     #[inline]
     pub fn covers(&self, bci: u32) -> bool {
@@ -79,11 +89,27 @@ impl<'a> Code<'a> {
 
     /// The name of a local variable. As in HotSpot, its scope includes the index just past its range.
     pub fn local_name(self, slot: u16, bci: u32) -> Option<Utf8<'a>> {
-        let mut entries = self.attributes.find_all("LocalVariableTable").flat_map(|table| rows(table, 10));
-        let entry = entries.find(|row| {
-            let (start, length) = (u32::from(u16_at(row, 0)), u32::from(u16_at(row, 2)));
-            u16_at(row, 8) == slot && (start..=start + length).contains(&bci)
-        })?;
-        Some(self.attributes.pool.utf8(u16_at(entry, 4)))
+        let is_it = |it: &LocalVariable<'_>| it.slot == slot && (it.start..=it.start + it.length).contains(&bci);
+        self.local_variables().find(is_it).map(|variable| variable.name)
+    }
+
+    pub fn local_variables(self) -> impl Iterator<Item = LocalVariable<'a>> + use<'a> {
+        self.variables_in("LocalVariableTable")
+    }
+
+    pub fn generic_signature_of(self, variable: LocalVariable<'_>) -> Option<Utf8<'a>> {
+        let place = |it: &LocalVariable<'_>| (it.start, it.length, it.slot);
+        self.variables_in("LocalVariableTypeTable").find(|it| place(it) == place(&variable)).map(|it| it.descriptor)
+    }
+
+    fn variables_in(self, table: &'static str) -> impl Iterator<Item = LocalVariable<'a>> + use<'a> {
+        let pool = self.attributes.pool;
+        self.attributes.find_all(table).flat_map(|table| rows(table, 10)).map(move |row| LocalVariable {
+            start: u16_at(row, 0).into(),
+            length: u16_at(row, 2).into(),
+            name: pool.utf8(u16_at(row, 4)),
+            descriptor: pool.utf8(u16_at(row, 6)),
+            slot: u16_at(row, 8),
+        })
     }
 }

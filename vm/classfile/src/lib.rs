@@ -34,7 +34,7 @@ pub use attributes::{
     RecordComponent,
 };
 pub use class::{Checks, ClassFile, Member, Rules, parse};
-pub use code::{Code, Handler};
+pub use code::{Code, Handler, LocalVariable};
 pub use descriptor::Kind;
 pub use error::{ErrorKind, FormatError};
 pub use mutf8::Utf8;

@@ -163,6 +163,19 @@ impl<'a> Pool<'a> {
         Some(slice_at(self.bytes, self.offset(index), 1 + length))
     }
 
+    /// All entries, as the class file has them.
+    pub fn entries(self) -> &'a [u8] {
+        let Some(last) = self.offsets.iter().rposition(|&offset| offset != 0).map(|last| last as u16) else {
+            return &[];
+        };
+        let length = match self.tag(last) {
+            tag::CLASS | tag::STRING | tag::METHOD_TYPE | tag::MODULE | tag::PACKAGE => 3,
+            tag::METHOD_HANDLE => 4,
+            _ => self.plain_entry(last).map_or(5, <[u8]>::len),
+        };
+        slice_at(self.bytes, self.offset(1), self.offset(last) + length - self.offset(1))
+    }
+
     /// The name in a Class entry.
     #[inline]
     pub fn class_name(self, index: u16) -> Utf8<'a> {

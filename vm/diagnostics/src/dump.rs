@@ -3,6 +3,7 @@
 use crate::snapshot::{self, Everyone, FrameSnapshot, Monitor, ThreadSnapshot, UnmountedSnapshot};
 use crate::tasks::{self, Task};
 use attach_protocol::dump::{self, Address, Lock, LockAction, NativeId, ThreadId, ThreadRef};
+use rjava_runtime::events::{self, Event};
 use rjava_runtime::execution::Activation;
 use rjava_runtime::object::{STRONG_GLOBALS, WEAK_GLOBALS};
 use rjava_runtime::threads::{Activity, ThreadObject, cpu_time_of};
@@ -73,6 +74,7 @@ pub(crate) fn print(t: &mut Thread) {
         DumpOptions { synchronizers: vm().options.flags.print_concurrent_locks.get(), ..DumpOptions::default() };
     let text = format!("{}Heap\n{}\n", as_text(t, options), crate::commands::describe_heap());
     crate::printer::print(t, text);
+    events::post(t, Event::DumpRequest);
 }
 
 fn describe_thread(snapshot: &ThreadSnapshot<'_>) -> dump::Thread {

@@ -17,6 +17,7 @@ pub mod signals;
 pub mod snapshot;
 mod tasks;
 
+pub use attach::operations::load_agents_with;
 pub use leftovers::remove_all as remove_leftovers;
 
 use rjava_runtime::{Result, Thread, known};

@@ -76,7 +76,7 @@ pub struct Contract {
     pub source_launcher: Option<&'static str>,
 }
 
-/// What a release's VM says when it loads an agent. Tools read it.
+/// What agents, and the tools that load them, expect of a release's VM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AgentHabits {
     /// What follows "agent library failed" when `Agent_OnLoad` does.
@@ -87,6 +87,10 @@ pub struct AgentHabits {
     pub replies_succeed: bool,
     /// There is a warning when an agent is loaded into a running VM.
     pub warns_of_late_loads: bool,
+    /// What stands before the suffix in the signature of a hidden or anonymous class.
+    pub hidden_name_mark: u8,
+    /// Their class files are shown to agents, as those of other classes are.
+    pub see_anonymous_classes: bool,
 }
 
 /// How `LauncherHelper` tells what kind of `main` it has found.
@@ -102,7 +106,7 @@ pub enum MainProtocol {
 const JDK_8: Contract = Contract {
     newest_jni_version: 0x0001_0008,
     agent_capabilities: 41,
-    agents: AgentHabits { result_label: "", ..JDK_11.agents },
+    agents: AgentHabits { result_label: "", see_anonymous_classes: true, ..JDK_11.agents },
     interface_version: 4,
     has_modules: false,
     renamed_classes: renames::CLASSES_OF_8,
@@ -123,6 +127,7 @@ const JDK_11: Contract = Contract {
     packs_concat_lengths: false,
     archives: None,
     may_relax_encapsulation: true,
+    agents: AgentHabits { hidden_name_mark: b'/', ..JDK_17.agents },
     ..JDK_17
 };
 
@@ -134,6 +139,8 @@ const JDK_17: Contract = Contract {
         result_label: "return code: ",
         replies_succeed: false,
         warns_of_late_loads: false,
+        hidden_name_mark: b'.',
+        see_anonymous_classes: false,
     },
     interface_version: 6,
     may_relax_encapsulation: false,

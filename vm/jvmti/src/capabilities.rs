@@ -136,7 +136,9 @@ fn potential(env: &Environment) -> Capabilities {
     let offered = (1 << vm().contract().agent_capabilities) - 1;
     let too_late = if Phase::current() == Phase::OnLoad { 0 } else { ONLY_ON_LOAD.0 & !EVER_HELD.load(SeqCst) };
     let taken = environments().fold(0, |all, other| all | other.capabilities.get().0) & EXCLUSIVE.0;
-    Capabilities(offered & !too_late & !taken | env.capabilities.get().0)
+    let is_settled_against = env.settled_to_retransform.get() == Some(&false);
+    let forgone = if is_settled_against { Capabilities::of(&[RetransformClasses]).0 } else { 0 };
+    Capabilities(offered & !too_late & !taken & !forgone | env.capabilities.get().0)
 }
 
 impl Capabilities {

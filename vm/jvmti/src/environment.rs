@@ -30,6 +30,7 @@ pub(crate) struct Environment {
     pub capabilities: Held,
     pub interests: Interests,
     pub tags: Tags,
+    pub settled_to_retransform: OnceLock<bool>,
     next: OnceLock<&'static Environment>,
 }
 
@@ -87,6 +88,7 @@ impl Environment {
 functions! {
     fn DisposeEnvironment(env, t;) {
         env.is_disposed.store(true, SeqCst);
+        crate::search::set_prefixes(env, Vec::new());
         env.tags.forget();
         enabling::update(t);
         Ok(())

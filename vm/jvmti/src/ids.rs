@@ -1,13 +1,14 @@
-//! `jmethodID` and `jfieldID`: the addresses of members' records, as in JNI.
+//! `jmethodID` and `jfieldID`, as in JNI. Here they are checked.
 //!
-//! A method's ID is the address of its identity, and means whichever body is current. An obsolete body has an ID of its
-//! own, which is no address and becomes invalid when the body is freed.
+//! A method's ID means whichever body is current. An obsolete body has an ID of its own, which becomes invalid when the
+//! body is freed.
 
-use crate::arguments::{Argument, Plain};
+use crate::arguments::Argument;
 use crate::error::{Error, Result};
 use rjava_runtime::redefinition::{body_with_number, number_of_body};
 use rjava_runtime::{Field, Method, Thread};
 
+/// Not an address to follow.
 pub(crate) type MethodId = *const Method;
 
 /// What agents know a frame's body by.
@@ -17,7 +18,7 @@ pub(crate) fn method_id(body: &'static Method) -> MethodId {
 
 /// What they know its method by, in all versions.
 pub(crate) fn identity_id(method: &'static Method) -> MethodId {
-    method.identity()
+    std::ptr::without_provenance(method.id() as usize)
 }
 
 /// The body that the ID means, which is either current or obsolete. It stays loaded during the call.
@@ -25,23 +26,21 @@ impl Argument for &'static Method {
     type Raw = MethodId;
 
     unsafe fn from_c(t: &Thread, raw: MethodId) -> Result<Self> {
-        let body = if u32::try_from(raw.addr()).is_ok() {
-            // SAFETY: by the caller's word.
-            unsafe { raw.as_ref() }.map(Method::current)
-        } else {
-            body_with_number(raw.addr() as u64)
-        };
+        let id = raw.addr() as u64;
+        let body = Method::with_id(id).map(Method::current).or_else(|| body_with_number(id));
         let body = body.ok_or(Error::InvalidMethodid)?;
         body.version().handle(t);
         Ok(body)
     }
 }
 
-impl Plain for &'static Field {
+/// It stays loaded during the call.
+impl Argument for &'static Field {
     type Raw = *const Field;
 
-    unsafe fn from_c(raw: *const Field) -> Result<Self> {
-        // SAFETY: by the caller's word.
-        unsafe { raw.as_ref() }.ok_or(Error::InvalidFieldid)
+    unsafe fn from_c(t: &Thread, raw: *const Field) -> Result<Self> {
+        let field = Field::with_id(raw.addr()).filter(|field| !field.is_injected).ok_or(Error::InvalidFieldid)?;
+        field.class().handle(t);
+        Ok(field)
     }
 }

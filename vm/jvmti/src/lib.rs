@@ -11,7 +11,9 @@
 mod bridge;
 
 mod arguments;
+mod attach;
 mod capabilities;
+mod classes;
 mod environment;
 mod error;
 pub mod events;
@@ -21,10 +23,13 @@ mod ids;
 mod jni_functions;
 mod library;
 pub mod lifecycle;
+mod members;
 mod memory;
+mod modules;
 mod phase;
 mod properties;
 mod redefinition;
+mod search;
 mod table;
 mod threads;
 

@@ -7,7 +7,7 @@ use rjava_runtime::Thread;
 use std::ffi::{CString, c_char, c_void};
 use std::path::Path;
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct AgentLibrary {
     pub library: Library,
     /// What the names of its entry points end in: `_L` if it is linked into the executable as `L`.

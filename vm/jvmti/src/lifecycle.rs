@@ -18,6 +18,7 @@ static LOADED: Mutex<rank::Leaf, Vec<AgentLibrary>> = Mutex::new(Vec::new());
 
 /// Runs each `Agent_OnLoad`, before any class is loaded. Ends the process if one fails.
 pub fn load_agents(t: &mut Thread) {
+    crate::attach::offer_to_tools();
     // Those of `-Xrun` come last.
     let (legacy, others): (Vec<_>, Vec<_>) = vm().options.agents.iter().partition(|agent| agent.is_legacy);
     for agent in others.into_iter().chain(legacy) {
@@ -49,6 +50,10 @@ fn open(agent: &AgentOption) -> AgentLibrary {
 pub(crate) fn note_loaded(agent: AgentLibrary) {
     agent.library.offer_native_methods();
     LOADED.lock().push(agent);
+}
+
+pub(crate) fn is_loaded(agent: &AgentLibrary) -> bool {
+    LOADED.lock().contains(agent)
 }
 
 /// The core classes are loaded, and no Java code has run. Without modules, there is no later start.

@@ -40,6 +40,11 @@ pub(crate) fn text_for_agent(text: &[u8]) -> Result<*mut c_char> {
     copy_for_agent(&[text, &[0]].concat()).map(<*mut u8>::cast)
 }
 
+/// A result that the agent may not want, and that may be null.
+pub(crate) fn give_text(place: Option<Out<*mut c_char>>, text: Option<&[u8]>) -> Result {
+    place.map_or(Ok(()), |place| place.set(text.map(text_for_agent).transpose()?.unwrap_or_default()))
+}
+
 /// The usual pair of results: a count and an array.
 pub(crate) fn give_array<T: Copy>(count: Out<i32>, array: Out<*mut T>, values: &[T]) -> Result {
     array.set(copy_for_agent(values)?)?;

@@ -12,14 +12,18 @@ pub(crate) type Needs = (Phases, Capabilities);
 
 const FAMILIES: &[Family] = &[
     crate::capabilities::FUNCTIONS,
+    crate::classes::FUNCTIONS,
     crate::environment::FUNCTIONS,
     crate::events::enabling::FUNCTIONS,
     crate::extensions::FUNCTIONS,
     crate::heap::tags::FUNCTIONS,
     crate::jni_functions::FUNCTIONS,
+    crate::members::FUNCTIONS,
     crate::memory::FUNCTIONS,
+    crate::modules::FUNCTIONS,
     crate::properties::FUNCTIONS,
     crate::redefinition::FUNCTIONS,
+    crate::search::FUNCTIONS,
     crate::threads::raw_monitors::FUNCTIONS,
 ];
 

@@ -84,6 +84,8 @@ flags! {
     PrintConcurrentLocks print_concurrent_locks: Manageable<bool> = Manageable::new(false);
         "List java.util.concurrent locks in SIGQUIT dumps"
     ErrorFile error_file: String = String::new(); "The file for a crash report, in place of hs_err_pid%p.log"
+    EnableDynamicAgentLoading enable_dynamic_agent_loading: bool = true;
+        "Let tools load agents into the running VM; given explicitly, without a warning"
     PrintWarnings print_warnings: bool = true; "Warn of options that are ignored"
     PrintFlagsFinal print_flags_final: bool = false; "Print every flag's value at start"
 
@@ -148,6 +150,11 @@ impl Flags {
     /// Not with `-Xint` or `-XX:TieredStopAtLevel=0`.
     pub fn compiles(&self) -> bool {
         self.use_compiler && self.tiered_stop_at_level > 0
+    }
+
+    /// Whether the user has not said that agents may be loaded into the running VM.
+    pub fn warns_of_late_agents(&self) -> bool {
+        self.get("EnableDynamicAgentLoading").is_some_and(|flag| flag.origin == Origin::Default)
     }
 
     pub fn verifies(&self) -> bool {

@@ -18,7 +18,7 @@ const SWITCHES: &str = "
     DTraceAllocProbes DTraceMethodProbes DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput
     DisplayVMOutputToStdout DoEscapeAnalysis DoReserveCopyInSuperWord DontCompileHugeMethods
     DontYieldALot DumpReplayDataOnError EagerXrunInit EliminateAllocations EliminateAutoBox EliminateLocks
-    EliminateNestedLocks EnableDynamicAgentLoading ErrorFileToStderr ErrorFileToStdout
+    EliminateNestedLocks ErrorFileToStderr ErrorFileToStdout
     EstimateArgEscape ExecutingUnitTests ExplicitGCInvokesConcurrent ExtendedDTraceProbes ExtensiveErrorReports
     FilterSpuriousWakeups FlightRecorder ForceTimeHighResolution ForceUnreachable G1PeriodicGCInvokesConcurrent
     G1UseAdaptiveConcRefinement G1UseAdaptiveIHOP HandshakeALot HeapDumpAfterFullGC HeapDumpBeforeFullGC

@@ -29,7 +29,9 @@ pub(super) fn without_subroutines(code: Code) -> Result<Vec<u8>, InlineError> {
             b"LineNumberTable" if attributes.iter().all(|&(seen, _)| seen != name) => {
                 attributes.push((name, table(&line_numbers(code, &placed))?));
             }
-            b"LocalVariableTable" => attributes.push((name, table(&local_variables(content, &placed))?)),
+            b"LocalVariableTable" | b"LocalVariableTypeTable" => {
+                attributes.push((name, table(&local_variables(content, &placed))?))
+            }
             _ => {}
         }
     }

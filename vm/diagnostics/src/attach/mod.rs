@@ -1,7 +1,7 @@
 //! The attach mechanism: the handshake that opens the socket, and the thread that listens on it.
 
 mod connections;
-mod operations;
+pub(crate) mod operations;
 
 use crate::perf::file::SHARED_FOLDER;
 use crate::{leftovers, printer};

@@ -4,7 +4,19 @@ use crate::commands::Caller;
 use crate::dump::{self, DumpOptions};
 use crate::{commands, histogram, hprof};
 use attach_protocol::wire::{self, Reply, Request};
+use rjava_options::AgentOption;
 use rjava_runtime::{Result, Thread, errors, vm};
+use std::sync::OnceLock;
+
+/// Gives the text of the reply, as an error if the agent could not be called.
+type AgentLoader = fn(&mut Thread, &AgentOption) -> std::result::Result<String, String>;
+
+static AGENT_LOADER: OnceLock<AgentLoader> = OnceLock::new();
+
+/// To be called before a tool can attach.
+pub fn load_agents_with(loader: AgentLoader) {
+    AGENT_LOADER.get_or_init(|| loader);
+}
 
 pub(super) fn perform(t: &mut Thread, request: &Request) -> Reply {
     answer(t, request).unwrap_or_else(|thrown| Reply::failed(errors::summary(t.catch(thrown).get(t)) + "\n"))
@@ -32,9 +44,17 @@ fn answer(t: &mut Thread, request: &Request) -> Result<Reply> {
         "setflag" => set_flag(first, second),
         "inspectheap" => inspect_heap(t, first, second),
         "dumpheap" => dump_heap(t, first, second, third),
-        "load" => Reply::failed("rjava cannot load agents: it has no JVMTI\n"),
+        "load" => load_agent(t, first, second == "true", third),
         unknown => Reply::unknown_operation(unknown),
     })
+}
+
+fn load_agent(t: &mut Thread, library: &str, is_path: bool, options: &str) -> Reply {
+    let agent = AgentOption { library: library.into(), is_path, options: Some(options.into()), is_legacy: false };
+    match AGENT_LOADER.wait()(t, &agent) {
+        Err(refusal) if !vm().contract().agents.replies_succeed => Reply::failed(refusal),
+        Ok(text) | Err(text) => Reply::ok(text),
+    }
 }
 
 /// `jinfo -flag`.

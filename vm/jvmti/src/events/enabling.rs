@@ -60,6 +60,10 @@ functions! {
         if event == EventType::ObjectFree && !is_on {
             settle_freed(t, env);
         }
+        if is_on && event == EventType::ClassFileLoadHook {
+            let retransforms = env.retransforms();
+            env.settled_to_retransform.get_or_init(|| retransforms);
+        }
         env.interests.set_enabled(event, thread, is_on);
         update(t);
         Ok(())
@@ -79,7 +83,8 @@ pub(crate) fn update(t: &mut Thread) {
             let properties = event.properties();
             let is_allowed =
                 properties.phases.include(env.phase()) && properties.capability.is_none_or(|it| env.can(it));
-            if is_allowed && interests.callback(event) != 0 {
+            let is_too_early = event == EventType::ClassFileLoadHook && !env.may_see_class_files();
+            if is_allowed && !is_too_early && interests.callback(event) != 0 {
                 deliverable |= event.bit();
                 wanted.extend(properties.source);
             }

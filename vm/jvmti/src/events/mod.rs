@@ -1,6 +1,7 @@
 //! From the runtime's events to the agents' callbacks.
 
 mod callback;
+mod class_file;
 pub(crate) mod deferred;
 pub(crate) mod enabling;
 mod types;
@@ -33,7 +34,7 @@ pub fn deliver(t: &mut Thread, event: Event<'_>) {
         Event::MonitorWait { object, milliseconds } => send_in_thread!(t, MonitorWait, object, milliseconds),
         Event::MonitorWaited { object, timed_out } => send_in_thread!(t, MonitorWaited, object, timed_out),
 
-        Event::ClassFile { .. } => {}
+        Event::ClassFile { file } => class_file::send(t, file),
         Event::ClassLoad { class } => send_in_thread!(t, ClassLoad, class),
         Event::ClassPrepare { class } => send_in_thread!(t, ClassPrepare, class),
         Event::NativeBind { method, function } => {

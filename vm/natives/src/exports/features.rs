@@ -20,7 +20,7 @@ questions! {
     JVM_IsFinalizationEnabled = !vm().options.skips_finalizers;
     JVM_IsForeignLinkerSupported = true;
     JVM_IsStaticallyLinked = false;
-    JVM_PrintWarningAtDynamicAgentLoad = true;
+    JVM_PrintWarningAtDynamicAgentLoad = vm().options.flags.warns_of_late_agents();
     JVM_IsPreviewEnabled = vm().options.enable_preview;
     JVM_IsUseContainerSupport = vm().options.flags.use_container_support;
     JVM_IsContainerized = vm().options.flags.use_container_support && has_limits();

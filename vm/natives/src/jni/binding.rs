@@ -1,13 +1,15 @@
 //! Finding the function behind a native method.
 
-use super::{status, undisturbed};
+use super::{prefixes, status, undisturbed};
 use crate::builtins::{self, Builtin};
 use crate::exports::libraries;
 use jni_sys::JNINativeMethod;
 use rjava_classfile::{Kind, Utf8};
 use rjava_runtime::Exception::{NoSuchMethod, UnsatisfiedLink};
+use rjava_runtime::events::{self, Event};
 use rjava_runtime::execution::argument_kinds;
 use rjava_runtime::{Class, Method, Result, Thread, Value, linking, throw};
+use std::cell::Cell;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
@@ -40,9 +42,11 @@ impl Binding {
         let domain = method.version().domain;
         let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
         let resets_float_mode = rjava_runtime::vm().options.flags.restore_mxcsr || loads_libraries(method.class());
+        // A wrapper that a redefinition has made was itself native, and may have been bound.
+        let wrapper = prefixes::wrapper_of(method).map(Binding::of);
         let binding = Binding {
-            builtin: builtins::find(method).copied(),
-            function: 0.into(),
+            builtin: wrapper.map_or_else(|| builtins::find(method).copied(), |wrapper| wrapper.builtin),
+            function: wrapper.map_or(0, |wrapper| wrapper.function.load(Acquire)).into(),
             kinds: domain.copy(&kinds),
             resets_float_mode,
         };
@@ -54,9 +58,30 @@ impl Binding {
     #[inline]
     pub fn function(&self, t: &mut Thread, method: &'static Method) -> Result<usize> {
         match self.function.load(Acquire) {
-            0 => t.scope(|t| look_up(t, method)).inspect(|&found| self.function.store(found, Release)),
+            0 => self.find_function(t, method),
             function => Ok(function),
         }
+    }
+
+    #[cold]
+    fn find_function(&self, t: &mut Thread, method: &'static Method) -> Result<usize> {
+        for named in [method].into_iter().chain(prefixes::wrapper_of(method)) {
+            if let Some(found) = t.scope(|t| look_up(t, named))? {
+                return Ok(self.bind(t, method, found));
+            }
+        }
+        throw!(t, UnsatisfiedLink, "'{}'", method.describe())
+    }
+
+    /// Returns the function that counts, which may be a listener's.
+    fn bind(&self, t: &mut Thread, method: &'static Method, function: usize) -> usize {
+        let chosen = Cell::new(function);
+        if events::is_wanted(events::Kind::NativeBind) && function != 0 && self.builtin.is_none() {
+            events::post(t, Event::NativeBind { method, function: &chosen });
+        }
+        let function = if chosen.get() == 0 { function } else { chosen.get() };
+        self.function.store(function, Release);
+        function
     }
 }
 
@@ -70,13 +95,12 @@ fn loads_libraries(class: &Class) -> bool {
     class.loader.is_boot() && loaders.into_iter().any(|name| class.name == name)
 }
 
-#[cold]
-fn look_up(t: &mut Thread, method: &'static Method) -> Result<usize> {
+fn look_up(t: &mut Thread, method: &'static Method) -> Result<Option<usize>> {
     let loader = method.class().loader;
     let names = symbol_names(method);
     let in_libjava = |name: &String| libraries::java_symbol(name);
     if let Some(function) = names.iter().filter(|_| loader.is_boot()).find_map(in_libjava) {
-        return Ok(function);
+        return Ok(Some(function));
     }
     for name in &names {
         let (object, symbol) = (loader.object(t).map(|it| t.handle(it)).into(), t.new_string(name)?.into());
@@ -92,13 +116,13 @@ fn look_up(t: &mut Thread, method: &'static Method) -> Result<usize> {
         if let Value::Long(found @ 1..) =
             t.call_static("java/lang/ClassLoader", "findNative", descriptor, &arguments)?
         {
-            return Ok(found as usize);
+            return Ok(Some(found as usize));
         }
         if let Some(function) = libraries::agent_symbol(name) {
-            return Ok(function);
+            return Ok(Some(function));
         }
     }
-    throw!(t, UnsatisfiedLink, "'{}'", method.describe())
+    Ok(None)
 }
 
 /// The short name, then the long one. A name that cannot be written without ambiguity is left out.
@@ -148,14 +172,13 @@ c_functions! {
 }
 
 fn register(t: &mut Thread, class: &'static Class, name: &[u8], descriptor: &[u8], function: usize) -> Result<()> {
-    let problem = match class.find_method(name, descriptor) {
-        Some(method) if method.current().access.is_native() => {
-            Binding::of(method).function.store(function, Release);
-            return Ok(());
-        }
-        Some(_) => "is not declared as native",
-        None => "name or signature does not match",
-    };
+    let named = class.find_method(name, descriptor);
+    let native = named.and_then(|it| if it.current().access.is_native() { Some(it) } else { prefixes::wrapped_by(it) });
+    if let Some(method) = native {
+        Binding::of(method).bind(t, method, function);
+        return Ok(());
+    }
+    let problem = if named.is_some() { "is not declared as native" } else { "name or signature does not match" };
     throw!(t, NoSuchMethod, "Method '{}' {problem}", linking::describe_method(Some(class), Utf8(name), descriptor))
 }
 

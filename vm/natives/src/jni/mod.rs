@@ -1,6 +1,6 @@
 //! The Java Native Interface.
 //!
-//! A `jmethodID` or `jfieldID` is the address of the member's record. Since the record gives the member's type, one
+//! A `jmethodID` or `jfieldID` holds the address of the member's record in its lower half. Since the record gives the member's type, one
 //! function serves a whole family such as `Get<Type>Field`: it answers in both result registers (see [`Registers`]).
 
 #[macro_use]
@@ -15,6 +15,7 @@ mod exceptions;
 mod invocation;
 mod members;
 mod native_call;
+mod prefixes;
 mod printf;
 mod references;
 mod strings;
@@ -24,6 +25,7 @@ pub use attachment::attach_with;
 pub(crate) use invocation::attach_until_thread_ends;
 pub use invocation::{is_destroyed, java_vm, offer_other_interfaces};
 pub use native_call::call_native;
+pub use prefixes::set_native_prefixes;
 pub use table::{function_table, replaceable_functions};
 
 use crate::bridge::{FromC, IntoC};
@@ -54,14 +56,14 @@ impl IntoC for Value {
 }
 
 macro_rules! passed_by_address {
-    ($($record:ty),*) => {$(
+    ($($record:ty => $id:expr),*) => {$(
         impl FromC for &'static $record {
             type Raw = *const $record;
 
             #[inline]
             unsafe fn from_c(t: &mut Thread, raw: Self::Raw) -> Result<Self> {
                 // SAFETY: by the caller's word.
-                t.non_null(unsafe { raw.as_ref() })
+                t.non_null(unsafe { (raw.addr() as u32 as usize as Self::Raw).as_ref() })
             }
         }
 
@@ -70,13 +72,13 @@ macro_rules! passed_by_address {
             const FAILED: Self::Raw = std::ptr::null();
 
             fn into_c(self, _: &Thread) -> Self::Raw {
-                self
+                std::ptr::without_provenance($id(self) as usize)
             }
         }
     )*};
 }
 
-passed_by_address!(Method, Field);
+passed_by_address!(Method => Method::id, Field => rjava_runtime::meta::address_of);
 
 /// A C string that may be null.
 type Text = Option<&'static [u8]>;

@@ -72,13 +72,9 @@ fn start_remote(t: &mut Thread, arguments: &Arguments) -> Result<String> {
 
 /// Gives the text that the agent's method returns, if any.
 fn ask(t: &mut Thread, name: &str, descriptor: &str, arguments: &[Value]) -> Result<String> {
-    let module = t.new_string("jdk.management.agent")?;
-    t.call_static(
-        "jdk/internal/module/Modules",
-        "loadModule",
-        "(Ljava/lang/String;)Ljava/lang/Module;",
-        &[module.into()],
-    )?;
+    if vm().contract().has_modules {
+        t.load_module("jdk.management.agent")?;
+    }
     let answer = t.call_static(AGENT, name, descriptor, arguments)?;
     Ok(answer.object().map(|text| strings::to_string(text.get(t))).unwrap_or_default())
 }

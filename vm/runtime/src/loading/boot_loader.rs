@@ -12,6 +12,9 @@ use std::sync::LazyLock;
 static CLASS_PATH: LazyLock<Vec<ClassPathEntry>> = LazyLock::new(|| open(&class_path()));
 static PATCHES: LazyLock<Vec<(&str, Vec<ClassPathEntry>)>> =
     LazyLock::new(|| vm().options.patch_modules.iter().map(|(module, paths)| (&**module, open(paths))).collect());
+/// What agents have added before the first class was loaded, and since.
+static ADDED_EARLY: Mutex<rank::Leaf, Vec<PathBuf>> = Mutex::new(Vec::new());
+static ADDED_LATE: Mutex<rank::Leaf, Vec<&'static ClassPathEntry>> = Mutex::new(Vec::new());
 /// Where the first class of each package outside the named modules came from.
 static APPENDED_PACKAGES: Mutex<rank::Leaf, BTreeMap<Vec<u8>, String>> = Mutex::new(BTreeMap::new());
 
@@ -19,7 +22,18 @@ static APPENDED_PACKAGES: Mutex<rank::Leaf, BTreeMap<Vec<u8>, String>> = Mutex::
 pub fn class_path() -> Vec<PathBuf> {
     let options = &vm().options;
     let own = options.boot_path.clone().unwrap_or_else(|| vm().jdk.boot_jars());
-    [endorsed_jars(), options.boot_prepend.clone(), own, options.boot_append.clone()].concat()
+    let added = ADDED_EARLY.lock().clone();
+    [endorsed_jars(), options.boot_prepend.clone(), own, options.boot_append.clone(), added].concat()
+}
+
+/// As `-Xbootclasspath/a` does. No class has been loaded yet.
+pub fn append_before_start(paths: impl Iterator<Item = PathBuf>) {
+    ADDED_EARLY.lock().extend(paths);
+}
+
+/// The library does not learn of it, so it gives classes but no resources.
+pub fn append(entry: ClassPathEntry) {
+    ADDED_LATE.lock().push(Box::leak(Box::new(entry)));
 }
 
 /// JDK 8 lets these replace its own classes.
@@ -39,12 +53,10 @@ fn open(paths: &[PathBuf]) -> Vec<ClassPathEntry> {
 
 pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>> {
     let loader = vm().boot_loader;
-    let from = |entries: &[ClassPathEntry]| {
-        let found = |entry: &ClassPathEntry| {
-            Some((entry.read(&format!("{}.class", Utf8(name)))?, entry.path().display().to_string()))
-        };
-        entries.iter().find_map(found)
+    let found = |entry: &ClassPathEntry| {
+        Some((entry.read(&format!("{}.class", Utf8(name)))?, entry.path().display().to_string()))
     };
+    let from = |entries: &[ClassPathEntry]| entries.iter().find_map(found);
     let mut define_from = |bytes: &[u8], source: &str, is_mapped| {
         let definition =
             Definition { name: Some(name), source: Some(source), is_mapped, may_race: true, ..Definition::default() };
@@ -67,7 +79,10 @@ pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>
             true,
         );
     }
-    let Some((bytes, source)) = from(&CLASS_PATH) else { return Ok(None) };
+    let added = ADDED_LATE.lock().clone();
+    let Some((bytes, source)) = from(&CLASS_PATH).or_else(|| added.into_iter().find_map(found)) else {
+        return Ok(None);
+    };
     let class = define_from(&bytes, &source, false)?;
     APPENDED_PACKAGES.lock().entry(package_of(name).to_vec()).or_insert(source);
     Ok(class)

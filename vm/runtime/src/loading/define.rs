@@ -79,7 +79,9 @@ pub fn define(
     bytes: &[u8],
     definition: Definition<'_>,
 ) -> Result<&'static Class> {
-    if events::is_wanted(Kind::ClassFile) && definition.hidden.is_none() {
+    if events::is_wanted(Kind::ClassFile)
+        && (definition.hidden.is_none() || vm().contract().agents.see_anonymous_classes)
+    {
         return define_after_listeners(t, loader, bytes, &definition);
     }
     define_as_is(t, loader, bytes, &definition)
@@ -264,5 +266,6 @@ fn publish(
             built_in::note_defined(class);
         }
     }
+    super::announce_load(t, class);
     Ok(class)
 }

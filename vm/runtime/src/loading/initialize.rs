@@ -8,9 +8,26 @@ use crate::{Class, Handle, JavaThread, Result, Thread, Thrown, errors, known, li
 use rjava_locks::{Condvar, Mutex, rank};
 use std::sync::atomic::Ordering::Relaxed;
 
-/// Guards every change to or from `Initializing`.
-static STATES: Mutex<rank::ClassStates, ()> = Mutex::new(());
+/// Guards every change to or from `Initializing`, and lists the [`Postponement`]s.
+static STATES: Mutex<rank::ClassStates, Vec<(&'static Class, usize)>> = Mutex::new(Vec::new());
 static FINISHED: Condvar = Condvar::new();
+
+/// While it lasts, no other thread starts to initialize the class. So a debugger can set its breakpoints first.
+pub(super) struct Postponement((&'static Class, usize));
+
+impl Postponement {
+    pub fn new(t: &Thread, class: &'static Class) -> Postponement {
+        STATES.lock().push((class, t.address()));
+        Postponement((class, t.address()))
+    }
+}
+
+impl Drop for Postponement {
+    fn drop(&mut self) {
+        STATES.lock().retain(|&entry| entry != self.0);
+        FINISHED.notify_all();
+    }
+}
 
 impl Class {
     /// Returns at once if this thread is in the middle of doing so.
@@ -32,9 +49,19 @@ impl Class {
     fn initialize_slowly(&'static self, t: &mut Thread) -> Result<()> {
         let mirror = self.handle(t);
         self.link(t)?;
+        let own = t.address();
+        let must_wait = |postponed: &[(&'static Class, usize)]| match self.state() {
+            ClassState::Linked => postponed.iter().any(|&(class, thread)| class == self && thread != own),
+            state => state == ClassState::Initializing,
+        };
         loop {
             let guard = STATES.lock();
             match self.state() {
+                _ if must_wait(&guard) => {
+                    drop(guard);
+                    let wait = || FINISHED.wait_while(&mut STATES.lock(), |postponed| must_wait(postponed));
+                    t.blocking_as(Activity::AwaitingClassInit(self), wait);
+                }
                 ClassState::Initialized => return Ok(()),
                 ClassState::Failed => {
                     drop(guard);
@@ -45,13 +72,7 @@ impl Class {
                         cause,
                     ));
                 }
-                ClassState::Initializing => {
-                    drop(guard);
-                    let wait =
-                        || FINISHED.wait_while(&mut STATES.lock(), |()| self.state() == ClassState::Initializing);
-                    t.blocking_as(Activity::AwaitingClassInit(self), wait);
-                }
-                ClassState::Loaded | ClassState::Linked => {
+                _ => {
                     self.initializer.store(t.address(), Relaxed);
                     self.set_state(ClassState::Initializing);
                     break;

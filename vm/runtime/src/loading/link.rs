@@ -1,7 +1,9 @@
 //! Linking (JVMS 5.4): verification, and the constraints that overriding imposes.
 
+use super::initialize::Postponement;
 use super::{constraints, define};
 use crate::errors::Exception::{Linkage, Verify};
+use crate::events::{self, Event, Kind};
 use crate::meta::{ClassState, Link, Origin};
 use crate::{Class, Method, Result, Thread, Thrown, linking, throw, vm};
 use rjava_classfile::verifier::{self, Hierarchy, VerifyError, transcript};
@@ -28,13 +30,18 @@ impl Class {
         if !self.loader.is_boot() && !self.is_interface() && self.origin != Origin::Reflection {
             constrain_overriders(t, self)?;
         }
-        let _alone = t.acquire(&FINISHING);
+        let announcement = events::is_wanted(Kind::ClassPrepare).then(|| Postponement::new(t, self));
+        let alone = t.acquire(&FINISHING);
         if self.state() == ClassState::Loaded {
             rewritten.iter().for_each(|(index, body)| self.methods[*index].replace_code(self.domain.copy(body)));
             if let Some(compiler) = vm().hooks.compiler {
                 compiler.class_linked(t, self);
             }
             self.set_state(ClassState::Linked);
+            drop(alone);
+            if announcement.is_some() {
+                events::post(t, Event::ClassPrepare { class: self });
+            }
         }
         Ok(())
     }

@@ -24,6 +24,7 @@ pub use package_access::check_package_access;
 pub(crate) use version::{Candidate, CheckedFile, create_version};
 
 use crate::errors::Exception::{ClassNotFound, NoClassDefFound};
+use crate::events::{self, Event};
 use crate::{Class, Handle, Loader, Result, Thread, known, throw, vm};
 use rjava_classfile::{Kind, Utf8};
 
@@ -80,8 +81,16 @@ fn ask(t: &mut Thread, loader: &'static Loader, object: Handle, name: &[u8]) -> 
         if let Err(conflict) = constraints::record(loader, class) {
             return Err(conflict.throw(t, loader, class));
         }
+        announce_load(t, class);
     }
     Ok(Some(class))
+}
+
+/// Once for the loader that defines the class, and once for each other that the VM gets it from.
+fn announce_load(t: &mut Thread, class: &'static Class) {
+    if events::is_wanted(events::Kind::ClassLoad) {
+        events::post(t, Event::ClassLoad { class });
+    }
 }
 
 fn call_loader(t: &mut Thread, object: Handle, name: &[u8]) -> Result<Option<&'static Class>> {

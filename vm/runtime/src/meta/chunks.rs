@@ -61,6 +61,11 @@ pub(super) unsafe fn give_back(zone: Zone, chunks: &mut [Range<usize>]) {
     }
 }
 
+/// Whether the address is in memory that has been mapped for the near zone.
+pub(super) fn is_near(address: usize) -> bool {
+    METADATA.contains(&address) || NEAR.state.lock().mapped.iter().any(|piece| piece.contains(&address))
+}
+
 /// Whether two chunks of a zone that meet there are of one pool.
 pub(super) fn may_join_at(address: usize) -> bool {
     address != RESERVE.start && address != RESERVE.end
@@ -88,12 +93,12 @@ pub(super) struct Pool {
 struct State {
     holes: Holes,
     steps: usize,
-    mapped: usize,
+    mapped: Vec<Range<usize>>,
 }
 
 impl Pool {
     const fn new(grow: Growth) -> Pool {
-        let state = State { holes: Holes::new(), steps: 0, mapped: 0 };
+        let state = State { holes: Holes::new(), steps: 0, mapped: Vec::new() };
         Pool { state: Mutex::new(state), grow, used: AtomicUsize::new(0) }
     }
 
@@ -102,7 +107,7 @@ impl Pool {
     }
 
     pub fn mapped_bytes(&self) -> usize {
-        self.state.lock().mapped
+        self.state.lock().mapped.iter().map(Range::len).sum()
     }
 
     pub fn has_hole_of(&self, bytes: usize) -> bool {
@@ -118,8 +123,8 @@ impl Pool {
             }
             let more = (self.grow)(state.steps, bytes)?;
             state.steps += 1;
-            state.mapped += more.len();
             if !more.is_empty() {
+                state.mapped.push(more.clone());
                 state.holes.add(more);
             }
         }

@@ -23,6 +23,8 @@ pub fn domains() -> MutexGuard<'static, Vec<&'static Domain>> {
 pub struct Domain {
     /// Never unloaded: it belongs to the boot, platform or application loader.
     pub permanent: bool,
+    /// Tells it from an earlier one whose memory it has got. It has 31 bits.
+    pub(super) serial: u32,
     /// Set if this is a loader's own domain, and so frees it.
     pub(crate) owned_loader: OnceLock<&'static Loader>,
     /// Whether the last full collection found it in use.
@@ -75,9 +77,17 @@ pub(crate) fn set_domain_root(slot: &'static Slot, object: Option<Obj<'_>>) {
 impl Domain {
     /// Starts with one pin.
     pub(crate) fn create(permanent: bool) -> &'static Domain {
+        static CREATED: AtomicU32 = AtomicU32::new(0);
         let (owned_loader, contents) = Default::default();
-        let domain =
-            Box::leak(Box::new(Domain { permanent, owned_loader, live: true.into(), pins: 1.into(), contents }));
+        let serial = CREATED.fetch_add(1, Ordering::Relaxed) & u32::MAX >> 1;
+        let domain = Box::leak(Box::new(Domain {
+            permanent,
+            serial,
+            owned_loader,
+            live: true.into(),
+            pins: 1.into(),
+            contents,
+        }));
         domains().push(domain);
         domain
     }

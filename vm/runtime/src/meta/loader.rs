@@ -76,6 +76,11 @@ impl Loader {
         self.dictionary.read().get(name).copied()
     }
 
+    /// Those that it has defined or initiated, without arrays and hidden classes.
+    pub fn classes(&self) -> Vec<&'static Class> {
+        self.dictionary.read().values().copied().collect()
+    }
+
     /// As in error messages: `'app'`, or a class name and a hash.
     pub fn describe(&self, t: &Thread) -> String {
         let Some(object) = self.object(t) else { return "'bootstrap'".into() };

@@ -10,6 +10,7 @@ mod chunks;
 mod class;
 mod domain;
 mod field;
+mod ids;
 mod loader;
 mod method;
 pub mod modules;

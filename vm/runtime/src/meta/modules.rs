@@ -96,6 +96,10 @@ impl Module {
         !self.is_transformed.swap(true, Relaxed)
     }
 
+    pub fn is_transformed(&self) -> bool {
+        self.is_transformed.load(Relaxed)
+    }
+
     fn id_for_edge(&self) -> u64 {
         self.has_edges.store(true, Relaxed);
         self.id
@@ -217,6 +221,14 @@ impl Loader {
             adopt_early_classes(t, module);
         }
         Ok(())
+    }
+}
+
+impl Thread {
+    /// Has the library add one of the JDK's modules to those that run, unless it is among them.
+    pub fn load_module(&mut self, name: &str) -> Result<()> {
+        let (name, descriptor) = (self.new_string(name)?, "(Ljava/lang/String;)Ljava/lang/Module;");
+        self.call_static("jdk/internal/module/Modules", "loadModule", descriptor, &[name.into()]).map(drop)
     }
 }
 

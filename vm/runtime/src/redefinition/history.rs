@@ -92,10 +92,10 @@ impl Class {
     }
 }
 
-/// A name for a body that does not keep it, and never comes to mean another. It is 2^32 or more, unlike any address
-/// of a record.
+/// A name for a body that does not keep it, and never comes to mean another. Its top bit is set, unlike that of
+/// any [`Method::id`].
 pub fn number_of_body(body: &'static Method) -> u64 {
-    static NEXT_SERIAL: AtomicU32 = AtomicU32::new(1);
+    static NEXT_SERIAL: AtomicU32 = AtomicU32::new(1 << 31);
     let address = address_of(body);
     let serial = NUMBERED.lock().entry(address).or_insert_with(|| (body, NEXT_SERIAL.fetch_add(1, Relaxed))).1;
     u64::from(serial) << 32 | u64::from(address)
