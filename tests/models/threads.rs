@@ -17,10 +17,10 @@ pub mod unmounting;
 
 use crate::continuations::VirtualThread;
 use crate::sync::{AtomicU8, AtomicU32, futex};
-use crate::{Exception, Result, Slot};
+use crate::{Exception, Handle, Result, Slot};
 use loom::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub struct JavaThread {
@@ -51,6 +51,17 @@ impl Context {
 #[derive(Default)]
 struct Details {
     activity: Cell<Activity>,
+    in_native: std::cell::Cell<bool>,
+    mount: Mount,
+}
+
+#[derive(Default)]
+struct Mount;
+
+impl Mount {
+    fn defers_requests(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Default)]
@@ -99,6 +110,10 @@ impl Thread {
         self.0
     }
 
+    fn is_interrupted(&self) -> bool {
+        self.interrupted.load(SeqCst) != 0
+    }
+
     fn throw_if_interrupted(&mut self, _message: Option<&str>) -> Result<()> {
         if self.interrupted.swap(0, SeqCst) == 0 { Ok(()) } else { Err(Exception::Interrupted) }
     }
@@ -109,6 +124,27 @@ impl Thread {
             self.blocking(|| record.wakeup.wait(deadline));
         }
     }
+}
+
+/// No agent listens, and no thread is suspended.
+impl Thread {
+    fn announce_contention(&mut self, _: Handle, _: Activity) {}
+
+    fn announce_entry(&mut self, _: Handle) {}
+
+    fn announce_wait(&mut self, _: Handle, _: Option<Duration>) {}
+
+    fn announce_end_of_wait(&mut self, _: Handle, _timed_out: bool) {}
+
+    fn unmounting_for_monitor<R>(&mut self, leave: impl FnOnce(&mut Thread) -> Result<R>) -> Result<R> {
+        leave(self)
+    }
+
+    fn must_stop_for_suspension(&self) -> bool {
+        false
+    }
+
+    fn wait_while_suspended(&mut self) {}
 }
 
 impl std::ops::Deref for Thread {

@@ -91,6 +91,8 @@ pub struct AgentHabits {
     pub hidden_name_mark: u8,
     /// Their class files are shown to agents, as those of other classes are.
     pub see_anonymous_classes: bool,
+    /// A thread in `Object.wait` counts among those that want the monitor.
+    pub waiting_is_contending: bool,
 }
 
 /// How `LauncherHelper` tells what kind of `main` it has found.
@@ -141,6 +143,7 @@ const JDK_17: Contract = Contract {
         warns_of_late_loads: false,
         hidden_name_mark: b'.',
         see_anonymous_classes: false,
+        waiting_is_contending: true,
     },
     interface_version: 6,
     may_relax_encapsulation: false,
@@ -196,6 +199,7 @@ const JDK_21: Contract = Contract {
 };
 
 const JDK_25: Contract = Contract {
+    agents: AgentHabits { waiting_is_contending: false, ..JDK_21.agents },
     newest_jni_version: 0x0018_0000,
     first_thread_id: 4,
     find_native_takes_method: true,

@@ -67,6 +67,13 @@ impl<T> Out<T> {
         unsafe { self.0.write_unaligned(value) };
         Ok(())
     }
+
+    /// # Safety
+    /// It is the start of an array that has such an element.
+    pub(crate) unsafe fn at(&self, index: usize) -> Out<T> {
+        // SAFETY: by the caller's word.
+        Out(unsafe { self.0.add(index) })
+    }
 }
 
 impl<T> Plain for Option<Out<T>> {

@@ -112,6 +112,7 @@ functions! {
         env.capabilities.0.fetch_or(wanted.0, SeqCst);
         EVER_HELD.fetch_or(wanted.0, SeqCst);
         drop(alone);
+        crate::threads::virtual_threads::observe_if_needed(t, env);
         crate::events::enabling::update(t);
         Ok(())
     }

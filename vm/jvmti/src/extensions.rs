@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::events::{EventType, Word, deferred, enabling, send};
 use crate::memory::{copy_for_agent, give_array, text_for_agent};
 use crate::phase::Phases;
+use crate::threads::virtual_threads;
 use rjava_runtime::{Class, vm};
 use std::ffi::c_char;
 
@@ -25,29 +26,67 @@ struct Extension<T> {
 /// Its name, `jvmtiParamKind` and `jvmtiParamTypes`.
 struct Parameter(&'static str, i32, i32);
 
+const IN: i32 = 91;
 const IN_POINTER: i32 = 92;
 const OUT: i32 = 96;
 const BOOLEAN: i32 = 108;
+const THREAD: i32 = 110;
 const CHARACTER: i32 = 115;
 const JNI_ENVIRONMENT: Parameter = Parameter("JNI Environment", IN_POINTER, 117);
 
-const EXTENSION_FUNCTIONS: &[Extension<*const ()>] = &[Extension {
-    subject: IsClassUnloadingEnabled as *const (),
-    id: "com.sun.hotspot.functions.IsClassUnloadingEnabled",
-    description: "Whether unused classes are unloaded",
-    parameters: &[Parameter("IsClassUnloadingEnabled", OUT, BOOLEAN)],
-    errors: &[],
-    comes_with: None,
-}];
+const EXTENSION_FUNCTIONS: &[Extension<*const ()>] = &[
+    Extension {
+        subject: IsClassUnloadingEnabled as *const (),
+        id: "com.sun.hotspot.functions.IsClassUnloadingEnabled",
+        description: "Whether unused classes are unloaded",
+        parameters: &[Parameter("IsClassUnloadingEnabled", OUT, BOOLEAN)],
+        errors: &[],
+        comes_with: None,
+    },
+    Extension {
+        subject: virtual_threads::GetVirtualThread as *const (),
+        id: "com.sun.hotspot.functions.GetVirtualThread",
+        description: "The virtual thread that a platform thread carries",
+        parameters: &[Parameter("GetVirtualThread", IN, THREAD), Parameter("GetVirtualThread", OUT, THREAD)],
+        errors: &[Error::MustPossessCapability, Error::InvalidThread],
+        comes_with: Some(Capability::SupportVirtualThreads),
+    },
+    Extension {
+        subject: virtual_threads::GetCarrierThread as *const (),
+        id: "com.sun.hotspot.functions.GetCarrierThread",
+        description: "The platform thread that carries a virtual thread",
+        parameters: &[Parameter("GetCarrierThread", IN, THREAD), Parameter("GetCarrierThread", OUT, THREAD)],
+        errors: &[Error::MustPossessCapability, Error::InvalidThread],
+        comes_with: Some(Capability::SupportVirtualThreads),
+    },
+];
 
-const EXTENSION_EVENTS: &[Extension<EventType>] = &[Extension {
-    subject: EventType::ClassUnload,
-    id: "com.sun.hotspot.events.ClassUnload",
-    description: "The class of this name has been unloaded",
-    parameters: &[JNI_ENVIRONMENT, Parameter("Class", IN_POINTER, CHARACTER)],
-    errors: &[],
-    comes_with: None,
-}];
+const EXTENSION_EVENTS: &[Extension<EventType>] = &[
+    Extension {
+        subject: EventType::ClassUnload,
+        id: "com.sun.hotspot.events.ClassUnload",
+        description: "The class of this name has been unloaded",
+        parameters: &[JNI_ENVIRONMENT, Parameter("Class", IN_POINTER, CHARACTER)],
+        errors: &[],
+        comes_with: None,
+    },
+    Extension {
+        subject: EventType::VirtualThreadMount,
+        id: "com.sun.hotspot.events.VirtualThreadMount",
+        description: "A virtual thread has got a carrier",
+        parameters: &[JNI_ENVIRONMENT, Parameter("Virtual Thread", IN, THREAD)],
+        errors: &[],
+        comes_with: Some(Capability::SupportVirtualThreads),
+    },
+    Extension {
+        subject: EventType::VirtualThreadUnmount,
+        id: "com.sun.hotspot.events.VirtualThreadUnmount",
+        description: "A virtual thread is about to leave its carrier",
+        parameters: &[JNI_ENVIRONMENT, Parameter("Virtual Thread", IN, THREAD)],
+        errors: &[],
+        comes_with: Some(Capability::SupportVirtualThreads),
+    },
+];
 
 /// A `jvmtiExtensionFunctionInfo`.
 #[repr(C)]

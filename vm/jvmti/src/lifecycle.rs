@@ -8,6 +8,7 @@ use crate::phase::Phase;
 use rjava_locks::{Condvar, Mutex, rank};
 use rjava_options::AgentOption;
 use rjava_runtime::events::{self, Event, Kind};
+use rjava_runtime::threads::Activity;
 use rjava_runtime::{Result, Thread, boot, vm};
 
 const ON_LOAD: &str = "Agent_OnLoad";
@@ -101,7 +102,7 @@ pub fn die(t: &mut Thread) {
         return;
     }
     let own = t.address();
-    let is_first = t.blocking(|| {
+    let is_first = t.blocking_as(Activity::IdleInVm, || {
         let mut dying = DYING_THREAD.lock();
         FINISHED.wait_while(&mut dying, |dying| dying.is_some_and(|other| other != own));
         Phase::current() != Phase::Dead && dying.replace(own).is_none()
@@ -109,9 +110,7 @@ pub fn die(t: &mut Thread) {
     if !is_first {
         return;
     }
-    if events::is_wanted(Kind::ThreadEnd) {
-        events::post(t, Event::ThreadEnd);
-    }
+    send(t, EventType::ThreadEnd, &[Word::Jni, Word::Current]);
     deferred::flush(t);
     send(t, EventType::VmDeath, &[Word::Jni]);
     Phase::Dead.begin(t);

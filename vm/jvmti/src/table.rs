@@ -24,7 +24,14 @@ const FAMILIES: &[Family] = &[
     crate::properties::FUNCTIONS,
     crate::redefinition::FUNCTIONS,
     crate::search::FUNCTIONS,
+    crate::threads::control::FUNCTIONS,
+    crate::threads::groups::FUNCTIONS,
+    crate::threads::monitors::FUNCTIONS,
     crate::threads::raw_monitors::FUNCTIONS,
+    crate::threads::stacks::FUNCTIONS,
+    crate::threads::state::FUNCTIONS,
+    crate::threads::storage::FUNCTIONS,
+    crate::threads::timers::FUNCTIONS,
 ];
 
 const ENTRIES: usize = 156;

@@ -14,7 +14,7 @@ use rjava_options::{Origin, VmOptions};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
 
-pub(crate) static SYSTEM_GROUP: Slot = Slot::null();
+pub static SYSTEM_GROUP: Slot = Slot::null();
 pub(crate) static MAIN_GROUP: Slot = Slot::null();
 static IS_HALTED: AtomicBool = AtomicBool::new(false);
 

@@ -8,7 +8,7 @@ use crate::error::{Error, require};
 use crate::heap::tags::settle_freed;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::Thread;
-use rjava_runtime::events::{self, Kinds};
+use rjava_runtime::events::{self, Kind, Kinds};
 use rjava_runtime::threads::ThreadObject;
 use rustc_hash::FxHashMap;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::SeqCst};
@@ -76,6 +76,8 @@ pub(crate) fn update(t: &mut Thread) {
     let alone = UPDATING.lock();
     let mut wanted = Kinds::default();
     for env in environments() {
+        // What is kept for a thread is dropped at its end.
+        wanted.extend([Kind::ThreadEnd, Kind::VirtualThreadEnd]);
         let interests = &env.interests;
         let enabled = interests.by_thread.lock().values().fold(interests.everywhere.load(SeqCst), |all, it| all | it);
         let mut deliverable = 0;

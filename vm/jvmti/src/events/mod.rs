@@ -24,9 +24,15 @@ macro_rules! send_in_thread {
 pub fn deliver(t: &mut Thread, event: Event<'_>) {
     match event {
         Event::ThreadStart => send_in_thread!(t, ThreadStart),
-        Event::ThreadEnd => send_in_thread!(t, ThreadEnd),
+        Event::ThreadEnd => {
+            send_in_thread!(t, ThreadEnd);
+            crate::threads::forget_current(t);
+        }
         Event::VirtualThreadStart => send_in_thread!(t, VirtualThreadStart),
-        Event::VirtualThreadEnd => send_in_thread!(t, VirtualThreadEnd),
+        Event::VirtualThreadEnd => {
+            send_in_thread!(t, VirtualThreadEnd);
+            crate::threads::forget_current(t);
+        }
         Event::VirtualThreadMount => send_in_thread!(t, VirtualThreadMount),
         Event::VirtualThreadUnmount => send_in_thread!(t, VirtualThreadUnmount),
         Event::MonitorContended { object } => send_in_thread!(t, MonitorContendedEnter, object),

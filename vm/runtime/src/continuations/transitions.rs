@@ -7,9 +7,9 @@
 use super::Pause;
 use crate::events::{self, Event, Kind};
 use crate::execution::code;
+use crate::threads::ThreadObject;
 use crate::threads::suspension::is_virtual_thread_suspended;
-use crate::threads::{ThreadObject, World};
-use crate::{Handle, Method, Thread};
+use crate::{Handle, Method, Thread, vm};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::*};
 
@@ -23,6 +23,8 @@ pub struct Mount {
     is_in_critical_section: Cell<bool>,
 }
 
+const VIRTUAL_THREAD: &str = "java/lang/VirtualThread";
+
 static ARE_OBSERVED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
@@ -32,24 +34,24 @@ pub fn are_observed() -> bool {
 
 /// Whether it is one of the natives through which the library tells of transitions.
 pub fn is_notification(method: &Method) -> bool {
-    method.name().0.starts_with(b"notifyJvmti") && method.class().name == "java/lang/VirtualThread"
+    method.name().0.starts_with(b"notifyJvmti") && method.class().name == VIRTUAL_THREAD
 }
 
 /// From now on, and for good.
 pub fn observe(t: &mut Thread) {
-    if are_observed() {
+    if ARE_OBSERVED.swap(true, SeqCst) || vm().boot_loader.find(VIRTUAL_THREAD.as_bytes()).is_none() {
         return;
     }
-    let mut begin = |t: &mut Thread, world: &World| {
-        if ARE_OBSERVED.swap(true, SeqCst) {
-            return;
+    // Until this pause, a thread may have told of one end of a transition and not of the other.
+    code::discard(t, &is_notification, &mut |t, world| {
+        for carrier in world.threads() {
+            let mounted = t.load(&carrier.current).filter(|_| carrier.carries_virtual_thread());
+            let mount = &carrier.details.mount;
+            mount.thread_id.store(mounted.map_or(0, |thread| ThreadObject(thread).id()), SeqCst);
+            mount.is_in_transition.set(false);
+            mount.is_in_critical_section.set(false);
         }
-        for carrier in world.threads().iter().filter(|it| it.carries_virtual_thread()) {
-            let id = t.load(&carrier.current).map_or(0, |thread| ThreadObject(thread).id());
-            carrier.details.mount.thread_id.store(id, SeqCst);
-        }
-    };
-    code::discard(t, &is_notification, &mut begin);
+    });
 }
 
 impl Mount {

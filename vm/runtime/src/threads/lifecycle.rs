@@ -4,6 +4,7 @@ use super::lock_stack::LockStack;
 use super::parking::TERMINATED;
 use super::{Activity, ArgumentSlots, CURRENT, Details, JavaThread, Thread, ThreadList, ThreadObject};
 use crate::errors::Exception::{IllegalThreadState, OutOfMemory};
+use crate::events::{self, Event, Kind};
 use crate::object::strings;
 use crate::{Handle, Obj, Result, errors, known, set_root, throw, vm};
 use rjava_arch::address_map;
@@ -148,13 +149,22 @@ fn handle_faults_at_stack_end(record: &JavaThread) {
 
 type Body = Box<dyn FnOnce(&mut Thread) -> Result<()> + Send>;
 
-fn spawn(t: &mut Thread, object: Handle, is_hidden: bool, body: Body) -> Result<()> {
+/// Who can see a thread, besides dumps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Audience {
+    Everyone,
+    Agents,
+    Nobody,
+}
+
+fn spawn(t: &mut Thread, object: Handle, audience: Audience, body: Body) -> Result<()> {
     extern "C" fn main(argument: *mut c_void) -> *mut c_void {
         // SAFETY: `spawn` passes this box, once.
         let (record, body) = *unsafe { Box::from_raw(argument.cast::<(&'static JavaThread, Body)>()) };
         let mut t = adopt(record);
         t.publish_name();
         handle_faults_at_stack_end(record);
+        t.announce(Kind::ThreadStart, Event::ThreadStart);
         // What it throws stays pending for `detach`.
         let _ = t.scope(body);
         t.detach();
@@ -167,7 +177,8 @@ fn spawn(t: &mut Thread, object: Handle, is_hidden: bool, body: Body) -> Result<
         return Err(t.throw_bare(IllegalThreadState));
     }
     let record = new_record();
-    record.details.is_hidden.set(is_hidden);
+    record.details.is_hidden.set(audience != Audience::Everyone);
+    record.details.runs_agent.set(audience == Audience::Agents);
     bind(record, object.get(t), ThreadObject(object.get(t)).is_daemon());
     ThreadObject(object.get(t)).set_status(Activity::Running.status());
     list.0.push(record);
@@ -213,7 +224,22 @@ impl Thread {
                 t.call_on(object, selected, &[]).map(drop)
             }
         };
-        spawn(self, object, false, Box::new(run))
+        spawn(self, object, Audience::Everyone, Box::new(run))
+    }
+
+    /// Starts the thread as a daemon that runs an agent's code, and that the program does not see.
+    pub fn start_for_agent(
+        &mut self,
+        object: Handle,
+        priority: i32,
+        body: impl FnOnce(&mut Thread) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let thread = ThreadObject(object.get(self));
+        if thread.status() == 0 {
+            thread.set_priority(priority);
+            thread.set_daemon(true);
+        }
+        spawn(self, object, Audience::Agents, Box::new(body))
     }
 
     /// Starts a daemon of the system group that runs Rust code. A hidden one shows in dumps alone.
@@ -236,7 +262,7 @@ impl Thread {
             if let Some(group) = group.filter(|_| !is_hidden) {
                 t.add_to_group(object, group)?;
             }
-            spawn(t, object, is_hidden, Box::new(body))
+            spawn(t, object, if is_hidden { Audience::Nobody } else { Audience::Everyone }, Box::new(body))
         })
     }
 
@@ -245,7 +271,9 @@ impl Thread {
         self.scope(|t| {
             let group = t.non_null(group.or(Handle::of_root(&crate::boot::MAIN_GROUP)))?;
             let object = t.create_unlisted_java_object(name, group, is_daemon)?;
-            t.add_to_group(object, group)
+            t.add_to_group(object, group)?;
+            t.announce(Kind::ThreadStart, Event::ThreadStart);
+            Ok(())
         })
     }
 
@@ -296,6 +324,7 @@ impl Thread {
             let exit = self.find_method(known().thread.class, "exit", "()V");
             let _ = exit.and_then(|exit| self.call_on(object, exit, &[]));
             self.take_pending();
+            self.announce(Kind::ThreadEnd, Event::ThreadEnd);
             (0..self.locks.entries().len()).rev().for_each(|index| self.unlock_entry(index));
             uncount(&self);
             self.synchronized(object, |t| {
@@ -306,6 +335,12 @@ impl Thread {
         }
         CURRENT.set(None);
         retire(self.thread_list(), self.record());
+    }
+
+    fn announce(&mut self, kind: Kind, event: Event<'_>) {
+        if events::is_wanted(kind) && self.is_visible_to_agents() {
+            events::post(self, event);
+        }
     }
 
     fn report_uncaught(&mut self, object: Handle) {

@@ -171,6 +171,10 @@ impl JavaThread {
         unsafe { (object.read(known().thread.record) as *const JavaThread).as_ref() }
     }
 
+    pub fn is_visible_to_agents(&self) -> bool {
+        !self.details.is_hidden.get() || self.details.runs_agent.get()
+    }
+
     /// Also its `JNIEnv *`.
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self).expose_provenance()

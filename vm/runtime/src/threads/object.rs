@@ -1,8 +1,13 @@
 //! What the VM reads and writes in a `java.lang.Thread`. Since JDK 21 some of it lies in a separate holder, which a
 //! virtual thread lacks, as does a platform thread until its constructor has run.
 
+use super::parking::TERMINATED;
 use crate::object::{Primitive, strings};
 use crate::{FieldOffset, Obj, known};
+
+/// Values of `VirtualThread.state`.
+const VIRTUAL_NEW: i32 = 0;
+const VIRTUAL_TERMINATED: i32 = 99;
 
 #[derive(Clone, Copy)]
 pub struct ThreadObject<'t>(pub Obj<'t>);
@@ -29,18 +34,23 @@ impl<'t> ThreadObject<'t> {
     }
 
     pub fn is_virtual(self) -> bool {
-        self.attributes().is_none()
+        self.attributes().is_none() && self.0.read(known().thread.record) == 0
     }
 
     /// It has started, and not ended.
     pub fn is_alive(self) -> bool {
-        const NEW: i32 = 0;
-        const TERMINATED: i32 = 99;
-        let state = self.0.class().field_named("state").filter(|_| self.is_virtual()).and_then(|field| field.typed());
-        match state {
-            Some(state) => !matches!(self.0.read(state), NEW | TERMINATED),
+        match self.virtual_state() {
+            Some(state) => !matches!(state, VIRTUAL_NEW | VIRTUAL_TERMINATED),
             None => self.0.read(known().thread.record) != 0,
         }
+    }
+
+    pub fn has_ended(self) -> bool {
+        self.virtual_state().map_or_else(|| self.status() == TERMINATED, |state| state == VIRTUAL_TERMINATED)
+    }
+
+    fn virtual_state(self) -> Option<i32> {
+        self.is_virtual().then(|| self.0.class().field_offset("state"))?.map(|state| self.0.read(state))
     }
 
     /// JVMTI's thread state bits; 0 before it starts.
