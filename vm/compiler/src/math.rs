@@ -73,7 +73,7 @@ impl Function {
 pub(crate) fn class_linked(class: &'static Class) {
     for (method, function) in intrinsics::functions_of(class) {
         let mut a = entry(function);
-        if let Some(start) = code::install_stub(&mut a) {
+        if let Some(start) = code::install_stub(&mut a, code::Content::Entry(method)) {
             crate::installed::add(method, 0, start..start + a.offset() as usize, &[]);
         }
     }

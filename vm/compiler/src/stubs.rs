@@ -35,10 +35,11 @@ pub fn stubs() -> &'static Stubs {
 }
 
 /// For the stubs that are made before any method is compiled.
-pub(crate) fn install(name: &str, generate: impl FnOnce(&mut Assembler)) -> usize {
+pub(crate) fn install(name: &'static str, generate: impl FnOnce(&mut Assembler)) -> usize {
     let mut a = Assembler::new();
     generate(&mut a);
-    let start = code::install_stub(&mut a).expect("room in a code cache that holds no methods");
+    let start =
+        code::install_stub(&mut a, code::Content::Stub(name)).expect("room in a code cache that holds no methods");
     log::name_code(start..start + a.offset() as usize, format_args!("{name} [Stub]"));
     start
 }

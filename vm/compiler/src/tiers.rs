@@ -142,7 +142,8 @@ fn compile_once(method: &'static Method) {
     experience::apply(method, record);
     let began = Instant::now();
     let (tier, placed) = if let Some(mut a) = entries::generate(method) {
-        (Tier::Native, code::install_stub(&mut a).map(|start| (start..start + a.offset() as usize, Vec::new())))
+        let start = code::install_stub(&mut a, code::Content::Entry(method));
+        (Tier::Native, start.map(|start| (start..start + a.offset() as usize, Vec::new())))
     } else if method.locals_and_bytecode().is_some() && !method.is_root_constructor() {
         (Tier::Baseline, baseline::compile(method).map(|(code, inlined)| (code.range(), inlined)))
     } else {

@@ -6,6 +6,7 @@ use crate::error::{Error, Result, require};
 use crate::phase::Phase;
 use Capability::*;
 use rjava_locks::{Mutex, rank};
+use rjava_runtime::execution::debugging;
 use rjava_runtime::vm;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
@@ -111,6 +112,12 @@ functions! {
         require(potential(env).include(wanted), Error::NotAvailable)?;
         env.capabilities.0.fetch_or(wanted.0, SeqCst);
         EVER_HELD.fetch_or(wanted.0, SeqCst);
+        if wanted.has(AccessLocalVariables) || wanted.has(PopFrame) {
+            debugging::keep_locals();
+        }
+        if wanted.has(GenerateExceptionEvents) {
+            debugging::report_throws();
+        }
         drop(alone);
         crate::threads::virtual_threads::observe_if_needed(t, env);
         crate::events::enabling::update(t);

@@ -38,6 +38,7 @@ pub fn load_agents(t: &mut Thread) {
         }
     }
     Phase::Primordial.begin(t);
+    crate::events::code::announce_first_stubs();
 }
 
 fn open(agent: &AgentOption) -> AgentLibrary {

@@ -14,6 +14,7 @@ const FAMILIES: &[Family] = &[
     crate::capabilities::FUNCTIONS,
     crate::classes::FUNCTIONS,
     crate::environment::FUNCTIONS,
+    crate::events::code::FUNCTIONS,
     crate::events::enabling::FUNCTIONS,
     crate::extensions::FUNCTIONS,
     crate::heap::tags::FUNCTIONS,

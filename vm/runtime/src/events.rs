@@ -3,6 +3,7 @@
 //! A place where something happens asks [`is_wanted`] first, so that without a listener it costs one untaken branch.
 
 use crate::execution::Activation;
+use crate::execution::code::Block;
 use crate::{Class, Field, Handle, Loader, Method, Thread, Value, vm};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -76,9 +77,9 @@ events! {
         CollectionFinish,
         /// Its record is freed before the pause ends.
         ClassUnload { class: &'static Class },
-        CodeLoad,
-        CodeUnload,
-        StubLoad,
+        CodeLoad { block: Block },
+        CodeUnload { method: &'static Method, start: usize },
+        StubLoad { block: Block },
     }
 }
 

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use super::graph::{Graph, LocalUse};
 use super::stack::Stacks;
-use super::{BLOCK_START, Budget, LOCALS_PER_WORD, REACHABLE};
+use super::{BLOCK_START, Budget, DeadLocals, LOCALS_PER_WORD, REACHABLE};
 use crate::Kind;
 
 const LIVE: u32 = 0b01;
 const REFERENCE: u32 = 0b10;
-const ALL_REFERENCES: u32 = 0xaaaa_aaaa;
+/// The forward pass has only this bit.
+const HELD: u32 = REFERENCE;
+const ALL_HELD: u32 = 0xaaaa_aaaa;
 
 /// Nodes are the steps, and after them the segments.
 pub(super) struct Locals<'a> {
@@ -39,19 +41,44 @@ impl<'a> Locals<'a> {
         Locals { graph, stacks, edges }
     }
 
-    /// With `arguments`, which says of each slot whether it is a reference, dead references are retained.
-    pub fn analyse(&self, words: Range<usize>, arguments: Option<&[bool]>, budget: &mut Budget) -> Option<Band> {
-        let (nodes, width) = (self.graph.steps.len() + self.graph.segments.len(), words.len());
-        let filled = |word| Band { words: vec![word; nodes * width], width, first_slot: words.start * LOCALS_PER_WORD };
-        budget.spend(nodes * width)?;
-        let mut band = filled(0);
+    pub fn analyse(
+        &self,
+        words: Range<usize>,
+        arguments: &[Option<Kind>],
+        dead: DeadLocals,
+        budget: &mut Budget,
+    ) -> Option<Band> {
+        let mut band = self.band(words.clone(), 0);
+        budget.spend(band.words.len())?;
         self.find_live(&mut band, budget)?;
-        if let Some(arguments) = arguments.filter(|_| width > 0) {
-            let mut held = filled(ALL_REFERENCES);
-            self.find_held(&mut held, arguments, budget)?;
-            band.words.iter_mut().zip(held.words).for_each(|(word, held)| *word |= held);
+        let kinds = match dead {
+            _ if words.is_empty() => return Some(band),
+            DeadLocals::Dropped => return Some(band),
+            DeadLocals::ReferencesRetained => vec![Kind::Reference],
+            DeadLocals::Live => self.kinds(arguments).collect(),
+        };
+        let live = if dead == DeadLocals::Live { !ALL_HELD } else { 0 };
+        for kind in kinds {
+            let references = if kind == Kind::Reference { ALL_HELD } else { 0 };
+            for (word, held) in band.words.iter_mut().zip(self.find_held(words.clone(), kind, arguments, budget)?.words)
+            {
+                *word |= held & references | held >> 1 & live;
+            }
         }
         Some(band)
+    }
+
+    /// Those that some local ever holds.
+    pub fn kinds(&self, arguments: &[Option<Kind>]) -> impl Iterator<Item = Kind> {
+        let is_written =
+            |kind| self.graph.steps.iter().any(|it| matches!(it.local, LocalUse::Write(it, _) if it == kind));
+        let all = [Kind::Reference, Kind::Int, Kind::Long, Kind::Float, Kind::Double];
+        all.into_iter().filter(move |&kind| arguments.contains(&Some(kind)) || is_written(kind))
+    }
+
+    fn band(&self, words: Range<usize>, filling: u32) -> Band {
+        let (nodes, width) = (self.graph.steps.len() + self.graph.segments.len(), words.len());
+        Band { words: vec![filling; nodes * width], width, first_slot: words.start * LOCALS_PER_WORD }
     }
 
     /// The backward pass: each read spreads to its predecessors until it meets a write.
@@ -102,13 +129,19 @@ impl<'a> Locals<'a> {
         Some(())
     }
 
-    /// The forward pass: marks each local that holds a reference on every path. Sweeps until no path has news.
-    fn find_held(&self, held: &mut Band, arguments: &[bool], budget: &mut Budget) -> Option<()> {
+    /// The forward pass: marks each local where a value of the kind starts on every path. Sweeps until no path has news.
+    pub fn find_held(
+        &self,
+        words: Range<usize>,
+        kind: Kind,
+        arguments: &[Option<Kind>],
+        budget: &mut Budget,
+    ) -> Option<Band> {
         let Graph { steps, segments, .. } = self.graph;
+        let mut held = self.band(words, ALL_HELD);
         held.of_mut(0).fill(0);
-        for slot in (0..arguments.len()).filter(|&slot| arguments[slot]) {
-            held.places(Kind::Reference, slot as u16)
-                .for_each(|(word, shift)| held.of_mut(0)[word] |= REFERENCE << shift);
+        for slot in (0..arguments.len()).filter(|&slot| arguments[slot] == Some(kind)) {
+            held.places(Kind::Int, slot as u16).for_each(|(word, shift)| held.of_mut(0)[word] |= HELD << shift);
         }
         let (mut passed, mut has_news) = (vec![0; held.width], true);
         while std::mem::take(&mut has_news) {
@@ -120,10 +153,10 @@ impl<'a> Locals<'a> {
                     if !segment.handlers.is_empty() {
                         held.narrow(node, &passed);
                     }
-                    if let LocalUse::Write(kind, slot) = step.local {
-                        let bit = if kind == Kind::Reference { REFERENCE } else { 0 };
-                        for (word, shift) in held.places(kind, slot) {
-                            passed[word] = passed[word] & !(REFERENCE << shift) | bit << shift;
+                    if let LocalUse::Write(written, slot) = step.local {
+                        held.places(written, slot).for_each(|(word, shift)| passed[word] &= !(HELD << shift));
+                        if written == kind {
+                            held.places(Kind::Int, slot).for_each(|(word, shift)| passed[word] |= HELD << shift);
                         }
                     }
                     for &to in self.graph.targets(step).iter().chain(step.falls_through.then_some(&(number + 1))) {
@@ -138,7 +171,7 @@ impl<'a> Locals<'a> {
                 }
             }
         }
-        Some(())
+        Some(held)
     }
 
     #[inline]

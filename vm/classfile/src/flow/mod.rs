@@ -3,7 +3,7 @@
 //! No types are inferred. In verified code a local that `aload` may read before the next store must hold a
 //! reference now, so one backward pass finds both liveness and references. A forward pass models the stack. A local
 //! that is never read again is dead, `this` included: whoever needs it longer must keep it elsewhere, or ask for
-//! [`DeadReferences::Retained`].
+//! [`DeadLocals::ReferencesRetained`].
 //!
 //! The result is one array of words:
 //!
@@ -55,19 +55,20 @@ const BLOCK_START: u32 = 1 << 17;
 const LOOP_HEADER: u32 = 1 << 18;
 const FIRST_STACK_BIT: usize = 19;
 
-/// What becomes of a reference in a local that is never read again.
+/// What becomes of a local that is never read again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum DeadReferences {
+pub enum DeadLocals {
     Dropped,
-    /// It stays a reference until it is overwritten, or meets a path on which the local holds none.
-    Retained,
+    /// A reference stays one until it is overwritten, or meets a path on which the local holds none.
+    ReferencesRetained,
+    /// Likewise for every kind of value, and the local counts as live meanwhile.
+    Live,
 }
 
 /// Analyses code that is verified or trusted, and free of `jsr` and `ret`.
-pub fn analyse(pool: Pool, code: Code, descriptor: &[u8], is_static: bool, dead: DeadReferences) -> Flow {
-    let arguments =
-        (dead == DeadReferences::Retained).then(|| argument_slots(descriptor, is_static).collect::<Vec<_>>());
-    let flow = Flow { words: run(pool, code, arguments.as_deref(), &mut Budget(u64::MAX)).expect("an endless budget") };
+pub fn analyse(pool: Pool, code: Code, descriptor: &[u8], is_static: bool, dead: DeadLocals) -> Flow {
+    let arguments: Vec<_> = argument_slots(descriptor, is_static).collect();
+    let flow = Flow { words: run(pool, code, &arguments, dead, &mut Budget(u64::MAX)).expect("an endless budget") };
     debug_assert!(
         flow.at(0).is_some_and(|entry| reads_only_arguments(entry, descriptor, is_static)),
         "the code is not verified: it reads a local that holds no such value"
@@ -83,8 +84,31 @@ pub fn is_affordable(pool: Pool, code: Code, descriptor: &[u8], is_static: bool,
     if edges.saturating_mul(length * slots.div_ceil(16) + slots * slots) <= budget / 4 {
         return true;
     }
-    let arguments: Vec<bool> = argument_slots(descriptor, is_static).collect();
-    run(pool, code, Some(&arguments), &mut Budget(budget)).is_some()
+    let arguments: Vec<_> = argument_slots(descriptor, is_static).collect();
+    run(pool, code, &arguments, DeadLocals::ReferencesRetained, &mut Budget(budget)).is_some()
+}
+
+/// For each local, the kind of value that it holds on every path to a reachable instruction. A long or double is only
+/// in its first slot.
+pub fn local_kinds(pool: Pool, code: Code, descriptor: &[u8], is_static: bool, bci: u32) -> Vec<Option<Kind>> {
+    let budget = &mut Budget(u64::MAX);
+    let graph = Graph::new(pool, code, budget).expect("an endless budget");
+    let stacks = Stacks::find(&graph, code.max_stack.into(), budget).expect("an endless budget");
+    let (locals, number) =
+        (Locals::new(&graph, &stacks), instruction_number(&graph.index, bci).expect("an instruction"));
+    let arguments: Vec<_> = argument_slots(descriptor, is_static).collect();
+    let mut kinds = vec![None; code.max_locals.into()];
+    let used = graph.used_locals.max(arguments.len()).min(kinds.len());
+    for kind in locals.kinds(&arguments) {
+        for (band, kinds) in kinds[..used].chunks_mut(BAND_WORDS * LOCALS_PER_WORD).enumerate() {
+            let words = band * BAND_WORDS..band * BAND_WORDS + kinds.len().div_ceil(LOCALS_PER_WORD);
+            let held = locals.find_held(words, kind, &arguments, budget).expect("an endless budget");
+            for slot in (0..kinds.len()).filter(|slot| bit(held.of(number), 2 * slot + 1)) {
+                kinds[slot] = Some(kind);
+            }
+        }
+    }
+    kinds
 }
 
 struct Budget(u64);
@@ -98,14 +122,14 @@ impl Budget {
     }
 }
 
-/// With `arguments`, which says of each slot whether it is a reference, dead references are retained.
-fn run(pool: Pool, code: Code, arguments: Option<&[bool]>, budget: &mut Budget) -> Option<Vec<u32>> {
+fn run(pool: Pool, code: Code, arguments: &[Option<Kind>], dead: DeadLocals, budget: &mut Budget) -> Option<Vec<u32>> {
     let graph = Graph::new(pool, code, budget)?;
     let stacks = Stacks::find(&graph, code.max_stack.into(), budget)?;
     let locals = Locals::new(&graph, &stacks);
-    let local_words = graph.used_locals.max(arguments.map_or(0, <[bool]>::len)).div_ceil(LOCALS_PER_WORD);
+    let kept_arguments = if dead == DeadLocals::Dropped { 0 } else { arguments.len() };
+    let local_words = graph.used_locals.max(kept_arguments).div_ceil(LOCALS_PER_WORD);
     let (steps, first_words) = (graph.steps.len(), local_words.min(BAND_WORDS));
-    let first = locals.analyse(0..first_words, arguments, budget)?;
+    let first = locals.analyse(0..first_words, arguments, dead, budget)?;
 
     let mut header = [0; HEADER];
     header[MAX_LOCALS] = code.max_locals.into();
@@ -130,7 +154,7 @@ fn run(pool: Pool, code: Code, arguments: Option<&[bool]>, budget: &mut Budget) 
     words[bands_at] = bands as u32 - 1;
     for number in 1..bands {
         words[bands_at + number] = (words.len() - bands_at) as u32;
-        let band = locals.analyse(number * BAND_WORDS..(number + 1) * BAND_WORDS, arguments, budget)?;
+        let band = locals.analyse(number * BAND_WORDS..(number + 1) * BAND_WORDS, arguments, dead, budget)?;
         for step in (0..steps).filter(|&step| step == 0 || band.of(step) != band.of(step - 1)) {
             budget.spend(RUN_WORDS * COST_OF_KEEPING)?;
             words.push(step as u32);
@@ -141,15 +165,15 @@ fn run(pool: Pool, code: Code, arguments: Option<&[bool]>, budget: &mut Budget) 
     Some(words)
 }
 
-/// For each slot, whether it is a reference.
-fn argument_slots(descriptor: &[u8], is_static: bool) -> impl Iterator<Item = bool> {
+/// For each slot, the kind of the value that starts there.
+fn argument_slots(descriptor: &[u8], is_static: bool) -> impl Iterator<Item = Option<Kind>> {
     let receiver = (!is_static).then_some(Kind::Reference);
     let kinds = receiver.into_iter().chain(descriptor::parameters(descriptor).map(Kind::of_descriptor));
-    kinds.flat_map(|kind| std::iter::repeat_n(kind == Kind::Reference, kind.slots()))
+    kinds.flat_map(|kind| [Some(kind.on_stack()), None].into_iter().take(kind.slots()))
 }
 
 fn reads_only_arguments(entry: State, descriptor: &[u8], is_static: bool) -> bool {
-    let mut slots = argument_slots(descriptor, is_static);
+    let mut slots = argument_slots(descriptor, is_static).map(|kind| kind == Some(Kind::Reference));
     (0..entry.max_locals).all(|local| slots.next() == Some(entry.is_reference(local)) || !entry.is_live(local))
 }
 
@@ -264,7 +288,8 @@ impl<'a> State<'a> {
         }
     }
 
-    /// Whether the local may be read before it is written. Both halves of a long or double are live.
+    /// Whether the local may be read before it is written, in which case both halves of a long or double are live, or
+    /// else is kept by [`DeadLocals::Live`].
     #[inline]
     pub fn is_live(self, local: usize) -> bool {
         self.local_bit(2 * local)

@@ -1,15 +1,15 @@
 //! The exact answers of flow analysis. That they are consistent is checked for every class that the tests link.
 
-use rjava_classfile::flow::{self, DeadReferences, Flow};
+use rjava_classfile::flow::{self, DeadLocals, Flow};
 
 use crate::support::assembler::assemble;
 use crate::support::{bodies, parsed};
 
 fn analysed(source: &str) -> Flow {
-    analysed_with(source, DeadReferences::Dropped)
+    analysed_with(source, DeadLocals::Dropped)
 }
 
-fn analysed_with(source: &str, dead: DeadReferences) -> Flow {
+fn analysed_with(source: &str, dead: DeadLocals) -> Flow {
     let bytes = assemble(source, 49);
     let class = parsed(&bytes).unwrap();
     let (method, code) = bodies(&class).next().unwrap();
@@ -46,7 +46,7 @@ fn thousands_of_locals_take_little_room() {
 #[test]
 fn a_long_may_lie_in_two_bands() {
     let source = "max 2 300 ; aconst_null wide astore 256w lconst_0 wide lstore 255w wide lload 255w return";
-    let flow = analysed_with(source, DeadReferences::Retained);
+    let flow = analysed_with(source, DeadLocals::ReferencesRetained);
     assert_eq!([5, 10].map(|bci| references(&flow, bci)), [vec![256], vec![]]);
     assert!(
         flow.at(10).unwrap().is_live(255) && flow.at(10).unwrap().is_live(256) && !flow.at(6).unwrap().is_live(256)
@@ -56,8 +56,18 @@ fn a_long_may_lie_in_two_bands() {
 #[test]
 fn a_retained_reference_lasts_while_every_path_has_it() {
     let source = "method 0x1 f (I)V ; aconst_null astore_2 iload_1 ifeq @a iconst_0 istore_2 a: return";
-    let flow = analysed_with(source, DeadReferences::Retained);
+    let flow = analysed_with(source, DeadLocals::ReferencesRetained);
     assert_eq!([0, 2, 8].map(|bci| references(&flow, bci)), [vec![0], vec![0, 2], vec![0]]);
+}
+
+#[test]
+fn a_debugger_sees_a_local_while_every_path_gives_it_one_kind() {
+    let source =
+        "method 0x9 f (JI)V ; iconst_0 istore_3 iload_2 ifeq @a fconst_0 fstore_3 aconst_null astore_1 a: return";
+    let flow = analysed_with(source, DeadLocals::Live);
+    let live = |bci| (0..4).filter(|&slot| flow.at(bci).unwrap().is_live(slot)).collect::<Vec<_>>();
+    assert_eq!([0, 2, 8, 10].map(live), [vec![0, 2], vec![0, 2, 3], vec![0, 2, 3], vec![0, 2]]);
+    assert_eq!(references(&flow, 10), []);
 }
 
 fn references(flow: &Flow, bci: u32) -> Vec<usize> {

@@ -11,6 +11,7 @@ use rjava_arch::stubs::Transfer;
 use rjava_classfile::bytecode;
 use rjava_heap::Slot;
 use rjava_runtime::continuations::FrozenMark;
+use rjava_runtime::execution::code::Position;
 use rjava_runtime::execution::{Activation, CompiledCode, Frame, SharedFrame, code};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Method, Thread};
@@ -128,8 +129,16 @@ impl BaselineCode {
 }
 
 impl CompiledCode for BaselineCode {
-    fn compiled_method(&self) -> Option<&'static Method> {
-        Some(self.method)
+    fn compiled_method(&self) -> &'static Method {
+        self.method
+    }
+
+    fn positions(&self) -> Vec<Position> {
+        let position = |site: &ReturnSite| Position {
+            pc: (self.start + site.offset()) as usize,
+            activations: vec![Activation { method: self.method, bci: site.bci.into() }],
+        };
+        self.return_sites.iter().map(position).collect()
     }
 
     fn activation(&self, frame: Frame, _: u32) -> (Activation, Option<u32>) {

@@ -188,7 +188,7 @@ impl Intrinsic {
     /// Takes a body. Once an agent has changed what a method does, it has none.
     pub fn of(method: &Method) -> Intrinsic {
         let mut rows = rows_of(method.class()).peekable();
-        if rows.peek().is_none() || method.is_altered() || is_rewritten(method) {
+        if rows.peek().is_none() || method.is_altered() {
             return Intrinsic::default();
         }
         if transitions::are_observed() && transitions::is_notification(method) {
@@ -197,10 +197,6 @@ impl Intrinsic {
         let (name, descriptor) = (method.library_name().0, method.descriptor().0);
         rows.find(|row| row.matches(name, descriptor)).map(|row| row.intrinsic).unwrap_or_default()
     }
-}
-
-fn is_rewritten(body: &Method) -> bool {
-    body.identity().is_obsolete() && body.code().is_some_and(|code| !body.is_root_constructor() || code.bytes.len() > 1)
 }
 
 /// The methods of the class whose entry is a function from the start.

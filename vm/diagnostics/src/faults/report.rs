@@ -157,7 +157,7 @@ fn isolated(work: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> bool {
 fn describe_code(pc: usize) -> String {
     if let Some(code) = code::at(pc) {
         let tier = if code.is_optimized() { "optimized" } else { "baseline" };
-        return format!("{tier} code of {}", code.compiled_method().map_or("a method".into(), |it| it.describe()));
+        return format!("{tier} code of {}", code.compiled_method().describe());
     }
     // SAFETY: `dladdr` gives null or C strings.
     let text = |name: *const libc::c_char| (!name.is_null()).then(|| unsafe { CStr::from_ptr(name) }.to_string_lossy());

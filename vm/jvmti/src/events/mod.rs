@@ -2,6 +2,7 @@
 
 mod callback;
 mod class_file;
+pub(crate) mod code;
 pub(crate) mod deferred;
 pub(crate) mod enabling;
 mod types;
@@ -80,7 +81,8 @@ pub fn deliver_report(report: Report) {
         Report::CollectionStart => send_to_all(EventType::GarbageCollectionStart),
         Report::CollectionFinish => send_to_all(EventType::GarbageCollectionFinish),
         Report::ClassUnload { class } => crate::extensions::announce_unloading(class),
-        Report::CodeLoad | Report::CodeUnload | Report::StubLoad => {}
+        Report::CodeLoad { block } | Report::StubLoad { block } => code::loaded(block),
+        Report::CodeUnload { method, start } => code::unloaded(method, start),
     }
 }
 

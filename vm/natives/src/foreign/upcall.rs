@@ -47,7 +47,8 @@ builtins! {
         stub.mov_imm(R11, registers::receive as *const () as i64);
         stub.jump_indirect(R11);
         // The library turns 0 into an `OutOfMemoryError`.
-        Ok(code::install_stub(&mut stub).inspect(|&address| drop(PLANS.lock().insert(address, plan))).unwrap_or(0) as i64)
+        let address = code::install_stub(&mut stub, code::Content::Stub("upcall stub"));
+        Ok(address.inspect(|&address| drop(PLANS.lock().insert(address, plan))).unwrap_or(0) as i64)
     }
 }
 

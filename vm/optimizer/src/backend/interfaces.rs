@@ -48,7 +48,7 @@ fn table_of(interface: &'static Class) -> Option<Table> {
     if !tables.contains_key(interface) {
         let entries = interface.domain.store_all((0..ENTRIES).map(|_| AtomicU64::new(0)));
         let mut a = search(interface, entries);
-        let search = code::install_stub(&mut a)?;
+        let search = code::install_stub(&mut a, code::Content::Stub("itable stub"))?;
         log::name_code(search..search + a.offset() as usize, format_args!("search for {interface} [Stub]"));
         tables.insert(interface, Table { entries, search });
     }

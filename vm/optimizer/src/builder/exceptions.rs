@@ -9,6 +9,7 @@ use crate::ir::*;
 use rjava_classfile::bytecode::{self, Instruction};
 use rjava_compiler::calls;
 use rjava_heap::Ref;
+use rjava_runtime::execution::debugging::reports_throws;
 use rjava_runtime::{Obj, Thread, known};
 
 const EXCEPTION_ODDS: f32 = 0.02;
@@ -28,7 +29,7 @@ impl Parser<'_, '_, '_> {
         }
         let [passes, fails] = self.b.e.branch(check, 1.0 - EXCEPTION_ODDS);
         self.go_on(fails, |parser| {
-            if let Some(handler) = parser.indifferent_handler(reason) {
+            if let Some(handler) = parser.indifferent_handler(reason).filter(|_| !reports_throws()) {
                 let frame = parser.frame.clone();
                 parser.frame.slots.truncate(parser.code.max_locals.into());
                 parser.frame.slots.push(parser.b.e.null());
@@ -36,10 +37,7 @@ impl Parser<'_, '_, '_> {
                 parser.frame = frame;
                 return Ok(());
             }
-            let state = parser.state_before();
-            parser.call(Callee::Runtime(thrower as usize), Stamp::of(Ty::Void), Ty::Void, arguments, state, true)?;
-            parser.b.e.end(Op::Unreachable, &[], None);
-            Ok(())
+            parser.throw_in_runtime(thrower, arguments)
         })?;
         self.go_on(passes, |_| Ok(()))
     }
@@ -112,7 +110,17 @@ impl Parser<'_, '_, '_> {
 
     pub(super) fn throw(&mut self) -> Result {
         self.require_not_null(self.peek(1))?;
-        self.find_handler(self.peek(1))
+        if !reports_throws() {
+            return self.find_handler(self.peek(1));
+        }
+        self.throw_in_runtime(rethrow as _, &[self.peek(1)])
+    }
+
+    fn throw_in_runtime(&mut self, thrower: *const (), arguments: &[Id]) -> Result {
+        let state = self.state_before();
+        self.call(Callee::Runtime(thrower as usize), Stamp::of(Ty::Void), Ty::Void, arguments, state, true)?;
+        self.b.e.end(Op::Unreachable, &[], None);
+        Ok(())
     }
 
     /// Ends the current path with an exception at the current instruction. The frame stays as it is.

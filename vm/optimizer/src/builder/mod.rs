@@ -21,7 +21,7 @@ use crate::ir::*;
 use crate::runtime::code::LoopEntry;
 use crate::runtime::history;
 use rjava_classfile::bytecode::{self, Instruction};
-use rjava_classfile::flow::FlowView;
+use rjava_classfile::flow::{self, FlowView};
 use rjava_classfile::{Code, descriptor};
 use rjava_compiler::MethodRecord;
 use rjava_compiler::profile::Profile;
@@ -200,8 +200,10 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         };
         let unchanged: Vec<_> =
             self.parameters().filter(|&(slot, ty, _)| ty == Ty::Ref && !is_assigned(slot)).collect();
+        let (pool, is_static) = (self.method.version().pool, self.method.access.is_static());
+        let kinds = flow::local_kinds(pool, self.code, &self.method.descriptor(), is_static, bci);
         for slot in (0..self.code.max_locals).filter(|&slot| live.is_live(slot.into())) {
-            let Some(ty) = self.type_when_read(slot, bci) else { continue };
+            let Some(ty) = kinds[usize::from(slot)].map(Ty::of) else { continue };
             let stamp = unchanged.iter().find(|it| it.0 == slot.into()).map_or(Stamp::of(ty), |it| it.2);
             self.frame.slots[usize::from(slot)] = self.b.e.add(Op::Local(slot), ty, &[], None, stamp);
         }
@@ -212,28 +214,6 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         self.arrivals.resize_with(shape.starts.len() * (self.layers.len() + 1), Vec::new);
         self.arrive(bci);
         Ok(())
-    }
-
-    /// Follows a live local to an instruction that reads it. `None` for the second half of a long or double.
-    fn type_when_read(&self, slot: u16, from: u32) -> Option<Ty> {
-        let (mut work, mut seen) = (vec![from], vec![false; self.code.bytes.len()]);
-        while let Some(bci) = work.pop() {
-            let is_live = self.flow.at(bci).is_some_and(|state| state.is_live(slot.into()));
-            if !is_live || std::mem::replace(&mut seen[bci as usize], true) {
-                continue;
-            }
-            work.extend(self.code.handlers().filter(|handler| handler.covers(bci)).map(|handler| handler.handler));
-            match bytecode::decode(self.code.bytes, bci) {
-                (Instruction::Load(kind, local), _) if local == slot => return Some(Ty::of(kind)),
-                (Instruction::Increment(local, _), _) if local == slot => return Some(Ty::Int),
-                (Instruction::Store(kind, local), _) if (local..local + kind.slots() as u16).contains(&slot) => {}
-                (instruction, next) => {
-                    instruction.for_each_target(|target| work.push(target));
-                    work.extend(instruction.falls_through().then_some(next));
-                }
-            }
-        }
-        None
     }
 
     fn run(&mut self) -> Result {

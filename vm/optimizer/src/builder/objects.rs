@@ -6,7 +6,6 @@ use super::{Outcome, Parser, Result};
 use crate::editor::{Check, Path};
 use crate::ir::*;
 use rjava_compiler::calls;
-use rjava_compiler::intrinsics::Intrinsic;
 use rjava_compiler::profile::Classes;
 use rjava_heap::Ref;
 use rjava_runtime::{Class, Method, Obj, Thread, known};
@@ -35,8 +34,7 @@ impl Parser<'_, '_, '_> {
         let class = self.b.e.property(Op::ClassOf, call.arguments[0]);
         let has_finalizer = self.b.e.property(Op::HasFinalizer, class);
         let is_plain = self.b.e.compare_with(Test::Equal.holds(), has_finalizer, 0);
-        let may_skip = self.b.e.decide(is_plain).unwrap_or_else(|| !self.has_failed(Reason::Intrinsic));
-        if !may_skip || Intrinsic::of(method).entry.is_none() {
+        if !self.b.e.decide(is_plain).unwrap_or_else(|| !self.has_failed(Reason::Intrinsic)) {
             return self.call_out(Callee::Direct(method), call);
         }
         self.b.e.constants.build_on(method);

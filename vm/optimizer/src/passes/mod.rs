@@ -13,6 +13,7 @@ pub mod vectorize;
 use crate::constants::Constants;
 use crate::ir::{Cfg, Graph};
 use rebuild::{Reshaping, rebuild};
+use rjava_runtime::execution::debugging::keeps_locals;
 use rjava_runtime::vm;
 use tidy::tidy;
 
@@ -43,7 +44,8 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         is_stale = false;
     }
     for _ in 0..ESCAPE_ROUNDS {
-        if !escape::replace_objects(&mut graph, &cfg) && !is_stale {
+        let has_replaced = !keeps_locals() && escape::replace_objects(&mut graph, &cfg);
+        if !has_replaced && !is_stale {
             break;
         }
         cfg = tidy(&mut graph);

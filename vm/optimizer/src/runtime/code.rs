@@ -8,7 +8,9 @@ use crate::ir::{Part, Position, Reason, Trap};
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
 use rjava_runtime::continuations::FrozenMark;
+use rjava_runtime::events::{self, Kind};
 use rjava_runtime::execution::code::{self, InlinedLock, LockKind};
+use rjava_runtime::execution::debugging::reports_throws;
 use rjava_runtime::execution::{Activation, CompiledCode, Frame, Variable};
 use rjava_runtime::linking::pool::resolved_class;
 use rjava_runtime::meta::LentRoot;
@@ -100,6 +102,15 @@ impl OptimizedCode {
             // patch is long.
             unsafe { code::patch_call(world, self.start + offset as usize, stubs().returned) };
         }
+    }
+
+    fn may_catch(&self, site: &Site, thrown: &'static Class) -> bool {
+        self.tables.frames(site).any(|(at, _)| {
+            let mut handlers = at.method.code().into_iter().flat_map(|code| code.handlers());
+            let matches =
+                |index| resolved_class(at.method.version(), index).is_none_or(|class| thrown.is_subtype_of(class));
+            handlers.any(|handler| handler.covers(at.bci) && matches(handler.catch_type))
+        })
     }
 
     fn addresses(&self, frame: Frame, site: &Site) -> impl Iterator<Item = *mut u64> {
@@ -211,8 +222,8 @@ impl CompiledCode for OptimizedCode {
         true
     }
 
-    fn compiled_method(&self) -> Option<&'static Method> {
-        Some(self.method)
+    fn compiled_method(&self) -> &'static Method {
+        self.method
     }
 
     fn unloadable_classes(&self) -> &[&'static Class] {
@@ -224,23 +235,37 @@ impl CompiledCode for OptimizedCode {
         if self.is_invalid() || self.may_owe_overflow(t, site) {
             return Some(Transfer { value: 0, target: stubs().unwinding });
         }
-        if let Action::Call { handler: Some(handler), .. } = site.action {
-            let value = t.context.pending_exception.swap(0, Relaxed).into();
-            return Some(Transfer { value, target: self.start + handler as usize });
+        let handler = if let Action::Call { handler, .. } = site.action { handler } else { None };
+        // What compiled code gets and throws on would pass for a new exception.
+        if (handler.is_none() || reports_throws()) && !self.may_catch(site, t.pending_exception()?.class()) {
+            return None;
         }
-        let thrown = t.pending_exception()?.class();
-        let may_catch = |at: Position| {
-            let mut handlers = at.method.code().into_iter().flat_map(|code| code.handlers());
-            let matches =
-                |index| resolved_class(at.method.version(), index).is_none_or(|class| thrown.is_subtype_of(class));
-            handlers.any(|handler| handler.covers(at.bci) && matches(handler.catch_type))
+        match handler {
+            Some(handler) if !events::is_wanted(Kind::ExceptionCatch) => {
+                let value = t.context.pending_exception.swap(0, Relaxed).into();
+                return Some(Transfer { value, target: self.start + handler as usize });
+            }
+            Some(_) => {}
+            None => {
+                let (Position { method, bci, .. }, _) = self.tables.frames(site).next()?;
+                self.has_trapped(Trap { reason: Reason::UnexpectedException, method, bci });
+            }
+        }
+        Some(Transfer { value: 0, target: stubs().unwinding })
+    }
+
+    fn positions(&self) -> Vec<code::Position> {
+        let position = |(&offset, site)| {
+            let activations = self.tables.frames(site).map(|(at, _)| Activation { method: at.method, bci: at.bci });
+            code::Position { pc: self.start + offset as usize, activations: activations.collect() }
         };
-        let mut frames = self.tables.frames(site).map(|(at, _)| at).peekable();
-        let Position { method, bci, .. } = *frames.peek()?;
-        frames.any(may_catch).then(|| {
-            self.has_trapped(Trap { reason: Reason::UnexpectedException, method, bci });
-            Transfer { value: 0, target: stubs().unwinding }
-        })
+        self.tables
+            .offsets
+            .iter()
+            .zip(&self.tables.sites)
+            .filter(|(_, site)| site.state.is_some())
+            .map(position)
+            .collect()
     }
 
     fn locks(&self, frame: Frame) -> Option<Vec<InlinedLock>> {

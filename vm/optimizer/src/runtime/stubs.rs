@@ -95,7 +95,7 @@ fn generate() -> Stubs {
     let copying = a.here();
     copy_memory(a);
 
-    let base = code::install_stub(a).expect("room for the optimizer's stubs");
+    let base = code::install_stub(a, code::Content::Stub("optimizer's stubs")).expect("room for the optimizer's stubs");
     let [slow_path, returned, unwinding, locking, copy_memory] = [slow_path, returned, unwinding, locking, copying]
         .map(|label| base + a.offset_of(label).expect("a bound stub") as usize);
     Stubs { slow_path, returned, unwinding, locking, copy_memory }

@@ -6,6 +6,7 @@
 use super::free_space::FreeSpace;
 use super::{Activation, Frame, Variable};
 use crate::continuations::FrozenMark;
+use crate::events::{self, Kind, Report};
 use crate::threads::World;
 use crate::{Class, Method, Thread};
 use rjava_arch::address_map::CODE;
@@ -59,14 +60,49 @@ pub trait CompiledCode: Any + Sync {
     /// Code can be freed while its classes stay.
     fn frozen_mark(&self) -> &FrozenMark;
 
-    /// For dumps and crash reports, like the next.
+    /// For dumps and crash reports.
     fn is_optimized(&self) -> bool {
         false
     }
 
     /// The outermost method.
-    fn compiled_method(&self) -> Option<&'static Method> {
-        None
+    fn compiled_method(&self) -> &'static Method;
+
+    /// Each place where a frame can stop, ascending.
+    fn positions(&self) -> Vec<Position>;
+}
+
+pub struct Position {
+    /// A return address.
+    pub pc: usize,
+    /// Innermost first.
+    pub activations: Vec<Activation>,
+}
+
+/// A piece of installed code. It is valid until the next safepoint.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub start: usize,
+    pub length: usize,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy)]
+pub enum Content {
+    Compiled(&'static dyn CompiledCode),
+    /// It does a method's work without a frame.
+    Entry(&'static Method),
+    Stub(&'static str),
+}
+
+impl Block {
+    /// `None` for a stub.
+    pub fn method(self) -> Option<&'static Method> {
+        match self.content {
+            Content::Compiled(code) => Some(code.compiled_method()),
+            Content::Entry(method) => Some(method),
+            Content::Stub(_) => None,
+        }
     }
 }
 
@@ -92,11 +128,18 @@ const SEGMENT: usize = 64;
 /// Also the alignment of code.
 const HEADER_BYTES: usize = 32;
 
+#[derive(Clone, Copy)]
 struct Header {
-    description: Option<&'static dyn CompiledCode>,
-    bytes: usize,
+    content: Content,
+    length: u32,
     /// It goes when some class is unloaded.
     is_unloadable: bool,
+}
+
+impl Header {
+    fn block(self, start: usize) -> Block {
+        Block { start, length: self.length as usize, content: self.content }
+    }
 }
 
 const _: () = assert!(size_of::<Header>() <= HEADER_BYTES);
@@ -120,20 +163,15 @@ pub fn install<C: CompiledCode>(
         return None;
     };
     let description: &'static C = Box::leak(Box::new(describe(start, code)));
-    let is_unloadable = !description.unloadable_classes().is_empty()
-        || description.compiled_method().is_some_and(|method| !method.version().domain.permanent);
-    let header = Header { description: Some(description), bytes: block_bytes(code), is_unloadable };
-    if is_unloadable {
-        UNLOADABLE.fetch_add(header.bytes, Ordering::Relaxed);
-    }
-    // SAFETY: the block is new, so nobody else looks at its header yet.
-    unsafe { ((start - HEADER_BYTES) as *mut Header).write(header) };
+    let is_unloadable =
+        !description.unloadable_classes().is_empty() || !description.compiled_method().version().domain.permanent;
+    publish(start, Header { content: Content::Compiled(description), length: code.offset(), is_unloadable });
     Some(description)
 }
 
 /// Whether a method's code is within the limit. If not, it counts as refused.
 pub fn has_room_for(code: &Assembler) -> bool {
-    let has_room = used_bytes() + block_bytes(code) <= limit();
+    let has_room = used_bytes() + block_bytes(code.offset()) <= limit();
     if !has_room {
         HAS_REFUSED.store(true, Ordering::Relaxed);
     }
@@ -141,27 +179,38 @@ pub fn has_room_for(code: &Assembler) -> bool {
 }
 
 /// For code that has no frame for a stack walk to meet.
-pub fn install_stub(code: &mut Assembler) -> Option<usize> {
-    place(code, 0)
+pub fn install_stub(code: &mut Assembler, content: Content) -> Option<usize> {
+    let start = place(code, 0)?;
+    publish(start, Header { content, length: code.offset(), is_unloadable: false });
+    Some(start)
 }
 
 fn place(code: &mut Assembler, spared: usize) -> Option<usize> {
-    let bytes = block_bytes(code);
-    let block = FREE.lock().take(bytes, spared)?;
-    let finished = code.finish(block + HEADER_BYTES);
+    let start = FREE.lock().take(block_bytes(code.offset()), spared)? + HEADER_BYTES;
+    let finished = code.finish(start);
     // SAFETY: the block is mapped, unused, and large enough for header and code.
-    unsafe {
-        (block as *mut Header).write(Header { description: None, bytes, is_unloadable: false });
-        std::ptr::copy_nonoverlapping(finished.as_ptr(), (block + HEADER_BYTES) as *mut u8, finished.len());
-    }
+    unsafe { std::ptr::copy_nonoverlapping(finished.as_ptr(), start as *mut u8, finished.len()) };
+    Some(start)
+}
+
+fn publish(start: usize, header: Header) {
+    let (block, bytes) = (start - HEADER_BYTES, block_bytes(header.length));
+    // SAFETY: the block is new, so nobody else looks at its header yet.
+    unsafe { (block as *mut Header).write(header) };
     segments(block, bytes).iter().for_each(|entry| entry.store(block as u32, Ordering::Release));
     USED.fetch_add(bytes, Ordering::Relaxed);
     HIGHEST_TOP.fetch_max(block + bytes, Ordering::Relaxed);
-    Some(block + HEADER_BYTES)
+    if header.is_unloadable {
+        UNLOADABLE.fetch_add(bytes, Ordering::Relaxed);
+    }
+    if events::is_wanted(if matches!(header.content, Content::Stub(_)) { Kind::StubLoad } else { Kind::CodeLoad }) {
+        let block = header.block(start);
+        events::report(if block.method().is_some() { Report::CodeLoad { block } } else { Report::StubLoad { block } });
+    }
 }
 
-fn block_bytes(code: &Assembler) -> usize {
-    (HEADER_BYTES + code.offset() as usize + 1).next_multiple_of(SEGMENT)
+fn block_bytes(length: u32) -> usize {
+    (HEADER_BYTES + length as usize + 1).next_multiple_of(SEGMENT)
 }
 
 fn segments(block: usize, bytes: usize) -> &'static [AtomicU32] {
@@ -174,14 +223,20 @@ fn segments(block: usize, bytes: usize) -> &'static [AtomicU32] {
 /// No thread runs the code or can reach it, and nothing uses the description any more.
 pub unsafe fn free(start: usize) {
     let block = start - HEADER_BYTES;
-    // SAFETY: `place` wrote the header.
-    let Header { description, bytes, is_unloadable } = unsafe { (block as *const Header).read() };
+    // SAFETY: `publish` wrote the header.
+    let header = unsafe { (block as *const Header).read() };
+    let bytes = block_bytes(header.length);
+    if events::is_wanted(Kind::CodeUnload)
+        && let Some(method) = header.block(start).method()
+    {
+        events::report(Report::CodeUnload { method, start });
+    }
     segments(block, bytes).iter().for_each(|entry| entry.store(0, Ordering::Relaxed));
-    if let Some(description) = description {
+    if let Content::Compiled(description) = header.content {
         // SAFETY: `install` leaked it, and the caller gives it up.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(description).cast_mut()) });
     }
-    if is_unloadable {
+    if header.is_unloadable {
         UNLOADABLE.fetch_sub(bytes, Ordering::Relaxed);
     }
     USED.fetch_sub(bytes, Ordering::Relaxed);
@@ -218,9 +273,25 @@ pub fn discard(
 /// The description of the live code that contains `pc`. Safe to call in a signal handler.
 #[inline]
 pub fn at(pc: usize) -> Option<&'static dyn CompiledCode> {
+    if let Content::Compiled(description) = header_at(pc)?.content { Some(description) } else { None }
+}
+
+/// Any live code that contains `pc`. Safe to call in a signal handler.
+pub fn block_at(pc: usize) -> Option<Block> {
+    header_at(pc).map(|header| header.block(std::ptr::from_ref(header).addr() + HEADER_BYTES))
+}
+
+/// All code, by address.
+pub fn blocks(_: &World) -> impl Iterator<Item = Block> {
+    let addresses = (CODE.start..HIGHEST_TOP.load(Ordering::Relaxed)).step_by(SEGMENT);
+    addresses.filter_map(|address| block_at(address).filter(|block| block.start == address + HEADER_BYTES))
+}
+
+#[inline]
+fn header_at(pc: usize) -> Option<&'static Header> {
     let block = BLOCK_OF_SEGMENT.get(pc.wrapping_sub(CODE.start) / SEGMENT)?.load(Ordering::Acquire);
     // SAFETY: an entry is 0 or the address of a header.
-    unsafe { (block as usize as *const Header).as_ref() }?.description
+    unsafe { (block as usize as *const Header).as_ref() }
 }
 
 pub fn used_bytes() -> usize {

@@ -67,6 +67,7 @@ pub(crate) fn generate_stubs() -> Stubs {
     };
     let mut assembler = Assembler::new();
     let labels = stubs::generate(&mut assembler, &callbacks);
-    let base = code::install_stub(&mut assembler).expect("room in an empty code cache");
+    let base =
+        code::install_stub(&mut assembler, code::Content::Stub("Interpreter")).expect("room in an empty code cache");
     labels.placed_at(base, &assembler)
 }

@@ -92,7 +92,12 @@ impl Domain {
         domain
     }
 
-    pub(crate) fn unpin(&self) {
+    /// Keeps it loaded until `unpin`. No safepoint has come since it was known to be live.
+    pub fn pin(&self) {
+        self.pins.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn unpin(&self) {
         self.pins.fetch_sub(1, Ordering::Relaxed);
     }
 

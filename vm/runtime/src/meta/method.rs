@@ -1,9 +1,10 @@
 //! The record of a method, and what is made for it only once it runs.
 
 use super::{Class, FarLink, Link};
+use crate::execution::debugging;
 use crate::vm;
 use rjava_arch::convention::{self, METHOD_ENTRY_OFFSET, METHOD_FRAME_BYTES_OFFSET};
-use rjava_classfile::flow::{self, DeadReferences, FlowView};
+use rjava_classfile::flow::{self, DeadLocals, FlowView};
 use rjava_classfile::{Access, Attributes, AttributesAt, Code, Kind, Member, Pool, Utf8, descriptor};
 use rjava_heap::Slot;
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::*};
@@ -307,7 +308,11 @@ impl Method {
         // Programs come to rely on HotSpot's interpreter keeping whatever a variable holds. Our last tier lets go.
         let ends_in_baseline = vm().options.flags.compiles() && vm().options.flags.tiered_stop_at_level < 4;
         let retains = self.class().origin == super::Origin::Application && !ends_in_baseline;
-        let dead = if retains { DeadReferences::Retained } else { DeadReferences::Dropped };
+        let dead = match (debugging::keeps_locals(), retains) {
+            (true, _) => DeadLocals::Live,
+            (false, true) => DeadLocals::ReferencesRetained,
+            (false, false) => DeadLocals::Dropped,
+        };
         flow::analyse(self.version().pool, code, &self.descriptor(), self.access.is_static(), dead)
     }
 

@@ -192,7 +192,7 @@ impl Forwarder {
         a.mov(Width::W64, METHOD, Mem::at(METHOD, offset_of!(Method, data) as i32));
         a.mov(Width::W32, METHOD, Mem::at(METHOD, offset_of!(MethodData, counterpart) as i32));
         a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
-        let entry = code::install_stub(&mut a)?;
+        let entry = code::install_stub(&mut a, code::Content::Stub("forwarder"))?;
         Some(*MADE.get_or_init(|| Forwarder(entry)))
     }
 }

@@ -72,7 +72,7 @@ fn check_flow(class: &ClassFile, method: &Member, code: Code) {
     let pool = class.pool();
     let (descriptor, is_static) = (pool.utf8(method.descriptor), method.access.is_static());
     assert!(flow::is_affordable(pool, code, &descriptor, is_static, flow::BUDGET));
-    let flow = flow::analyse(pool, code, &descriptor, is_static, flow::DeadReferences::Retained);
+    let flow = flow::analyse(pool, code, &descriptor, is_static, flow::DeadLocals::ReferencesRetained);
     let mut walk = instructions(code.bytes).peekable();
     while let Some((bci, instruction)) = walk.next() {
         let Some(state) = flow.at(bci) else { continue };
