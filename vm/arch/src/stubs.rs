@@ -62,7 +62,7 @@ macro_rules! stubs {
 }
 
 stubs! {
-    /// `extern "C" fn(thread, method) -> u64`, with all arguments in the thread's record.
+    /// `extern "C" fn(thread, method, entry) -> u64`, with all arguments in the thread's record.
     upcall,
     /// The return address of a method that an upcall started.
     upcall_return,
@@ -88,8 +88,13 @@ stubs! {
     call_method,
     /// Transfer target: the same in place of the current frame.
     tail_call_method,
+    /// Transfer targets: those two, but to the interpreter whatever the method's entry.
+    call_interpreted,
+    tail_call_interpreted,
     /// Transfer target: return `rax`.
     return_value,
+    /// The same by another address, for a return that a debugger has been told of.
+    return_reported,
     /// Transfer target: throw the pending exception in the anchor's frame.
     unwind,
 }
@@ -112,9 +117,10 @@ fn upcall(a: &mut Assembler, stubs: &Stubs<Label>) {
     a.alu_imm(Alu::Sub, W64, RSP, 24);
     a.mov(W64, THREAD, RDI);
     a.mov(W32, METHOD, RSI);
+    a.mov(W64, RAX, RDX);
     copy_anchor(a, saved_anchor, ANCHOR_FRAME);
     load_arguments(a);
-    a.call_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    a.call_indirect(RAX);
     a.bind(stubs.upcall_return);
     copy_anchor(a, ANCHOR_FRAME, saved_anchor);
     a.alu_imm(Alu::Add, W64, RSP, 24);
@@ -207,8 +213,10 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
 
     a.bind(stubs.call_method);
     a.mov(W32, METHOD, RAX);
+    a.mov(W64, RAX, Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    let call = a.here();
     load_arguments(a);
-    a.call_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    a.call_indirect(RAX);
     a.bind(stubs.interpreter_called);
     a.mov_imm(RDX, Resumption::Returned as i64);
     a.jump(run);
@@ -223,9 +231,22 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     a.leave();
     a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
 
-    a.bind(stubs.return_value);
+    for stub in [stubs.return_value, stubs.return_reported] {
+        a.bind(stub);
+        a.leave();
+        a.ret();
+    }
+
+    a.bind(stubs.call_interpreted);
+    a.mov(W32, METHOD, RAX);
+    a.mov_label(RAX, stubs.interpreter_entry);
+    a.jump(call);
+
+    a.bind(stubs.tail_call_interpreted);
+    a.mov(W32, METHOD, RAX);
+    load_arguments(a);
     a.leave();
-    a.ret();
+    a.jump(stubs.interpreter_entry);
 }
 
 /// For a stub that has just been called from a Java frame.

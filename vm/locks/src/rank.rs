@@ -69,6 +69,9 @@ ranks! {
     Packages,
     DomainContents,
 
+    /// What a debugger wants of threads.
+    Debuggees,
+
     // Objects and their roots.
     MonitorQueues,
     FrozenMarks,

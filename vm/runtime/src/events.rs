@@ -57,7 +57,8 @@ events! {
         MethodEntry { method: &'static Method },
         /// There is no result if an exception ends it.
         MethodExit { method: &'static Method, result: Option<Value> },
-        FramePop { method: &'static Method, by_exception: bool },
+        /// For the one listener that has asked.
+        FramePop { method: &'static Method, by_exception: bool, listener: usize },
         Exception { at: Activation, exception: Handle, handler: Option<Activation> },
         ExceptionCatch { at: Activation, exception: Handle },
         FieldAccess { at: Activation, holder: Option<Handle>, field: &'static Field },

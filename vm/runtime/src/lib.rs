@@ -8,6 +8,7 @@ pub mod backtrace;
 pub mod boot;
 pub mod clock;
 pub mod continuations;
+pub mod debugger;
 pub mod errors;
 pub mod events;
 pub mod execution;

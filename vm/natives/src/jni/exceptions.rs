@@ -29,6 +29,7 @@ c_functions! {
     }
 
     fn ExceptionClear(t) {
+        t.forget_reported_exception();
         t.take_pending();
         Ok(())
     }

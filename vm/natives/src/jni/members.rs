@@ -6,7 +6,8 @@ use crate::bridge::Object;
 use crate::reflection;
 use rjava_classfile::{Kind, Utf8};
 use rjava_runtime::Exception::{NoSuchField, NoSuchMethod};
-use rjava_runtime::{Class, Field, Handle, Method, Obj, Result, Thread, Value, linking, throw};
+use rjava_runtime::debugger::watchpoints::{self, Usage};
+use rjava_runtime::{Class, Field, Handle, Method, Result, Thread, Value, linking, throw};
 
 c_functions! {
     fn GetMethodID(t, class: &'static Class, name: Text, descriptor: Text) -> &'static Method {
@@ -55,21 +56,23 @@ c_functions! {
     }
 
     fn GetField(t, object: Handle, field: &'static Field) -> Value {
+        watchpoints::announce(t, Some(object), field, None);
         Ok(object.get(t).value(t, field))
     }
 
     fn GetStaticField(t, _class: Object, field: &'static Field) -> Value {
+        watchpoints::announce(t, None, field, None);
         Ok(field.class().mirror(t).value(t, field))
     }
 
     // The value is in the register that its type calls for; the other holds anything.
     fn SetField(t, object: Handle, field: &'static Field, integer: u64, float: f64) {
-        store(object.get(t), field, integer, float);
+        store(t, Some(object), field, integer, float);
         Ok(())
     }
 
     fn SetStaticField(t, _class: Object, field: &'static Field, integer: u64, float: f64) {
-        store(field.class().mirror(t), field, integer, float);
+        store(t, None, field, integer, float);
         Ok(())
     }
 }
@@ -95,14 +98,20 @@ fn find_method(
     }
 }
 
-fn store(holder: Obj<'_>, field: &Field, integer: u64, float: f64) {
-    // SAFETY: the C caller passes a holder of the field, and a value of its type.
-    unsafe {
-        let bits = match field.kind {
-            Kind::Float | Kind::Double => float.to_bits(),
-            Kind::Boolean => integer,
-            kind => java_bits(kind, integer),
-        };
-        holder.set_field_bits(field, bits);
+#[inline]
+fn store(t: &mut Thread, holder: Option<Handle>, field: &'static Field, integer: u64, float: f64) {
+    let bits = || match field.kind {
+        Kind::Float | Kind::Double => float.to_bits(),
+        Kind::Boolean => integer,
+        // SAFETY: the C caller passes a value of the field's type.
+        kind => unsafe { java_bits(kind, integer) },
+    };
+    if watchpoints::is_wanted(Usage::Modification, field) {
+        // SAFETY: as above.
+        let value = unsafe { Value::from_bits(t, field.kind, bits()) };
+        watchpoints::announce(t, holder, field, Some(value));
     }
+    let holder = holder.map_or_else(|| field.class().mirror(t), |holder| holder.get(t));
+    // SAFETY: and it passes a holder of the field.
+    unsafe { holder.set_field_bits(field, bits()) };
 }

@@ -3,10 +3,8 @@
 //! Such a frame may hold one value for several locals, or none for a constant. So its code is discarded, and the new
 //! values wait here until the interpreter's frames take its place.
 
-use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
-use rjava_runtime::execution::{Frame, Variable};
-use rjava_runtime::object::STRONG_GLOBALS;
+use rjava_runtime::execution::{Frame, HeldVariable, Variable};
 
 static WRITES: Mutex<rank::DeferredWrites, Vec<Write>> = Mutex::new(Vec::new());
 
@@ -15,21 +13,13 @@ pub struct Write {
     /// How many levels out from the innermost inlined method.
     pub depth: usize,
     pub slot: usize,
-    value: Held,
-}
-
-enum Held {
-    Bits(u64),
-    Object(&'static Slot),
+    value: HeldVariable,
 }
 
 impl Write {
     /// Good until the next safepoint.
     pub fn bits(&self) -> u64 {
-        match self.value {
-            Held::Bits(bits) => bits,
-            Held::Object(root) => root.get().map_or(0, |raw| raw.bits().into()),
-        }
+        self.value.bits()
     }
 
     fn is_to(&self, frame: Frame, depth: usize, slot: usize) -> bool {
@@ -37,19 +27,8 @@ impl Write {
     }
 }
 
-impl Drop for Write {
-    fn drop(&mut self) {
-        if let Held::Object(root) = self.value {
-            STRONG_GLOBALS.remove(root);
-        }
-    }
-}
-
 pub fn add(frame: Frame, depth: usize, slot: usize, value: Variable<'_>) {
-    let value = match value {
-        Variable::Reference(Some(object)) => Held::Object(STRONG_GLOBALS.add(object)),
-        _ => Held::Bits(value.bits()),
-    };
+    let value = value.hold();
     let mut writes = WRITES.lock();
     writes.retain(|write| !write.is_to(frame, depth, slot));
     writes.push(Write { frame_base: frame.base(), depth, slot, value });

@@ -12,7 +12,7 @@ mod variables;
 
 pub use code::CompiledCode;
 pub use frames::{Activation, Frame, SharedFrame};
-pub use variables::Variable;
+pub use variables::{HeldVariable, Variable};
 
 use crate::{Handle, Method, Thread, Value};
 use rjava_arch::assembler::Assembler;

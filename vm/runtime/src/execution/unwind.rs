@@ -5,7 +5,7 @@
 
 use super::{Frame, SharedFrame};
 use crate::errors::Exception::IllegalMonitorState;
-use crate::{Method, Result, Thread, linking, set_root, vm};
+use crate::{Method, Result, Thread, debugger, linking, set_root, vm};
 use rjava_arch::convention::FrameHeader;
 use rjava_arch::stubs::Transfer;
 
@@ -18,13 +18,18 @@ pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
     if frame.is_upcall() {
         return Transfer { value: 0, target: frame.pc() };
     }
+    if debugger::is_enabled() { debugger::exceptions::unwind(&mut t, frame) } else { catch_or_leave(&mut t, frame) }
+}
+
+#[inline]
+pub(crate) fn catch_or_leave(t: &mut Thread, frame: Frame) -> Transfer {
     let caught = match frame.code() {
-        Some(code) => code.catch(&mut t, frame),
-        None => frame.interpreted().catch(&mut t).map(|handler| frame.interpreted().resume_in_interpreter(handler)),
+        Some(code) => code.catch(t, frame),
+        None => frame.interpreted().catch(t).map(|handler| frame.interpreted().resume_in_interpreter(handler)),
     };
     caught.unwrap_or_else(|| {
         // Catching may have rebuilt the frame.
-        let frame = Frame::anchored(&t);
+        let frame = Frame::anchored(t);
         t.release_locks_of(frame);
         if t.uses_reserved_stack()
             && let Some(left) = frame.activations().last()

@@ -4,6 +4,7 @@ use crate::errors::Exception::NoSuchMethod;
 use crate::{Class, Handle, JavaThread, Method, Result, Thread, Value, linking, throw, vm};
 use rjava_classfile::Utf8;
 use smallvec::SmallVec;
+use std::sync::atomic::Ordering::Acquire;
 
 impl Thread {
     /// Calls exactly that method. Its class is initialized, and the arguments, receiver first, fit its descriptor.
@@ -14,10 +15,14 @@ impl Thread {
             slot += argument.slots();
         }
         assert_eq!(slot, usize::from(method.argument_slots), "the arguments of {method:?}");
+        let (body, entry) = match self.is_followed() {
+            true => (method.current(), vm().stubs.interpreter_entry),
+            false => (method, method.entry.load(Acquire)),
+        };
         // SAFETY: the stub has this signature and preserves what C callers expect. The method's result is of its kind.
         unsafe {
-            let upcall: extern "C" fn(&JavaThread, &Method) -> u64 = std::mem::transmute(vm().stubs.upcall);
-            let bits = upcall(self.record(), method);
+            let upcall: extern "C" fn(&JavaThread, &Method, usize) -> u64 = std::mem::transmute(vm().stubs.upcall);
+            let bits = upcall(self.record(), body, entry);
             self.check()?;
             Ok(Value::from_bits(self, method.result, bits))
         }

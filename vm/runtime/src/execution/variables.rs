@@ -4,9 +4,11 @@
 //! [`keeps_locals`](super::debugging::keeps_locals) holds, a variable that is not read again may have no value.
 
 use super::{Activation, Frame, argument_kinds};
+use crate::object::STRONG_GLOBALS;
 use crate::threads::World;
 use crate::{Obj, Thread};
 use rjava_classfile::Kind;
+use rjava_heap::Slot;
 
 /// The contents of a slot. A long or double lies in its first, and the upper half of a 32-bit value is undefined.
 #[derive(Clone, Copy)]
@@ -24,8 +26,41 @@ impl Variable<'_> {
         }
     }
 
+    pub fn hold(self) -> HeldVariable {
+        HeldVariable(match self {
+            Variable::Reference(Some(object)) => Held::Object(STRONG_GLOBALS.add(object)),
+            _ => Held::Bits(self.bits()),
+        })
+    }
+
     pub fn is_reference(self) -> bool {
         matches!(self, Variable::Reference(_))
+    }
+}
+
+/// A variable's contents that stay good across safepoints.
+pub struct HeldVariable(Held);
+
+enum Held {
+    Bits(u64),
+    Object(&'static Slot),
+}
+
+impl HeldVariable {
+    /// Good until the next safepoint.
+    pub fn bits(&self) -> u64 {
+        match self.0 {
+            Held::Bits(bits) => bits,
+            Held::Object(root) => root.get().map_or(0, |raw| raw.bits().into()),
+        }
+    }
+}
+
+impl Drop for HeldVariable {
+    fn drop(&mut self) {
+        if let Held::Object(root) = self.0 {
+            STRONG_GLOBALS.remove(root);
+        }
     }
 }
 

@@ -22,6 +22,7 @@ pub(super) fn unload_dead_domains() {
     }
     constraints::forget_dead_loaders();
     crate::redefinition::forget_dead();
+    crate::debugger::watchpoints::forget_dead();
     modules::forget_modules_of(dead.iter().filter_map(|domain| domain.loader()));
     for class in classes.iter().filter(|class| !class.is_array() && !class.is_later_version()) {
         vm().statistics.classes_unloaded.fetch_add(1, Relaxed);

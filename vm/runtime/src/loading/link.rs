@@ -37,6 +37,7 @@ impl Class {
             if let Some(compiler) = vm().hooks.compiler {
                 compiler.class_linked(t, self);
             }
+            crate::debugger::watchpoints::note_linked(self);
             self.set_state(ClassState::Linked);
             drop(alone);
             if announcement.is_some() {

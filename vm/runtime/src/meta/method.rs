@@ -50,7 +50,7 @@ pub struct MethodData {
     dynamic_sites: Link<DynamicSite>,
     /// Of an identity, its record in the current version. Of any other body, its identity.
     pub(super) counterpart: Link<Method>,
-    /// The natives' word: the function that a native method is bound to.
+    /// The function that a native method is bound to. Any other has its breakpoints here.
     pub native: AtomicUsize,
     /// The compilers' word.
     pub compiled: AtomicUsize,
@@ -352,7 +352,12 @@ impl Method {
     /// Such a body is not compiled, inlined or replaced by an intrinsic. That goes for all that have been replaced.
     #[inline]
     pub fn must_be_interpreted(&self) -> bool {
-        self.annotations.load(Relaxed) & INTERPRETED != 0 || self.is_replaced()
+        self.is_kept_for_debugger() || self.is_replaced()
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_kept_for_debugger(&self) -> bool {
+        self.annotations.load(Relaxed) & INTERPRETED != 0
     }
 
     /// Set it in the change of a [`discard`](crate::execution::code::discard) that affects the body. Once it is

@@ -3,6 +3,7 @@
 use super::checks::has_same_modifiers;
 use super::history::{self, History};
 use crate::execution::code;
+use crate::debugger::{breakpoints, watchpoints};
 use crate::meta::set_domain_root;
 use crate::meta::versions::{Forwarder, Standing};
 use crate::threads::World;
@@ -25,6 +26,8 @@ pub(super) fn install(t: &mut Thread, mut replacements: Vec<Replacement>, forwar
     let mut change = |t: &mut Thread, _: &World| {
         for Replacement { version, base } in replacements.drain(..) {
             history::with(version, |history| {
+                history.versions.iter().copied().chain([version.real()]).for_each(breakpoints::clear_all);
+                watchpoints::note_linked(version);
                 replace_methods(t, history, version, forwarder);
                 make_current(t, history, version);
                 history.retransformation_base = base;

@@ -97,6 +97,7 @@ pub struct Details {
     pub(crate) switch: Cell<Option<crate::continuations::Switch>>,
     /// What stands in for the mounted continuation's frames that are still frozen.
     pub(crate) barrier: Cell<Option<crate::execution::Frame>>,
+    pub(crate) debuggee: crate::debugger::attention::Debuggee,
     random: Cell<u32>,
 }
 
@@ -204,13 +205,14 @@ impl JavaThread {
         self.tlab.allocated_bytes().saturating_sub(self.details.allocated_before.get())
     }
 
-    fn own_roots(&self) -> [&Slot; 6] {
+    fn own_roots(&self) -> [&Slot; 7] {
         [
             &self.object,
             &self.current,
             &self.scoped_value_cache,
             &self.blocked_on,
             &self.stop_exception,
+            &self.details.debuggee.in_flight,
             self.pending_slot(),
         ]
     }

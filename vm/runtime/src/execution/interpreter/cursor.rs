@@ -9,6 +9,7 @@ use rjava_arch::stubs::Resumption;
 use rjava_classfile::bytecode::fixed_length;
 use rjava_heap::{Ref, Slot};
 
+#[derive(Clone)]
 pub(super) struct Cursor {
     pub frame: Frame,
     pub method: &'static Method,

@@ -1,7 +1,8 @@
 //! What each instruction does. Those that resolve a member are in `members`.
 
 use super::cursor::{Cursor, Operand};
-use super::{is_warm, members};
+use super::{is_warm, members, observed};
+use crate::debugger::exits;
 use crate::linking::pool;
 use crate::object::Order;
 use crate::object::narrow;
@@ -13,7 +14,7 @@ use rjava_heap::{ARRAY_BASE_OFFSET, Ref};
 use std::cmp::Ordering;
 
 #[inline(always)]
-pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
+pub(super) fn run<const OBSERVED: bool>(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
     /// Runs a statement and steps over an instruction of that length.
     macro_rules! step {
         ($length:literal, $action:expr) => {{
@@ -50,7 +51,7 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
         ($target:expr) => {{
             let target = $target;
             if std::mem::replace(&mut c.bci, target) >= target
-                && let Some(transfer) = loop_header(t, &c)?
+                && let Some(transfer) = loop_header::<OBSERVED>(t, &c)?
             {
                 return Ok(transfer);
             }
@@ -64,6 +65,12 @@ pub(super) fn run(t: &mut Thread, mut c: Cursor) -> Result<Transfer> {
     // Operands are popped right to left, so two-operand comparisons read backwards.
     loop {
         c.publish();
+        if OBSERVED
+            && observed::is_interesting(t, &c)
+            && let Some(transfer) = observed::before_instruction(t, c.clone())?
+        {
+            return Ok(transfer);
+        }
         let opcode = c.byte(0);
         match opcode {
             NOP => c.bci += 1,
@@ -291,11 +298,12 @@ fn irregular(t: &mut Thread, c: &mut Cursor, instruction: Instruction<'_>) -> Re
 
 /// A backward jump has just been made. Returns a transfer if the frame goes on in compiled code.
 #[inline(always)]
-fn loop_header(t: &mut Thread, c: &Cursor) -> Result<Option<Transfer>> {
+fn loop_header<const OBSERVED: bool>(t: &mut Thread, c: &Cursor) -> Result<Option<Transfer>> {
     c.publish();
     t.poll()?;
     let compiler = if is_warm(c.method) { vm().hooks.compiler } else { None };
     let entry = compiler.and_then(|compiler| compiler.loop_entry(t, c.method, c.bci as u32));
+    let entry = entry.filter(|_| !OBSERVED || !t.is_followed() && !exits::concern(t, c.method));
     Ok(entry.map(|target| Transfer { value: 0, target }))
 }
 

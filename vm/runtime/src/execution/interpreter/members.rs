@@ -123,7 +123,7 @@ fn call_linkage(t: &Thread, c: &mut Cursor, linkage: &Linkage) -> Transfer {
 }
 
 #[inline(always)]
-fn call(t: &Thread, c: &mut Cursor, method: &Method, slots: usize) -> Transfer {
+pub(super) fn call(t: &Thread, c: &mut Cursor, method: &Method, slots: usize) -> Transfer {
     for (index, argument) in t.arguments.0[..slots].iter().enumerate() {
         argument.set(c.peek_bits(slots - index));
     }

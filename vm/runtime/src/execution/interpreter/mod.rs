@@ -2,12 +2,16 @@
 //!
 //! Until an instruction can reach no more safepoints, it leaves its operands in the frame as they were: the collector
 //! takes the frame to be in the state before the instruction.
+//!
+//! It is compiled twice. With `OBSERVED` it serves a [debugger](crate::debugger).
 
 mod cursor;
 mod dispatch;
 mod members;
+mod observed;
 
 use super::{Arguments, Frame};
+use crate::debugger::{self, exits};
 use crate::errors::Exception::{AbstractMethod, IllegalMonitorState, NoSuchMethod};
 use crate::meta::address_of;
 use crate::{Method, Result, Thread, linking, throw, vm};
@@ -17,7 +21,9 @@ use rjava_classfile::bytecode::{Instruction, InvokeKind, decode};
 use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) extern "C" fn interpret(mut t: Thread, value: u64, resumption: Resumption) -> Transfer {
-    run(&mut t, value, resumption).unwrap_or_else(|_| Transfer { value: 0, target: vm().stubs.unwind })
+    let t = &mut t;
+    let outcome = if debugger::is_enabled() { observed::run(t, value, resumption) } else { run(t, value, resumption) };
+    outcome.unwrap_or_else(|_| Transfer { value: 0, target: vm().stubs.unwind })
 }
 
 #[inline(always)]
@@ -25,19 +31,19 @@ fn run(t: &mut Thread, value: u64, resumption: Resumption) -> Result<Transfer> {
     let frame = Frame::anchored(t);
     let method = frame.interpreted().method;
     if resumption == Resumption::Entered
-        && let Some(transfer) = enter(t, frame, method)?
+        && let Some(transfer) = enter::<false>(t, frame, method)?
     {
         return Ok(transfer);
     }
     // SAFETY: the frame is the method's, and only linked methods run, whose code is verified or trusted.
-    unsafe { dispatch::run(t, Cursor::resume(frame, method, value, resumption)) }
+    unsafe { dispatch::run::<false>(t, Cursor::resume(frame, method, value, resumption)) }
 }
 
 /// Fills the frame. Returns a transfer unless there is bytecode to interpret.
 #[inline(always)]
-fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option<Transfer>> {
+fn enter<const OBSERVED: bool>(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option<Transfer>> {
     let mut short_of_room = None;
-    if is_warm(method) {
+    if !(OBSERVED && t.is_followed()) && is_warm(method) {
         short_of_room = vm().hooks.compiler.filter(|compiler| !compiler.warmed_up(t, method));
         // These have entries that hand their rare cases back to the interpreter.
         let is_rare_case = method.access.is_native() || method.is_root_constructor();
@@ -68,6 +74,9 @@ fn enter(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option
         t.register_if_finalizable(frame.root(0).get().expect("a receiver"))?;
     }
     if method.locals_and_bytecode().is_none() {
+        if OBSERVED {
+            exits::announce_entry(t, method);
+        }
         return t.scope(|t| run_without_code(t, frame, method)).map(Some);
     }
     if let Some(compiler) = short_of_room {

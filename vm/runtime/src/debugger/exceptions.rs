@@ -1,0 +1,97 @@
+//! The unwinder's rounds under a debugger.
+//!
+//! An exception is reported in the first frame that sees it. It is then *in flight* until a handler or the JNI takes it,
+//! so it is not news again beyond a native method, but is when a `finally` block throws it on.
+
+use super::attention::{self, FORCED, FRAME_POPS, METHODS, STEPS};
+use super::exits;
+use crate::events::{self, Event, Kind};
+use crate::execution::unwind::catch_or_leave;
+use crate::execution::{Activation, Frame};
+use crate::linking::pool::resolved_class;
+use crate::{Class, Handle, Thread, set_root, vm};
+use rjava_arch::stubs::Transfer;
+
+/// An exception is pending in the frame, which is the thread's anchor.
+pub(crate) fn unwind(t: &mut Thread, frame: Frame) -> Transfer {
+    t.details.debuggee.retry.take();
+    let is_observed = events::is_wanted(Kind::Exception) || events::is_wanted(Kind::ExceptionCatch);
+    if !is_observed && !t.needs_attention(STEPS | METHODS | FRAME_POPS | FORCED) {
+        return catch_or_leave(t, frame);
+    }
+    t.scope(|t| unwind_observed(t, frame))
+}
+
+fn unwind_observed(t: &mut Thread, frame: Frame) -> Transfer {
+    let (Some(top), Some(exception)) = (frame.activations().next(), t.pending_exception().map(|it| t.handle(it))) else {
+        return catch_or_leave(t, frame);
+    };
+    if top.method.linker.is_some() || top.method.access.is_abstract() {
+        // As far as a program can tell, it is the call that has failed.
+        return leave(t, frame);
+    }
+    // Listeners and loaders may throw and catch meanwhile, so the record is written last.
+    let debuggee = &t.record().details.debuggee;
+    let is_news = debuggee.in_flight.get() != t.pending_slot().get();
+    let mut is_catch_reported = debuggee.is_catch_reported.take() && !is_news;
+    if is_news && events::is_wanted(Kind::Exception) {
+        let handler = t.current_activations().find_map(|at| handler_in(at, exception.class(t)));
+        events::post(t, Event::Exception { at: top, exception, handler });
+    }
+    let handler = frame.activations().enumerate().find_map(|(depth, at)| Some((depth, handler_in(at, exception.class(t))?)));
+    let transfer = end_if_forced(t, frame, top).unwrap_or_else(|| {
+        match handler {
+            _ if is_catch_reported => {}
+            Some((0, at)) => is_catch_reported = announce_catch(t, at, exception),
+            // The listener must see the stack without the methods that are inlined further in.
+            Some(_) if events::is_wanted(Kind::ExceptionCatch) => attention::interpret_frame(t, 0),
+            None if has_shared_layout(frame) => exits::announce_exit(t, top.method, None),
+            _ => {}
+        }
+        end_if_forced(t, frame, top)
+            .unwrap_or_else(|| if handler.is_none() { leave(t, frame) } else { catch_or_leave(t, frame) })
+    });
+    let is_in_flight = t.pending_exception() == Some(exception.get(t));
+    set_root(&debuggee.in_flight, is_in_flight.then(|| exception.get(t)));
+    debuggee.is_catch_reported.set(is_in_flight && is_catch_reported);
+    transfer
+}
+
+fn announce_catch(t: &mut Thread, at: Activation, exception: Handle) -> bool {
+    let is_wanted = events::is_wanted(Kind::ExceptionCatch);
+    if is_wanted {
+        events::post(t, Event::ExceptionCatch { at, exception });
+    }
+    is_wanted
+}
+
+fn leave(t: &mut Thread, frame: Frame) -> Transfer {
+    if t.is_followed() {
+        attention::interpret_frame(t, 1);
+    }
+    catch_or_leave(t, frame)
+}
+
+/// An optimized frame that matters has been discarded, and each of its activations will get a round of its own.
+fn has_shared_layout(frame: Frame) -> bool {
+    frame.code().is_none_or(|code| !code.is_optimized())
+}
+
+fn end_if_forced(t: &mut Thread, frame: Frame, top: Activation) -> Option<Transfer> {
+    if !has_shared_layout(frame) {
+        return None;
+    }
+    exits::end_if_forced(t, frame, top.method).unwrap_or(Some(Transfer { value: 0, target: vm().stubs.unwind }))
+}
+
+/// Loads no class: a catch type that is not resolved yet is taken for the superclass of its name.
+fn handler_in(at: Activation, thrown: &'static Class) -> Option<Activation> {
+    let version = at.method.version();
+    let catches = |index: u16| match resolved_class(version, index) {
+        Some(class) => thrown.is_subtype_of(class),
+        None => thrown.ancestry().any(|class| class.name == version.pool.class_name(index)),
+    };
+    let mut handlers = at.method.code()?.handlers();
+    let entry = handlers.find(|it| it.covers(at.bci) && (it.catch_type == 0 || catches(it.catch_type)))?;
+    Some(Activation { bci: entry.handler, ..at })
+}
