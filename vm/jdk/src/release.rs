@@ -93,6 +93,10 @@ pub struct AgentHabits {
     pub see_anonymous_classes: bool,
     /// A thread in `Object.wait` counts among those that want the monitor.
     pub waiting_is_contending: bool,
+    /// Asking twice for the end of one frame is an error.
+    pub refuses_second_frame_pop: bool,
+    /// Another thread's locals can be used only while it is suspended.
+    pub locals_need_suspension: bool,
 }
 
 /// How `LauncherHelper` tells what kind of `main` it has found.
@@ -144,6 +148,8 @@ const JDK_17: Contract = Contract {
         hidden_name_mark: b'.',
         see_anonymous_classes: false,
         waiting_is_contending: true,
+        refuses_second_frame_pop: false,
+        locals_need_suspension: false,
     },
     interface_version: 6,
     may_relax_encapsulation: false,
@@ -183,6 +189,7 @@ const JDK_21: Contract = Contract {
         failed_step: "Agent_OnLoad",
         replies_succeed: true,
         warns_of_late_loads: true,
+        locals_need_suspension: true,
         ..JDK_17.agents
     },
     thread_attributes: "java/lang/Thread$FieldHolder",
@@ -199,7 +206,7 @@ const JDK_21: Contract = Contract {
 };
 
 const JDK_25: Contract = Contract {
-    agents: AgentHabits { waiting_is_contending: false, ..JDK_21.agents },
+    agents: AgentHabits { waiting_is_contending: false, refuses_second_frame_pop: true, ..JDK_21.agents },
     newest_jni_version: 0x0018_0000,
     first_thread_id: 4,
     find_native_takes_method: true,

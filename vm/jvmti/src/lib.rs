@@ -14,6 +14,7 @@ mod arguments;
 mod attach;
 mod capabilities;
 mod classes;
+mod debugging;
 mod environment;
 mod error;
 pub mod events;

@@ -13,6 +13,9 @@ pub(crate) type Needs = (Phases, Capabilities);
 const FAMILIES: &[Family] = &[
     crate::capabilities::FUNCTIONS,
     crate::classes::FUNCTIONS,
+    crate::debugging::exits::FUNCTIONS,
+    crate::debugging::locals::FUNCTIONS,
+    crate::debugging::points::FUNCTIONS,
     crate::environment::FUNCTIONS,
     crate::events::code::FUNCTIONS,
     crate::events::enabling::FUNCTIONS,

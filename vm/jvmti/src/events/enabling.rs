@@ -95,17 +95,24 @@ pub(crate) fn update(t: &mut Thread) {
     }
     events::set_wanted(wanted);
     drop(alone);
+    crate::debugging::update(t);
     super::deferred::start_if_needed(t);
 }
 
 /// Drops what was enabled for a thread that has ended.
 pub(crate) fn forget_thread(t: &mut Thread, id: i64) {
+    rjava_runtime::debugger::forget_thread(id);
     if environments().filter(|env| env.interests.by_thread.lock().remove(&id).is_some()).count() > 0 {
         update(t);
     }
 }
 
 impl Interests {
+    /// The ids of those for which some event has been enabled alone.
+    pub(crate) fn threads(&self) -> Vec<i64> {
+        self.by_thread.lock().keys().copied().collect()
+    }
+
     pub(super) fn callback(&self, event: EventType) -> usize {
         self.callbacks[event as usize - LOWEST].load(SeqCst)
     }

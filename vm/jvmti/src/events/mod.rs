@@ -54,7 +54,11 @@ pub fn deliver(t: &mut Thread, event: Event<'_>) {
         Event::MethodExit { method, result } => {
             send_in_thread!(t, MethodExit, method, result.is_none(), result.map_or(Word::Bits(0), Word::from))
         }
-        Event::FramePop { method, by_exception } => send_in_thread!(t, FramePop, method, by_exception),
+        Event::FramePop { method, by_exception, listener } => {
+            if let Some(env) = crate::environment::Environment::at(listener) {
+                send_to(t, env, EventType::FramePop, &[Word::Jni, Word::Current, method.into(), by_exception.into()]);
+            }
+        }
         Event::Exception { at, exception, handler } => {
             let (method, bci) = handler.map_or((Word::Bits(0), 0), |it| (it.method.into(), it.bci));
             send_in_thread!(t, Exception, at.method, at.bci, exception, method, bci)
@@ -64,7 +68,7 @@ pub fn deliver(t: &mut Thread, event: Event<'_>) {
             send_in_thread!(t, FieldAccess, at.method, at.bci, field.class(), holder, field)
         }
         Event::FieldModification { at, holder, field, value } => {
-            let letter = u32::from(field.descriptor[0]);
+            let letter = u32::from(if field.descriptor[0] == b'[' { b'L' } else { field.descriptor[0] });
             send_in_thread!(t, FieldModification, at.method, at.bci, field.class(), holder, field, letter, value)
         }
 

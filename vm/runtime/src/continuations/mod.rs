@@ -158,6 +158,8 @@ fn go_on_with(t: &mut Thread, monitor: Handle, pause: Pause) -> Transfer {
             t.throw_bare(Interrupted);
             Transfer { value: 0, target: stubs.unwind }
         }
+        // The interpreter is to see the native method return.
+        _ if crate::debugger::is_enabled() => Transfer { value: 0, target: stubs.interpreter_called },
         _ => Transfer { value: 0, target: stubs.return_value },
     }
 }
@@ -169,7 +171,8 @@ pub fn frozen_activations(continuation: Obj<'_>) -> Vec<Activation> {
     activations.filter(|activation| !is_bottom(activation)).collect()
 }
 
-fn is_bottom(activation: &Activation) -> bool {
+/// Whether it is the oldest of a continuation.
+pub fn is_bottom(activation: &Activation) -> bool {
     LIBRARY.get().is_some_and(|library| activation.method == library.enter)
 }
 

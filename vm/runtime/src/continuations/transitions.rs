@@ -113,6 +113,7 @@ impl Thread {
     fn finish_transition(&mut self, thread_id: i64) {
         self.details.mount.thread_id.store(thread_id, SeqCst);
         self.details.mount.is_in_transition.set(false);
+        crate::debugger::note_current_thread(self);
         self.stop_while(Thread::must_stop);
     }
 

@@ -10,8 +10,7 @@ use crate::execution::frames::{activations, frames};
 use crate::execution::Activation;
 use crate::meta::address_of;
 use crate::threads::{ThreadObject, World};
-use crate::{JavaThread, Thread, vm};
-use rjava_arch::stubs::Transfer;
+use crate::{JavaThread, Thread};
 use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -150,30 +149,22 @@ fn summarize(t: &Thread, thread: &JavaThread) {
     thread.details.debuggee.attention.store(bits.unwrap_or(0), Relaxed);
 }
 
-/// A virtual thread has been mounted or unmounted. The top frame is interpreted.
-pub fn note_current_thread(t: &Thread) {
-    if super::is_enabled() {
-        summarize(t, t);
+/// A virtual thread has been mounted or unmounted. May stop the world.
+pub(crate) fn note_current_thread(t: &mut Thread) {
+    if !super::is_enabled() {
+        return;
     }
-}
-
-/// The same once its frames are back, where `transfer` would make the top one go on.
-pub(crate) fn resume_mounted(t: &mut Thread, transfer: Transfer) -> Transfer {
-    let stubs = &vm().stubs;
     summarize(t, t);
-    if transfer.target == stubs.return_value {
-        // The interpreter is to see the native method's return.
-        return Transfer { target: stubs.interpreter_called, ..transfer };
-    }
     if t.is_followed() {
         interpret_frame(t, 0);
     }
-    transfer
 }
 
 /// For a thread that has ended.
 pub fn forget_thread(id: i64) {
-    WISHES.lock().remove(&id);
+    if super::is_enabled() {
+        WISHES.lock().remove(&id);
+    }
 }
 
 /// Changes what is wanted of any thread's frames.

@@ -58,11 +58,16 @@ fn unwind_observed(t: &mut Thread, frame: Frame) -> Transfer {
 }
 
 fn announce_catch(t: &mut Thread, at: Activation, exception: Handle) -> bool {
-    let is_wanted = events::is_wanted(Kind::ExceptionCatch);
-    if is_wanted {
-        events::post(t, Event::ExceptionCatch { at, exception });
+    if !events::is_wanted(Kind::ExceptionCatch) {
+        return false;
     }
-    is_wanted
+    let was_stepping = t.needs_attention(STEPS);
+    events::post(t, Event::ExceptionCatch { at, exception });
+    if !was_stepping {
+        // Any stepping has begun at the handler, though the frame is not there yet.
+        t.details.debuggee.step_to(at);
+    }
+    true
 }
 
 fn leave(t: &mut Thread, frame: Frame) -> Transfer {

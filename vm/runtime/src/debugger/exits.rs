@@ -9,7 +9,7 @@
 use super::attention::{self, FORCED, FRAME_POPS, METHODS};
 use crate::events::{self, Event, Kind};
 use crate::execution::{Frame, HeldVariable, Variable, argument_kinds};
-use crate::meta::address_of;
+use crate::meta::{Origin, address_of};
 use crate::threads::World;
 use crate::{Method, Result, Thread, Value, vm};
 use rjava_arch::stubs::Transfer;
@@ -123,7 +123,9 @@ pub(crate) fn announce_exit(t: &mut Thread, method: &'static Method, result: Opt
 
 /// The adapters that the VM writes for call sites stand for the library's method handles, which debuggers filter out.
 fn is_announced(method: &Method) -> bool {
-    let is_adapter = method.access.is_static() && crate::linking::is_written_by_vm(method.class());
+    let class = method.class();
+    let is_written_by_vm = class.is_hidden && class.origin == Origin::Trusted && !class.loader.is_boot();
+    let is_adapter = is_written_by_vm && method.access.is_static();
     method.linker.is_none() && !method.access.is_abstract() && !is_adapter
 }
 

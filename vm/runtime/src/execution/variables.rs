@@ -6,7 +6,7 @@
 use super::{Activation, Frame, argument_kinds};
 use crate::object::STRONG_GLOBALS;
 use crate::threads::World;
-use crate::{Obj, Thread};
+use crate::{Obj, Thread, Value};
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
 
@@ -17,7 +17,14 @@ pub enum Variable<'t> {
     Primitive(u64),
 }
 
-impl Variable<'_> {
+impl<'t> Variable<'t> {
+    pub fn of(t: &'t Thread, value: Value) -> Variable<'t> {
+        match value {
+            Value::Reference(object) => Variable::Reference(object.map(|object| object.get(t))),
+            _ => Variable::Primitive(value.to_bits()),
+        }
+    }
+
     /// As they lie in a frame, until the next safepoint.
     pub fn bits(self) -> u64 {
         match self {
