@@ -169,7 +169,7 @@ public class Debugging {
         step(StepRequest.STEP_INTO, 20);
         System.out.println("-- over, and out");
         runTo("tour", 0);
-        step(StepRequest.STEP_OVER, 9);
+        step(StepRequest.STEP_OVER, 7);
         step(StepRequest.STEP_OUT, 1);
 
         System.out.println("-- changing, calling and dropping");

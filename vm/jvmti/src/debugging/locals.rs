@@ -80,7 +80,10 @@ fn set(t: &mut Thread, thread: Option<AnyThread>, depth: i32, slot: i32, kind: K
         }
         require(is_writable(target, at), Error::OpaqueFrame)?;
         // SAFETY: the frame stays where it is. Without a table of variables, the agent answers for an object's class.
-        require(unsafe { at.frame.set_variable(world, at.level, slot as usize, Variable::of(t, value)) }, Error::InvalidSlot)
+        require(
+            unsafe { at.frame.set_variable(world, at.level, slot as usize, Variable::of(t, value)) },
+            Error::InvalidSlot,
+        )
     })
 }
 

@@ -36,7 +36,8 @@ fn change_breakpoint(t: &mut Thread, method: &'static Method, location: i64, is_
     // Linking checks the code, and may rewrite it.
     method.class().link(t)?;
     let code = method.code().map_or(&[][..], |code| code.bytes);
-    let bci = instructions(code).map(|it| it.0).find(|&bci| i64::from(bci) == location).ok_or(Error::InvalidLocation)?;
+    let bci =
+        instructions(code).map(|it| it.0).find(|&bci| i64::from(bci) == location).ok_or(Error::InvalidLocation)?;
     require(breakpoints::change(t, method, bci, is_set), refusal(is_set))
 }
 

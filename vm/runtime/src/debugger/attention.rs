@@ -6,8 +6,8 @@
 //! code one by one, each when it is about to be the top frame again, so a step costs nothing for a deep stack.
 
 use super::exits::{Exits, Retry};
-use crate::execution::frames::{activations, frames};
 use crate::execution::Activation;
+use crate::execution::frames::{activations, frames};
 use crate::meta::address_of;
 use crate::threads::{ThreadObject, World};
 use crate::{JavaThread, Thread};

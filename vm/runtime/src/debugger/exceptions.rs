@@ -23,7 +23,8 @@ pub(crate) fn unwind(t: &mut Thread, frame: Frame) -> Transfer {
 }
 
 fn unwind_observed(t: &mut Thread, frame: Frame) -> Transfer {
-    let (Some(top), Some(exception)) = (frame.activations().next(), t.pending_exception().map(|it| t.handle(it))) else {
+    let (Some(top), Some(exception)) = (frame.activations().next(), t.pending_exception().map(|it| t.handle(it)))
+    else {
         return catch_or_leave(t, frame);
     };
     if top.method.linker.is_some() || top.method.access.is_abstract() {
@@ -38,7 +39,8 @@ fn unwind_observed(t: &mut Thread, frame: Frame) -> Transfer {
         let handler = t.current_activations().find_map(|at| handler_in(at, exception.class(t)));
         events::post(t, Event::Exception { at: top, exception, handler });
     }
-    let handler = frame.activations().enumerate().find_map(|(depth, at)| Some((depth, handler_in(at, exception.class(t))?)));
+    let handler =
+        frame.activations().enumerate().find_map(|(depth, at)| Some((depth, handler_in(at, exception.class(t))?)));
     let transfer = end_if_forced(t, frame, top).unwrap_or_else(|| {
         match handler {
             _ if is_catch_reported => {}

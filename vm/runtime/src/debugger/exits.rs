@@ -181,7 +181,8 @@ fn pop(t: &mut Thread, frame: Frame, method: &'static Method) -> Transfer {
     take_notices(t, method);
     attention::interpret_frame(t, 1);
     let argument = |slot| frame.variable(t, 0, slot).unwrap_or(Variable::Primitive(0)).hold();
-    let retry = Retry { callee: method.identity(), arguments: (0..method.argument_slots.into()).map(argument).collect() };
+    let retry =
+        Retry { callee: method.identity(), arguments: (0..method.argument_slots.into()).map(argument).collect() };
     t.details.debuggee.retry.set(Some(Box::new(retry)));
     t.details.debuggee.forget_last_step();
     Transfer { value: 0, target: vm().stubs.return_reported }

@@ -16,8 +16,8 @@ pub(crate) mod exceptions;
 pub mod exits;
 pub mod watchpoints;
 
-pub use attention::{Following, follow, forget_thread};
 pub(crate) use attention::note_current_thread;
+pub use attention::{Following, follow, forget_thread};
 
 use crate::Method;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -2,8 +2,8 @@
 
 use super::checks::has_same_modifiers;
 use super::history::{self, History};
-use crate::execution::code;
 use crate::debugger::{breakpoints, watchpoints};
+use crate::execution::code;
 use crate::meta::set_domain_root;
 use crate::meta::versions::{Forwarder, Standing};
 use crate::threads::World;

@@ -3,9 +3,9 @@
 use super::cursor::Cursor;
 use super::{dispatch, enter, members};
 use crate::debugger::attention::{FORCED, FRAME_POPS, METHODS, STEPS};
+use crate::debugger::breakpoints;
 use crate::debugger::exits::{self, Retry};
 use crate::debugger::watchpoints::{self, Usage};
-use crate::debugger::breakpoints;
 use crate::events::{self, Event, Kind};
 use crate::execution::{Activation, Frame};
 use crate::linking::{dynamic, pool};
@@ -19,7 +19,11 @@ pub(super) fn run(t: &mut Thread, value: u64, resumption: Resumption) -> Result<
     let frame = Frame::anchored(t);
     let method = frame.interpreted().method;
     let transfer = run_frame(t, frame, method, value, resumption)?;
-    if t.needs_attention(STEPS | METHODS | FRAME_POPS | FORCED) { divert(t, frame, method, transfer) } else { Ok(transfer) }
+    if t.needs_attention(STEPS | METHODS | FRAME_POPS | FORCED) {
+        divert(t, frame, method, transfer)
+    } else {
+        Ok(transfer)
+    }
 }
 
 #[inline(always)]
