@@ -3,7 +3,7 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-link-arg-bins=-Wl,-soname,libjvm.so");
-    for prefix in ["JVM_", "JNI_", "jio_"] {
+    for prefix in ["JVM_", "JNI_", "jio_", "AsyncGetCallTrace"] {
         println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }
 }

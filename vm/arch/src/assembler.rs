@@ -3,6 +3,7 @@
 //! Operands are run-time values and each gets its shortest encoding, which a macro assembler cannot do for registers
 //! that an allocator chooses. Code is position independent until `finish` is told where it will lie.
 
+use crate::stance::{Note, Stance};
 use crate::operand::{Cond, Mem, RAX, Reg, Rm, Width, Width::*, Xmm};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -99,6 +100,7 @@ pub struct Assembler {
     labels: Vec<u32>,
     fixups: Vec<(u32, Fixup, Target)>,
     data: usize,
+    notes: Vec<Note>,
 }
 
 impl Assembler {
@@ -108,6 +110,15 @@ impl Assembler {
 
     pub fn offset(&self) -> u32 {
         self.bytes.len() as u32
+    }
+
+    /// For a stub: where the youngest frame is from the next instruction on.
+    pub fn note(&mut self, stance: Stance) {
+        self.notes.push(Note { offset: self.offset().try_into().expect("a short stub"), stance });
+    }
+
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
     }
 
     pub fn label(&mut self) -> Label {

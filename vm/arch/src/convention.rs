@@ -65,6 +65,27 @@ pub struct Anchor {
     pub return_slot: usize,
 }
 
+/// Changed by one instruction, so that a signal handler never finds half of each of two anchors.
+#[repr(transparent)]
+#[derive(Default)]
+pub struct AnchorCell(Cell<Anchor>);
+
+impl AnchorCell {
+    #[inline]
+    pub fn get(&self) -> Anchor {
+        self.0.get()
+    }
+
+    #[inline]
+    pub fn set(&self, Anchor { frame, return_slot }: Anchor) {
+        // SAFETY: every x86-64 has these instructions, and the store fills the cell with two words.
+        unsafe {
+            let both = std::arch::x86_64::_mm_set_epi64x(return_slot as i64, frame as i64);
+            std::arch::asm!("movups [{}], {}", in(reg) self.0.as_ptr(), in(xmm_reg) both, options(nostack, preserves_flags));
+        }
+    }
+}
+
 /// The start of a thread's record: what the stubs use.
 #[repr(C)]
 pub struct Context {
@@ -76,7 +97,7 @@ pub struct Context {
     pub pending_exception: AtomicU32,
     /// No Java frame may reach below this address.
     pub stack_limit: Cell<usize>,
-    pub anchor: Cell<Anchor>,
+    pub anchor: AnchorCell,
     /// The stack limit, or the highest address once `poll` has been set: one comparison with `rsp` tests both.
     pub entry_limit: AtomicUsize,
     /// Counted by stubs that do something only now and then.

@@ -5,4 +5,5 @@ pub mod assembler;
 pub mod convention;
 pub mod float_mode;
 pub mod operand;
+pub mod stance;
 pub mod stubs;

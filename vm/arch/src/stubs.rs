@@ -6,6 +6,7 @@
 use crate::assembler::{Alu, Assembler, Label};
 use crate::convention::*;
 use crate::operand::{Width::*, *};
+use crate::stance::Stance;
 
 /// Tells a stub to jump to `target` with `value` in `rax`.
 #[repr(C)]
@@ -111,6 +112,7 @@ fn upcall(a: &mut Assembler, stubs: &Stubs<Label>) {
     const CALLEE_SAVED: [Reg; 5] = [RBX, R12, R13, R14, R15];
     let saved_anchor = Mem::at(RBP, SAVED_ANCHOR_OFFSET as i32);
     a.bind(stubs.upcall);
+    a.note(Stance::Anchored);
     a.push(RBP);
     a.mov(W64, RBP, RSP);
     CALLEE_SAVED.into_iter().for_each(|register| a.push(register));
@@ -122,7 +124,9 @@ fn upcall(a: &mut Assembler, stubs: &Stubs<Label>) {
     load_arguments(a);
     a.call_indirect(RAX);
     a.bind(stubs.upcall_return);
+    a.note(Stance::InUpcall);
     copy_anchor(a, ANCHOR_FRAME, saved_anchor);
+    a.note(Stance::Anchored);
     a.alu_imm(Alu::Add, W64, RSP, 24);
     CALLEE_SAVED.into_iter().rev().for_each(|register| a.pop(register));
     a.pop(RBP);
@@ -170,6 +174,7 @@ fn runtime_calls(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks)
     a.jump_indirect(RDX);
 
     a.bind(stubs.frozen_caller);
+    a.note(Stance::Returned);
     a.alu_imm(Alu::Sub, W64, RSP, 8);
     set_anchor(a);
     a.push(RAX);
@@ -183,16 +188,20 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     let (run, anchored_call) = (a.label(), a.label());
     a.align(16);
     a.bind(stubs.interpreter_entry);
+    a.note(Stance::Called);
     a.mov(W32, RAX, Mem::at(METHOD, METHOD_FRAME_BYTES_OFFSET));
     a.lea(W64, R12, Mem::at(RSP, -8));
     a.alu(Alu::Sub, W64, R12, RAX);
     a.alu(Alu::Cmp, W64, R12, STACK_LIMIT);
     a.jump_if(Cond::Below, stubs.stack_exhausted);
     a.push(RBP);
+    a.note(Stance::Linking);
     a.mov(W64, RBP, RSP);
+    a.note(Stance::Unsettled);
     a.mov(W64, RSP, R12);
     // One store sets the header's method and clears its bci.
     a.store(W64, Mem::at(RBP, FRAME_HEADER_OFFSET + std::mem::offset_of!(FrameHeader, method) as i32), METHOD);
+    a.note(Stance::Interpreted);
     for (slot, register) in (0..).zip(ARGUMENTS) {
         a.store(W64, argument_in_memory(slot), register);
     }
@@ -212,6 +221,7 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     a.ret();
 
     a.bind(stubs.call_method);
+    a.note(Stance::Interpreted);
     a.mov(W32, METHOD, RAX);
     a.mov(W64, RAX, Mem::at(METHOD, METHOD_ENTRY_OFFSET));
     let call = a.here();
@@ -226,33 +236,50 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     a.jump(run);
 
     a.bind(stubs.tail_call_method);
+    a.note(Stance::Unsettled);
     a.mov(W32, METHOD, RAX);
     load_arguments(a);
     a.leave();
+    a.note(Stance::Called);
     a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
 
     for stub in [stubs.return_value, stubs.return_reported] {
         a.bind(stub);
+        a.note(Stance::Unsettled);
         a.leave();
+        a.note(Stance::Called);
         a.ret();
     }
 
     a.bind(stubs.call_interpreted);
+    a.note(Stance::Interpreted);
     a.mov(W32, METHOD, RAX);
     a.mov_label(RAX, stubs.interpreter_entry);
     a.jump(call);
 
     a.bind(stubs.tail_call_interpreted);
+    a.note(Stance::Unsettled);
     a.mov(W32, METHOD, RAX);
     load_arguments(a);
     a.leave();
+    a.note(Stance::Called);
     a.jump(stubs.interpreter_entry);
 }
 
 /// For a stub that has just been called from a Java frame.
 pub fn set_anchor(a: &mut Assembler) {
+    a.note(Stance::Called);
     a.store(W64, ANCHOR_FRAME, RBP);
     a.store(W64, ANCHOR_RETURN_SLOT, RSP);
+    a.note(Stance::Anchored);
+}
+
+/// A compiled method's call of a C function that reaches no safepoint. Only profilers need the anchor there.
+pub fn call_leaf(a: &mut Assembler, function: usize) {
+    a.lea(W64, RAX, Mem::at(RSP, -8));
+    a.store(W64, ANCHOR_FRAME, RBP);
+    a.store(W64, ANCHOR_RETURN_SLOT, RAX);
+    a.call_far(function);
 }
 
 fn copy_anchor(a: &mut Assembler, to: Mem, from: Mem) {

@@ -20,14 +20,14 @@ pub fn entry<R: Default>(mut t: Thread, body: impl FnOnce(&mut Thread) -> Result
 pub extern "C" fn new_instance(t: Thread, class: &'static Class) -> Option<Ref> {
     entry(t, |t| {
         discarding::stress(t);
-        t.new_raw_instance(class).map(Some)
+        t.execute_new(class).map(Some)
     })
 }
 
 pub extern "C" fn new_array(t: Thread, array_class: &'static Class, length: i32) -> Option<Ref> {
     entry(t, |t| {
         discarding::stress(t);
-        t.new_raw_array(array_class, length).map(Some)
+        t.execute_new_array(array_class, length).map(Some)
     })
 }
 
@@ -40,8 +40,11 @@ pub extern "C" fn new_multi_array(t: Thread, array_class: &'static Class, dimens
 }
 
 pub fn multi_array(t: &mut Thread, class: &'static Class, lengths: &[i32]) -> Result<Option<Ref>> {
-    t.matrix_in_buffer(class, lengths)
-        .map_or_else(|| t.new_multi_array(class, lengths).map(|array| array.slot().get()), |matrix| Ok(Some(matrix)))
+    if let Some(matrix) = t.matrix_in_buffer(class, lengths) {
+        return Ok(Some(matrix));
+    }
+    let array = t.new_multi_array(class, lengths)?.get(t).raw();
+    Ok(Some(t.announce_with(array)))
 }
 
 pub extern "C" fn initialize(t: Thread, class: &'static Class) {

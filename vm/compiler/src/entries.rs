@@ -10,6 +10,8 @@ use crate::{calls, emit, member};
 use rjava_arch::assembler::{Alu, Assembler, Label, Scalar, Shift};
 use rjava_arch::convention::{ARGUMENTS, METHOD, THREAD, argument_in_memory};
 use rjava_arch::operand::{Width::*, *};
+use rjava_arch::stance::Stance;
+use rjava_arch::stubs::set_anchor;
 use rjava_classfile::{Access, Kind};
 use rjava_heap::header::{HASH_BITS, HASH_SHIFT};
 use rjava_runtime::meta::{ClassState, Linker, address_of};
@@ -146,10 +148,12 @@ fn answer(a: &mut Assembler, condition: Cond) {
 /// `arguments`, which are given in an order that lets them be moved one by one.
 fn call_leaf(a: &mut Assembler, function: *const (), arguments: &[Reg], rare: Label) {
     let saved = &ARGUMENTS[..arguments.len() | 1];
+    set_anchor(a);
     saved.iter().for_each(|&register| a.push(register));
     [RDI, RSI, RDX, RCX, R8].into_iter().zip(arguments).for_each(|(to, &from)| a.mov(W64, to, from));
     a.call_far(function as usize);
     saved.iter().rev().for_each(|&register| a.pop(register));
+    a.note(Stance::Called);
     a.test(W32, RAX, RAX);
     a.jump_if(Cond::Equal, rare);
 }

@@ -83,6 +83,7 @@ pub(crate) fn entry(function: Function) -> Assembler {
     let mut a = Assembler::new();
     a.mov_to_xmm(W64, Xmm(0), RSI);
     a.mov_to_xmm(W64, Xmm(1), RCX);
+    rjava_arch::stubs::set_anchor(&mut a);
     a.push(RAX);
     a.call_far(function.address() as usize);
     a.pop(RAX);

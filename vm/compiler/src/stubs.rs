@@ -4,6 +4,7 @@ use crate::{calls, emit, log, member};
 use rjava_arch::assembler::{Alu, Assembler, Label};
 use rjava_arch::convention::{ARGUMENTS, METHOD, METHOD_ENTRY_OFFSET, PENDING_EXCEPTION, THREAD, argument_in_memory};
 use rjava_arch::operand::{Cond, Mem, R12, R13, R14, RAX, RBX, RDI, RDX, RSI, Reg, Width::*};
+use rjava_arch::stance::Stance;
 use rjava_arch::stubs::set_anchor;
 use rjava_classfile::Access;
 use rjava_runtime::execution::code;
@@ -101,6 +102,7 @@ pub(crate) fn call_anchored(a: &mut Assembler, function: *const ()) {
     a.push(RAX);
     a.call_far(function as usize);
     a.pop(RDX);
+    a.note(Stance::Called);
     a.alu_imm(Alu::Cmp, W32, PENDING_EXCEPTION, 0);
     a.jump_if(Cond::NotEqual, vm().stubs.unwind);
 }

@@ -116,6 +116,10 @@ impl Compiler for Tiers {
         discarding::discard(&world, affected);
     }
 
+    fn expose_allocations(&self, t: &mut Thread) {
+        crate::intrinsics::expose_allocations(t, self);
+    }
+
     fn classes_unloading(&self, dead: &[&'static Class]) {
         OPTIMIZER.get().inspect(|optimizer| optimizer.classes_unloading(dead));
         installed::forget_dead_classes();

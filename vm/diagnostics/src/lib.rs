@@ -13,6 +13,7 @@ mod leftovers;
 pub mod out_of_memory;
 pub mod perf;
 mod printer;
+pub mod roots;
 pub mod signals;
 pub mod snapshot;
 mod tasks;

@@ -124,10 +124,12 @@ fn set_handler(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
 
 /// Sets a handler and its flags, if given, and returns what was in place.
 pub(crate) fn exchange_action(signal: c_int, new: Option<(sighandler_t, c_int)>) -> Option<libc::sigaction> {
-    // SAFETY: zeroes are a valid action, with an empty mask. Callers pass a handler that fits the flags.
+    // SAFETY: zeroes are a valid action. Callers pass a handler that fits the flags.
     unsafe {
         let mut previous: libc::sigaction = std::mem::zeroed();
-        let new = new.map(|(sa_sigaction, sa_flags)| libc::sigaction { sa_sigaction, sa_flags, ..previous });
+        // A profiler's handler could make nothing of the registers of one of ours.
+        let sa_mask = *SigSet::from_iter([Signal::SIGPROF, Signal::SIGVTALRM]).as_ref();
+        let new = new.map(|(sa_sigaction, sa_flags)| libc::sigaction { sa_sigaction, sa_flags, sa_mask, ..previous });
         let new = new.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
         (libc::sigaction(signal, new, &mut previous) == 0).then_some(previous)
     }

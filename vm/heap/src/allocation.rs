@@ -39,6 +39,12 @@ impl Tlab {
         self.earlier_bytes.get() + self.top.get().saturating_sub(self.start.get()) as u64
     }
 
+    /// Makes the allocation that takes more than so many further bytes miss the fast path. The room is not lost.
+    pub fn end_within(&self, bytes: usize) {
+        let room = self.end.get() - self.top.get();
+        self.end.set(self.top.get() + room.min(bytes / WORD * WORD));
+    }
+
     fn replace(&self, buffer: Range<usize>) {
         space::fill(self.top.get()..self.limit.get());
         self.earlier_bytes.set(self.allocated_bytes());

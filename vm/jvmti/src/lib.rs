@@ -12,6 +12,7 @@ mod bridge;
 
 mod arguments;
 mod attach;
+mod call_trace;
 mod capabilities;
 mod classes;
 mod debugging;

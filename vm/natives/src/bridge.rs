@@ -48,6 +48,7 @@ pub unsafe fn enter<R: IntoC>(env: Env, body: impl FnOnce(&mut Thread) -> Result
     let was_native = t.details.in_native.replace(false);
     let mark = t.handles.mark();
     let result = body(&mut t);
+    t.announce_allocations();
     t.handles.release(mark);
     let raw = result.map_or(R::FAILED, |value| value.into_c(&t));
     t.details.in_native.set(was_native);

@@ -49,6 +49,9 @@ pub trait Compiler: Sync {
         change: &mut dyn FnMut(&mut Thread, &World),
     );
 
+    /// From now on, a native method that allocates is really called in every tier.
+    fn expose_allocations(&self, t: &mut Thread);
+
     /// The world is stopped, and these classes' metadata is about to be freed. Nothing runs their methods.
     fn classes_unloading(&self, dead: &[&'static Class]);
 }

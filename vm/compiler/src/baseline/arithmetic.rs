@@ -114,7 +114,7 @@ impl Compiler {
         self.load_vector(width(kind), Xmm(1), Item::Vector(SCRATCH_VECTORS[0]));
         let function: *const () =
             if kind == Kind::Float { calls::float_remainder as _ } else { calls::double_remainder as _ };
-        self.a.call_far(function as usize);
+        rjava_arch::stubs::call_leaf(&mut self.a, function as usize);
         Item::Vector(Xmm(0))
     }
 

@@ -122,6 +122,16 @@ impl BaselineCode {
         self.return_sites[index.expect("a return address in baseline code")]
     }
 
+    /// That of the call which the code there leads up to, or else of the last call, loop or handler that it has passed.
+    fn bci_near(&self, offset: u32) -> u32 {
+        let (earlier, later) = self.return_sites.split_at(self.return_sites.partition_point(|it| it.offset() < offset));
+        let entries = self.entries.iter().filter(|entry| entry.1 <= offset).map(|&(bci, offset)| (offset, bci));
+        let passed = entries.chain(earlier.last().map(|site| (site.offset(), site.bci))).max().map_or(0, |it| it.1);
+        // The calls that are out of line come last, and start again from a low bci.
+        let next = later.first().filter(|site| site.offset() == offset || site.bci >= passed);
+        next.map_or(passed, |site| site.bci).into()
+    }
+
     fn shared(&self, frame: Frame) -> SharedFrame {
         let (site, locals) = (self.site_at(frame.pc()), self.method.locals_and_bytecode().map_or(0, |it| it.0));
         SharedFrame { frame, method: self.method, bci: site.bci.into(), live_slots: locals + u32::from(site.depth) }
@@ -143,6 +153,13 @@ impl CompiledCode for BaselineCode {
 
     fn activation(&self, frame: Frame, _: u32) -> (Activation, Option<u32>) {
         (Activation { method: self.method, bci: self.bci_at(frame.pc()) }, None)
+    }
+
+    fn activations_near(&self, pc: usize, has_called: bool, visit: &mut dyn FnMut(Activation)) {
+        let offset = pc as u32 - self.start;
+        // A discarded frame returns to a patch, which may lie among the throws.
+        let is_throwing = has_called && offset > self.throws_at && !self.is_discarded();
+        visit(Activation { method: self.method, bci: if is_throwing { self.bci_at(pc) } else { self.bci_near(offset) } });
     }
 
     fn visit_roots(&self, frame: Frame, visit: &mut dyn FnMut(&Slot)) {

@@ -11,6 +11,7 @@ use rjava_arch::address_map::METADATA_OVERFLOW;
 use rjava_arch::assembler::{Alu, Assembler, Label, Shift};
 use rjava_arch::convention::{ARGUMENTS, PENDING_EXCEPTION, THREAD};
 use rjava_arch::operand::{Width::*, *};
+use rjava_arch::stance::Stance;
 use rjava_arch::stubs::set_anchor;
 use rjava_heap::header::CLASS_WORD_OFFSET;
 use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET};
@@ -139,6 +140,7 @@ fn loop_tick(a: &mut Assembler) {
     a.skip_if(Cond::NotEqual, taken_over);
     a.ret();
     a.bind(taken_over);
+    a.note(Stance::Anchored);
     a.pop(RCX);
     a.jump_indirect(RAX);
 }
@@ -196,6 +198,7 @@ fn select(a: &mut Assembler, link: u32) {
 fn learn_class(a: &mut Assembler, again: Label) {
     let vectors = || (0..VECTOR_REGISTERS).map(|number| (Xmm(number), Mem::at(RSP, 8 * i32::from(number))));
     let saved = || ARGUMENTS.into_iter().chain([RAX]);
+    set_anchor(a);
     saved().for_each(|register| a.push(register));
     a.alu_imm(Alu::Sub, W64, RSP, 8 * i32::from(VECTOR_REGISTERS));
     vectors().for_each(|(register, place)| a.mov_from_xmm(W64, place, register));
@@ -205,6 +208,7 @@ fn learn_class(a: &mut Assembler, again: Label) {
     vectors().for_each(|(register, place)| a.mov_to_xmm(W64, register, place));
     a.alu_imm(Alu::Add, W64, RSP, 8 * i32::from(VECTOR_REGISTERS));
     saved().rev().for_each(|register| a.pop(register));
+    a.note(Stance::Called);
     a.jump(again);
 }
 

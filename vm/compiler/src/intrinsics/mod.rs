@@ -11,7 +11,9 @@ pub use accessor::{Accessor, Verb};
 
 use rjava_runtime::continuations::transitions;
 use rjava_runtime::object::Fence;
-use rjava_runtime::{Class, Method};
+use rjava_runtime::hooks::Compiler;
+use rjava_runtime::{Class, Method, Thread};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 #[derive(Clone, Copy, Default)]
 pub struct Intrinsic {
@@ -195,7 +197,25 @@ impl Intrinsic {
             return Intrinsic::default();
         }
         let (name, descriptor) = (method.library_name().0, method.descriptor().0);
-        rows.find(|row| row.matches(name, descriptor)).map(|row| row.intrinsic).unwrap_or_default()
+        let found = rows.find(|row| row.matches(name, descriptor)).map(|row| row.intrinsic);
+        found.filter(|it| !(it.allocates() && ARE_ALLOCATIONS_EXPOSED.load(Relaxed))).unwrap_or_default()
+    }
+
+    fn allocates(self) -> bool {
+        matches!(self.entry, Some(Entry::Stub(Stub::AllocateInstance | Stub::Clone | Stub::NewArray)))
+    }
+}
+
+static ARE_ALLOCATIONS_EXPOSED: AtomicBool = AtomicBool::new(false);
+
+/// As [`Compiler::expose_allocations`].
+pub(crate) fn expose_allocations(t: &mut Thread, compiler: &dyn Compiler) {
+    let allocates = |method: &'static Method| {
+        let (name, descriptor) = (method.library_name().0, method.descriptor().0);
+        rows_of(method.class()).any(|row| row.intrinsic.allocates() && row.matches(name, descriptor))
+    };
+    if !ARE_ALLOCATIONS_EXPOSED.swap(true, Relaxed) {
+        compiler.discard(t, &allocates, &mut |_, _| {});
     }
 }
 

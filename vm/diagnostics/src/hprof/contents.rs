@@ -1,11 +1,11 @@
 //! What a heap dump holds, in the order that readers expect: classes, stacks, then the heap with its roots.
 
 use super::records::Records;
+use crate::roots::{self, Root};
 use rjava_classfile::Kind;
 use rjava_heap::{Ref, Slot};
-use rjava_runtime::execution::frames::{activations, frames};
+use rjava_runtime::execution::frames::activations;
 use rjava_runtime::meta::domains;
-use rjava_runtime::object::STRONG_GLOBALS;
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Field, JavaThread, Obj, Thread, VM_NAME, known};
 use rustc_hash::FxHashMap;
@@ -51,11 +51,9 @@ pub(super) fn write(t: &Thread, world: &World, out: &mut Records<'_>) -> Vec<Str
     threads().for_each(|(serial, thread)| write_trace(out, serial, thread, &serials));
 
     for (domain, classes) in domains.iter().zip(&classes) {
-        let mut constants: Vec<_> = domain.roots().into_iter().filter_map(Slot::get).collect();
-        if domain.permanent {
-            constants.drain(..).for_each(|constant| _ = out.item(ROOT_UNKNOWN).u64(id(Some(constant))));
-            classes.iter().for_each(|class| _ = out.item(ROOT_CLASS).u64(class_id(class)));
-        }
+        // Those of a permanent domain are roots.
+        let mut constants: Vec<_> =
+            domain.roots().into_iter().filter(|_| !domain.permanent).filter_map(Slot::get).collect();
         for class in classes {
             let room = usize::from(u16::MAX) - class.fields().len();
             write_class(t, out, class, &constants.split_off(constants.len().saturating_sub(room)));
@@ -69,8 +67,10 @@ pub(super) fn write(t: &Thread, world: &World, out: &mut Records<'_>) -> Vec<Str
         None if object.class() == known().class.class && !primitives.contains(&object) => {}
         None => write_instance(out, object),
     });
-    threads().for_each(|(serial, thread)| write_thread_roots(out, serial, thread));
-    STRONG_GLOBALS.visit(&mut each_id(|id, slot| _ = out.item(ROOT_JNI_GLOBAL).u64(id).u64(slot.address() as u64)));
+    for (serial, thread) in threads() {
+        roots::visit_thread_roots(t, thread, &mut |root, object| write_root(out, serial, root, object));
+    }
+    roots::visit_global_roots(t, &mut |root, object| write_root(out, 0, root, object));
     warnings
 }
 
@@ -90,16 +90,18 @@ fn write_trace(out: &mut Records<'_>, serial: u32, thread: &JavaThread, class_se
     (0..depth).for_each(|depth| _ = out.u64(frame_id(depth)));
 }
 
-fn write_thread_roots(out: &mut Records<'_>, serial: u32, thread: &JavaThread) {
-    out.item(ROOT_THREAD).u64(id(thread.object.get())).u32(serial).u32(NO_TRACE + serial);
-    let mut depth = 0;
-    for frame in frames(thread) {
-        // Inlined methods share a frame, whose references go to the outermost.
-        depth += frame.activations().count() as u32;
-        frame.visit_roots(&mut each_id(|id, _| _ = out.item(ROOT_FRAME).u64(id).u32(serial).u32(depth - 1)));
-    }
-    thread.handles.visit(&mut each_id(|id, _| _ = out.item(ROOT_JNI_LOCAL).u64(id).u32(serial).u32(u32::MAX)));
-    thread.held_locks().for_each(|object| _ = out.item(ROOT_MONITOR).u64(id(Some(object))));
+/// `serial` is that of the root's thread, if it has one.
+fn write_root(out: &mut Records<'_>, serial: u32, root: Root, object: Obj<'_>) {
+    let id = id(Some(object.raw()));
+    match root {
+        Root::JniGlobal(address) => out.item(ROOT_JNI_GLOBAL).u64(id).u64(address as u64),
+        Root::Class(class) if !class.is_primitive() => out.item(ROOT_CLASS).u64(id),
+        Root::Class(_) | Root::Constant | Root::Other => out.item(ROOT_UNKNOWN).u64(id),
+        Root::Thread => out.item(ROOT_THREAD).u64(id).u32(serial).u32(NO_TRACE + serial),
+        Root::Monitor => out.item(ROOT_MONITOR).u64(id),
+        Root::Variable { at, .. } => out.item(ROOT_FRAME).u64(id).u32(serial).u32(at.depth),
+        Root::JniLocal { at } => out.item(ROOT_JNI_LOCAL).u64(id).u32(serial).u32(at.map_or(u32::MAX, |at| at.depth)),
+    };
 }
 
 fn write_class(t: &Thread, out: &mut Records<'_>, class: &'static Class, constants: &[Ref]) {
@@ -204,9 +206,4 @@ fn id(object: Option<Ref>) -> u64 {
 
 fn class_id(class: &Class) -> u64 {
     id(class.mirror.get())
-}
-
-/// A visitor of the slots that are not null.
-fn each_id(mut visit: impl FnMut(u64, &Slot)) -> impl FnMut(&Slot) {
-    move |slot| _ = slot.get().inspect(|object| visit(id(Some(*object)), slot))
 }

@@ -64,6 +64,9 @@ functions! {
             let retransforms = env.retransforms();
             env.settled_to_retransform.get_or_init(|| retransforms);
         }
+        if is_on {
+            crate::heap::prepare_for(t, event);
+        }
         env.interests.set_enabled(event, thread, is_on);
         update(t);
         Ok(())

@@ -81,6 +81,21 @@ impl Tags {
         if tag == 0 { map.remove(object) } else { map.insert(object, tag) }
     }
 
+    pub(super) fn of_class(&self, t: &Thread, object: Obj<'_>) -> i64 {
+        t.load(&object.class().mirror).map_or(0, |mirror| self.get(mirror))
+    }
+
+    /// Lets a callback read and write the object's tag.
+    pub(super) fn change<R>(&self, object: Obj<'_>, callback: impl FnOnce(*mut i64) -> R) -> R {
+        let before = self.get(object);
+        let mut tag = before;
+        let answer = callback(&raw mut tag);
+        if tag != before {
+            self.set(object, tag);
+        }
+        answer
+    }
+
     /// For an environment that has been disposed of.
     pub(crate) fn forget(&self) {
         *self.map.lock() = WeakMap::default();

@@ -43,6 +43,7 @@ builtins! {
         let arguments = parameter_kinds(t, method_type).into_iter().zip(arguments).collect();
         let plan = Box::new(Plan { target: STRONG_GLOBALS.add(target.get(t)), arguments, results });
         let mut stub = Assembler::new();
+        stub.note(rjava_arch::stance::Stance::Anchored);
         stub.mov_imm(R10, std::ptr::from_ref(&*plan).expose_provenance() as i64);
         stub.mov_imm(R11, registers::receive as *const () as i64);
         stub.jump_indirect(R11);

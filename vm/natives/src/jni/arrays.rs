@@ -109,6 +109,7 @@ pub(super) unsafe extern "C" fn NewArray<const LETTER: u8>(env: Env, length: i32
 
 fn new_array(t: &mut Thread, class: &'static Class, length: i32) -> Result<Handle> {
     let raw = t.new_raw_array(class, length)?;
+    t.withdraw_vm_allocations();
     // SAFETY: just allocated.
     Ok(t.handle(unsafe { rjava_runtime::Obj::from_raw(raw) }))
 }

@@ -66,7 +66,7 @@ enum Source {
 }
 
 fn allocate(t: &mut Thread, class: &'static Class) -> Result<Handle> {
-    undisturbed(t, |t| t.new_instance(class))
+    undisturbed(t, |t| t.new_instance(class)).inspect(|_| t.withdraw_vm_allocations())
 }
 
 fn invoke(t: &mut Thread, target: Target, method: &'static Method, source: Source) -> Result<Value> {

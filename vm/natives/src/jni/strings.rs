@@ -14,11 +14,12 @@ c_functions! {
 
     fn NewString(t, units: *const u16, length: i32) -> Handle {
         // SAFETY: the caller passes that many units.
-        t.new_string_utf16(if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] })
+        let units = if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] };
+        t.new_string_utf16(units).inspect(|_| t.withdraw_vm_allocations())
     }
 
     fn NewStringUTF(t, text: Text) -> Option<Handle> {
-        text.map(|text| t.new_string_mutf8(text)).transpose()
+        text.map(|text| t.new_string_mutf8(text)).transpose().inspect(|_| t.withdraw_vm_allocations())
     }
 
     fn GetStringLength(t, string: Handle) -> i32 {

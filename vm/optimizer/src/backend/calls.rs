@@ -66,7 +66,7 @@ impl Emitter<'_> {
             Callee::Direct(method) => self.call_method(method.identity(), Dispatch::Direct),
             Callee::Dispatched(method) => self.call_method(method, method.dispatch()),
             Callee::Runtime(function) => emit::call_runtime(&mut self.a, function as _),
-            Callee::Leaf(function, _) | Callee::Pure(function) => self.a.call_far(function),
+            Callee::Leaf(function, _) | Callee::Pure(function) => rjava_arch::stubs::call_leaf(&mut self.a, function),
         }
         if !callee.is_leaf() {
             let site = self.describe(id, Action::Call { handler: None, repeats: matches!(callee, Callee::Runtime(_)) });

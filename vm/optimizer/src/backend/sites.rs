@@ -106,6 +106,11 @@ impl Emitter<'_> {
         }
         self.assignment.stored = stored;
         let state = graph[id].state.map(|state| self.recorder.link(graph, state));
+        if let Some(state) = state {
+            let stretches = &mut self.recorder.tables.stretches;
+            stretches.pop_if(|last| last.1 == state);
+            stretches.push((self.a.offset(), state));
+        }
         let tables = &self.recorder.tables;
         let (registers, roots) =
             (first_register as u32..tables.registers.len() as u32, first_root as u32..tables.roots.len() as u32);

@@ -172,6 +172,18 @@ impl CompiledCode for OptimizedCode {
         }
     }
 
+    fn activations_near(&self, pc: usize, has_called: bool, visit: &mut dyn FnMut(Activation)) {
+        let exact = self.site_at(pc).filter(|_| has_called).and_then(|site| site.state);
+        let Some(state) = exact.or_else(|| self.tables.state_near((pc - self.start) as u32)) else {
+            return visit(Activation { method: self.method, bci: 0 });
+        };
+        for link in self.tables.links_from(Some(state)) {
+            if let Part::Frame(Position { method, bci, .. }) = link.part {
+                visit(Activation { method, bci });
+            }
+        }
+    }
+
     fn visit_roots(&self, frame: Frame, visit: &mut dyn FnMut(&Slot)) {
         let site = self.site_of(frame);
         let registers = part(&self.tables.registers, &site.registers).iter().filter(|it| it.is_reference());

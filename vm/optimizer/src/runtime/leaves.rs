@@ -23,13 +23,16 @@ extern "C" fn copy<const SHIFT: u8, const REFERENCES: bool>(source: Obj, from: i
 }
 
 pub extern "C" fn clone_object(t: Thread, original: Obj<'_>) -> Option<Ref> {
-    let slowly = |t| entry(t, |t| t.clone_object(t.handle(original)).map(|copy| copy.slot().get()));
-    t.clone_in_buffer(original).or_else(|| slowly(t))
+    let slowly = |t: &mut Thread| {
+        let copy = t.clone_object(t.handle(original))?.get(t).raw();
+        Ok(Some(t.announce_with(copy)))
+    };
+    t.clone_in_buffer(original).or_else(|| entry(t, slowly))
 }
 
 /// Null if the array class does not exist yet.
 pub extern "C" fn new_array_of(t: Thread, component: &'static Class, length: i32) -> Option<Ref> {
-    entry(t, |t| component.array.get().map(|class| t.new_raw_array(class, length)).transpose())
+    entry(t, |t| component.array.get().map(|class| t.execute_new_array(class, length)).transpose())
 }
 
 /// The library's own code for a native method of `StrictMath`, so that every tier gets the same bits. It takes only

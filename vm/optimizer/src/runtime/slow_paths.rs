@@ -73,12 +73,12 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
     let (allocated, to) = match action {
         Action::New { class, to } => {
             // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.
-            let object = t.new_raw_instance(class)?;
+            let object = t.execute_new(class)?;
             // SAFETY: just allocated.
             rjava_heap::barrier::cover(unsafe { object.follow() });
             (object, to)
         }
-        Action::NewArray { class, length, to } => (t.new_raw_array(class, read(length) as i32)?, to),
+        Action::NewArray { class, length, to } => (t.execute_new_array(class, read(length) as i32)?, to),
         Action::Lock(register) => {
             // SAFETY: the saved register is a root.
             unsafe { t.lock_tagged(object(register), frame.lock_tag()) };

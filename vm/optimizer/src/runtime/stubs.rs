@@ -12,6 +12,7 @@ use crate::backend::Register;
 use rjava_arch::assembler::{Alu, Assembler};
 use rjava_arch::convention::THREAD;
 use rjava_arch::operand::{Width::*, *};
+use rjava_arch::stance::Stance;
 use rjava_arch::stubs::set_anchor;
 use rjava_compiler::emit;
 use rjava_runtime::execution::Frame;
@@ -53,10 +54,12 @@ fn generate() -> Stubs {
     a.mov_imm(RAX, Arrival::Returned as i64);
     a.jump(common);
     a.bind(unwinding);
+    a.note(Stance::Anchored);
     a.alu_imm(Alu::Sub, W64, RSP, 8);
     a.mov_imm(RAX, Arrival::Unwinding as i64);
     a.jump(common);
     a.bind(slow_path);
+    a.note(Stance::Called);
     a.mov_imm(RAX, Arrival::SlowPath as i64);
 
     a.bind(common);
@@ -77,6 +80,7 @@ fn generate() -> Stubs {
     a.ret();
 
     a.bind(replace);
+    a.note(Stance::Deoptimizing);
     let field = |offset: usize| Mem::at(RAX, offset as i32);
     a.mov(W64, RSP, field(offset_of!(Replacement, stack_pointer)));
     a.mov(W64, RBP, field(offset_of!(Replacement, frame_pointer)));
@@ -89,6 +93,7 @@ fn generate() -> Stubs {
     a.jump_indirect(RDX);
 
     a.bind(locking);
+    a.note(Stance::Called);
     a.mov(W32, RSI, RAX);
     rjava_compiler::emit::jump_to_runtime(a, lock_in_interpreter as _);
 

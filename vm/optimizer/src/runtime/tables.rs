@@ -17,6 +17,8 @@ pub struct SideTables {
     /// For each `STRETCH` of the code, the index of the first site in or after it.
     first_sites: Vec<u32>,
     pub sites: Vec<Site>,
+    /// For profilers: where the code that leads up to each state ends, ascending, and an index into `links`.
+    pub stretches: Vec<(u32, u32)>,
     pub registers: Vec<InRegister>,
     /// Slots that hold references, as offsets from `rbp`.
     pub roots: Vec<i32>,
@@ -131,9 +133,19 @@ impl SideTables {
 
     /// The parts of a site's state, innermost first, each with the homes of its values.
     pub fn chain(&self, site: &Site) -> impl Iterator<Item = (Part, &[u32])> + Clone {
+        self.links_from(site.state).map(|link| (link.part, part(&self.values, &link.values)))
+    }
+
+    pub fn links_from(&self, state: Option<u32>) -> impl Iterator<Item = &Link> + Clone {
         let at = |index: Option<u32>| index.map(|index| &self.links[index as usize]);
-        let links = std::iter::successors(at(site.state), move |link| at(link.parent));
-        links.map(|link| (link.part, part(&self.values, &link.values)))
+        std::iter::successors(at(state), move |link| at(link.parent))
+    }
+
+    /// The state of the next node that has one or, among the slow paths, of the next site.
+    pub fn state_near(&self, offset: u32) -> Option<u32> {
+        let in_line = self.stretches.get(self.stretches.partition_point(|&(end, _)| end < offset));
+        let out_of_line = || self.sites.get(self.offsets.partition_point(|&it| it < offset))?.state;
+        in_line.map(|&(_, state)| state).or_else(out_of_line)
     }
 
     pub fn frames(&self, site: &Site) -> impl Iterator<Item = (Position, &[u32])> + Clone {
@@ -144,6 +156,7 @@ impl SideTables {
         let starts = (0..=self.offsets.last().copied().unwrap_or(0)).step_by(STRETCH as usize);
         self.first_sites = starts.map(|start| self.offsets.partition_point(|&it| it < start) as u32).collect();
         self.registers.shrink_to_fit();
+        self.stretches.shrink_to_fit();
         self.roots.shrink_to_fit();
         self.links.shrink_to_fit();
         self.values.shrink_to_fit();

@@ -13,6 +13,8 @@ use crate::{JavaThread, Obj, Thread, vm};
 use rjava_arch::convention::Anchor;
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
+use std::sync::atomic::Ordering::{Release, SeqCst};
+use std::sync::atomic::compiler_fence;
 
 impl Frame {
     /// For a barrier, the root of the segment that it stands for.
@@ -41,6 +43,11 @@ impl JavaThread {
         self.frozen_segment().into_iter().flat_map(Segment::locked_objects).map(Obj::raw)
     }
 
+    /// As [`Segment::frames_in_place`].
+    pub(crate) fn frozen_frames_in_place(&self) -> impl Iterator<Item = (usize, usize, std::ops::Range<usize>)> {
+        self.frozen_segment().into_iter().flat_map(Segment::frames_in_place)
+    }
+
     fn frozen_segment(&self) -> Option<Segment<'_>> {
         let root = self.details.barrier.get()?.frozen_callers()?;
         // SAFETY: the root is current, and the callers reach no safepoint.
@@ -50,12 +57,24 @@ impl JavaThread {
     #[cold]
     fn thaw_barrier(&self) -> Option<Frame> {
         let (segment, barrier) = (self.frozen_segment()?, self.details.barrier.get()?);
+        self.set_thawing_below(barrier.base());
         // SAFETY: a barrier keeps the room of its segments, and follows a callee's link or a word that is unused.
-        unsafe {
+        let top = unsafe {
             let top = self.thaw(segment, barrier.base());
             link_callee_to(top.anchor());
-            Some(top)
+            top
+        };
+        if Frame::anchored(self) == barrier {
+            self.context.anchor.set(top.anchor());
         }
+        self.set_thawing_below(0);
+        Some(top)
+    }
+
+    /// Keeps the thread's signal handlers from the stack below that base, until it is set to 0.
+    pub(super) fn set_thawing_below(&self, bottom: usize) {
+        self.details.thawing_below.store(bottom, Release);
+        compiler_fence(SeqCst);
     }
 
     /// Puts a segment's frames and locks back, with a barrier for any older ones, and returns its top frame.

@@ -93,6 +93,12 @@ pub(super) fn load_thread_fields(t: &mut Thread, virtual_thread: &'static Class)
     Ok(())
 }
 
+/// The arrays that hold frames, if the object is a chunk. Java knows nothing of them.
+pub fn arrays_of_frozen_frames(object: Obj<'_>) -> impl Iterator<Item = Obj<'_>> {
+    let chunk = LIBRARY.get().filter(|library| object.class() == library.chunk_class).map(|_| Chunk(object));
+    chunk.and_then(Chunk::spare_segment).into_iter().flat_map(Segment::arrays)
+}
+
 impl<'t> Chunk<'t> {
     /// `None` before the continuation has first run, and after its end.
     pub(super) fn of(continuation: Obj<'t>) -> Option<Chunk<'t>> {

@@ -147,7 +147,9 @@ impl Thread {
                 Ok(survey) => survey,
                 Err(reason) => return Ok(Err(reason)),
             };
-            let youngest = survey.freeze(self, spare)?;
+            let youngest = survey.freeze(self, spare);
+            self.withdraw_allocations();
+            let youngest = youngest?;
             // While this thread was allocating, another may have walked its stack, and so thawed more frames and locks.
             if self.details.barrier.get() == barrier {
                 Chunk(chunk.get(self)).fill(Segment(youngest.get(self)), pause);

@@ -17,7 +17,7 @@ pub mod transitions;
 mod unmounted;
 
 pub(crate) use barrier::return_to_frozen_caller;
-pub use chunk::next_to_unblock;
+pub use chunk::{arrays_of_frozen_frames, next_to_unblock};
 pub(crate) use chunk::{Chunk, Pause, RootedChunk};
 pub use frozen_mark::FrozenMark;
 pub use segment::FrozenCopy;
@@ -122,6 +122,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             Transfer { value: 0, target: stubs.return_value }
         }
         Switch::MakeRoom => {
+            t.set_thawing_below(frame.base());
             t.context.anchor.set(Anchor { return_slot: frame.base() - Chunk(object).depth(), ..frame.anchor() });
             t.details.switch.set(Some(Switch::Thaw(frame.base())));
             Transfer { value: 0, target: stubs.unwind }
@@ -132,6 +133,7 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
             // SAFETY: the previous round has moved `rsp` below that space, and the frame that was there is finished.
             let top = unsafe { t.thaw(youngest, bottom) };
             t.context.anchor.set(top.anchor());
+            t.set_thawing_below(0);
             t.pending_slot().clear();
             chunk.empty();
             let Some(monitor) = monitor else { return Transfer { value: 0, target: stubs.return_value } };

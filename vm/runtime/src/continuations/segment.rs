@@ -145,6 +145,23 @@ impl<'t> Segment<'t> {
         self.0.element(OLDER).map(Segment)
     }
 
+    /// Its own two, and those of the older segments.
+    pub fn arrays(self) -> impl Iterator<Item = Obj<'t>> {
+        self.chain().flat_map(|segment| [Some(segment.0), segment.0.element(WORDS)]).flatten()
+    }
+
+    /// Its frames and all older ones, as they lie in the heap: each one's return address, its base, and the memory
+    /// around it. Their references are stale.
+    pub fn frames_in_place(self) -> impl Iterator<Item = (usize, usize, Range<usize>)> {
+        self.chain().flat_map(|segment| {
+            let Layout { stack, top_offset, .. } = segment.layout();
+            let memory = stack.as_ptr().expose_provenance()..stack.as_ptr_range().end.addr();
+            let caller = move |&(_, link): &(usize, usize)| Some((*stack.get(link / 8 + 1)?, stack[link / 8]));
+            let frames = std::iter::successors(Some((stack[0], top_offset)), caller);
+            frames.map(move |(pc, link)| (pc, memory.start + link, memory.clone()))
+        })
+    }
+
     /// What its frames and all older ones have locked, once for each entry.
     pub fn locked_objects(self) -> impl Iterator<Item = Obj<'t>> {
         self.chain().flat_map(|segment| segment.locks().map(|(object, _)| object))

@@ -11,6 +11,7 @@ use crate::threads::World;
 use crate::{Class, Method, Thread};
 use rjava_arch::address_map::CODE;
 use rjava_arch::assembler::Assembler;
+use rjava_arch::stance::{Note, Stance};
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
 use rjava_locks::{Mutex, rank};
@@ -21,6 +22,10 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 pub trait CompiledCode: Any + Sync {
     /// One of the frame's methods, and the cursor for the one that it is inlined in. The innermost has cursor 0.
     fn activation(&self, frame: Frame, cursor: u32) -> (Activation, Option<u32>);
+
+    /// The methods in progress, innermost first, at any address: as exactly as the tables tell, and fit for a signal
+    /// handler. `has_called` says that the address is a return address.
+    fn activations_near(&self, pc: usize, has_called: bool, visit: &mut dyn FnMut(Activation));
 
     /// Every reference that the frame will use again, each once.
     fn visit_roots(&self, frame: Frame, visit: &mut dyn FnMut(&Slot));
@@ -134,9 +139,15 @@ struct Header {
     length: u32,
     /// It goes when some class is unloaded.
     is_unloadable: bool,
+    /// How many of a stub's notes end the block.
+    notes: u16,
 }
 
 impl Header {
+    fn block_bytes(self) -> usize {
+        block_bytes(self.length, self.notes.into())
+    }
+
     fn block(self, start: usize) -> Block {
         Block { start, length: self.length as usize, content: self.content }
     }
@@ -165,13 +176,13 @@ pub fn install<C: CompiledCode>(
     let description: &'static C = Box::leak(Box::new(describe(start, code)));
     let is_unloadable =
         !description.unloadable_classes().is_empty() || !description.compiled_method().version().domain.permanent;
-    publish(start, Header { content: Content::Compiled(description), length: code.offset(), is_unloadable });
+    publish(start, Header { content: Content::Compiled(description), length: code.offset(), is_unloadable, notes: 0 });
     Some(description)
 }
 
 /// Whether a method's code is within the limit. If not, it counts as refused.
 pub fn has_room_for(code: &Assembler) -> bool {
-    let has_room = used_bytes() + block_bytes(code.offset()) <= limit();
+    let has_room = used_bytes() + block_bytes(code.offset(), 0) <= limit();
     if !has_room {
         HAS_REFUSED.store(true, Ordering::Relaxed);
     }
@@ -181,12 +192,16 @@ pub fn has_room_for(code: &Assembler) -> bool {
 /// For code that has no frame for a stack walk to meet.
 pub fn install_stub(code: &mut Assembler, content: Content) -> Option<usize> {
     let start = place(code, 0)?;
-    publish(start, Header { content, length: code.offset(), is_unloadable: false });
+    publish(start, Header { content, length: code.offset(), is_unloadable: false, notes: code.notes().len() as u16 });
     Some(start)
 }
 
 fn place(code: &mut Assembler, spared: usize) -> Option<usize> {
-    let start = FREE.lock().take(block_bytes(code.offset()), spared)? + HEADER_BYTES;
+    let (notes, bytes) = (code.notes(), block_bytes(code.offset(), code.notes().len()));
+    let block = FREE.lock().take(bytes, spared)?;
+    // SAFETY: the block is mapped, unused, and has room for them at its end.
+    unsafe { ((block + bytes) as *mut Note).sub(notes.len()).copy_from_nonoverlapping(notes.as_ptr(), notes.len()) };
+    let start = block + HEADER_BYTES;
     let finished = code.finish(start);
     // SAFETY: the block is mapped, unused, and large enough for header and code.
     unsafe { std::ptr::copy_nonoverlapping(finished.as_ptr(), start as *mut u8, finished.len()) };
@@ -194,7 +209,7 @@ fn place(code: &mut Assembler, spared: usize) -> Option<usize> {
 }
 
 fn publish(start: usize, header: Header) {
-    let (block, bytes) = (start - HEADER_BYTES, block_bytes(header.length));
+    let (block, bytes) = (start - HEADER_BYTES, header.block_bytes());
     // SAFETY: the block is new, so nobody else looks at its header yet.
     unsafe { (block as *mut Header).write(header) };
     segments(block, bytes).iter().for_each(|entry| entry.store(block as u32, Ordering::Release));
@@ -209,8 +224,8 @@ fn publish(start: usize, header: Header) {
     }
 }
 
-fn block_bytes(length: u32) -> usize {
-    (HEADER_BYTES + length as usize + 1).next_multiple_of(SEGMENT)
+fn block_bytes(length: u32, notes: usize) -> usize {
+    (HEADER_BYTES + length as usize + 1 + notes * size_of::<Note>()).next_multiple_of(SEGMENT)
 }
 
 fn segments(block: usize, bytes: usize) -> &'static [AtomicU32] {
@@ -225,7 +240,7 @@ pub unsafe fn free(start: usize) {
     let block = start - HEADER_BYTES;
     // SAFETY: `publish` wrote the header.
     let header = unsafe { (block as *const Header).read() };
-    let bytes = block_bytes(header.length);
+    let bytes = header.block_bytes();
     if events::is_wanted(Kind::CodeUnload)
         && let Some(method) = header.block(start).method()
     {
@@ -279,6 +294,21 @@ pub fn at(pc: usize) -> Option<&'static dyn CompiledCode> {
 /// Any live code that contains `pc`. Safe to call in a signal handler.
 pub fn block_at(pc: usize) -> Option<Block> {
     header_at(pc).map(|header| header.block(std::ptr::from_ref(header).addr() + HEADER_BYTES))
+}
+
+/// `None` outside generated code. Safe to call in a signal handler.
+pub(super) fn stance_at(pc: usize) -> Option<Stance> {
+    let header = header_at(pc)?;
+    let block = std::ptr::from_ref(header).addr();
+    let (start, end, notes) = (block + HEADER_BYTES, block + header.block_bytes(), usize::from(header.notes));
+    let offset = pc.checked_sub(start)?;
+    if let Content::Compiled(_) = header.content {
+        // SAFETY: `place` has filled the block, and it lasts while a thread runs it.
+        let code = unsafe { std::slice::from_raw_parts(start as *const u8, header.length as usize) };
+        return Some(Stance::in_method(code, offset));
+    }
+    // SAFETY: as above.
+    Some(Stance::in_stub(unsafe { std::slice::from_raw_parts((end as *const Note).sub(notes), notes) }, offset))
 }
 
 /// All code, by address.

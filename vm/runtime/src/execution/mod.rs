@@ -6,6 +6,7 @@ pub mod frames;
 mod free_space;
 mod interpreter;
 pub mod reserved_stack;
+pub mod sampling;
 pub mod unwind;
 mod upcall;
 mod variables;

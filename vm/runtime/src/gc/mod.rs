@@ -14,12 +14,12 @@ use crate::threads::{Activity, World};
 use crate::{Class, Handle, Result, Thread, Thrown, known, vm};
 use rjava_heap::{Outcome, Request, Usage};
 use rjava_locks::{Condvar, Mutex, rank};
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 pub use metadata::collect_to_unload;
 pub(crate) use metadata::{collect_if_versions_abound, make_room_for_linking, note_version, reserve_class};
-pub use roots::visit_all_roots;
+pub use roots::own_roots;
 pub use weak_map::WeakMap;
 
 pub const ALLOCATION_FAILURE: &str = "Allocation Failure";
@@ -49,6 +49,12 @@ static TOTALS: Mutex<rank::CollectionTotals, [Totals; 2]> =
 static REFERENCES_PENDING: Condvar = Condvar::new();
 /// The reference handler will wake by itself to see whether the VM is idle.
 static IS_WATCHING: AtomicBool = AtomicBool::new(false);
+static IS_COLLECTING: AtomicBool = AtomicBool::new(false);
+
+/// For signal handlers.
+pub(crate) fn is_collecting() -> bool {
+    IS_COLLECTING.load(SeqCst)
+}
 
 pub fn totals(full: bool) -> Totals {
     TOTALS.lock()[usize::from(full)]
@@ -146,8 +152,10 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
     world.retire_buffers();
     let before = heap.usage();
     let soft_clock_ms = (started - vm().started).as_millis() as i64;
+    IS_COLLECTING.store(true, SeqCst);
     // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
     let outcome = unsafe { heap.collect(&mut roots::AllRoots(world), Request { soft_clock_ms, ..request }) };
+    IS_COLLECTING.store(false, SeqCst);
     let full = outcome.full;
     if full {
         unloading::unload_dead_domains();

@@ -13,10 +13,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) struct AllRoots<'w>(pub &'w World);
 
-/// Every strong root, for a heap dump.
-pub fn visit_all_roots(world: &World, visit: &mut dyn FnMut(&Slot)) {
-    visit_outside_domains(world, visit);
-    domains().iter().for_each(|domain| visit_domain(domain, visit));
+/// The objects that the VM itself keeps.
+pub fn own_roots() -> [&'static Slot; 3] {
+    [&errors::SPARE_OUT_OF_MEMORY, &boot::SYSTEM_GROUP, &boot::MAIN_GROUP]
 }
 
 impl Roots for AllRoots<'_> {
@@ -67,7 +66,7 @@ impl Roots for AllRoots<'_> {
 }
 
 fn visit_outside_domains(world: &World, visit: &mut dyn FnMut(&Slot)) {
-    [&errors::SPARE_OUT_OF_MEMORY, &boot::SYSTEM_GROUP, &boot::MAIN_GROUP].into_iter().for_each(&mut *visit);
+    own_roots().into_iter().for_each(&mut *visit);
     STRONG_GLOBALS.visit(visit);
     world.threads().iter().for_each(|thread| thread.visit_roots(visit));
 }

@@ -8,13 +8,15 @@ use rjava_arch::address_map::{self, METADATA, METADATA_OVERFLOW, PAGE};
 use rjava_heap::header::CLASS_ALIGNMENT;
 use rjava_locks::{Mutex, rank};
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 const MIB: usize = 1 << 20;
 /// Kept from new classes, for what running code needs where it cannot throw.
 pub(super) const RESERVE: Range<usize> = METADATA.end - 32 * MIB..METADATA.end;
 const OVERFLOW_STEP: usize = 16 * MIB;
 const FAR_STEP: usize = 4 * MIB;
+
+static IS_PIECE_MAPPED: [AtomicBool; METADATA_OVERFLOW.end / OVERFLOW_STEP] = [const { AtomicBool::new(false) }; _];
 
 pub(super) static NEAR: Pool = Pool::new(more_near);
 pub(super) static RESERVED: Pool = Pool::new(|step, _| (step == 0).then_some(RESERVE));
@@ -61,9 +63,9 @@ pub(super) unsafe fn give_back(zone: Zone, chunks: &mut [Range<usize>]) {
     }
 }
 
-/// Whether the address is in memory that has been mapped for the near zone.
+/// Whether the address is in memory that has been mapped for the near zone. Signal handlers ask too.
 pub(super) fn is_near(address: usize) -> bool {
-    METADATA.contains(&address) || NEAR.state.lock().mapped.iter().any(|piece| piece.contains(&address))
+    METADATA.contains(&address) || IS_PIECE_MAPPED.get(address / OVERFLOW_STEP).is_some_and(|piece| piece.load(Relaxed))
 }
 
 /// Whether two chunks of a zone that meet there are of one pool.
@@ -78,7 +80,11 @@ fn more_near(step: usize, _: usize) -> Option<Range<usize>> {
     }
     let start = METADATA_OVERFLOW.end.checked_sub(step * OVERFLOW_STEP).filter(|it| METADATA_OVERFLOW.contains(it))?;
     let piece = start..start + OVERFLOW_STEP;
-    Some(if address_map::map_fixed(piece.clone(), false).is_ok() { piece } else { 0..0 })
+    if address_map::map_fixed(piece.clone(), false).is_err() {
+        return Some(0..0);
+    }
+    IS_PIECE_MAPPED[start / OVERFLOW_STEP].store(true, Relaxed);
+    Some(piece)
 }
 
 /// Given how often it has succeeded and the bytes that are wanted, more zeroed memory. It may be too little.
@@ -93,12 +99,12 @@ pub(super) struct Pool {
 struct State {
     holes: Holes,
     steps: usize,
-    mapped: Vec<Range<usize>>,
+    mapped: usize,
 }
 
 impl Pool {
     const fn new(grow: Growth) -> Pool {
-        let state = State { holes: Holes::new(), steps: 0, mapped: Vec::new() };
+        let state = State { holes: Holes::new(), steps: 0, mapped: 0 };
         Pool { state: Mutex::new(state), grow, used: AtomicUsize::new(0) }
     }
 
@@ -107,7 +113,7 @@ impl Pool {
     }
 
     pub fn mapped_bytes(&self) -> usize {
-        self.state.lock().mapped.iter().map(Range::len).sum()
+        self.state.lock().mapped
     }
 
     pub fn has_hole_of(&self, bytes: usize) -> bool {
@@ -124,7 +130,7 @@ impl Pool {
             let more = (self.grow)(state.steps, bytes)?;
             state.steps += 1;
             if !more.is_empty() {
-                state.mapped.push(more.clone());
+                state.mapped += more.len();
                 state.holes.add(more);
             }
         }

@@ -17,8 +17,12 @@ impl Method {
 
     /// The identity that has this ID, which may be any number. Valid until the next safepoint.
     pub fn with_id(id: u64) -> Option<&'static Method> {
-        let method = member_at(id as u32, offset_of!(Method, version), offset_of!(Class, methods));
-        method.filter(|method: &&Method| method.id() == id)
+        Method::at(id as u32).filter(|method| method.id() == id)
+    }
+
+    /// The body at this address, which may be any number. A linker's record is none. Fit for a signal handler.
+    pub(crate) fn at(address: u32) -> Option<&'static Method> {
+        member_at(address, offset_of!(Method, version), offset_of!(Class, methods))
     }
 }
 

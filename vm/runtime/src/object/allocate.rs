@@ -2,7 +2,7 @@
 
 use super::{Handle, MIRROR_CLASS_OFFSET, Primitive};
 use crate::errors::Exception::{Instantiation, InstantiationError, NegativeArraySize};
-use crate::events::Resource;
+use crate::events::{self, Resource};
 use crate::meta::address_of;
 use crate::{Class, Obj, Result, Thread, gc, known, throw, vm};
 use rjava_classfile::Kind;
@@ -19,12 +19,27 @@ impl Thread {
         if vm().options.flags.stress_gc != 0 {
             self.scope(|t| gc::stress(t, class));
         }
+        let raw = match self.take_from_buffer(bytes) {
+            // SAFETY: the buffer is this thread's.
+            Some(address) => unsafe { begin(address, class) },
+            None => self.allocate_beyond_buffer(class, bytes)?,
+        };
+        if events::is_wanted(events::Kind::VmAllocation) {
+            self.note_vm_allocation(raw);
+        }
+        Ok(raw)
+    }
+
+    #[inline(never)]
+    fn allocate_beyond_buffer(&mut self, class: &'static Class, bytes: usize) -> Result<Ref> {
         let address = match vm().heap.allocate(&self.tlab, bytes) {
             Some(address) => address,
             None => self.scope(|t| gc::allocate_slowly(t, class, bytes))?,
         };
         // SAFETY: the heap has just given this thread that memory.
-        Ok(unsafe { begin(address, class) })
+        let raw = unsafe { begin(address, class) };
+        self.sample(raw, bytes);
+        Ok(raw)
     }
 
     /// The address of that many zeroed, young bytes, if the thread's buffer has them.

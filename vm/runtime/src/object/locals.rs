@@ -1,7 +1,8 @@
 //! JNI local references: handles that native code may delete in any order, in frames that it may push and pop.
 
 use super::{HandleMark, Obj, set_root};
-use crate::Thread;
+use crate::execution::Frame;
+use crate::{JavaThread, Thread};
 use rjava_heap::Slot;
 
 #[derive(Default)]
@@ -17,11 +18,23 @@ struct LocalFrame {
     first_hole: usize,
     /// By `PushLocalFrame`, rather than by the call of a native method.
     is_pushed: bool,
+    /// The lock tag of the Java frame that was youngest, or 0.
+    caller: u32,
 }
 
 impl Locals {
     fn youngest(&self) -> LocalFrame {
         self.frames.last().copied().unwrap_or_default()
+    }
+}
+
+impl JavaThread {
+    /// Each handle of a stopped thread, with the lock tag of the Java frame whose native code has made it.
+    pub fn visit_handles(&self, visit: &mut dyn FnMut(Option<u32>, &Slot)) {
+        let frames = self.details.locals.borrow().frames.clone();
+        for (after, slot) in self.handles.slots_from(HandleMark::default()) {
+            visit(frames.iter().rfind(|frame| frame.floor < after).map(|frame| frame.caller), slot);
+        }
     }
 }
 
@@ -77,7 +90,8 @@ impl Thread {
     #[inline]
     fn open_local_frame(&self, is_pushed: bool) -> usize {
         let mut locals = self.details.locals.borrow_mut();
-        let frame = LocalFrame { floor: self.handles.mark(), first_hole: locals.holes.len(), is_pushed };
+        let caller = Frame::anchored(self).lock_tag();
+        let frame = LocalFrame { floor: self.handles.mark(), first_hole: locals.holes.len(), is_pushed, caller };
         locals.frames.push(frame);
         locals.frames.len() - 1
     }

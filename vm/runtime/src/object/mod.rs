@@ -1,6 +1,7 @@
 //! Java objects as Rust sees them.
 
 pub mod allocate;
+mod announcements;
 pub mod arrays;
 pub mod boxes;
 mod elements;
@@ -14,6 +15,7 @@ mod primitive;
 pub mod strings;
 mod value;
 
+pub(crate) use announcements::Announcements;
 pub use fields::{FieldOffset, FieldType, Reference};
 pub use handle::{GlobalTable, Handle, HandleMark, HandleStack, STRONG_GLOBALS, WEAK_GLOBALS};
 pub use known::{Known, injected_fields, known};

@@ -3,12 +3,12 @@
 use super::lock_stack::LockStack;
 use super::parking::TERMINATED;
 use super::{Activity, ArgumentSlots, CURRENT, Details, JavaThread, Thread, ThreadList, ThreadObject};
-use crate::errors::Exception::{IllegalThreadState, OutOfMemory};
+use crate::errors::Exception::IllegalThreadState;
 use crate::events::{self, Event, Kind};
 use crate::object::strings;
-use crate::{Handle, Obj, Result, errors, known, set_root, throw, vm};
+use crate::{Handle, Obj, Result, errors, known, set_root, vm};
 use rjava_arch::address_map;
-use rjava_arch::convention::{Anchor, Context};
+use rjava_arch::convention::Context;
 use rjava_locks::{Condvar, Mutex, rank};
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
@@ -35,7 +35,7 @@ fn new_record() -> &'static JavaThread {
             stack_limit: 0.into(),
             entry_limit: usize::MAX.into(),
             turn: 0.into(),
-            anchor: Anchor::default().into(),
+            anchor: Default::default(),
         };
         let (tlab, running, object, current, scoped_value_cache, handles, blocked_on, stop_exception) =
             Default::default();
@@ -85,6 +85,7 @@ fn adopt(record: &'static JavaThread) -> Thread {
         (low.addr(), size)
     };
     record.context.entry_limit.store(usize::MAX, Relaxed);
+    record.details.stack.set((low, low + size));
     record.context.stack_limit.set(low + STACK_RESERVE.min(size / 4 * 3));
     record.kernel_id.store(nix::unistd::gettid().as_raw() as u32, Release);
     CURRENT.set(Some(record));

@@ -98,6 +98,11 @@ pub struct Details {
     /// What stands in for the mounted continuation's frames that are still frozen.
     pub(crate) barrier: Cell<Option<crate::execution::Frame>>,
     pub(crate) debuggee: crate::debugger::attention::Debuggee,
+    /// While frames are being thawed, the base of their continuation. Otherwise 0.
+    pub(crate) thawing_below: std::sync::atomic::AtomicUsize,
+    /// Its lowest address, and the one after its highest.
+    pub(crate) stack: Cell<(usize, usize)>,
+    pub(crate) announcements: crate::object::Announcements,
     random: Cell<u32>,
 }
 
@@ -205,7 +210,7 @@ impl JavaThread {
         self.tlab.allocated_bytes().saturating_sub(self.details.allocated_before.get())
     }
 
-    fn own_roots(&self) -> [&Slot; 7] {
+    pub fn own_roots(&self) -> [&Slot; 7] {
         [
             &self.object,
             &self.current,
@@ -221,6 +226,7 @@ impl JavaThread {
         self.own_roots().into_iter().for_each(&mut *visit);
         self.handles.visit(visit);
         self.locks.visit(visit);
+        self.visit_unannounced(visit);
         crate::execution::frames::visit_roots(self, visit);
     }
 }

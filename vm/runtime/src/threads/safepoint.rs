@@ -19,6 +19,8 @@ pub(super) const SUSPEND: u32 = 4;
 const MEMORY_FAULT: u32 = 8;
 /// Comes with `STOP` for a handshake, which is usually over sooner than a sleeper could be woken.
 const BRIEFLY: u32 = 16;
+/// The thread has allocated objects that listeners are to hear of.
+pub(crate) const ANNOUNCE: u32 = 1 << 8;
 
 static THREADS: Mutex<rank::Threads, Vec<&'static JavaThread>> = Mutex::new(Vec::new());
 /// Counts the times that stopped threads have been let go. They sleep on it.
@@ -191,6 +193,16 @@ impl JavaThread {
         self.wakeup.signal();
     }
 
+    /// For its own signal handlers: runs `body` while no other thread can stop it, and no object moves. `None` if a pause
+    /// or a handshake has begun.
+    pub(crate) fn undisturbed<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
+        let was_running = self.running.swap(1, SeqCst);
+        let is_disturbed = self.context.poll.load(SeqCst) & STOP != 0 || crate::gc::is_collecting();
+        let result = (!is_disturbed).then(body);
+        self.running.store(was_running, Release);
+        result
+    }
+
     /// Makes its next poll throw an `InternalError`. Safe to call in a signal handler.
     pub fn report_memory_fault(&self) {
         self.context.request(MEMORY_FAULT);
@@ -296,6 +308,7 @@ impl Thread {
         if self.details.mount.defers_requests() {
             return Ok(());
         }
+        self.announce_allocations();
         if self.context.poll.fetch_and(!THROW, SeqCst) & THROW != 0 && self.stop_exception.get().is_some() {
             set_root(self.pending_slot(), self.load(&self.stop_exception));
             self.stop_exception.clear();

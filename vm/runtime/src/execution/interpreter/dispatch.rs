@@ -228,17 +228,17 @@ pub(super) fn run<const OBSERVED: bool>(t: &mut Thread, mut c: Cursor) -> Result
 
             NEW => step!(3, {
                 let class = pool::class_to_instantiate(t, c.method.version(), c.short(1))?;
-                c.push(Some(t.new_raw_instance(class)?))
+                c.push(Some(t.execute_new(class)?))
             }),
             NEWARRAY => step!(2, {
                 let class = known().primitive_array(Kind::from_array_code(c.byte(1)).expect("a verified array type"));
                 let length = c.pop();
-                c.push(Some(t.new_raw_array(class, length)?))
+                c.push(Some(t.execute_new_array(class, length)?))
             }),
             ANEWARRAY => step!(3, {
                 let class = pool::class(t, c.method.version(), c.short(1))?.array_class(t)?;
                 let length = c.pop();
-                c.push(Some(t.new_raw_array(class, length)?))
+                c.push(Some(t.execute_new_array(class, length)?))
             }),
             CHECKCAST => step!(3, {
                 if let Some(actual) = t.load(c.peek_root(1)).map(Obj::class) {
@@ -288,6 +288,7 @@ fn irregular(t: &mut Thread, c: &mut Cursor, instruction: Instruction<'_>) -> Re
             let class = pool::class(t, c.method.version(), index)?;
             let lengths: Vec<i32> = (1..=dimensions.into()).rev().map(|depth| c.peek_bits(depth) as i32).collect();
             let array = t.scope(|t| t.new_multi_array(class, &lengths).map(|array| array.get(t).raw()))?;
+            let array = t.announce_with(array);
             c.discard(lengths.len());
             c.push(Some(array));
         }
