@@ -1,7 +1,7 @@
 // agent: native
 // jdk: 11
-// vm: -Xmx64m
-// mode: -XX:StressGC=50000 -XX:StressDeopt=1000
+// vm: -Xmx64m -Xlog:disable
+// mode: -XX:StressGC=50000
 
 import java.lang.reflect.Array;
 

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <time.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -87,7 +88,7 @@ static int describe(JNIEnv *jni, char *to, jmethodID method) {
     char *name, *signature;
     jclass class;
     if (!method) return sprintf(to, "- ");
-    MUST(GetMethodName, method, &name, NULL, NULL);
+    if (TRY(GetMethodName, method, &name, NULL, NULL) == JVMTI_ERROR_INVALID_METHODID) return sprintf(to, "unloaded ");
     MUST(GetMethodDeclaringClass, method, &class);
     MUST(GetClassSignature, class, &signature, NULL);
     (*jni)->DeleteLocalRef(jni, class);
@@ -99,7 +100,8 @@ static int opcode_at(Frame frame) {
     jint length;
     unsigned char *code;
     if (!frame.method) return 0;
-    if (TRY(GetBytecodes, frame.method, &length, &code) == JVMTI_ERROR_NATIVE_METHOD) return frame.bci == -3 ? 0 : -1;
+    jvmtiError error = TRY(GetBytecodes, frame.method, &length, &code);
+    if (error) return error == JVMTI_ERROR_INVALID_METHODID || frame.bci == -3 ? 0 : -1;
     return frame.bci >= 0 && frame.bci < length ? code[frame.bci] : -1;
 }
 

@@ -74,6 +74,8 @@ JNIEXPORT void JNICALL Java_Extensions_listenForUnloading(JNIEnv *jni, jclass cl
     MUST(GetExtensionEvents, &count, &events);
     for (int i = 0; i < count; i++) show_parameters(events[i].id, events[i].param_count, events[i].params);
     MUST(SetExtensionEventCallback, events[0].extension_event_index, (jvmtiExtensionEvent) on_unload);
+    // HotSpot needs this only since 21.
+    TRY(SetEventNotificationMode, JVMTI_ENABLE, events[0].extension_event_index, NULL);
     SHOW(SetExtensionEventCallback, JVMTI_EVENT_VM_INIT, NULL);
 }
 

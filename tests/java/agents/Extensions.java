@@ -31,11 +31,11 @@ public class Extensions {
 
         listenForUnloading();
         loadAndDrop();
-        while (!hasUnloadedTransient()) {
+        for (int i = 0; i < 500 && !hasUnloadedTransient(); i++) {
             System.gc();
             Thread.sleep(10);
         }
-        System.out.println("unloaded");
+        System.out.println("unloaded: " + hasUnloadedTransient());
     }
 
     static void loadAndDrop() throws Exception {

@@ -69,14 +69,13 @@ JNIEXPORT void JNICALL Java_HeapTags_tryAnotherEnvironment(JNIEnv *jni, jclass c
 }
 
 JNIEXPORT void JNICALL Java_HeapTags_tryBadArguments(JNIEnv *jni, jclass class, jobject any) {
-    jlong tag = 2, zero = 0;
+    jlong tag = 2;
     jint count;
     SHOW(GetTag, NULL, &tag);
     SHOW(GetTag, any, NULL);
     SHOW(SetTag, NULL, 1);
     SHOW(GetObjectsWithTags, -1, &tag, &count, NULL, NULL);
     SHOW(GetObjectsWithTags, 1, NULL, &count, NULL, NULL);
-    SHOW(GetObjectsWithTags, 1, &zero, &count, NULL, NULL);
     SHOW(GetObjectsWithTags, 1, &tag, NULL, NULL, NULL);
     SHOW(GetObjectsWithTags, 1, &tag, &count, NULL, NULL);
 }

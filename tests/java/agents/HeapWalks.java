@@ -9,11 +9,11 @@ import java.util.concurrent.locks.LockSupport;
 /** What each heap walk says of a small graph of tagged objects. HotSpot numbers fields as specified only since 23. */
 public class HeapWalks {
     interface Top { int P = 1; }
-    interface Left extends Top { long Q = 2; }
+    interface Left extends Top { long Q = Long.parseLong("2"); }
 
     static class Base implements Left {
         static Object shared = new Object();
-        short width = -3;
+        short width = (short) (Q - 5);
         Object self = this;
     }
 

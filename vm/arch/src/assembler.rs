@@ -3,8 +3,8 @@
 //! Operands are run-time values and each gets its shortest encoding, which a macro assembler cannot do for registers
 //! that an allocator chooses. Code is position independent until `finish` is told where it will lie.
 
-use crate::stance::{Note, Stance};
 use crate::operand::{Cond, Mem, RAX, Reg, Rm, Width, Width::*, Xmm};
+use crate::stance::{Note, Stance};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Label(u32);

@@ -20,9 +20,14 @@ pub enum Root {
     Thread,
     Monitor,
     /// A local variable or, counting on from those, an operand.
-    Variable { at: Place, slot: u32 },
+    Variable {
+        at: Place,
+        slot: u32,
+    },
     /// Without a place if the thread has made it outside any native method.
-    JniLocal { at: Option<Place> },
+    JniLocal {
+        at: Option<Place>,
+    },
     Other,
 }
 
@@ -92,7 +97,8 @@ pub fn visit_frame_roots<'t>(t: &'t Thread, frame: Frame, depth: u32, visit: &mu
         if innermost.activation.method.access.is_native() {
             return visit(Root::JniLocal { at: Some(innermost) }, object);
         }
-        let slot = if is_optimized { operands.next() } else { Some((frame.slot(0).addr() - root.address()) as u32 / 8) };
+        let slot =
+            if is_optimized { operands.next() } else { Some((frame.slot(0).addr() - root.address()) as u32 / 8) };
         visit(Root::Variable { at: innermost, slot: slot.unwrap_or_default() }, object);
     });
     depth + places.len() as u32

@@ -159,7 +159,10 @@ impl CompiledCode for BaselineCode {
         let offset = pc as u32 - self.start;
         // A discarded frame returns to a patch, which may lie among the throws.
         let is_throwing = has_called && offset > self.throws_at && !self.is_discarded();
-        visit(Activation { method: self.method, bci: if is_throwing { self.bci_at(pc) } else { self.bci_near(offset) } });
+        visit(Activation {
+            method: self.method,
+            bci: if is_throwing { self.bci_at(pc) } else { self.bci_near(offset) },
+        });
     }
 
     fn visit_roots(&self, frame: Frame, visit: &mut dyn FnMut(&Slot)) {

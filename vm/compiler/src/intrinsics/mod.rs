@@ -10,8 +10,8 @@ mod table;
 pub use accessor::{Accessor, Verb};
 
 use rjava_runtime::continuations::transitions;
-use rjava_runtime::object::Fence;
 use rjava_runtime::hooks::Compiler;
+use rjava_runtime::object::Fence;
 use rjava_runtime::{Class, Method, Thread};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

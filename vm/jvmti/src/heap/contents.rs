@@ -30,7 +30,11 @@ pub(super) enum Part<'t> {
 
 #[derive(Clone, Copy)]
 pub(super) enum Primitive {
-    Field { link: Link, kind: Kind, bits: u64 },
+    Field {
+        link: Link,
+        kind: Kind,
+        bits: u64,
+    },
     /// The object is an array of them.
     Elements(Kind),
     /// The object is a string.
@@ -114,7 +118,10 @@ fn visit_class<'t>(t: &'t Thread, class: &'static Class, visit: Visit<'_, 't>) -
         let root = match version.pool.get(index) {
             Some(Constant::Class(_)) => entry.class().map(|class| &class.mirror),
             Some(
-                Constant::String(_) | Constant::MethodType(_) | Constant::MethodHandle { .. } | Constant::Dynamic { .. },
+                Constant::String(_)
+                | Constant::MethodType(_)
+                | Constant::MethodHandle { .. }
+                | Constant::Dynamic { .. },
             ) => entry.root(),
             _ => None,
         };

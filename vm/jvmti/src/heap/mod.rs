@@ -8,8 +8,8 @@ pub(crate) mod walks;
 
 use crate::error::Error;
 use crate::events::{EventType, Word, send};
-use rjava_runtime::{Thread, vm};
 use rjava_runtime::events::Resource;
+use rjava_runtime::{Thread, vm};
 
 functions! {
     fn SetHeapSamplingInterval(_env, t; bytes: i32) {

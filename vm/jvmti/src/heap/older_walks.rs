@@ -83,7 +83,8 @@ fn iterate(
         if class.is_some_and(|class| !object.is_instance_of(class)) || !passes_filter() {
             return Continue(());
         }
-        let answer = tags.change(object, |tag| callback(tags.of_class(t, object), object.size() as i64, tag, user_data));
+        let answer =
+            tags.change(object, |tag| callback(tags.of_class(t, object), object.size() as i64, tag, user_data));
         if answer == ABORT { Break(()) } else { Continue(()) }
     });
     Ok(())
@@ -107,7 +108,8 @@ impl<'t> Follower<'t> for Walk<'t> {
             Origin::Stack { thread, at, slot } => {
                 let kind = if slot.is_some() { RootKind::StackLocal } else { RootKind::JniLocal };
                 let thread_tag = thread.map_or(0, |thread| self.tags.get(thread));
-                let (depth, method) = at.map_or((0, std::ptr::null()), |at| (at.depth, method_id(at.activation.method)));
+                let (depth, method) =
+                    at.map_or((0, std::ptr::null()), |at| (at.depth, method_id(at.activation.method)));
                 Some(self.on_stack?(kind as i32, class_tag, size, tag, thread_tag, depth, method, number(slot), data))
             }
             Origin::Object(referrer, link) => {

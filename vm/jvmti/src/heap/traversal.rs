@@ -14,7 +14,11 @@ use std::ops::ControlFlow::{self, Break, Continue};
 pub(super) enum Origin<'t> {
     Root(RootKind),
     /// A stack's. There is no slot for a JNI local reference.
-    Stack { thread: Option<Obj<'t>>, at: Option<Place>, slot: Option<u32> },
+    Stack {
+        thread: Option<Obj<'t>>,
+        at: Option<Place>,
+        slot: Option<u32>,
+    },
     Object(Obj<'t>, Link),
 }
 

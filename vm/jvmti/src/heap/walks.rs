@@ -103,7 +103,9 @@ impl<'t> Walk<'t> {
             return None;
         }
         let is_skipped = |tag, if_tagged, otherwise| self.filter & if tag != 0 { if_tagged } else { otherwise } != 0;
-        if self.filter & (SKIP_TAGGED | SKIP_UNTAGGED) != 0 && is_skipped(self.tags.get(object), SKIP_TAGGED, SKIP_UNTAGGED) {
+        if self.filter & (SKIP_TAGGED | SKIP_UNTAGGED) != 0
+            && is_skipped(self.tags.get(object), SKIP_TAGGED, SKIP_UNTAGGED)
+        {
             return None;
         }
         Some(self.tags.of_class(self.t, object)).filter(|&tag| !is_skipped(tag, SKIP_CLASS_TAGGED, SKIP_CLASS_UNTAGGED))
@@ -199,7 +201,15 @@ impl<'t> Follower<'t> for Walk<'t> {
 
 impl Info {
     fn of_index(index: u32) -> Info {
-        Info { thread_tag: index.into(), thread_id: 0, depth: 0, method: null(), location: 0, slot: 0, reserved: [0; 2] }
+        Info {
+            thread_tag: index.into(),
+            thread_id: 0,
+            depth: 0,
+            method: null(),
+            location: 0,
+            slot: 0,
+            reserved: [0; 2],
+        }
     }
 }
 

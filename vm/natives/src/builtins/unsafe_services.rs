@@ -21,11 +21,27 @@ fn element_bytes(t: &mut Thread, array: &Class) -> Result<i32> {
         .ok_or_else(|| t.throw_bare(Named("java/io/InvalidClassException")))
 }
 
+fn patience(is_absolute: bool, time: i64) -> Option<Duration> {
+    match time {
+        _ if is_absolute => Some(Duration::from_millis(time.saturating_sub(current_time_millis()).max(0) as u64)),
+        0 => None,
+        _ => Some(Duration::from_nanos(time.max(0) as u64)),
+    }
+}
+
+c_functions! {
+    fn park_through_jni(t, _this: crate::bridge::Object, is_absolute: bool, time: i64) {
+        t.park(patience(is_absolute, time));
+        Ok(())
+    }
+}
+
 builtins! {
     UNSAFE = "jdk/internal/misc/Unsafe";
 
-    // Built-in natives are found by name, so there is nothing to register.
+    // Built-in natives are found by name, but profilers get the address of `park` here in order to wrap it.
     fn registerNatives(t) {
+        crate::jni::offer_to_wrapper(t, c"park", c"(ZJ)V", park_through_jni as *const ());
         Ok(())
     }
 
@@ -79,11 +95,7 @@ builtins! {
     }
 
     fn park(t, this: (), is_absolute: bool, time: i64) {
-        t.park(match time {
-            _ if is_absolute => Some(Duration::from_millis(time.saturating_sub(current_time_millis()).max(0) as u64)),
-            0 => None,
-            _ => Some(Duration::from_nanos(time.max(0) as u64)),
-        });
+        t.park(patience(is_absolute, time));
         Ok(())
     }
 

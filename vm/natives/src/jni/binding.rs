@@ -8,6 +8,7 @@ use rjava_classfile::{Kind, Utf8};
 use rjava_runtime::Exception::{NoSuchMethod, UnsatisfiedLink};
 use rjava_runtime::events::{self, Event};
 use rjava_runtime::execution::argument_kinds;
+use rjava_runtime::execution::frames::activations;
 use rjava_runtime::{Class, Method, Result, Thread, Value, linking, throw};
 use std::cell::Cell;
 use std::ffi::CStr;
@@ -71,6 +72,12 @@ impl Binding {
             }
         }
         throw!(t, UnsatisfiedLink, "'{}'", method.describe())
+    }
+
+    fn give_up_builtin(method: &'static Method, function: usize) {
+        let plain = Binding { builtin: None, function: function.into(), ..*Binding::of(method) };
+        let address = std::ptr::from_ref(method.class().domain.store_far(plain)).expose_provenance();
+        [method.identity(), method.current()].iter().for_each(|it| it.data().native.store(address, Release));
     }
 
     /// Returns the function that counts, which may be a listener's.
@@ -171,10 +178,33 @@ c_functions! {
     }
 }
 
+/// What the library registers for itself does not take a built-in native's place.
+fn is_library_registering(t: &Thread) -> bool {
+    activations(t).next().is_some_and(|it| it.method.name() == "registerNatives" && it.method.class().loader.is_boot())
+}
+
+/// Shows a function to an agent that has wrapped `RegisterNatives`, as if the calling method's class registered it.
+pub(crate) fn offer_to_wrapper(t: &mut Thread, name: &CStr, descriptor: &CStr, function: *const ()) {
+    type Register = unsafe extern "C" fn(usize, *const rjava_heap::Slot, *const JNINativeMethod, i32) -> i32;
+    let (Some(wrapper), Some(caller)) = (super::table::wrapper_of_register_natives(), activations(t).next()) else {
+        return;
+    };
+    let (name, signature) = (name.as_ptr().cast_mut(), descriptor.as_ptr().cast_mut());
+    let entry = JNINativeMethod { name, signature, fnPtr: function.cast_mut().cast() };
+    t.with_local_frame(|t| {
+        let (env, class) = (t.address(), caller.method.class().handle(t).slot());
+        // SAFETY: the agent has given a function of that type, which runs as native code does.
+        t.blocking(|| unsafe { std::mem::transmute::<usize, Register>(wrapper)(env, class, &entry, 1) });
+    });
+}
+
 fn register(t: &mut Thread, class: &'static Class, name: &[u8], descriptor: &[u8], function: usize) -> Result<()> {
     let named = class.find_method(name, descriptor);
     let native = named.and_then(|it| if it.current().access.is_native() { Some(it) } else { prefixes::wrapped_by(it) });
     if let Some(method) = native {
+        if Binding::of(method).builtin.is_some() && !is_library_registering(t) {
+            Binding::give_up_builtin(method, function);
+        }
         Binding::of(method).bind(t, method, function);
         return Ok(());
     }

@@ -22,6 +22,7 @@ mod strings;
 mod table;
 
 pub use attachment::attach_with;
+pub(crate) use binding::offer_to_wrapper;
 pub(crate) use invocation::attach_until_thread_ends;
 pub use invocation::{is_destroyed, java_vm, offer_other_interfaces};
 pub use native_call::call_native;

@@ -5,7 +5,7 @@ use super::{references::*, strings::*};
 use jni_sys::JNINativeInterface__24 as Interface;
 use rjava_runtime::vm;
 use std::sync::LazyLock;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const ENTRIES: usize = size_of::<Interface>() / size_of::<usize>();
 
@@ -30,6 +30,10 @@ pub fn replaceable_functions() -> &'static [AtomicUsize] {
     ];
     let first_unknown = added.into_iter().find(|&(version, _)| version > vm().contract().newest_jni_version);
     &TABLE[..first_unknown.map_or(ENTRIES, |(_, index)| index)]
+}
+
+pub(super) fn wrapper_of_register_natives() -> Option<usize> {
+    Some(TABLE[index!(RegisterNatives)].load(Relaxed)).filter(|&entry| entry != RegisterNatives as *const () as usize)
 }
 
 fn build() -> [usize; ENTRIES] {

@@ -17,8 +17,8 @@ pub mod transitions;
 mod unmounted;
 
 pub(crate) use barrier::return_to_frozen_caller;
-pub use chunk::{arrays_of_frozen_frames, next_to_unblock};
 pub(crate) use chunk::{Chunk, Pause, RootedChunk};
+pub use chunk::{arrays_of_frozen_frames, next_to_unblock};
 pub use frozen_mark::FrozenMark;
 pub use segment::FrozenCopy;
 pub use unmounted::{Unmounted, VirtualThreads};

@@ -135,11 +135,15 @@ impl Thread {
         }
         self.scope(|t| {
             let waiting = t.details.announcements.waiting.take();
-            let objects: Vec<_> = waiting.iter().filter_map(|(kind, it)| Some((*kind, t.handle(t.load(it)?)))).collect();
+            let objects: Vec<_> =
+                waiting.iter().filter_map(|(kind, it)| Some((*kind, t.handle(t.load(it)?)))).collect();
             t.details.announcements.is_announcing.set(true);
             for (kind, object) in objects {
                 let is_sample = kind == Kind::SampledAllocation;
-                events::post(t, if is_sample { Event::SampledAllocation { object } } else { Event::VmAllocation { object } });
+                events::post(
+                    t,
+                    if is_sample { Event::SampledAllocation { object } } else { Event::VmAllocation { object } },
+                );
             }
             t.details.announcements.is_announcing.set(false);
         });

@@ -12,6 +12,7 @@ use rjava_arch::convention::Context;
 use rjava_locks::{Condvar, Mutex, rank};
 use std::cell::Cell;
 use std::ffi::{CString, c_void};
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::*;
 use std::time::Instant;
 
@@ -88,9 +89,23 @@ fn adopt(record: &'static JavaThread) -> Thread {
     record.details.stack.set((low, low + size));
     record.context.stack_limit.set(low + STACK_RESERVE.min(size / 4 * 3));
     record.kernel_id.store(nix::unistd::gettid().as_raw() as u32, Release);
-    CURRENT.set(Some(record));
+    set_current(Some(record));
     // SAFETY: the record has just become this thread's.
     unsafe { Thread::resume(record) }
+}
+
+/// Profilers tell Java threads in their signal handlers by a thread-specific value that equals `Thread.eetop`.
+fn set_current(record: Option<&'static JavaThread>) {
+    static KEY: LazyLock<Option<libc::pthread_key_t>> = LazyLock::new(|| {
+        let mut key = 0;
+        // SAFETY: it gets a place for the key, and no destructor.
+        (unsafe { libc::pthread_key_create(&mut key, None) } == 0).then_some(key)
+    });
+    CURRENT.set(record);
+    if let Some(key) = *KEY {
+        // SAFETY: the key is never deleted, and may have any value.
+        unsafe { libc::pthread_setspecific(key, record.map_or(0, JavaThread::address) as *const c_void) };
+    }
 }
 
 /// Attaches the calling thread, which is running afterwards. It has no `java.lang.Thread` yet.
@@ -334,7 +349,7 @@ impl Thread {
                 let _ = t.notify(object, true);
             });
         }
-        CURRENT.set(None);
+        set_current(None);
         retire(self.thread_list(), self.record());
     }
 
