@@ -5,4 +5,5 @@ mod flow;
 mod mutation;
 mod random_subroutines;
 mod real_classes;
+mod renumbering;
 mod support;

@@ -114,8 +114,7 @@ fn check(t: &mut Thread, class: &'static Class, bytes: Vec<u8>) -> Result<Checke
         ("java/lang/ClassCircularityError", Refusal::Circular),
         ("java/lang/NoClassDefFoundError", Refusal::WrongName),
     ];
-    const OF_LINKING: &[(&str, Refusal)] =
-        &[("java/lang/NoClassDefFoundError", Refusal::Unusable), ("java/lang/VerifyError", Refusal::Unverifiable)];
+    const OF_LINKING: &[(&str, Refusal)] = &[("java/lang/NoClassDefFoundError", Refusal::Unusable)];
     let candidate = loading::Candidate::parse(t, class, &bytes);
     let candidate = candidate.map_err(|thrown| refusal_for(t, thrown, OF_PARSING, Refusal::Unverifiable))?;
     class.link(t).map_err(|thrown| refusal_for(t, thrown, OF_LINKING, Refusal::Interrupted))?;
