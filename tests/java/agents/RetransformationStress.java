@@ -3,6 +3,7 @@
 // vm: -Xmx64m
 // classpath: /usr/share/java/asm.jar
 // mode: -Drounds=10000
+// mode: -Drounds=10000 -Dworkers=0
 import static org.objectweb.asm.Opcodes.*;
 
 import java.lang.instrument.*;
@@ -14,7 +15,8 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import org.objectweb.asm.*;
 
-/** Retransforms hot, inlined and library classes while threads use them and allocate. */
+/** Retransforms hot, inlined and library classes while threads use them and allocate. Without those, only the
+ *  retransformations themselves can bring about the collections that free old versions. */
 public class RetransformationStress implements ClassFileTransformer {
     static final int ROUNDS = Integer.getInteger("rounds", 100);
     static final Class<?>[] LIBRARY = {ArrayList.class, HashMap.class, Integer.class, Math.class, Object.class, String.class};
@@ -92,12 +94,15 @@ public class RetransformationStress implements ClassFileTransformer {
     public static void main(String[] arguments) throws Exception {
         instrumentation.addTransformer(new RetransformationStress(), true);
         retransform(Outer.class, Inner.class);
-        List<Thread> workers = List.of(new Thread(RetransformationStress::work), new Thread(RetransformationStress::work));
+        List<Thread> workers = new ArrayList<>();
+        for (int i = 0; i < Integer.getInteger("workers", 2); i++) workers.add(new Thread(RetransformationStress::work));
         workers.forEach(Thread::start);
         long[] resident = new long[2], outside = new long[2];
         for (int round = 0; round < ROUNDS; round++) {
             // Now and then there is time for the optimizer to inline them.
-            for (long end = batches.get() + (round % 1000 == 50 ? 3000 : 0); batches.get() < end; ) Thread.sleep(1);
+            if (round % 1000 == 50 && !workers.isEmpty()) {
+                for (long end = batches.get() + 3000; batches.get() < end; ) Thread.sleep(1);
+            }
             if (round % 10 == 0) retransform(Outer.class, Inner.class, LIBRARY[round / 10 % LIBRARY.length]);
             else retransform(Outer.class, Inner.class);
             installed = begun;

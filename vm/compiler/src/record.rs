@@ -42,13 +42,13 @@ impl MethodRecord {
     pub fn if_made(method: &Method) -> Option<&'static MethodRecord> {
         let address = method.data_if_made()?.compiled.load(Acquire);
         // SAFETY: only `of` writes the word.
-        (address != 0).then(|| unsafe { record_at(address as u32) })
+        (address != 0).then(|| unsafe { record_at(address) })
     }
 
     pub fn of(method: &Method) -> &'static MethodRecord {
         MethodRecord::if_made(method).unwrap_or_else(|| {
             let fresh = method.version().domain.store(MethodRecord::default());
-            let _ = method.data().compiled.compare_exchange(0, address_of(fresh) as usize, AcqRel, Acquire);
+            let _ = method.data().compiled.compare_exchange(0, address_of(fresh), AcqRel, Acquire);
             MethodRecord::if_made(method).unwrap_or(fresh)
         })
     }

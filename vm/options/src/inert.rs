@@ -13,7 +13,8 @@ const SWITCHES: &str = "
     AllowUserSignalHandlers AllowVectorizeOnDemand AlwaysActAsServerClassMachine AlwaysCompileLoopMethods
     AlwaysLockClassLoader AlwaysPreTouch AlwaysRestoreFPU AlwaysTenure BlockLayoutByFrequency BlockLayoutRotateLoops
     C1OptimizeVirtualCallProfiling C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls
-    C1ProfileVirtualCalls C1UpdateMethodData CICompilerCountPerCPU CITime CheckJNICalls ClassUnloading
+    C1ProfileVirtualCalls C1UpdateMethodData CICompilerCountPerCPU CITime CheckIntrinsics CheckJNICalls
+    ClassUnloading
     ClassUnloadingWithConcurrentMark ClipInlining CompactStrings CreateCoredumpOnCrash CriticalJNINatives
     DTraceAllocProbes DTraceMethodProbes DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput
     DisplayVMOutputToStdout DoEscapeAnalysis DoReserveCopyInSuperWord DontCompileHugeMethods

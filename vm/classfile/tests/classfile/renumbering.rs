@@ -43,7 +43,9 @@ fn the_librarys_methods_are_equivalent_to_themselves() {
 #[test]
 fn only_the_indices_of_a_type_annotation_change() {
     // On a local variable with one range, with a path of one step, holding an enum in an array.
-    let with = |[a, b, c, d]: [u8; 4]| [0, 1, 0x40, 0, 1, 0, 2, 0, 3, 0, 4, 1, 3, 0, 0, a, 0, 1, 0, b, b'[', 0, 1, b'e', 0, c, 0, d];
+    let with = |[a, b, c, d]: [u8; 4]| {
+        [0, 1, 0x40, 0, 1, 0, 2, 0, 3, 0, 4, 1, 3, 0, 0, a, 0, 1, 0, b, b'[', 0, 1, b'e', 0, c, 0, d]
+    };
     assert_eq!(AnnotationTable::Types.renumber(&with([5, 6, 7, 8]), |index| index + 10), with([15, 16, 17, 18]));
 }
 

@@ -36,15 +36,15 @@ pub(crate) fn clear_all(version: &'static Class) {
 }
 
 fn marks(body: &Method) -> Option<&'static [AtomicU8]> {
-    let start = body.data_if_made()?.native.load(Relaxed) as *const AtomicU8;
-    let bytes = body.code().filter(|_| !start.is_null())?.bytes.len().div_ceil(8);
-    // SAFETY: in a method with bytecode, only `add_marks` sets the word, and it has made that many.
+    let start = body.data_if_made()?.breakpoints.get()?;
+    let bytes = body.code()?.bytes.len().div_ceil(8);
+    // SAFETY: only `add_marks` sets the link, and it has made that many.
     Some(unsafe { std::slice::from_raw_parts(start, bytes) })
 }
 
 fn add_marks(body: &Method) -> &'static [AtomicU8] {
     let bytes = body.code().map_or(0, |code| code.bytes.len().div_ceil(8));
     let marks = body.version().domain.store_all((0..bytes).map(|_| AtomicU8::new(0)));
-    body.data().native.store(marks.as_ptr().expose_provenance(), Relaxed);
+    body.data().breakpoints.set(marks.first());
     marks
 }

@@ -50,10 +50,12 @@ pub struct MethodData {
     dynamic_sites: Link<DynamicSite>,
     /// Of an identity, its record in the current version. Of any other body, its identity.
     pub(super) counterpart: Link<Method>,
-    /// The function that a native method is bound to. Any other has its breakpoints here.
+    /// The natives' word: what the method is bound to. One that has bytecode may have been native, or may become so.
     pub native: AtomicUsize,
     /// The compilers' word.
-    pub compiled: AtomicUsize,
+    pub compiled: AtomicU32,
+    /// The first byte of its marks, once it has had a breakpoint.
+    pub(crate) breakpoints: Link<AtomicU8>,
 }
 
 /// One `invokedynamic` instruction.
