@@ -9,17 +9,15 @@ pub(crate) fn is_switch(name: &str) -> Option<bool> {
 }
 
 const SWITCHES: &str = "
-    AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass
-    AllowUserSignalHandlers AllowVectorizeOnDemand AlwaysActAsServerClassMachine AlwaysCompileLoopMethods
-    AlwaysLockClassLoader AlwaysPreTouch AlwaysRestoreFPU AlwaysTenure BlockLayoutByFrequency BlockLayoutRotateLoops
-    C1OptimizeVirtualCallProfiling C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls
-    C1ProfileVirtualCalls C1UpdateMethodData CICompilerCountPerCPU CITime CheckIntrinsics CheckJNICalls
-    ClassUnloading
-    ClassUnloadingWithConcurrentMark ClipInlining CompactStrings CreateCoredumpOnCrash CriticalJNINatives
-    DTraceAllocProbes DTraceMethodProbes DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput
-    DisplayVMOutputToStdout DoEscapeAnalysis DoReserveCopyInSuperWord DontCompileHugeMethods
-    DontYieldALot DumpReplayDataOnError EagerXrunInit EliminateAllocations EliminateAutoBox EliminateLocks
-    EliminateNestedLocks ErrorFileToStderr ErrorFileToStdout
+    AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass AllowUserSignalHandlers
+    AllowVectorizeOnDemand AlwaysActAsServerClassMachine AlwaysCompileLoopMethods AlwaysLockClassLoader AlwaysPreTouch
+    AlwaysRestoreFPU AlwaysTenure BlockLayoutByFrequency BlockLayoutRotateLoops C1OptimizeVirtualCallProfiling
+    C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls C1ProfileVirtualCalls C1UpdateMethodData
+    CICompilerCountPerCPU CITime CheckIntrinsics CheckJNICalls ClassUnloading ClassUnloadingWithConcurrentMark
+    ClipInlining CompactStrings CreateCoredumpOnCrash CriticalJNINatives DTraceAllocProbes DTraceMethodProbes
+    DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput DisplayVMOutputToStdout DoEscapeAnalysis
+    DoReserveCopyInSuperWord DontCompileHugeMethods DontYieldALot DumpReplayDataOnError EagerXrunInit
+    EliminateAllocations EliminateAutoBox EliminateLocks EliminateNestedLocks ErrorFileToStderr ErrorFileToStdout
     EstimateArgEscape ExecutingUnitTests ExplicitGCInvokesConcurrent ExtendedDTraceProbes ExtensiveErrorReports
     FilterSpuriousWakeups FlightRecorder ForceTimeHighResolution ForceUnreachable G1PeriodicGCInvokesConcurrent
     G1UseAdaptiveConcRefinement G1UseAdaptiveIHOP HandshakeALot HeapDumpAfterFullGC HeapDumpBeforeFullGC
@@ -27,28 +25,27 @@ const SWITCHES: &str = "
     InlineUnsafeOps JavaMonitorsInStackTrace LoadExecStackDllInVMThread LogCompilation LogVMOutput LoopUnswitching
     ManagementServer MaxFDLimit MethodFlushing NUMAStats NeverActAsServerClassMachine NeverTenure
     OmitStackTraceInFastThrow OptimizeFill OptimizePtrCompare OptimizeStringConcat OptoBundling OptoRegScheduling
-    OptoScheduling PSChunkLargeArrays ParallelRefProcBalancingEnabled ParallelRefProcEnabled
-    PartialPeelAtUnsignedTests PartialPeelLoop PerfAllowAtExitRegistration PerfBypassFileSystemCheck
-    PerfDataSaveToFile PreferContainerQuotaForCPUCount PreferInterpreterNativeStubs PreserveAllAnnotations
-    PreserveFramePointer PrintClassHistogram PrintCodeCache PrintCodeCacheOnCompilation PrintCommandLineFlags
-    PrintExtendedThreadInfo PrintGC PrintGCDetails PrintHeapAtSIGBREAK PrintInlining PrintNMTStatistics
-    PrintSharedDictionary PrintStringTableStatistics PrintTieredEvents PrintVMOptions ProfileInterpreter
-    RangeCheckElimination ReassociateInvariants RecordDynamicDumpInfo ReduceBulkZeroing ReduceFieldZeroing
-    ReduceInitialCardMarks RegisterFinalizersAtInit RelaxAccessControlCheck RequireSharedSpaces ResizePLAB ResizeTLAB
-    RewriteBytecodes RewriteFrequentPairs SafepointALot
-    SafepointTimeout ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError ShrinkHeapInSteps SplitIfBlocks
-    StackTraceInThrowable SuperWordLoopUnrollAnalysis SuperWordReductions SuppressFatalErrorMessage TLABStats
-    ThreadPriorityVerbose TieredCompilation TimeLinearScan TrapBasedNullChecks TrapBasedRangeChecks
-    TrustFinalNonStaticFields UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES UseAESIntrinsics
-    UseAdaptiveGenerationSizePolicyAtMajorCollection UseAdaptiveGenerationSizePolicyAtMinorCollection
-    UseAdaptiveNUMAChunkSizing UseAdaptiveSizeDecayMajorGCCost UseAdaptiveSizePolicy
-    UseAdaptiveSizePolicyFootprintGoal UseAdaptiveSizePolicyWithSystemGC UseAddressNop UseBASE64Intrinsics
-    UseBMI1Instructions UseBMI2Instructions UseBiasedLocking UseBimorphicInlining UseCLMUL UseCMoveUnconditionally
-    UseCodeAging UseCodeCacheFlushing UseCompressedClassPointers UseCompressedOops UseCondCardMark
-    UseContainerCpuShares UseCountLeadingZerosInstruction UseCountTrailingZerosInstruction UseCountedLoopSafepoints
-    UseCounterDecay UseDivMod UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEmptySlotsInSupers
-    UseEpsilonGC UseFMA UseFPUForSpilling UseFastJNIAccessors UseFastStosb UseFastUnorderedTimeStamps UseG1GC
-    UseGCOverheadLimit UseHeavyMonitors UseHugeTLBFS UseInlineCaches UseInterpreter UseJumpTables UseLargePages
+    OptoScheduling PSChunkLargeArrays ParallelRefProcBalancingEnabled ParallelRefProcEnabled PartialPeelAtUnsignedTests
+    PartialPeelLoop PerfAllowAtExitRegistration PerfBypassFileSystemCheck PerfDataSaveToFile
+    PreferContainerQuotaForCPUCount PreferInterpreterNativeStubs PreserveAllAnnotations PreserveFramePointer
+    PrintClassHistogram PrintCodeCache PrintCodeCacheOnCompilation PrintCommandLineFlags PrintExtendedThreadInfo
+    PrintGC PrintGCDetails PrintHeapAtSIGBREAK PrintInlining PrintNMTStatistics PrintSharedDictionary
+    PrintStringTableStatistics PrintTieredEvents PrintVMOptions ProfileInterpreter RangeCheckElimination
+    ReassociateInvariants RecordDynamicDumpInfo ReduceBulkZeroing ReduceFieldZeroing ReduceInitialCardMarks
+    RegisterFinalizersAtInit RelaxAccessControlCheck RequireSharedSpaces ResizePLAB ResizeTLAB RewriteBytecodes
+    RewriteFrequentPairs SafepointALot SafepointTimeout ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError
+    ShrinkHeapInSteps SplitIfBlocks StackTraceInThrowable SuperWordLoopUnrollAnalysis SuperWordReductions
+    SuppressFatalErrorMessage TLABStats ThreadPriorityVerbose TieredCompilation TimeLinearScan TrapBasedNullChecks
+    TrapBasedRangeChecks TrustFinalNonStaticFields UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES
+    UseAESIntrinsics UseAdaptiveGenerationSizePolicyAtMajorCollection UseAdaptiveGenerationSizePolicyAtMinorCollection
+    UseAdaptiveNUMAChunkSizing UseAdaptiveSizeDecayMajorGCCost UseAdaptiveSizePolicy UseAdaptiveSizePolicyFootprintGoal
+    UseAdaptiveSizePolicyWithSystemGC UseAddressNop UseBASE64Intrinsics UseBMI1Instructions UseBMI2Instructions
+    UseBiasedLocking UseBimorphicInlining UseCLMUL UseCMoveUnconditionally UseCodeAging UseCodeCacheFlushing
+    UseCompressedClassPointers UseCompressedOops UseCondCardMark UseContainerCpuShares UseCountLeadingZerosInstruction
+    UseCountTrailingZerosInstruction UseCountedLoopSafepoints UseCounterDecay UseDivMod
+    UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEmptySlotsInSupers UseEpsilonGC UseFMA
+    UseFPUForSpilling UseFastJNIAccessors UseFastStosb UseFastUnorderedTimeStamps UseG1GC UseGCOverheadLimit
+    UseHeavyMonitors UseHugeTLBFS UseInlineCaches UseInterpreter UseJumpTables UseLargePages
     UseLargePagesIndividualAllocation UseLinuxPosixThreadCPUClocks UseLoopCounter UseLoopInvariantCodeMotion
     UseLoopPredicate UseMaximumCompactionOnSystemGC UseNUMA UseNUMAInterleaving UseNewLongLShift UseNotificationThread
     UseOnStackReplacement UseOnlyInlinedBimorphic UseOprofile UseOptoBiasInlining UsePSAdaptiveSurvivorSizePolicy

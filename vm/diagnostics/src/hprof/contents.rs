@@ -92,6 +92,9 @@ fn write_trace(out: &mut Records<'_>, serial: u32, thread: &JavaThread, class_se
 
 /// `serial` is that of the root's thread, if it has one.
 fn write_root(out: &mut Records<'_>, serial: u32, root: Root, object: Obj<'_>) {
+    if object.stands_for_version() {
+        return;
+    }
     let id = id(Some(object.raw()));
     match root {
         Root::JniGlobal(address) => out.item(ROOT_JNI_GLOBAL).u64(id).u64(address as u64),
