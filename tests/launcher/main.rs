@@ -1,5 +1,6 @@
 //! The `rjava` command as a user meets it. Wherever `java` defines the behaviour, `java` is run to say what it is.
 
+mod agents;
 mod bad_input;
 mod examples;
 mod grammar;
@@ -19,6 +20,9 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let files: &[(&str, &[u8])] = &[
         ("Show.java", include_bytes!("fixtures/Show.java")),
         ("script", concat!("#!/usr/bin/env rjava\n", include_str!("fixtures/Show.java")).as_bytes()),
+        ("Spy.java", include_bytes!("fixtures/Spy.java")),
+        ("spy.mf", b"Main-Class: Spy\nPremain-Class: Spy\nLauncher-Agent-Class: Spy\n"),
+        ("entries.c", include_bytes!("fixtures/entries.c")),
         ("options", b"# a comment\n-cp classes\n\"-Dp=a b\\tc\\\n   d\"\n"),
         ("nested", b"@options"),
         ("with-main", b"-cp classes Show '' @options ''"),
@@ -53,6 +57,9 @@ fn build(folder: &Path) {
     succeed(tool("javac", "-d modules/app").args(app));
     succeed(&mut tool("jar", "cfe lib/show.jar Show -C classes ."));
     succeed(&mut tool("jar", "cf plain.jar -C classes ."));
+    succeed(&mut tool("javac", "-d spy Spy.java"));
+    succeed(&mut tool("jar", "cfm spy.jar spy.mf -C spy ."));
+    succeed(Command::new("gcc").current_dir(folder).args(["-shared", "-fPIC", "-o", "libentries.so", "entries.c"]));
     fs::write(folder.join("cut.jar"), &fs::read(folder.join("plain.jar")).unwrap()[..200]).unwrap();
 }
 

@@ -74,15 +74,13 @@ functions! {
     }
 
     fn GetClassVersionNumbers(_env, _t; class: &'static Class, minor: Out<i32>, major: Out<i32>) {
-        attributes_of(class)?;
-        let version = class.current().file_version();
+        let version = usable_version(class)?.file_version();
         minor.set(version.0.into())?;
         major.set(version.1.into())
     }
 
     fn GetConstantPool(_env, _t; class: &'static Class, count: Out<i32>, length: Out<i32>, bytes: Out<*mut u8>) {
-        attributes_of(class)?;
-        let pool = class.current().pool;
+        let pool = usable_version(class)?.pool;
         bytes.set(copy_for_agent(pool.entries())?)?;
         length.set(pool.entries().len() as i32)?;
         count.set(pool.len() as i32)
@@ -130,6 +128,11 @@ fn mirrors(env: &Call, t: &Thread, classes: impl Iterator<Item = &'static Class>
 
 fn attributes_of(class: &'static Class) -> Result<Attributes<'static>> {
     class.current().attributes().ok_or(Error::AbsentInformation)
+}
+
+fn usable_version(class: &'static Class) -> Result<&'static Class> {
+    attributes_of(class)?;
+    require(class.state() != ClassState::Failed, Error::InvalidClass).map(|()| class.current())
 }
 
 fn prepared(class: &'static Class) -> Result<&'static Class> {

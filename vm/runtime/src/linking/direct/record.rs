@@ -1,6 +1,7 @@
 //! A record's `equals`, `hashCode` and `toString`: one static method in a nestmate, which reads the fields.
 
 use super::Site;
+use crate::events;
 use crate::errors::Exception::Linkage as LinkageError;
 use crate::linking::{pool, resolve_field};
 use crate::meta::Linkage;
@@ -15,6 +16,10 @@ const BUILDER: &[u8] = b"java/lang/StringBuilder";
 
 /// `ObjectMethods.bootstrap`, as a record calls it for itself.
 pub(super) fn link(t: &mut Thread, site: &Site) -> Result<Option<Linkage>> {
+    // A debugger would take our class, which lies in the record's package, for one of the program's.
+    if events::is_wanted(events::Kind::ClassPrepare) {
+        return Ok(None);
+    }
     let record = site.user;
     let Some((names, fields)) = read(t, site)? else { return Ok(None) };
     let rest = site.descriptor.0.strip_prefix(&*[b"(L", record.name.0, b";"].concat());
