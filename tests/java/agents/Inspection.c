@@ -1,5 +1,8 @@
 #include "agent.h"
 
+// HotSpot lets a bit of its own show.
+enum { FIELD_MODIFIERS = 0x50df };
+
 static const char *or_none(const char *text) {
     return text == NULL ? "none" : text;
 }
@@ -19,7 +22,7 @@ static void describe_field(jclass type, jfieldID field) {
     MUST(GetFieldName, type, field, &name, &signature, &generic);
     MUST(GetFieldModifiers, type, field, &modifiers);
     MUST(IsFieldSynthetic, type, field, &is_synthetic);
-    SAY("  field %s %s %s %x %d", name, signature, or_none(generic), modifiers, is_synthetic);
+    SAY("  field %s %s %s %x %d", name, signature, or_none(generic), modifiers & FIELD_MODIFIERS, is_synthetic);
 }
 
 static void describe_method(jmethodID method) {
