@@ -1,4 +1,5 @@
-use crate::assert_like_java;
+use crate::support::rjava;
+use crate::{assert_like_java, launch};
 
 #[test]
 fn java_agents() {
@@ -24,6 +25,13 @@ fn native_agents() {
     ] {
         assert_like_java(0, line);
     }
+}
+
+#[test]
+fn verbose_jni_names_the_natives() {
+    let printed = launch(rjava(), "-verbose:jni -cp spy.jar Spy").stdout;
+    assert!(printed.contains("[Dynamic-linking native method java.io.FileOutputStream.writeBytes]"), "{printed}");
+    assert!(printed.contains("[Registering JNI native method java.lang.Thread.start0]"), "{printed}");
 }
 
 #[test]

@@ -68,6 +68,8 @@ JNIEXPORT void JNICALL Java_Inspection_describe(JNIEnv *jni, jclass program, jcl
     MUST(IsInterface, type, &is_interface);
     MUST(IsArrayClass, type, &is_array);
     MUST(GetClassLoader, type, &loader);
+    // Releases differ in whether interfaces, arrays and primitive types have ACC_SUPER.
+    modifiers &= is_interface || is_array || status == JVMTI_CLASS_STATUS_PRIMITIVE ? ~0x20 : ~0;
     SAY("%s %s: %d %x %d %d %d", signature, or_none(generic), status, modifiers, is_interface, is_array, loader != NULL);
     int error = TRY(GetSourceFileName, type, &text);
     SAY("  source %d: %s", error, or_none(text));

@@ -91,6 +91,8 @@ pub struct AgentHabits {
     pub hidden_name_mark: u8,
     /// Their class files are shown to agents, as those of other classes are.
     pub see_anonymous_classes: bool,
+    /// Once a transformer has changed a class, retransformations start from the same file even after a redefinition.
+    pub keeps_first_base: bool,
     /// A thread in `Object.wait` counts among those that want the monitor.
     pub waiting_is_contending: bool,
     /// Asking twice for the end of one frame is an error.
@@ -147,6 +149,7 @@ const JDK_17: Contract = Contract {
         warns_of_late_loads: false,
         hidden_name_mark: b'.',
         see_anonymous_classes: false,
+        keeps_first_base: true,
         waiting_is_contending: true,
         refuses_second_frame_pop: false,
         locals_need_suspension: false,
@@ -189,6 +192,7 @@ const JDK_21: Contract = Contract {
         failed_step: "Agent_OnLoad",
         replies_succeed: true,
         warns_of_late_loads: true,
+        keeps_first_base: false,
         locals_need_suspension: true,
         ..JDK_17.agents
     },

@@ -123,8 +123,9 @@ functions! {
         match flag {
             1 => _ = vm().verbose_gc.set(is_on),
             2 => _ = vm().verbose_class.set(is_on),
-            // There is no other output, and none about JNI.
-            0 | 4 => {}
+            4 => _ = vm().verbose_jni.set(is_on),
+            // There is no other output.
+            0 => {}
             _ => return Err(Error::IllegalArgument),
         }
         Ok(())

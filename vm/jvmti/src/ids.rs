@@ -8,8 +8,8 @@ use crate::error::{Error, Result};
 use rjava_runtime::redefinition::{body_with_number, number_of_body};
 use rjava_runtime::{Field, Method, Thread};
 
-/// Not an address to follow.
-pub(crate) type MethodId = *const Method;
+/// Not an address: only these functions make one.
+pub(crate) type MethodId = *const std::ffi::c_void;
 
 /// What agents know a frame's body by.
 pub(crate) fn method_id(body: &'static Method) -> MethodId {

@@ -54,6 +54,7 @@ pub struct VmOptions {
     pub flags_file_entries: Vec<String>,
     pub verbose_class: bool,
     pub verbose_gc: bool,
+    pub verbose_jni: bool,
     pub enable_preview: bool,
     /// A `com.sun.management` property is set.
     pub starts_management_agent: bool,

@@ -54,6 +54,7 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
         Set(|o, _| o.assertions.system_default = false)),
     (&["-verbose", "-verbose:class"], "Print a line for each class loaded", Set(|o, _| o.verbose_class = true)),
     (&["-verbose:gc"], "Print a line for each collection", Set(|o, _| o.verbose_gc = true)),
+    (&["-verbose:jni"], "Print a line for each native method that is bound", Set(|o, _| o.verbose_jni = true)),
     (&["-Xlog:class+load", "-Xlog:class+load=info"], "", Set(|o, _| o.verbose_class = true)),
     (&["-Xlog:gc", "-Xlog:gc=info"], "", Set(|o, _| o.verbose_gc = true)),
     (&["--enable-preview"], "Load classes that use preview features", Set(|o, _| o.enable_preview = true)),

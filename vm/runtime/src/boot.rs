@@ -37,6 +37,7 @@ pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Re
     let created = Vm {
         verbose_class: crate::Switch::new(options.verbose_class),
         verbose_gc: crate::Switch::new(options.verbose_gc),
+        verbose_jni: crate::Switch::new(options.verbose_jni),
         options,
         jdk,
         heap,

@@ -28,6 +28,7 @@ pub struct Vm {
     pub statistics: Statistics,
     pub verbose_class: Switch,
     pub verbose_gc: Switch,
+    pub verbose_jni: Switch,
 }
 
 /// A setting that a running program can change.

@@ -5,7 +5,7 @@
 use super::{EventType, Word, deferred, send, send_to};
 use crate::capabilities::Capability;
 use crate::error::Error;
-use crate::ids::MethodId;
+use crate::ids::{MethodId, identity_id};
 use rjava_runtime::events::{self, Kind};
 use rjava_runtime::execution::code::{self, Block, Content, Position};
 use rjava_runtime::meta::Domain;
@@ -45,13 +45,8 @@ pub(super) fn loaded(block: Block) {
 
 /// The method may be gone by the time that agents hear of it.
 pub(super) fn unloaded(method: &'static Method, start: usize) {
-    let id = id_of(method).addr();
+    let id = identity_id(method).addr();
     deferred::defer(move |t: &mut Thread| send(t, EventType::CompiledMethodUnload, &[id.into(), start.into()]));
-}
-
-/// The same at loading and unloading, even if the body is replaced in between.
-fn id_of(body: &'static Method) -> MethodId {
-    body.identity()
 }
 
 /// New code. The classes of its methods stay loaded for as long as this lasts.
@@ -98,8 +93,14 @@ impl Arrival {
                 let map_address = if map.is_empty() { Word::Bits(0) } else { Word::address(map.as_ptr()) };
                 stacks.with_record(|record| {
                     let [length, start, entries] = [self.length, self.start, map.len()].map(Word::from);
-                    let words =
-                        [Word::address(id_of(method)), length, start, entries, map_address, Word::address(record)];
+                    let words = [
+                        Word::address(identity_id(method)),
+                        length,
+                        start,
+                        entries,
+                        map_address,
+                        Word::address(record),
+                    ];
                     send(EventType::CompiledMethodLoad, &words);
                 });
             }
@@ -157,7 +158,7 @@ struct Stacks(Vec<(usize, Vec<MethodId>, Vec<u32>)>);
 impl Stacks {
     fn of(positions: &[Position]) -> Stacks {
         let stack = |position: &Position| {
-            let (methods, bcis) = position.activations.iter().map(|it| (id_of(it.method), it.bci)).unzip();
+            let (methods, bcis) = position.activations.iter().map(|it| (identity_id(it.method), it.bci)).unzip();
             (position.pc, methods, bcis)
         };
         Stacks(positions.iter().map(stack).collect())

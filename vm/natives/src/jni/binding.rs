@@ -9,7 +9,7 @@ use rjava_runtime::Exception::{NoSuchMethod, UnsatisfiedLink};
 use rjava_runtime::events::{self, Event};
 use rjava_runtime::execution::argument_kinds;
 use rjava_runtime::execution::frames::activations;
-use rjava_runtime::{Class, Method, Result, Thread, Value, linking, throw};
+use rjava_runtime::{Class, Method, Result, Thread, Value, linking, throw, vm};
 use std::cell::Cell;
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
@@ -42,7 +42,7 @@ impl Binding {
         }
         let domain = method.version().domain;
         let kinds: Vec<Kind> = argument_kinds(method).map(|(_, kind)| kind).collect();
-        let resets_float_mode = rjava_runtime::vm().options.flags.restore_mxcsr || loads_libraries(method.class());
+        let resets_float_mode = vm().options.flags.restore_mxcsr || loads_libraries(method.class());
         // A wrapper that a redefinition has made was itself native, and may have been bound.
         let wrapper = prefixes::wrapper_of(method).map(Binding::of);
         let binding = Binding {
@@ -68,6 +68,7 @@ impl Binding {
     fn find_function(&self, t: &mut Thread, method: &'static Method) -> Result<usize> {
         for named in [method].into_iter().chain(prefixes::wrapper_of(method)) {
             if let Some(found) = t.scope(|t| look_up(t, named))? {
+                log("Dynamic-linking", method);
                 return Ok(self.bind(t, method, found));
             }
         }
@@ -92,6 +93,12 @@ impl Binding {
     }
 }
 
+fn log(action: &str, method: &Method) {
+    if vm().verbose_jni.is_on() {
+        vm().log("jni,resolve", format_args!("[{action} native method {}.{}]", method.class(), method.name()));
+    }
+}
+
 /// C functions must leave the floating-point mode as they found it, but a library's initializers may set it on purpose.
 fn loads_libraries(class: &Class) -> bool {
     let loaders = [
@@ -111,7 +118,7 @@ fn look_up(t: &mut Thread, method: &'static Method) -> Result<Option<usize>> {
     }
     for name in &names {
         let (object, symbol) = (loader.object(t).map(|it| t.handle(it)).into(), t.new_string(name)?.into());
-        let (arguments, descriptor) = if rjava_runtime::vm().contract().find_native_takes_method {
+        let (arguments, descriptor) = if vm().contract().find_native_takes_method {
             let (class, name) = (method.class().handle(t).into(), t.new_string_mutf8(&method.name())?.into());
             (
                 vec![object, class, symbol, name],
@@ -205,6 +212,7 @@ fn register(t: &mut Thread, class: &'static Class, name: &[u8], descriptor: &[u8
         if Binding::of(method).builtin.is_some() && !is_library_registering(t) {
             Binding::give_up_builtin(method, function);
         }
+        log("Registering JNI", method);
         Binding::of(method).bind(t, method, function);
         return Ok(());
     }

@@ -30,7 +30,8 @@ pub(super) fn install(t: &mut Thread, mut replacements: Vec<Replacement>, forwar
                 watchpoints::note_linked(version);
                 replace_methods(t, history, version, forwarder);
                 make_current(t, history, version);
-                history.retransformation_base = base;
+                let first = history.retransformation_base.take().filter(|_| vm().contract().agents.keeps_first_base);
+                history.retransformation_base = first.or(base);
             });
             if version.forfeit_trust_in_finals() | gain_finalizer(version) {
                 affects_all_code.set(true);

@@ -1,8 +1,8 @@
 //! A record's `equals`, `hashCode` and `toString`: one static method in a nestmate, which reads the fields.
 
 use super::Site;
-use crate::events;
 use crate::errors::Exception::Linkage as LinkageError;
+use crate::events;
 use crate::linking::{pool, resolve_field};
 use crate::meta::Linkage;
 use crate::object::{boxes, strings};
