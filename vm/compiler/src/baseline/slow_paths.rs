@@ -7,7 +7,7 @@ use crate::{discarding, tiers};
 use rjava_arch::stubs::Transfer;
 use rjava_classfile::bytecode::{self, Instruction, InvokeKind};
 use rjava_classfile::{Constant, Kind, descriptor};
-use rjava_runtime::execution::Frame;
+use rjava_runtime::execution::{Frame, code};
 use rjava_runtime::linking::pool::{self, Callee};
 use rjava_runtime::linking::{self, dynamic};
 use rjava_runtime::meta::{Dispatch, Linkage, VTABLE_OFFSET, address_of, record_at};
@@ -122,6 +122,10 @@ pub(super) extern "C" fn link_call(t: Thread) -> u32 {
         let receiver = arguments.first().and_then(|(_, value)| value.object()).map(|object| object.class(t));
         discarding::stress(t);
         let (callee, linkage) = find_callee(t, asker, kind, index, receiver)?;
+        // A debugger has begun to follow the thread meanwhile, and must see the call.
+        if t.is_followed() {
+            code::discard(t, &|body| body == callee.current(), &mut |_, _| {});
+        }
         arguments.iter().for_each(|(slot, value)| t.arguments.0[*slot].set(value.to_bits()));
         if let Some(appendix) = linkage.and_then(|linkage| linkage.appendix) {
             t.arguments.0[slots].set(appendix.get().map_or(0, |raw| raw.bits().into()));

@@ -113,7 +113,7 @@ impl Parser<'_, '_, '_> {
         if !reports_throws() {
             return self.find_handler(self.peek(1));
         }
-        self.throw_in_runtime(rethrow as _, &[self.peek(1)])
+        self.throw_in_runtime(throw as _, &[self.peek(1)])
     }
 
     fn throw_in_runtime(&mut self, thrower: *const (), arguments: &[Id]) -> Result {
@@ -218,7 +218,14 @@ impl Parser<'_, '_, '_> {
     }
 }
 
+/// For an exception that is on its way already.
 extern "C" fn rethrow(t: Thread, exception: Ref) {
+    // SAFETY: compiled code passes a current reference.
+    t.note_reported_exception(unsafe { Obj::from_raw(exception) });
+    throw(t, exception);
+}
+
+extern "C" fn throw(t: Thread, exception: Ref) {
     // SAFETY: compiled code passes a current reference.
     t.throw_object(unsafe { Obj::from_raw(exception) });
 }

@@ -10,7 +10,8 @@ use crate::execution::Activation;
 use crate::execution::frames::{activations, frames};
 use crate::meta::address_of;
 use crate::threads::{ThreadObject, World};
-use crate::{JavaThread, Thread};
+use crate::events::{self, Kind};
+use crate::{JavaThread, Obj, Thread, set_root};
 use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
 use rustc_hash::{FxBuildHasher, FxHashMap};
@@ -88,8 +89,15 @@ impl JavaThread {
     }
 
     #[inline(always)]
-    pub(crate) fn is_followed(&self) -> bool {
+    pub fn is_followed(&self) -> bool {
         self.needs_attention(STEPS | METHODS)
+    }
+
+    /// Compiled code has taken an exception that it turns out not to handle. When it throws it on, that is no news.
+    pub fn note_reported_exception(&self, exception: Obj<'_>) {
+        if events::is_wanted(Kind::Exception) {
+            set_root(&self.details.debuggee.in_flight, exception);
+        }
     }
 
     /// The JNI's `ExceptionClear`: if the same object is thrown again, that is news.
