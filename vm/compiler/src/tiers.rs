@@ -4,7 +4,7 @@ use crate::baseline::{self, BaselineCode};
 use crate::log::{self, Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
 use crate::{MethodRecord, discarding, entries, experience, installed, reclaiming};
-use rjava_runtime::execution::code;
+use rjava_runtime::execution::code::{self, Content};
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::meta::budget::{self, Priority};
 use rjava_runtime::threads::World;
@@ -146,7 +146,10 @@ fn compile_once(method: &'static Method) {
     experience::apply(method, record);
     let began = Instant::now();
     let (tier, placed) = if let Some(mut a) = entries::generate(method) {
-        let start = code::install_stub(&mut a, code::Content::Entry(method));
+        // Agents know no linker as a method.
+        let content =
+            if method.linker.is_some() { Content::Stub("method handle linker") } else { Content::Entry(method) };
+        let start = code::install_stub(&mut a, content);
         (Tier::Native, start.map(|start| (start..start + a.offset() as usize, Vec::new())))
     } else if method.locals_and_bytecode().is_some() && !method.is_root_constructor() {
         (Tier::Baseline, baseline::compile(method).map(|(code, inlined)| (code.range(), inlined)))

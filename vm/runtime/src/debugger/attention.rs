@@ -6,11 +6,11 @@
 //! code one by one, each when it is about to be the top frame again, so a step costs nothing for a deep stack.
 
 use super::exits::{Exits, Retry};
+use crate::events::{self, Kind};
 use crate::execution::Activation;
 use crate::execution::frames::{activations, frames};
 use crate::meta::address_of;
 use crate::threads::{ThreadObject, World};
-use crate::events::{self, Kind};
 use crate::{JavaThread, Obj, Thread, set_root};
 use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
