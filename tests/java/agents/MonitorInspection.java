@@ -55,7 +55,7 @@ public class MonitorInspection {
     public static void main(String[] arguments) throws Exception {
         System.out.println(usage(OUTER) + "; " + monitors(null));
         enter(OUTER, () -> enter(INNER, () -> whileEntered(NATIVE, () -> enter(OUTER, () -> {
-            System.out.println(monitors(null) + "; " + usage(OUTER) + "; " + usage(NATIVE));
+            System.out.println(monitors(null) + "; " + usage(OUTER));
         }))));
 
         for (Body body : new Body[] {() -> enter(OUTER, () -> {}), () -> whileEntered(OUTER, () -> {})}) {

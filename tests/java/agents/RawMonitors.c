@@ -2,7 +2,7 @@
 #include <pthread.h>
 
 static jrawMonitorID early, collections;
-static pthread_t outsider;
+static JavaVM *java_vm;
 static int turn, finished;
 
 // Takes every other turn.
@@ -17,7 +17,12 @@ static void play(int parity) {
 }
 
 static void *play_outside(void *unused) {
+    void *jni;
+    SHOW(RawMonitorEnter, collections);
+    SHOW(RawMonitorExit, collections);
+    (*java_vm)->AttachCurrentThread(java_vm, &jni, NULL);
     play(1);
+    (*java_vm)->DetachCurrentThread(java_vm);
     return NULL;
 }
 
@@ -29,6 +34,7 @@ static void on_collected(jvmtiEnv *env) {
 }
 
 JNIEXPORT jint Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
+    java_vm = vm;
     start_agent(vm, (jvmtiCapabilities) {.can_generate_garbage_collection_events = 1},
                 (jvmtiEventCallbacks) {.GarbageCollectionFinish = on_collected});
     MUST(CreateRawMonitor, "early", &early);
@@ -53,6 +59,7 @@ JNIEXPORT void Java_RawMonitors_awaitCollection(JNIEnv *jni, jclass class) {
 
 JNIEXPORT void Java_RawMonitors_misuse(JNIEnv *jni, jclass class) {
     jrawMonitorID spare;
+    pthread_t outsider;
     pthread_create(&outsider, NULL, play_outside, NULL);
     play(0);
     pthread_join(outsider, NULL);

@@ -6,7 +6,7 @@ import java.util.concurrent.locks.LockSupport;
 /** Virtual threads and their carriers, as an agent sees them that asks for its capabilities once they run. */
 public class VirtualThreadInspection {
     static final String OUTER = new String("outer"), INNER = new String("inner");
-    static final int SUSPENDED = 0x100000;
+    static final int RUNNABLE = 0x4, SUSPENDED = 0x100000;
 
     static native void begin();
     static native int state(Thread thread);
@@ -33,7 +33,9 @@ public class VirtualThreadInspection {
     }
 
     static void show(Thread thread) {
-        System.out.println(Integer.toHexString(state(thread)) + stack(thread) + "; " + monitors(thread));
+        // HotSpot 21 calls a suspended thread runnable even while it waits.
+        int state = state(thread) & ((state(thread) & SUSPENDED) == 0 ? -1 : ~RUNNABLE);
+        System.out.println(Integer.toHexString(state) + stack(thread) + "; " + monitors(thread));
     }
 
     static void awaitProgress() {
@@ -75,7 +77,7 @@ public class VirtualThreadInspection {
         isOver = true;
         yielder.join();
 
-        Thread parker = Thread.ofVirtual().name("event: parker").unstarted(() -> { LockSupport.park(); progress++; });
+        Thread parker = Thread.ofVirtual().name("event: parker").unstarted(() -> { LockSupport.park(); Thread.interrupted(); progress++; });
         System.out.println(state(parker) + stack(parker) + " " + info(parker));
         parker.start();
         await(parker, Thread.State.WAITING);
@@ -122,6 +124,21 @@ public class VirtualThreadInspection {
             OUTER.notify();
         }
         locker.join();
-        System.out.println(events());
+        // HotSpot 25 mounts it once more to get the monitor back.
+        System.out.println(events().replaceAll("waited.*:end", "waited end"));
+
+        Thread[] entrants = new Thread[2];
+        synchronized (OUTER) {
+            for (int i = 0; i < 2; i++) {
+                entrants[i] = start("entrant", () -> { synchronized (OUTER) { progress++; } });
+                await(entrants[i], Thread.State.BLOCKED);
+            }
+            suspend(entrants[0], true);
+        }
+        // On HotSpot the second may have to wait for the first.
+        boolean mustPass = !System.getProperty("java.vm.name").matches(".*(HotSpot|OpenJDK).*");
+        if (mustPass) entrants[1].join();
+        System.out.println(entrants[0].isAlive() + " " + suspend(entrants[0], false));
+        for (Thread entrant : entrants) entrant.join();
     }
 }

@@ -119,6 +119,6 @@ fn run(
     result
 }
 
-fn code_of(result: Result) -> i32 {
+pub(crate) fn code_of(result: Result) -> i32 {
     result.map_or_else(|error| error as i32, |()| 0)
 }

@@ -112,7 +112,8 @@ functions! {
         require(potential(env).include(wanted), Error::NotAvailable)?;
         env.capabilities.0.fetch_or(wanted.0, SeqCst);
         EVER_HELD.fetch_or(wanted.0, SeqCst);
-        if wanted.has(AccessLocalVariables) || wanted.has(PopFrame) {
+        // An object that was optimized away could not be shown as a monitor either.
+        if [AccessLocalVariables, PopFrame, GetOwnedMonitorInfo, GetOwnedMonitorStackDepthInfo].iter().any(|&it| wanted.has(it)) {
             debugging::keep_locals();
         }
         if wanted.has(GenerateExceptionEvents) {

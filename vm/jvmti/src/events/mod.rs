@@ -23,6 +23,9 @@ macro_rules! send_in_thread {
 }
 
 pub fn deliver(t: &mut Thread, event: Event<'_>) {
+    if crate::threads::virtual_threads::hides(&event) {
+        return;
+    }
     match event {
         Event::ThreadStart => send_in_thread!(t, ThreadStart),
         Event::ThreadEnd => {

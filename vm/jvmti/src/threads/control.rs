@@ -2,6 +2,7 @@
 
 use super::{Place, live_thread, named_thread, with_target};
 use crate::arguments::{AnyThread, Argument, Array, Object, Out};
+use crate::bridge::code_of;
 use crate::error::{Error, Result, require};
 use crate::events::run_agent;
 use rjava_runtime::threads::{ThreadList, ThreadObject};
@@ -23,7 +24,7 @@ functions! {
         let suspended = set_suspended(t, &list, thread, true)?;
         drop(list);
         await_suspension(t, [suspended]);
-        Ok(())
+        require_alive(t, thread)
     }
 
     fn ResumeThread(_env, t; thread: AnyThread) {
@@ -32,13 +33,11 @@ functions! {
     }
 
     fn SuspendThreadList(_env, t; count: i32, threads: Array<Object>, results: Option<Out<i32>>) {
-        let suspended = set_each_suspended(t, threads.with_length(count)?, true, results)?;
-        await_suspension(t, suspended);
-        Ok(())
+        set_each_suspended(t, threads.with_length(count)?, true, results)
     }
 
     fn ResumeThreadList(_env, t; count: i32, threads: Array<Object>, results: Option<Out<i32>>) {
-        set_each_suspended(t, threads.with_length(count)?, false, results).map(drop)
+        set_each_suspended(t, threads.with_length(count)?, false, results)
     }
 
     fn SuspendAllVirtualThreads(_env, t; count: i32, exceptions: Array<Object>) {
@@ -51,7 +50,8 @@ functions! {
         set_all_virtual_suspended(t, count, exceptions, false)
     }
 
-    fn StopThread(_env, t; thread: AnyThread, exception: Handle) {
+    fn StopThread(_env, t; thread: AnyThread, exception: Option<Handle>) {
+        let exception = exception.ok_or(Error::NullPointer)?;
         require(exception.class(t).is_subtype_of(known().throwable.class), Error::InvalidObject)?;
         with_target(t, Some(thread), |t, target| {
             require(!target.is_virtual() || target.is_current || target.is_suspended(), Error::ThreadNotSuspended)?;
@@ -98,7 +98,7 @@ functions! {
 
 fn set_suspended(t: &Thread, list: &ThreadList, thread: Handle, suspended: bool) -> Result<Subject> {
     let object = ThreadObject(thread.get(t));
-    require(object.is_alive(), Error::ThreadNotAlive)?;
+    require_alive(t, thread)?;
     let (subject, has_changed) = if object.is_virtual() {
         (Subject::Virtual(object.id()), list.change_virtual_suspensions(|all| all.set(object.id(), suspended)))
     } else {
@@ -108,22 +108,31 @@ fn set_suspended(t: &Thread, list: &ThreadList, thread: Handle, suspended: bool)
     require(has_changed, if suspended { Error::ThreadSuspended } else { Error::ThreadNotSuspended }).map(|()| subject)
 }
 
-fn set_each_suspended(
-    t: &mut Thread,
-    threads: &[Object],
-    suspended: bool,
-    results: Option<Out<i32>>,
-) -> Result<Vec<Subject>> {
+fn set_each_suspended(t: &mut Thread, threads: &[Object], suspended: bool, results: Option<Out<i32>>) -> Result {
     let (results, list) = (results.ok_or(Error::NullPointer)?, t.thread_list());
-    let mut changed = Vec::new();
-    for (index, &thread) in threads.iter().enumerate() {
-        // SAFETY: the agent passes references, and room for a result for each.
-        let (thread, result) = unsafe { (AnyThread::from_c(t, thread), results.at(index)) };
-        let outcome = thread.and_then(|thread| set_suspended(t, &list, thread.0, suspended));
-        result.set(outcome.as_ref().map_or_else(|&error| error as i32, |_| 0))?;
-        changed.extend(outcome);
+    let mut subjects = Vec::new();
+    let mut change = |&thread: &Object| {
+        // SAFETY: the agent passes references.
+        let AnyThread(thread) = unsafe { AnyThread::from_c(t, thread) }?;
+        subjects.push(set_suspended(t, &list, thread, suspended)?);
+        Ok(thread)
+    };
+    let outcomes: Vec<Result<Handle>> = threads.iter().map(&mut change).collect();
+    drop(list);
+    if suspended {
+        await_suspension(t, subjects);
     }
-    Ok(changed)
+    for (index, outcome) in outcomes.into_iter().enumerate() {
+        let outcome = outcome.and_then(|thread| if suspended { require_alive(t, thread) } else { Ok(()) });
+        // SAFETY: the agent passes room for a result for each thread.
+        unsafe { results.at(index) }.set(code_of(outcome))?;
+    }
+    Ok(())
+}
+
+/// A thread that is asked to suspend itself may be past the last place where it would.
+fn require_alive(t: &Thread, thread: Handle) -> Result {
+    require(ThreadObject(thread.get(t)).is_alive(), Error::ThreadNotAlive)
 }
 
 fn set_all_virtual_suspended(t: &mut Thread, count: i32, exceptions: Array<Object>, suspended: bool) -> Result {

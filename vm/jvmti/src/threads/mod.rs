@@ -42,7 +42,7 @@ impl Call {
 /// Drops what the environments have kept for the current thread, virtual or not, which has had its last event.
 pub(crate) fn forget_current(t: &mut Thread) {
     if let Some(id) = t.load(&t.current).map(|thread| ThreadObject(thread).id()) {
-        storage::forget_thread(id);
+        storage::forget_virtual_thread(id);
         enabling::forget_thread(t, id);
     }
 }

@@ -103,10 +103,8 @@ impl<'a> Target<'a> {
     fn awaited_monitor(&self, t: &'a Thread) -> Option<(Obj<'a>, Activity)> {
         match self.place {
             Place::Platform(it) | Place::Mounted(it) => Some((t.load(&it.blocked_on)?, it.details.activity.get())),
-            Place::Unmounted(it, _) if !matches!(it.activity, Activity::Parked { .. }) => {
-                Some((it.blocker?, it.activity))
-            }
-            Place::Unmounted(..) | Place::Carrier(_) => None,
+            Place::Unmounted(it, _) => Some((it.monitor()?, it.activity)),
+            Place::Carrier(_) => None,
         }
     }
 

@@ -191,3 +191,30 @@ fn shown_as_blocked<R>(thread: Option<&JavaThread>, body: impl FnOnce() -> R) ->
     show(false);
     result
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// HotSpot crashes in the wait, so no program can be compared with it.
+    #[test]
+    fn threads_that_are_not_attached_take_turns() {
+        let (monitor, turn) = (RawMonitor::default(), AtomicUsize::new(0));
+        let play = |parity| {
+            monitor.enter(2);
+            for _ in 0..500 {
+                while turn.load(Relaxed) % 2 != parity {
+                    assert_eq!(monitor.wait(None), Ok(()));
+                }
+                turn.store(turn.load(Relaxed) + 1, Relaxed);
+                assert_eq!(monitor.notify(1), Ok(()));
+            }
+            assert_eq!([(); 3].map(|()| monitor.exit()), [Ok(()), Ok(()), Err(Error::NotMonitorOwner)]);
+        };
+        std::thread::scope(|scope| {
+            scope.spawn(|| play(1));
+            play(0);
+        });
+        assert_eq!(turn.into_inner(), 1000);
+    }
+}

@@ -2,6 +2,7 @@
 //!
 //! A carrier and the virtual thread that it carries are two targets, which share one stack.
 
+use super::virtual_threads::is_plumbing;
 use crate::arguments::AnyThread;
 use crate::error::{Error, Result, require};
 use rjava_runtime::continuations::{FrozenCopy, Unmounted, VirtualThreads, runner_of};
@@ -141,6 +142,7 @@ impl<'a> Target<'a> {
             frame.activations().enumerate().map(move |(level, activation)| VisibleFrame { frame, level, activation })
         });
         all.filter(|it| it.activation.method.linker.is_none() && !it.activation.method.access.is_abstract())
+            .skip_while(|it| is_plumbing(it.activation.method))
     }
 
     pub(crate) fn frame_at(&self, depth: i32) -> Result<VisibleFrame> {

@@ -1,4 +1,4 @@
-//! When mounts have to be observed, and HotSpot's extension functions for virtual threads.
+//! When mounts have to be observed, what of them is hidden, and HotSpot's extension functions for virtual threads.
 
 use super::named_thread;
 use crate::arguments::{AnyThread, Argument, Object, Out};
@@ -9,8 +9,10 @@ use crate::environment::Environment;
 use crate::error::{Error, Result, require};
 use crate::phase::Phases;
 use rjava_runtime::continuations::transitions;
+use rjava_runtime::events::Event;
+use rjava_runtime::meta::Annotation;
 use rjava_runtime::threads::ThreadObject;
-use rjava_runtime::{Handle, JavaThread, Obj, Thread};
+use rjava_runtime::{Handle, JavaThread, Method, Obj, Thread};
 
 /// An agent with one of these could be told of a thread, or stop it, in the middle of a mount. Java agents have none.
 const SEEING_TRANSITIONS: [Capability; 12] = [
@@ -31,6 +33,19 @@ const SEEING_TRANSITIONS: [Capability; 12] = [
 pub(crate) fn observe_if_needed(t: &mut Thread, env: &Environment) {
     if SEEING_TRANSITIONS.iter().any(|&capability| env.can(capability)) {
         transitions::observe(t);
+    }
+}
+
+/// Whether the library asks that agents get no events from the method, and do not see it at the top of a stack.
+pub(super) fn is_plumbing(method: &Method) -> bool {
+    method.is_annotated(Annotation::JvmtiMountTransition) || method.is_annotated(Annotation::JvmtiHideEvents)
+}
+
+pub(crate) fn hides(event: &Event<'_>) -> bool {
+    match event {
+        Event::MethodEntry { method } | Event::MethodExit { method, .. } => is_plumbing(method),
+        Event::SingleStep { at } => is_plumbing(at.method),
+        _ => false,
     }
 }
 

@@ -4,7 +4,7 @@
 //! virtual thread, so it posts no events, and is not suspended or stopped. Until an agent needs this, the natives that
 //! say so are intrinsics that do nothing.
 
-use super::Pause;
+use super::{Pause, Unmounted, VirtualThreads};
 use crate::events::{self, Event, Kind};
 use crate::execution::code;
 use crate::threads::ThreadObject;
@@ -79,6 +79,10 @@ impl Thread {
                 return mount.is_in_transition.set(true);
             }
             mount.thread_id.store(0, SeqCst);
+            let unmounted = VirtualThreads::find(self).and_then(|reader| reader.unmounted(thread.get(self)));
+            if let Some(monitor) = unmounted.and_then(Unmounted::monitor) {
+                self.pass_turn_on(monitor);
+            }
             self.stop_while(|t| t.is_suspended() || is_virtual_thread_suspended(id));
         }
     }

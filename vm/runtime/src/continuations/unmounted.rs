@@ -66,9 +66,14 @@ impl VirtualThreads {
 }
 
 impl<'t> Unmounted<'t> {
+    /// The one that it wants or waits on.
+    pub fn monitor(self) -> Option<Obj<'t>> {
+        self.chunk?.monitor()
+    }
+
     /// The monitors that it owns now.
     pub fn held_locks(self) -> impl Iterator<Item = Obj<'t>> {
-        let released = self.chunk.and_then(Chunk::monitor);
+        let released = self.monitor();
         let youngest = self.chunk.and_then(Chunk::youngest_segment);
         youngest.into_iter().flat_map(|it| it.locked_objects()).filter(move |object| Some(*object) != released)
     }

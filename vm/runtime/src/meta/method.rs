@@ -112,9 +112,11 @@ pub enum Annotation {
     IntrinsicCandidate,
     Scoped,
     ReservedStackAccess,
+    JvmtiMountTransition,
+    JvmtiHideEvents,
 }
 
-const ANNOTATION_TYPES: [&str; 8] = [
+const ANNOTATION_TYPES: [&str; 10] = [
     "jdk/internal/reflect/CallerSensitive",
     "jdk/internal/vm/annotation/Hidden",
     "java/lang/invoke/LambdaForm$Compiled",
@@ -123,6 +125,8 @@ const ANNOTATION_TYPES: [&str; 8] = [
     "jdk/internal/vm/annotation/IntrinsicCandidate",
     "jdk/internal/misc/ScopedMemoryAccess$Scoped",
     "jdk/internal/vm/annotation/ReservedStackAccess",
+    "jdk/internal/vm/annotation/JvmtiMountTransition",
+    "jdk/internal/vm/annotation/JvmtiHideEvents",
 ];
 const ANNOTATIONS_READ: u16 = 1 << 15;
 /// Shares the annotations' word.

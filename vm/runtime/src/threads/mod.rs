@@ -26,6 +26,7 @@ use crate::{Handle, Obj, known};
 use lock_stack::LockStack;
 use rjava_arch::convention::{Context, THREAD_ARGUMENTS_OFFSET};
 use rjava_heap::{Slot, Tlab};
+use rjava_locks::{Mutex, rank};
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, Ordering::*};
 use std::time::{Duration, Instant};
@@ -77,6 +78,7 @@ pub struct Details {
     pub in_native: Cell<bool>,
     /// That code is blocked in one of JVMTI's raw monitors.
     pub awaits_raw_monitor: AtomicBool,
+    pub agent_words: Mutex<rank::Leaf, AgentWords>,
     pub(crate) suspension: suspension::Suspension,
     pub mount: crate::continuations::transitions::Mount,
     /// How many JNI critical sections it is in.
@@ -105,6 +107,9 @@ pub struct Details {
     pub(crate) announcements: crate::object::Announcements,
     random: Cell<u32>,
 }
+
+/// JVMTI's thread-local storage, by the address of the environment.
+pub type AgentWords = std::collections::BTreeMap<usize, usize>;
 
 #[derive(Default)]
 pub struct Tally {

@@ -252,6 +252,15 @@ impl Thread {
         }
     }
 
+    /// For an heir that is not going to try for the lock soon: the next in line is woken instead.
+    pub(crate) fn pass_turn_on(&self, object: Obj<'_>) {
+        while !announce_if_locked(object) {
+            if try_lock(object, CONTENDED) {
+                return self.let_go(object);
+            }
+        }
+    }
+
     /// Runs `body` in the object's monitor.
     pub fn synchronized<R>(&mut self, object: Handle, body: impl FnOnce(&mut Thread) -> R) -> R {
         self.lock(object);
