@@ -1,6 +1,7 @@
 // jdk: 21
 // agent: native
 // vm: -Djdk.virtualThreadScheduler.parallelism=3
+// mode: -Dsecond.passes=true
 import java.util.concurrent.locks.LockSupport;
 
 /** Virtual threads and their carriers, as an agent sees them that asks for its capabilities once they run. */
@@ -135,9 +136,8 @@ public class VirtualThreadInspection {
             }
             suspend(entrants[0], true);
         }
-        // On HotSpot the second may have to wait for the first.
-        boolean mustPass = !System.getProperty("java.vm.name").matches(".*(HotSpot|OpenJDK).*");
-        if (mustPass) entrants[1].join();
+        // On HotSpot 25 the second waits for the first.
+        if (Boolean.getBoolean("second.passes")) entrants[1].join();
         System.out.println(entrants[0].isAlive() + " " + suspend(entrants[0], false));
         for (Thread entrant : entrants) entrant.join();
     }

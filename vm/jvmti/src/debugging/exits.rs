@@ -84,6 +84,8 @@ fn force_return(t: &mut Thread, thread: Option<AnyThread>, kind: Kind, value: Va
 fn top_frame(target: &Target<'_>) -> Result<VisibleFrame> {
     let top = target.frame_at(0)?;
     require(target.runner().is_some() && !top.activation.method.access.is_native(), Error::OpaqueFrame)?;
+    // Above it may be frames that agents do not see.
+    require(target.machine_frames().next() == Some(top.frame) && top.level == 0, Error::OpaqueFrame)?;
     Ok(top)
 }
 
