@@ -84,7 +84,7 @@ public class Suspension {
         }
         System.out.println(moves + " moves; " + resume(busy) + " " + suspend(busy) + " " + suspend(busy));
         System.out.println(ManagementFactory.getThreadMXBean().getThreadInfo(busy.getId()).isSuspended());
-        Object[] list = {busy, new Thread(), "no thread"};
+        Object[] list = {busy, "no thread", busy};
         System.out.println(suspendEach(list, true) + "/" + suspendEach(list, false));
         isOver = true;
         busy.join();
