@@ -73,6 +73,7 @@ JNIEXPORT void JNICALL Java_HeapTags_tryBadArguments(JNIEnv *jni, jclass class, 
     jint count;
     SHOW(GetTag, NULL, &tag);
     SHOW(GetTag, any, NULL);
+    SHOW(GetTag, NULL, NULL);
     SHOW(SetTag, NULL, 1);
     SHOW(GetObjectsWithTags, -1, &tag, &count, NULL, NULL);
     SHOW(GetObjectsWithTags, 1, NULL, &count, NULL, NULL);

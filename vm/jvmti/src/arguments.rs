@@ -147,7 +147,10 @@ impl Argument for Option<Handle> {
     unsafe fn from_c(t: &Thread, raw: Object) -> Result<Self> {
         // A copy, since a weak global could be cleared while the handle is in use.
         // SAFETY: by the caller's word.
-        Ok(unsafe { raw.as_ref() }.and_then(|slot| t.load(slot)).map(|object| t.handle(object)))
+        let slot = unsafe { raw.as_ref() };
+        // Agents do pass what is no reference at all, and expect an error.
+        let is_in_heap = |slot: &&Slot| slot.get().is_some_and(|it| rjava_runtime::vm().heap.contains(it.address()));
+        Ok(slot.filter(is_in_heap).and_then(|slot| t.load(slot)).map(|object| t.handle(object)))
     }
 }
 

@@ -67,7 +67,7 @@ const WITH_VALUE: &str = "
     BiasedLockingDecayTime BiasedLockingStartupDelay BlockLayoutMinDiamondPercentage C1InlineStackLimit
     C1MaxInlineLevel C1MaxInlineSize C1MaxRecursiveInlineLevel C1MaxTrivialSize CICompilerCount CodeCacheExpansionSize
     CompilationMode CompileCommand CompileCommandFile CompileThreshold CompileThresholdScaling CompilerThreadPriority
-    CompilerThreadStackSize ConcGCThreads ConditionalMoveLimit
+    CompilerThreadStackSize ConcGCThreads ConditionalMoveLimit ControlIntrinsic DisableIntrinsic
     DumpLoadedClassList EliminateAllocationArraySizeLimit ErgoHeapSizeLimit ErrorLogTimeout EscapeAnalysisTimeout
     ExtraSharedClassListFile FlightRecorderOptions FreqInlineSize G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit
     G1ConcRSLogCacheSize G1ConcRefinementGreenZone G1ConcRefinementRedZone G1ConcRefinementServiceIntervalMillis

@@ -35,8 +35,8 @@ struct Freed {
 static FORCING: AtomicU32 = AtomicU32::new(0);
 
 functions! {
-    fn GetTag(env, t; object: Handle, tag: Out<i64>) {
-        tag.set(env.tags.get(object.get(t)))
+    fn GetTag(env, t; object: Option<Handle>, tag: Out<i64>) {
+        tag.set(env.tags.get(object.ok_or(Error::InvalidObject)?.get(t)))
     }
 
     fn SetTag(env, t; object: Handle, tag: i64) {
