@@ -16,6 +16,7 @@ typedef struct { JNIEnv *jni; jint count; Frame *frames; } Trace;
 typedef struct { _Atomic uintptr_t key; jmethodID callee; Frame caller; } Call;
 
 static void (*get_call_trace)(Trace *, jint, void *);
+static _Thread_local timer_t timer;
 static Call calls[CALLS];
 static _Atomic int samples, failures, is_over, in_handler;
 
@@ -50,9 +51,15 @@ static void sample(JNIEnv *jni, ucontext_t *context) {
     get_call_trace(&trace, DEPTH, &guess);
 }
 
+// Anew after each sample, so that a thread gets on however long one takes.
+static void set_timer(void) { timer_settime(timer, 0, &(struct itimerspec) {.it_value.tv_nsec = PERIOD_NANOSECONDS}, NULL); }
+
 static void on_signal(int signal, siginfo_t *info, void *context) {
     in_handler++;
-    if (!is_over) sample(info->si_value.sival_ptr, context);
+    if (!is_over) {
+        sample(info->si_value.sival_ptr, context);
+        set_timer();
+    }
     in_handler--;
 }
 
@@ -67,9 +74,8 @@ JNIEXPORT void JNICALL Java_CallTraces_sampleThisThread(JNIEnv *jni, jclass clas
     static _Thread_local int is_sampled;
     if (is_sampled++) return;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = jni, ._sigev_un._tid = gettid()};
-    timer_t timer;
     must_succeed("timer_create", timer_create(CLOCK_MONOTONIC, &event, &timer));
-    must_succeed("timer_settime", timer_settime(timer, 0, &(struct itimerspec) {{0, PERIOD_NANOSECONDS}, {0, PERIOD_NANOSECONDS}}, NULL));
+    set_timer();
 }
 
 JNIEXPORT jint JNICALL Java_CallTraces_samples(JNIEnv *jni, jclass class) { return samples; }

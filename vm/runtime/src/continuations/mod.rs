@@ -116,8 +116,9 @@ pub(crate) fn make_switch(t: &mut Thread, switch: Switch) -> Transfer {
         }
         Switch::Leave(bottom) => {
             t.close_reserved_stack();
-            t.details.barrier.set(None);
+            // In this order, a signal handler finds all of the frames or none.
             t.context.anchor.set(bottom.anchor());
+            t.details.barrier.set(None);
             t.pending_slot().clear();
             Transfer { value: 0, target: stubs.return_value }
         }
