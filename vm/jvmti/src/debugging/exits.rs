@@ -30,8 +30,8 @@ functions! {
         })
     }
 
-    fn PopFrame(_env, t; thread: Option<AnyThread>) {
-        with_target_in_pause(t, thread, |t, world, target| {
+    fn PopFrame(_env, t; thread: AnyThread) {
+        with_target_in_pause(t, Some(thread), |t, world, target| {
             require_still(target)?;
             let caller = target.frame_at(1)?;
             let top = top_frame(target)?;

@@ -88,10 +88,12 @@ pub fn offer_other_interfaces(create: fn(i32) -> Option<Opaque>) {
 unsafe extern "C" fn GetEnv(_: Opaque, env: *mut Env, version: i32) -> i32 {
     let is_jni = || vm().jdk.release().supports_jni(version);
     // An agent that is being loaded gets the other interfaces before there is a JNI.
-    let thread = JavaThread::current().filter(|_| !is_destroyed() && !boot::is_halted());
+    // JDWP's threads take a refusal for a fatal error. They stop anyway when they next enter the VM.
+    let is_stopped_agent = |record: &JavaThread| record.details.runs_agent.get() && record.running.load(SeqCst) == 0;
+    let thread = JavaThread::current().filter(|it| !is_destroyed() && !boot::is_halted() || is_stopped_agent(it));
     let (answer, status) = match thread {
         None => (std::ptr::null(), JNI_EDETACHED),
-        Some(record) if is_jni() && exists() => (record as Env, JNI_OK),
+        Some(record) if is_jni() && boot::has_core_classes() => (record as Env, JNI_OK),
         Some(_) if is_jni() => (std::ptr::null(), JNI_EDETACHED),
         Some(_) if let Some(other) = OTHER_INTERFACES.get().and_then(|create| create(version)) => {
             (other as Env, JNI_OK)

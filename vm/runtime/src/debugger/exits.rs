@@ -140,7 +140,10 @@ fn take_notices(t: &Thread, method: &Method) -> Vec<usize> {
 
 fn take_ending(t: &Thread, method: &Method) -> Option<Ending> {
     let top = t.needs_attention(FORCED).then(|| top_level(t, method))??;
-    attention::own_exits(t, |exits| exits.forced.take_if(|it| it.0 == top))?.map(|it| it.1)
+    let (_, ending) = attention::own_exits(t, |exits| exits.forced.take_if(|it| it.0 == top))??;
+    // In a recursion, the caller may be at the same place.
+    t.details.debuggee.forget_last_step();
+    Some(ending)
 }
 
 /// Ends the top frame, which has the shared layout, if that has been asked for. Any pending exception is then dropped.
@@ -184,6 +187,5 @@ fn pop(t: &mut Thread, frame: Frame, method: &'static Method) -> Transfer {
     let retry =
         Retry { callee: method.identity(), arguments: (0..method.argument_slots.into()).map(argument).collect() };
     t.details.debuggee.retry.set(Some(Box::new(retry)));
-    t.details.debuggee.forget_last_step();
     Transfer { value: 0, target: vm().stubs.return_reported }
 }
