@@ -67,7 +67,6 @@ public class Debugging {
         public static void main(String[] args) throws Exception {
             for (int i = 0; i < 20_000; i++) tour(i);
             ready();
-            new IllegalArgumentException();
             tour(3);
             for (int i = 0; i < 4; i++) tour(3 + i);
             System.out.println(total + ", " + version());
@@ -120,7 +119,8 @@ public class Debugging {
     static void where() throws Exception {
         StackFrame frame = thread.frame(0);
         StringBuilder line = new StringBuilder(frame.location().method().name() + ":" + frame.location().lineNumber());
-        for (LocalVariable variable : frame.location().lineNumber() < 0 ? List.<LocalVariable>of() : frame.visibleVariables()) {
+        boolean isGenerated = frame.location().lineNumber() < 0;
+        for (LocalVariable variable : isGenerated ? List.<LocalVariable>of() : frame.visibleVariables()) {
             Value value = frame.getValue(variable);
             if (value instanceof PrimitiveValue || value instanceof StringReference) line.append(" " + variable.name() + "=" + value);
         }

@@ -46,7 +46,7 @@ static COMMANDS: [Command; 2] = [
 ];
 
 pub(crate) fn offer_to_tools() {
-    COMMANDS.iter().for_each(commands::register);
+    COMMANDS.iter().chain([&crate::debugging::jdwp::START_COMMAND]).for_each(commands::register);
     rjava_diagnostics::load_agents_with(load);
 }
 

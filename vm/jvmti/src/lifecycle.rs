@@ -41,6 +41,12 @@ pub fn load_agents(t: &mut Thread) {
     crate::events::code::announce_first_stubs();
 }
 
+/// The address of a function that one of the loaded agents exports.
+pub(crate) fn find_in_agents(name: &str) -> Option<usize> {
+    let loaded = LOADED.lock().clone();
+    loaded.iter().find_map(|agent| agent.library.symbol(name))
+}
+
 fn open(agent: &AgentOption) -> AgentLibrary {
     let entries: &[&str] = if agent.is_legacy { &[LEGACY_ON_LOAD, ON_LOAD] } else { &[ON_LOAD] };
     AgentLibrary::open(agent, entries).unwrap_or_else(|error| {
@@ -87,6 +93,7 @@ fn announce_start(t: &mut Thread, is_due: fn(&Environment) -> bool) {
 
 /// The library is fully up. Java agents run from here.
 pub fn go_live(t: &mut Thread) -> Result<()> {
+    crate::debugging::jdwp::prepare_expected_classes(t)?;
     Phase::Live.begin(t);
     send(t, EventType::VmInit, &[Word::Jni, Word::Current]);
     if events::is_wanted(Kind::ThreadStart) {

@@ -1,6 +1,7 @@
 //! The functions that only debuggers use. The runtime's `debugger` does the work, and these check what is asked for.
 
 pub(crate) mod exits;
+pub(crate) mod jdwp;
 pub(crate) mod locals;
 pub(crate) mod points;
 

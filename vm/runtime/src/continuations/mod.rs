@@ -156,7 +156,13 @@ fn go_on_with(t: &mut Thread, monitor: Handle, pause: Pause) -> Transfer {
     t.announce_return_with(monitor, pause, is_interrupted);
     match pause {
         Pause::Locking if top.code().is_some() => Transfer { value: 0, target: top.pc() },
-        Pause::Locking => top.interpreted().resume_after_locking(),
+        Pause::Locking => {
+            // No `monitorenter` can be a method's first instruction.
+            if top.interpreted().bci == 0 {
+                crate::debugger::exits::announce_entry(t, top.interpreted().method);
+            }
+            top.interpreted().resume_after_locking()
+        }
         Pause::WaitingInVain if is_interrupted => {
             t.throw_bare(Interrupted);
             Transfer { value: 0, target: stubs.unwind }

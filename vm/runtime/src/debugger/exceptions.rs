@@ -17,6 +17,7 @@ pub(crate) fn unwind(t: &mut Thread, frame: Frame) -> Transfer {
     t.details.debuggee.retry.take();
     let is_observed = events::is_wanted(Kind::Exception) || events::is_wanted(Kind::ExceptionCatch);
     if !is_observed && !t.needs_attention(STEPS | METHODS | FRAME_POPS | FORCED) {
+        t.forget_reported_exception();
         return catch_or_leave(t, frame);
     }
     t.scope(|t| unwind_observed(t, frame))
