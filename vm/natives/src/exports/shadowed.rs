@@ -14,9 +14,9 @@ macro_rules! shadowed {
 }
 
 shadowed! {
-    JVM_ArrayCopy JVM_CallStackWalk JVM_CurrentCarrierThread JVM_CurrentThread JVM_CurrentTimeMillis
+    JVM_ArrayCopy JVM_CallStackWalk JVM_CurrentCarrierThread JVM_CurrentThread
     JVM_EnsureMaterializedForStackWalk_func JVM_ExpandStackFrameInfo JVM_FillInStackTrace JVM_FindScopedValueBindings
-    JVM_GetCallerClass JVM_GetNextThreadIdOffset JVM_HoldsLock JVM_IHashCode JVM_InternString JVM_MoreStackWalk JVM_NanoTime
+    JVM_GetCallerClass JVM_GetNextThreadIdOffset JVM_HoldsLock JVM_IHashCode JVM_InternString JVM_MoreStackWalk
     JVM_PhantomReferenceRefersTo JVM_ReferenceClear JVM_ReferenceRefersTo JVM_ScopedValueCache JVM_SetCurrentThread
     JVM_SetScopedValueCache JVM_SetStackWalkContinuation JVM_Sleep JVM_SleepNanos JVM_TakeVirtualThreadListToUnblock
     JVM_VirtualThreadDisableSuspend JVM_VirtualThreadEnd JVM_VirtualThreadHideFrames JVM_VirtualThreadMount

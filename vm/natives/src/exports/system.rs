@@ -13,6 +13,15 @@ fn put_all(t: &mut Thread, map: Handle, entries: impl IntoIterator<Item = (&'sta
 }
 
 exports! {
+    // `System` has built-in natives, but `libnet.so` times its sockets with these two.
+    fn JVM_NanoTime(_t) -> i64 {
+        Ok(clock::nano_time())
+    }
+
+    fn JVM_CurrentTimeMillis(_t) -> i64 {
+        Ok(clock::current_time_millis())
+    }
+
     fn JVM_InitProperties(t, map: Handle) -> Handle {
         put_all(t, map, properties::all())
     }
