@@ -1,7 +1,7 @@
 // agent: java
 // jdk: 8
 // classpath: /usr/share/java/asm.jar
-// mode: -Xbatch -XX:+VerifyIR
+// mode: -Xbatch -XX:+VerifyIR -Dfinalizes=true
 // mode: -XX:TieredStopAtLevel=1
 import static org.objectweb.asm.Opcodes.*;
 
@@ -229,6 +229,29 @@ public class Redefined {
         }
     }
 
+    static void lambdaFactory() throws Exception {
+        prepend(Class.forName("java.lang.invoke.InnerClassLambdaMetafactory"), "buildCallSite", code -> {
+            code.visitLdcInsn("linked");
+            code.visitLdcInsn("by the changed factory");
+            String descriptor = "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/String;";
+            code.visitMethodInsn(INVOKESTATIC, "java/lang/System", "setProperty", descriptor, false);
+            code.visitInsn(POP);
+        });
+        Supplier<String> lambda = () -> System.getProperty("linked");
+        System.out.println("linked " + lambda.get());
+    }
+
+    /** HotSpot never calls a `finalize` that was empty at first. Ends only if it is called. */
+    static void finalization() throws Exception {
+        for (int i = 0; i < 200_000; i++) new Mortal.Child();
+        prepend(Mortal.class, "finalize", code -> {
+            code.visitInsn(ICONST_1);
+            code.visitFieldInsn(PUTSTATIC, "Mortal", "hasDied", "Z");
+        });
+        new Mortal.Child();
+        while (!Mortal.hasDied) System.gc();
+    }
+
     public static void main(String[] arguments) throws Throwable {
         // Loaded now, since `Object`'s constructor is going to name it.
         Class.forName("java.util.Observer");
@@ -238,6 +261,8 @@ public class Redefined {
         runningFrames();
         library();
         finals();
+        lambdaFactory();
+        if (Boolean.getBoolean("finalizes")) finalization();
     }
 }
 
@@ -299,6 +324,15 @@ class Rare implements Observer {
     public int hashCode() {
         return ++marks;
     }
+}
+
+class Mortal {
+    static volatile boolean hasDied;
+
+    static class Child extends Mortal {}
+
+    @SuppressWarnings({"deprecation", "removal"})
+    protected void finalize() {}
 }
 
 class Fixed {
