@@ -129,8 +129,8 @@ public class RedefinitionRules {
         return with(writer -> Arrays.stream(subclasses).forEach(writer::visitPermittedSubclass));
     }
 
-    static Consumer<Shape> record(String component) {
-        return with(writer -> writer.visitRecordComponent(component, "I", null)).andThen(shape -> {
+    static Consumer<Shape> record(String component, String signature) {
+        return with(writer -> writer.visitRecordComponent(component, "I", signature)).andThen(shape -> {
             shape.parent = "java/lang/Record";
             shape.access |= ACC_FINAL;
         });
@@ -165,8 +165,9 @@ public class RedefinitionRules {
         if (RELEASE >= 17) {
             attempt("other subclasses", permits("A", "B"), permits("A"));
             attempt("subclasses in another order", permits("A", "B"), permits("B", "A"));
-            attempt("the same record", record("first"), record("first"));
-            attempt("another record", record("first"), record("other"));
+            attempt("the same record", record("first", null), record("first", null));
+            attempt("another record", record("first", null), record("other", null));
+            attempt("a component made generic", record("first", null), record("first", "TT;"));
         }
         Class<?> type = define(shape -> {});
         byte[] sound = file(shape -> shape.value = 2);

@@ -1,7 +1,6 @@
 //! Breakpoints and watchpoints.
 
 use crate::error::{Error, Result, require};
-use rjava_classfile::bytecode::instructions;
 use rjava_runtime::debugger::breakpoints;
 use rjava_runtime::debugger::watchpoints::{self, Usage};
 use rjava_runtime::{Class, Field, Method, Thread};
@@ -36,8 +35,8 @@ fn change_breakpoint(t: &mut Thread, method: &'static Method, location: i64, is_
     // Linking checks the code, and may rewrite it.
     method.class().link(t)?;
     let code = method.code().map_or(&[][..], |code| code.bytes);
-    let bci =
-        instructions(code).map(|it| it.0).find(|&bci| i64::from(bci) == location).ok_or(Error::InvalidLocation)?;
+    // As on HotSpot, a location inside an instruction is accepted, though it is never reached.
+    let bci = u32::try_from(location).ok().filter(|&bci| (bci as usize) < code.len()).ok_or(Error::InvalidLocation)?;
     require(breakpoints::change(t, method, bci, is_set), refusal(is_set))
 }
 

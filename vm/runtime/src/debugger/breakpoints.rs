@@ -4,7 +4,7 @@ use crate::execution::code;
 use crate::{Class, Method, Thread};
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
-/// Sets or clears one at the start of an instruction, in the body and in those that are equivalent to it. Returns false
+/// Sets or clears one at an index of its code, in the body and in those that are equivalent to it. Returns false
 /// if it is so already.
 pub fn change(t: &mut Thread, body: &'static Method, bci: u32, is_set: bool) -> bool {
     let mut has_changed = false;

@@ -67,7 +67,8 @@ fn compare_methods(old: &Class, file: &ClassFile<'_>) -> Result<(), Refusal> {
 struct Relations<'a> {
     nest_host: Option<Utf8<'a>>,
     nest_members: Vec<&'a [u8]>,
-    record_components: Option<Vec<(Utf8<'a>, Utf8<'a>)>>,
+    /// The name, descriptor and generic signature of each.
+    record_components: Option<Vec<(Utf8<'a>, Utf8<'a>, Option<Utf8<'a>>)>>,
     permitted_subclasses: Option<Vec<&'a [u8]>>,
 }
 
@@ -83,8 +84,9 @@ impl<'a> Relations<'a> {
         Relations {
             nest_host: since(55).and_then(Attributes::nest_host).map(|index| pool.class_name(index)),
             nest_members: sorted_names(since(55).map(Attributes::nest_members).unwrap_or_default()),
-            record_components: components
-                .map(|all| all.map(|it| (pool.utf8(it.name), pool.utf8(it.descriptor))).collect()),
+            record_components: components.map(|all| {
+                all.map(|it| (pool.utf8(it.name), pool.utf8(it.descriptor), it.attributes.signature())).collect()
+            }),
             permitted_subclasses: since(61).and_then(Attributes::permitted_subclasses).map(sorted_names),
         }
     }
