@@ -77,6 +77,10 @@ impl<'t> Obj<'t> {
         self.0.header()
     }
 
+    pub fn stands_for_version(self) -> bool {
+        false
+    }
+
     pub fn identity_hash(self, _: &Thread) -> i32 {
         0
     }
@@ -132,6 +136,12 @@ impl Thread {
 
     pub fn pending_slot(&self) -> &Slot {
         unreachable!("no model stops a thread")
+    }
+}
+
+pub mod gc {
+    pub fn is_collecting() -> bool {
+        false
     }
 }
 

@@ -130,6 +130,8 @@ impl Thread {
 impl Thread {
     fn announce_contention(&mut self, _: Handle, _: Activity) {}
 
+    fn announce_allocations(&mut self) {}
+
     fn announce_entry(&mut self, _: Handle) {}
 
     fn announce_wait(&mut self, _: Handle, _: Option<Duration>) {}
