@@ -89,8 +89,6 @@ pub struct AgentHabits {
     pub warns_of_late_loads: bool,
     /// What stands before the suffix in the signature of a hidden or anonymous class.
     pub hidden_name_mark: u8,
-    /// Their class files are shown to agents, as those of other classes are.
-    pub see_anonymous_classes: bool,
     /// Once a transformer has changed a class, retransformations start from the same file even after a redefinition.
     pub keeps_first_base: bool,
     /// A thread in `Object.wait` counts among those that want the monitor.
@@ -114,7 +112,7 @@ pub enum MainProtocol {
 const JDK_8: Contract = Contract {
     newest_jni_version: 0x0001_0008,
     agent_capabilities: 41,
-    agents: AgentHabits { result_label: "", see_anonymous_classes: true, ..JDK_11.agents },
+    agents: AgentHabits { result_label: "", ..JDK_11.agents },
     interface_version: 4,
     has_modules: false,
     renamed_classes: renames::CLASSES_OF_8,
@@ -148,7 +146,6 @@ const JDK_17: Contract = Contract {
         replies_succeed: false,
         warns_of_late_loads: false,
         hidden_name_mark: b'.',
-        see_anonymous_classes: false,
         keeps_first_base: true,
         waiting_is_contending: true,
         refuses_second_frame_pop: false,

@@ -79,9 +79,7 @@ pub fn define(
     bytes: &[u8],
     definition: Definition<'_>,
 ) -> Result<&'static Class> {
-    if events::is_wanted(Kind::ClassFile)
-        && (definition.hidden.is_none() || vm().contract().agents.see_anonymous_classes)
-    {
+    if events::is_wanted(Kind::ClassFile) && definition.hidden.is_none() {
         return define_after_listeners(t, loader, bytes, &definition);
     }
     define_as_is(t, loader, bytes, &definition)

@@ -16,8 +16,7 @@ pub(crate) fn offer(
     definition: &Definition<'_>,
 ) -> Transformation {
     let mut outcome = Transformation::default();
-    let (name, protection_domain) =
-        (definition.name.filter(|_| definition.hidden.is_none()), definition.protection_domain);
+    let &Definition { name, protection_domain, .. } = definition;
     let (being_redefined, is_retransformation) = (None, false);
     let mut file = ClassFileInTransit {
         loader,
