@@ -15,8 +15,10 @@ use std::path::Path;
 
 const CLASS_PATH: &str = "java.class.path";
 
+type Prefixes = Vec<Vec<u8>>;
+
 /// By the address of their environment.
-static PREFIXES: Mutex<rank::AgentInterests, Vec<(usize, Vec<Vec<u8>>)>> = Mutex::new(Vec::new());
+static PREFIXES: Mutex<rank::AgentInterests, Vec<(usize, Prefixes)>> = Mutex::new(Vec::new());
 
 functions! {
     fn AddToBootstrapClassLoaderSearch(env, t; segment: &'static CStr) {
@@ -54,7 +56,7 @@ functions! {
 }
 
 /// Those of all environments count, in the order in which their transformations apply.
-pub(crate) fn set_prefixes(env: &Environment, prefixes: Vec<Vec<u8>>) {
+pub(crate) fn set_prefixes(env: &Environment, prefixes: Prefixes) {
     let mut all = PREFIXES.lock();
     all.retain(|(owner, _)| *owner != env.address());
     all.extend((!prefixes.is_empty()).then_some((env.address(), prefixes)));
