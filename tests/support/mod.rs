@@ -13,7 +13,7 @@ use rjava_jdk::Jdk;
 use wait_timeout::ChildExt;
 
 /// Only a hang should get this far.
-const PATIENCE: Duration = Duration::from_secs(300);
+pub const PATIENCE: Duration = Duration::from_secs(300);
 
 pub static JDK: LazyLock<PathBuf> = LazyLock::new(|| {
     let home = Jdk::find(None).unwrap_or_else(|error| panic!("{error}")).home().to_owned();
