@@ -1,6 +1,6 @@
-//! The product flags of HotSpot 17, and other flags that start scripts carry, which tune machinery rjava does not have.
-//! They are accepted, and have no effect. A flag that HotSpot 17 has dropped is not here, since scripts probe for flags
-//! by trying them.
+//! The product flags of HotSpot 17, 21 and 25, and other flags that start scripts carry, which tune machinery rjava
+//! does not have. They are accepted, and have no effect. A flag that HotSpot 17 has dropped is not here, since scripts
+//! probe for flags by trying them.
 
 /// Whether the flag is set by `+` and `-` rather than by `=`. `None` if there is no such flag.
 pub(crate) fn is_switch(name: &str) -> Option<bool> {
@@ -9,40 +9,40 @@ pub(crate) fn is_switch(name: &str) -> Option<bool> {
 }
 
 const SWITCHES: &str = "
-    AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass AllowUserSignalHandlers
+    AOTClassLinking AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass AllowUserSignalHandlers
     AllowVectorizeOnDemand AlwaysActAsServerClassMachine AlwaysCompileLoopMethods AlwaysLockClassLoader AlwaysPreTouch
-    AlwaysRestoreFPU AlwaysTenure BlockLayoutByFrequency BlockLayoutRotateLoops C1OptimizeVirtualCallProfiling
-    C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls C1ProfileVirtualCalls C1UpdateMethodData
-    CICompilerCountPerCPU CITime CheckIntrinsics CheckJNICalls ClassUnloading ClassUnloadingWithConcurrentMark
-    ClipInlining CompactStrings CreateCoredumpOnCrash CriticalJNINatives DTraceAllocProbes DTraceMethodProbes
-    DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput DisplayVMOutputToStdout DoEscapeAnalysis
-    DoReserveCopyInSuperWord DontCompileHugeMethods DontYieldALot DumpReplayDataOnError EagerXrunInit
+    AlwaysRestoreFPU AlwaysTenure AutoCreateSharedArchive BlockLayoutByFrequency BlockLayoutRotateLoops
+    C1OptimizeVirtualCallProfiling C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls
+    C1ProfileVirtualCalls C1UpdateMethodData CICompilerCountPerCPU CITime CheckIntrinsics CheckJNICalls ClassUnloading
+    ClassUnloadingWithConcurrentMark ClipInlining CompactStrings CreateCoredumpOnCrash CriticalJNINatives
+    DTraceAllocProbes DTraceMethodProbes DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput DisplayVMOutputToStdout
+    DoEscapeAnalysis DoReserveCopyInSuperWord DontCompileHugeMethods DontYieldALot DumpReplayDataOnError EagerXrunInit
     EliminateAllocations EliminateAutoBox EliminateLocks EliminateNestedLocks ErrorFileToStderr ErrorFileToStdout
     EstimateArgEscape ExecutingUnitTests ExplicitGCInvokesConcurrent ExtendedDTraceProbes ExtensiveErrorReports
     FilterSpuriousWakeups FlightRecorder ForceTimeHighResolution ForceUnreachable G1PeriodicGCInvokesConcurrent
     G1UseAdaptiveConcRefinement G1UseAdaptiveIHOP HandshakeALot HeapDumpAfterFullGC HeapDumpBeforeFullGC
-    IgnoreEmptyClassPaths IgnoreUnrecognizedVMOptions IncrementalInline Inline InlineSynchronizedMethods
-    InlineUnsafeOps JavaMonitorsInStackTrace LoadExecStackDllInVMThread LogCompilation LogVMOutput LoopUnswitching
-    ManagementServer MaxFDLimit MethodFlushing NUMAStats NeverActAsServerClassMachine NeverTenure
-    OmitStackTraceInFastThrow OptimizeFill OptimizePtrCompare OptimizeStringConcat OptoBundling OptoRegScheduling
-    OptoScheduling PSChunkLargeArrays ParallelRefProcBalancingEnabled ParallelRefProcEnabled PartialPeelAtUnsignedTests
-    PartialPeelLoop PerfAllowAtExitRegistration PerfBypassFileSystemCheck PerfDataSaveToFile
-    PreferContainerQuotaForCPUCount PreferInterpreterNativeStubs PreserveAllAnnotations PreserveFramePointer
-    PrintClassHistogram PrintCodeCache PrintCodeCacheOnCompilation PrintCommandLineFlags PrintExtendedThreadInfo
-    PrintGC PrintGCDetails PrintHeapAtSIGBREAK PrintInlining PrintNMTStatistics PrintSharedDictionary
-    PrintStringTableStatistics PrintTieredEvents PrintVMOptions ProfileInterpreter RangeCheckElimination
-    ReassociateInvariants RecordDynamicDumpInfo ReduceBulkZeroing ReduceFieldZeroing ReduceInitialCardMarks
-    RegisterFinalizersAtInit RelaxAccessControlCheck RequireSharedSpaces ResizePLAB ResizeTLAB RewriteBytecodes
-    RewriteFrequentPairs SafepointALot SafepointTimeout ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError
-    ShrinkHeapInSteps SplitIfBlocks StackTraceInThrowable SuperWordLoopUnrollAnalysis SuperWordReductions
-    SuppressFatalErrorMessage TLABStats ThreadPriorityVerbose TieredCompilation TimeLinearScan TrapBasedNullChecks
-    TrapBasedRangeChecks TrustFinalNonStaticFields UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES
-    UseAESIntrinsics UseAdaptiveGenerationSizePolicyAtMajorCollection UseAdaptiveGenerationSizePolicyAtMinorCollection
+    IgnoreEmptyClassPaths IgnoreUnrecognizedVMOptions IncrementalInline Inline InlineSynchronizedMethods InlineUnsafeOps
+    JavaMonitorsInStackTrace LoadExecStackDllInVMThread LogCompilation LogVMOutput LoopUnswitching ManagementServer
+    MaxFDLimit MethodFlushing NUMAStats NeverActAsServerClassMachine NeverTenure OmitStackTraceInFastThrow OptimizeFill
+    OptimizePtrCompare OptimizeStringConcat OptoBundling OptoRegScheduling OptoScheduling PSChunkLargeArrays
+    ParallelRefProcBalancingEnabled ParallelRefProcEnabled PartialPeelAtUnsignedTests PartialPeelLoop
+    PerfAllowAtExitRegistration PerfBypassFileSystemCheck PerfDataSaveToFile PreferContainerQuotaForCPUCount
+    PreferInterpreterNativeStubs PreserveAllAnnotations PreserveFramePointer PrintClassHistogram PrintCodeCache
+    PrintCodeCacheOnCompilation PrintCommandLineFlags PrintExtendedThreadInfo PrintGC PrintGCDetails PrintHeapAtSIGBREAK
+    PrintInlining PrintNMTStatistics PrintSharedDictionary PrintStringTableStatistics PrintTieredEvents PrintVMOptions
+    ProfileExceptionHandlers ProfileInterpreter RangeCheckElimination ReassociateInvariants RecordDynamicDumpInfo
+    ReduceBulkZeroing ReduceFieldZeroing ReduceInitialCardMarks RegisterFinalizersAtInit RelaxAccessControlCheck
+    RequireSharedSpaces ResizePLAB ResizeTLAB RewriteBytecodes RewriteFrequentPairs SafepointALot SafepointTimeout
+    ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError ShrinkHeapInSteps SplitIfBlocks StackTraceInThrowable
+    SuperWordLoopUnrollAnalysis SuperWordReductions SuppressFatalErrorMessage TLABStats ThreadPriorityVerbose
+    TieredCompilation TimeLinearScan TrapBasedNullChecks TrapBasedRangeChecks TrustFinalNonStaticFields
+    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES UseAESIntrinsics
+    UseAdaptiveGenerationSizePolicyAtMajorCollection UseAdaptiveGenerationSizePolicyAtMinorCollection
     UseAdaptiveNUMAChunkSizing UseAdaptiveSizeDecayMajorGCCost UseAdaptiveSizePolicy UseAdaptiveSizePolicyFootprintGoal
     UseAdaptiveSizePolicyWithSystemGC UseAddressNop UseBASE64Intrinsics UseBMI1Instructions UseBMI2Instructions
     UseBiasedLocking UseBimorphicInlining UseCLMUL UseCMoveUnconditionally UseCodeAging UseCodeCacheFlushing
-    UseCompressedClassPointers UseCompressedOops UseCondCardMark UseContainerCpuShares UseCountLeadingZerosInstruction
-    UseCountTrailingZerosInstruction UseCountedLoopSafepoints UseCounterDecay UseDivMod
+    UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops UseCondCardMark UseContainerCpuShares
+    UseCountLeadingZerosInstruction UseCountTrailingZerosInstruction UseCountedLoopSafepoints UseCounterDecay UseDivMod
     UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEmptySlotsInSupers UseEpsilonGC UseFMA
     UseFPUForSpilling UseFastJNIAccessors UseFastStosb UseFastUnorderedTimeStamps UseG1GC UseGCOverheadLimit
     UseHeavyMonitors UseHugeTLBFS UseInlineCaches UseInterpreter UseJumpTables UseLargePages
@@ -51,41 +51,42 @@ const SWITCHES: &str = "
     UseOnStackReplacement UseOnlyInlinedBimorphic UseOprofile UseOptoBiasInlining UsePSAdaptiveSurvivorSizePolicy
     UseParallelGC UsePopCountInstruction UseProfiledLoopPredicate UseRTMDeopt UseRTMLocking UseSHA UseSHM
     UseSSE42Intrinsics UseSerialGC UseSharedSpaces UseShenandoahGC UseSignalChaining UseStoreImmI16
-    UseStringDeduplication UseSubwordForMaxVector UseSuperWord UseTLAB UseThreadPriorities UseTransparentHugePages
-    UseTypeProfile UseTypeSpeculation UseUnalignedLoadStores UseVectorCmov UseXMMForArrayCopy UseXMMForObjInit
-    UseXmmI2D UseXmmI2F UseXmmLoadAndClearUpper UseXmmRegToRegMoveAll UseZGC VerifyAfterGC VerifyBeforeExit
-    VerifyBeforeGC VerifyMethodHandles VerifySharedSpaces ZProactive ZUncommit ZeroTLAB
+    UseStringDeduplication UseSubwordForMaxVector UseSuperWord UseSystemMemoryBarrier UseTLAB UseThreadPriorities
+    UseTransparentHugePages UseTypeProfile UseTypeSpeculation UseUnalignedLoadStores UseVectorCmov UseXMMForArrayCopy
+    UseXMMForObjInit UseXmmI2D UseXmmI2F UseXmmLoadAndClearUpper UseXmmRegToRegMoveAll UseZGC VerifyAfterGC
+    VerifyBeforeExit VerifyBeforeGC VerifyMethodHandles VerifySharedSpaces ZCollectionIntervalOnly ZGenerational
+    ZProactive ZUncommit ZeroTLAB
 ";
 
 const WITH_VALUE: &str = "
-    AdaptiveSizeDecrementScaleFactor AdaptiveSizeMajorGCDecayTimeScale AdaptiveSizePolicyCollectionCostMargin
+    AOTCache AdaptiveSizeDecrementScaleFactor AdaptiveSizeMajorGCDecayTimeScale AdaptiveSizePolicyCollectionCostMargin
     AdaptiveSizePolicyInitializingSteps AdaptiveSizePolicyOutputInterval AdaptiveSizePolicyWeight
     AdaptiveSizeThroughPutPolicy AdaptiveTimeWeight AliasLevel AllocateHeapAt AllocateInstancePrefetchLines
-    AllocatePrefetchDistance AllocatePrefetchInstr AllocatePrefetchLines AllocatePrefetchStepSize
-    AllocatePrefetchStyle ArchiveClassesAtExit ArrayCopyLoadStoreMaxElem AsyncLogBufferSize AutoBoxCacheMax
-    BCEATraceLevel BaseFootPrintEstimate BiasedLockingBulkRebiasThreshold BiasedLockingBulkRevokeThreshold
-    BiasedLockingDecayTime BiasedLockingStartupDelay BlockLayoutMinDiamondPercentage C1InlineStackLimit
-    C1MaxInlineLevel C1MaxInlineSize C1MaxRecursiveInlineLevel C1MaxTrivialSize CICompilerCount CodeCacheExpansionSize
-    CompilationMode CompileCommand CompileCommandFile CompileThreshold CompileThresholdScaling CompilerThreadPriority
-    CompilerThreadStackSize ConcGCThreads ConditionalMoveLimit ControlIntrinsic DisableIntrinsic
-    DumpLoadedClassList EliminateAllocationArraySizeLimit ErgoHeapSizeLimit ErrorLogTimeout EscapeAnalysisTimeout
-    ExtraSharedClassListFile FlightRecorderOptions FreqInlineSize G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit
+    AllocatePrefetchDistance AllocatePrefetchInstr AllocatePrefetchLines AllocatePrefetchStepSize AllocatePrefetchStyle
+    ArchiveClassesAtExit ArrayCopyLoadStoreMaxElem AsyncLogBufferSize AutoBoxCacheMax BCEATraceLevel
+    BaseFootPrintEstimate BiasedLockingBulkRebiasThreshold BiasedLockingBulkRevokeThreshold BiasedLockingDecayTime
+    BiasedLockingStartupDelay BlockLayoutMinDiamondPercentage C1InlineStackLimit C1MaxInlineLevel C1MaxInlineSize
+    C1MaxRecursiveInlineLevel C1MaxTrivialSize CICompilerCount CodeCacheExpansionSize CompilationMode CompileCommand
+    CompileCommandFile CompileThreshold CompileThresholdScaling CompilerThreadPriority CompilerThreadStackSize
+    ConcGCThreads ConditionalMoveLimit ControlIntrinsic DisableIntrinsic DumpLoadedClassList
+    EliminateAllocationArraySizeLimit ErgoHeapSizeLimit ErrorLogTimeout EscapeAnalysisTimeout ExtraSharedClassListFile
+    FlightRecorderOptions FreqInlineSize FullGCHeapDumpLimit G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit
     G1ConcRSLogCacheSize G1ConcRefinementGreenZone G1ConcRefinementRedZone G1ConcRefinementServiceIntervalMillis
     G1ConcRefinementThreads G1ConcRefinementThresholdStep G1ConcRefinementYellowZone G1ConfidencePercent
     G1HeapRegionSize G1HeapWastePercent G1MaxNewSizePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent
     G1NewSizePercent G1OldCSetRegionThresholdPercent G1PeriodicGCInterval G1PeriodicGCSystemLoadThreshold
-    G1RSetRegionEntries G1RSetSparseRegionEntries G1RSetUpdatingPauseTimePercent G1RefProcDrainInterval
-    G1ReservePercent G1SATBBufferEnqueueingThresholdPercent G1SATBBufferSize G1SummarizeRSetStatsPeriod
-    G1UpdateBufferSize GCDrainStackTargetSize GCHeapFreeLimit GCLockerEdenExpansionPercent
-    GCLockerRetryAllocationCount GCPauseIntervalMillis GCTimeLimit GCTimeRatio GuaranteedSafepointInterval
-    HeapBaseMinAddress HeapDumpGzipLevel HeapFirstMaximumCompactionCount HeapMaximumCompactionInterval HeapSearchSteps
-    HeapSizePerGCThread IncreaseFirstTierCompileThresholdAt InitialCodeCacheSize InitialRAMFraction
-    InitialRAMPercentage InitialSurvivorRatio InitialTenuringThreshold InitiatingHeapOccupancyPercent InlineDataFile
-    InlineSmallCode InteriorEntryAlignment InterpreterProfilePercentage JavaPriority10_To_OSPriority
-    JavaPriority1_To_OSPriority JavaPriority2_To_OSPriority JavaPriority3_To_OSPriority JavaPriority4_To_OSPriority
-    JavaPriority5_To_OSPriority JavaPriority6_To_OSPriority JavaPriority7_To_OSPriority JavaPriority8_To_OSPriority
-    JavaPriority9_To_OSPriority LargePageHeapSizeThreshold LargePageSizeInBytes LiveNodeCountInliningCutoff LogFile
-    LoopMaxUnroll LoopOptsCount LoopPercentProfileLimit LoopStripMiningIter LoopStripMiningIterShortLoop
+    G1RSetRegionEntries G1RSetSparseRegionEntries G1RSetUpdatingPauseTimePercent G1RefProcDrainInterval G1ReservePercent
+    G1SATBBufferEnqueueingThresholdPercent G1SATBBufferSize G1SummarizeRSetStatsPeriod G1UpdateBufferSize
+    GCCardSizeInBytes GCDrainStackTargetSize GCHeapFreeLimit GCLockerEdenExpansionPercent GCLockerRetryAllocationCount
+    GCPauseIntervalMillis GCTimeLimit GCTimeRatio GuaranteedSafepointInterval HeapBaseMinAddress HeapDumpGzipLevel
+    HeapFirstMaximumCompactionCount HeapMaximumCompactionInterval HeapSearchSteps HeapSizePerGCThread
+    IncreaseFirstTierCompileThresholdAt InitialCodeCacheSize InitialRAMFraction InitialRAMPercentage
+    InitialSurvivorRatio InitialTenuringThreshold InitiatingHeapOccupancyPercent InlineDataFile InlineSmallCode
+    InteriorEntryAlignment InterpreterProfilePercentage JavaPriority10_To_OSPriority JavaPriority1_To_OSPriority
+    JavaPriority2_To_OSPriority JavaPriority3_To_OSPriority JavaPriority4_To_OSPriority JavaPriority5_To_OSPriority
+    JavaPriority6_To_OSPriority JavaPriority7_To_OSPriority JavaPriority8_To_OSPriority JavaPriority9_To_OSPriority
+    LargePageHeapSizeThreshold LargePageSizeInBytes LiveNodeCountInliningCutoff LockingMode LogClassLoadingCauseFor
+    LogFile LoopMaxUnroll LoopOptsCount LoopPercentProfileLimit LoopStripMiningIter LoopStripMiningIterShortLoop
     LoopUnrollLimit LoopUnrollMin MarkStackSize MarkStackSizeMax MarkSweepAlwaysCompactCount MarkSweepDeadRatio
     MaxBCEAEstimateLevel MaxBCEAEstimateSize MaxGCMinorPauseMillis MaxGCPauseMillis MaxHeapFreeRatio MaxInlineLevel
     MaxInlineSize MaxJNILocalCapacity MaxJumpTableSize MaxJumpTableSparseness MaxLabelRootDepth MaxLoopPad
@@ -99,26 +100,26 @@ const WITH_VALUE: &str = "
     OptoLoopAlignment PLABWeight ParGCArrayScanChunk ParallelGCBufferWastePct ParallelOldDeadWoodLimiterMean
     ParallelOldDeadWoodLimiterStdDev PartialPeelNewPhiDelta PausePadding PerBytecodeRecompilationCutoff
     PerBytecodeTrapLimit PerMethodRecompilationCutoff PerMethodTrapLimit PerfDataMemorySize PerfDataSamplingInterval
-    PerfDataSaveFile PerfMaxStringConstLength PreTouchParallelChunkSize PrefetchCopyIntervalInBytes
-    PrefetchFieldsAhead PrefetchScanIntervalInBytes PretenureSizeThreshold ProcessDistributionStride
-    ProfileMaturityPercentage ProfiledCodeHeapSize PromotedPadding QueuedAllocationWarningCount RTMRetryCount
-    RefDiscoveryPolicy ReplayDataFile SafepointTimeoutDelay ScavengeRootsInCode SelfDestructTimer
-    SharedArchiveConfigFile SharedArchiveFile SharedBaseAddress SharedClassListFile SharedSymbolTableBucketSize
-    ShenandoahGCHeuristics ShenandoahGCMode SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StackRedPages StackReservedPages
-    StackShadowPages StackYellowPages StartAggressiveSweepingAt StringDeduplicationAgeThreshold StringTableSize
-    SurvivorPadding SurvivorRatio SweeperThreshold TLABAllocationWeight TLABRefillWasteFraction TLABSize
-    TLABWasteIncrement TLABWasteTargetPercent TargetPLABWastePct TargetSurvivorRatio TenuredGenerationSizeIncrement
-    TenuredGenerationSizeSupplement TenuredGenerationSizeSupplementDecay ThreadPriorityPolicy ThresholdTolerance
-    Tier0BackedgeNotifyFreqLog Tier0InvokeNotifyFreqLog Tier0ProfilingStartPercentage Tier23InlineeNotifyFreqLog
-    Tier2BackEdgeThreshold Tier2BackedgeNotifyFreqLog Tier2CompileThreshold Tier2InvokeNotifyFreqLog
-    Tier3BackEdgeThreshold Tier3BackedgeNotifyFreqLog Tier3CompileThreshold Tier3DelayOff Tier3DelayOn
-    Tier3InvocationThreshold Tier3InvokeNotifyFreqLog Tier3LoadFeedback Tier3MinInvocationThreshold
-    Tier4BackEdgeThreshold Tier4CompileThreshold Tier4InvocationThreshold Tier4LoadFeedback
-    Tier4MinInvocationThreshold TieredCompileTaskTimeout TieredRateUpdateMaxTime TieredRateUpdateMinTime TraceJVMTI
-    TrackedInitializationLimit TrimNativeHeapInterval TypeProfileArgsLimit TypeProfileLevel
-    TypeProfileMajorReceiverPercent TypeProfileParmsLimit TypeProfileWidth UnguardOnExecutionViolation
-    UseBootstrapCallInfo UseSSE VMThreadPriority VMThreadStackSize ValueMapInitialSize ValueMapMaxLoopSize
+    PerfDataSaveFile PerfMaxStringConstLength PreTouchParallelChunkSize PrefetchCopyIntervalInBytes PrefetchFieldsAhead
+    PrefetchScanIntervalInBytes PretenureSizeThreshold ProcessDistributionStride ProfileMaturityPercentage
+    ProfiledCodeHeapSize PromotedPadding QueuedAllocationWarningCount RTMRetryCount RefDiscoveryPolicy ReplayDataFile
+    SafepointTimeoutDelay ScavengeRootsInCode SelfDestructTimer SharedArchiveConfigFile SharedArchiveFile
+    SharedBaseAddress SharedClassListFile SharedSymbolTableBucketSize ShenandoahGCHeuristics ShenandoahGCMode
+    SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StackRedPages StackReservedPages StackShadowPages StackYellowPages
+    StartAggressiveSweepingAt StringDeduplicationAgeThreshold StringTableSize SurvivorPadding SurvivorRatio
+    SweeperThreshold TLABAllocationWeight TLABRefillWasteFraction TLABSize TLABWasteIncrement TLABWasteTargetPercent
+    TargetPLABWastePct TargetSurvivorRatio TenuredGenerationSizeIncrement TenuredGenerationSizeSupplement
+    TenuredGenerationSizeSupplementDecay ThreadPriorityPolicy ThresholdTolerance Tier0BackedgeNotifyFreqLog
+    Tier0InvokeNotifyFreqLog Tier0ProfilingStartPercentage Tier23InlineeNotifyFreqLog Tier2BackEdgeThreshold
+    Tier2BackedgeNotifyFreqLog Tier2CompileThreshold Tier2InvokeNotifyFreqLog Tier3BackEdgeThreshold
+    Tier3BackedgeNotifyFreqLog Tier3CompileThreshold Tier3DelayOff Tier3DelayOn Tier3InvocationThreshold
+    Tier3InvokeNotifyFreqLog Tier3LoadFeedback Tier3MinInvocationThreshold Tier4BackEdgeThreshold Tier4CompileThreshold
+    Tier4InvocationThreshold Tier4LoadFeedback Tier4MinInvocationThreshold TieredCompileTaskTimeout
+    TieredRateUpdateMaxTime TieredRateUpdateMinTime TraceJVMTI TrackedInitializationLimit TrimNativeHeapInterval
+    TypeProfileArgsLimit TypeProfileLevel TypeProfileMajorReceiverPercent TypeProfileParmsLimit
+    TypeProfileSubTypeCheckCommonThreshold TypeProfileWidth UnguardOnExecutionViolation UseBootstrapCallInfo UseSSE
+    UserThreadWaitAttemptsAtExit VMThreadPriority VMThreadStackSize ValueMapInitialSize ValueMapMaxLoopSize
     ValueSearchLimit YoungGenerationSizeIncrement YoungGenerationSizeSupplement YoungGenerationSizeSupplementDecay
-    YoungPLABSize ZAllocationSpikeTolerance ZCollectionInterval ZFragmentationLimit ZMarkStackSpaceLimit
-    ZUncommitDelay
+    YoungPLABSize ZAllocationSpikeTolerance ZCollectionInterval ZCollectionIntervalMajor ZCollectionIntervalMinor
+    ZFragmentationLimit ZMarkStackSpaceLimit ZUncommitDelay ZYoungCompactionLimit
 ";
