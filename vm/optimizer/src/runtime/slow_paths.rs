@@ -63,7 +63,7 @@ fn go_back(stopped: Stopped) -> *const Replacement {
     std::ptr::null()
 }
 
-fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> Result<()> {
+fn carry_out(t: &mut Thread, Stopped { code, frame, .. }: Stopped, action: Action) -> Result<()> {
     // SAFETY: the stub has saved the registers there.
     let read = |register| unsafe { *saved(frame, register) } as u32;
     let object = |register| object_in(frame, register);
@@ -71,6 +71,8 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
         rjava_compiler::stress_discarding(t);
     }
     let (allocated, to) = match action {
+        // The interpreter will allocate, and agents must not hear of two objects.
+        Action::New { .. } | Action::NewArray { .. } if code.is_invalid() => return Ok(()),
         Action::New { class, to } => {
             // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.
             let object = t.execute_new(class)?;
