@@ -27,8 +27,8 @@ const LARGEST_OVERSHOOT: usize = 64 << 10;
 pub enum Resume {
     /// With the instruction at the state's position.
     Before,
-    /// The call at that position has returned this.
-    Returned(u64),
+    /// The call or allocation at that position has its result. The state still has that many of its operands.
+    Returned { result: u64, operands: usize },
     /// The pending exception is thrown at that position.
     Throwing,
     /// The last lock of the state has yet to be taken.
@@ -58,7 +58,9 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     let exception = t.take_pending();
     let returned = match resume {
         // SAFETY: the callee has just returned the reference.
-        Resume::Returned(bits) if returns_reference(innermost, values.len()) => unsafe { Obj::from_bits(bits) },
+        Resume::Returned { result, operands } if returns_reference(innermost, values.len() - operands) => unsafe {
+            Obj::from_bits(result)
+        },
         _ => None,
     };
     let returned = returned.map(|object| t.handle(object));
@@ -76,7 +78,9 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     let stubs = &vm().stubs;
     let (target, value) = match resume {
         Resume::Before => (stubs.interpreter_resume, free_slot),
-        Resume::Returned(bits) => (stubs.interpreter_called, returned.map_or(bits, |it| it.get(t).raw().bits().into())),
+        Resume::Returned { result, .. } => {
+            (stubs.interpreter_called, returned.map_or(result, |it| it.get(t).raw().bits().into()))
+        }
         Resume::Locking => {
             words.push(stubs.interpreter_running as u64);
             (super::stubs::stubs().locking, rebuilder.bits(values[values.len() - 1]))
@@ -206,7 +210,11 @@ impl Rebuilder<'_> {
             bases.push(self.stopped.frame.base() - 8 * start);
             words.resize(start + at.method.frame_bytes as usize / 8, 0);
             let index_of = |offset: i32| start + (-offset / 8 - 1) as usize;
-            let slots = &values[..values.len() - usize::from(at.locks)];
+            let taken = match resume {
+                Resume::Returned { operands, .. } if depth == 0 => operands,
+                _ => 0,
+            };
+            let slots = &values[..values.len() - usize::from(at.locks) - taken];
             (0..).zip(slots).for_each(|(slot, &home)| words[index_of(slot_offset(slot))] = self.bits(home));
             for write in writes.iter().filter(|write| write.depth == depth) {
                 words[index_of(slot_offset(write.slot as u32))] = write.bits();
@@ -217,7 +225,7 @@ impl Rebuilder<'_> {
                 words[index_of(slot_offset(free_slot as u32))] = self.bits(values[values.len() - 1]);
                 at.bci -= 1;
             }
-            let is_calling = depth > 0 || matches!(resume, Resume::Returned(_));
+            let is_calling = depth > 0 || matches!(resume, Resume::Returned { .. });
             let result_slots = is_calling.then(|| slots_after_call(at)).flatten().map_or(0, |all| all - slots.len());
             // The fields of `FrameHeader`, two to a word.
             words[index_of(FRAME_HEADER_OFFSET)] = free_slot | (result_slots as u64) << 32;

@@ -10,6 +10,7 @@ use super::tables::Action;
 use crate::backend::Register;
 use crate::ir::Reason;
 use rjava_arch::stubs::Transfer;
+use rjava_classfile::bytecode::{Instruction, decode};
 use rjava_heap::Ref;
 use rjava_runtime::execution::Frame;
 use rjava_runtime::{Result, Thread, vm};
@@ -32,7 +33,9 @@ pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> 
     let (resume, reason) = match (arrival, stopped.site.action) {
         (Arrival::Unwinding, _) if stopped.code.is_invalid() => (Resume::Throwing, Reason::Invalidated),
         (Arrival::Unwinding, _) => (Resume::Throwing, Reason::UnexpectedException),
-        (Arrival::Returned, Action::Call { repeats: false, .. }) => (Resume::Returned(result), return_reason),
+        (Arrival::Returned, Action::Call { repeats: false, .. }) => {
+            (Resume::Returned { result, operands: 0 }, return_reason)
+        }
         (Arrival::Returned, _) => (Resume::Before, return_reason),
         (_, Action::Trap(trap) | Action::Fault(trap)) => {
             stopped.code.has_trapped(trap);
@@ -49,13 +52,27 @@ pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> 
             // It reaches no safepoint, and has no state.
             _ if stopped.site.state.is_none() => return go_back(stopped),
             Err(_) => (Resume::Throwing, Reason::Unsupported),
-            Ok(()) if stopped.code.is_invalid() => (Resume::Before, Reason::Invalidated),
-            Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) => (Resume::Before, Reason::Unsupported),
-            Ok(()) if is_stress_due() => (Resume::Before, Reason::Stress),
+            Ok(()) if stopped.code.is_invalid() => (resume_after_action(stopped), Reason::Invalidated),
+            Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) => {
+                (resume_after_action(stopped), Reason::Unsupported)
+            }
+            Ok(()) if is_stress_due() => (resume_after_action(stopped), Reason::Stress),
             Ok(()) => return go_back(stopped),
         },
     };
     t.scope(|t| deoptimize(t, stopped, resume, reason))
+}
+
+/// An agent may have heard of a new object, so an instruction that only allocates is not run again.
+fn resume_after_action(stopped: Stopped) -> Resume {
+    let (at, _) = stopped.frames().next().expect("a state has a frame");
+    let instruction = decode(at.method.locals_and_bytecode().unwrap_or_default().1, at.bci).0;
+    let (to, operands) = match (stopped.site.action, instruction) {
+        (Action::New { to, .. }, Instruction::New(_)) => (to, 0),
+        (Action::NewArray { to, .. }, Instruction::NewArray(_) | Instruction::NewReferenceArray(_)) => (to, 1),
+        _ => return Resume::Before,
+    };
+    Resume::Returned { result: object_in(stopped.frame, to).bits().into(), operands }
 }
 
 fn go_back(stopped: Stopped) -> *const Replacement {
@@ -63,7 +80,7 @@ fn go_back(stopped: Stopped) -> *const Replacement {
     std::ptr::null()
 }
 
-fn carry_out(t: &mut Thread, Stopped { code, frame, .. }: Stopped, action: Action) -> Result<()> {
+fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> Result<()> {
     // SAFETY: the stub has saved the registers there.
     let read = |register| unsafe { *saved(frame, register) } as u32;
     let object = |register| object_in(frame, register);
@@ -71,8 +88,6 @@ fn carry_out(t: &mut Thread, Stopped { code, frame, .. }: Stopped, action: Actio
         rjava_compiler::stress_discarding(t);
     }
     let (allocated, to) = match action {
-        // The interpreter will allocate, and agents must not hear of two objects.
-        Action::New { .. } | Action::NewArray { .. } if code.is_invalid() => return Ok(()),
         Action::New { class, to } => {
             // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.
             let object = t.execute_new(class)?;
