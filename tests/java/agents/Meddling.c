@@ -22,7 +22,8 @@ static void read_locals(JNIEnv *jni, jthread thread) {
     MUST(GetLocalInstance, thread, 0, &receiver);
     MUST(GetLocalObject, thread, 0, 0, &object);
     SAY("the receiver is the first: %d", (*jni)->IsSameObject(jni, object, receiver));
-    SHOW(GetLocalInstance, thread, 1, &receiver);
+    // HotSpot 8 gives another error than the specified one.
+    SAY("a static method has none: %d", TRY(GetLocalInstance, thread, 1, &receiver) != JVMTI_ERROR_NONE);
     SHOW(GetLocalInt, thread, 0, 4, &small);
     SHOW(GetLocalObject, thread, 0, 1, &object);
     SHOW(GetLocalFloat, thread, 0, 1, &third);
@@ -99,7 +100,7 @@ JNIEXPORT void Java_Meddling_refusals(JNIEnv *jni, jclass own, jthread running) 
     SHOW(PopFrame, own);
     SHOW(ForceEarlyReturnVoid, NULL);
     SHOW(GetLocalInt, NULL, 0, 0, &number);
-    SHOW(GetLocalInt, running, 0, 0, &number);
+    SAY("locals need suspension: %d", TRY(GetLocalInt, running, 0, 0, &number) == JVMTI_ERROR_THREAD_NOT_SUSPENDED);
 }
 
 JNIEXPORT jint Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {

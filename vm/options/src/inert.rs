@@ -67,8 +67,8 @@ const WITH_VALUE: &str = "
     BaseFootPrintEstimate BiasedLockingBulkRebiasThreshold BiasedLockingBulkRevokeThreshold BiasedLockingDecayTime
     BiasedLockingStartupDelay BlockLayoutMinDiamondPercentage C1InlineStackLimit C1MaxInlineLevel C1MaxInlineSize
     C1MaxRecursiveInlineLevel C1MaxTrivialSize CICompilerCount CodeCacheExpansionSize CompilationMode CompileCommand
-    CompileCommandFile CompileThreshold CompileThresholdScaling CompilerThreadPriority CompilerThreadStackSize
-    ConcGCThreads ConditionalMoveLimit ControlIntrinsic DisableIntrinsic DumpLoadedClassList
+    CompileCommandFile CompileThreshold CompileThresholdScaling CompilerDirectivesFile CompilerThreadPriority
+    CompilerThreadStackSize ConcGCThreads ConditionalMoveLimit ControlIntrinsic DisableIntrinsic DumpLoadedClassList
     EliminateAllocationArraySizeLimit ErgoHeapSizeLimit ErrorLogTimeout EscapeAnalysisTimeout ExtraSharedClassListFile
     FlightRecorderOptions FreqInlineSize FullGCHeapDumpLimit G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit
     G1ConcRSLogCacheSize G1ConcRefinementGreenZone G1ConcRefinementRedZone G1ConcRefinementServiceIntervalMillis

@@ -24,7 +24,7 @@ pub(crate) static START_COMMAND: Command = Command {
     name: "VM.start_java_debugging",
     description: "Start a JDWP agent that was loaded with onjcmd=y.",
     impact: "High",
-    access: Access::Control,
+    access: Access::ToolsOnly,
     parameters: &[],
     run: start_debugging,
 };
