@@ -77,7 +77,7 @@ impl Debuggee {
 
 impl Following {
     fn bits(self) -> u8 {
-        u8::from(self.steps) * STEPS | u8::from(self.methods) * METHODS
+        (u8::from(self.steps) * STEPS) | (u8::from(self.methods) * METHODS)
     }
 }
 

@@ -53,7 +53,7 @@ impl Level {
 
 impl Exits {
     pub(super) fn attention(&self) -> u8 {
-        u8::from(!self.notices.is_empty()) * FRAME_POPS | u8::from(self.forced.is_some()) * FORCED
+        (u8::from(!self.notices.is_empty()) * FRAME_POPS) | (u8::from(self.forced.is_some()) * FORCED)
     }
 
     fn concern(&self, method: &Method) -> bool {
