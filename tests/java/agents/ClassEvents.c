@@ -39,6 +39,14 @@ static void JNICALL loaded(jvmtiEnv *env, JNIEnv *jni, jthread thread, jclass ty
 
 static void JNICALL prepared(jvmtiEnv *env, JNIEnv *jni, jthread thread, jclass type) {
     report("prepared", type);
+    jint count;
+    jfieldID *fields;
+    char *signature;
+    MUST(GetClassSignature, type, &signature, NULL);
+    if (strcmp(signature, "LClassEvents$SeenChild;") == 0) {
+        MUST(GetClassFields, type, &count, &fields);
+        SAY("its constant is %d", (*jni)->GetStaticIntField(jni, type, fields[0]));
+    }
 }
 
 JNIEXPORT void JNICALL Java_ClassEvents_retransform(JNIEnv *jni, jclass program, jclass type) {

@@ -13,6 +13,8 @@ public class ClassEvents {
     static class SeenBase {}
 
     static class SeenChild extends SeenBase implements SeenFace {
+        static final int CONSTANT = 42;
+
         static {
             System.out.println("initialized");
         }

@@ -59,8 +59,8 @@ pub(crate) fn function_table() -> &'static [usize; ENTRIES] {
 
 macro_rules! specified {
     ($($number:literal $name:ident: $phases:ident $(, $capability:ident)*;)*) => {
+        /// The compiler warns of one that no family defines.
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-        #[allow(dead_code)]
         pub(crate) enum Function {
             $($name = $number,)*
         }

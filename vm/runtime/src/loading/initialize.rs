@@ -92,7 +92,8 @@ impl Class {
         failure.map_or(Ok(()), |exception| Err(as_error(t, exception)))
     }
 
-    fn run_initializers(&'static self, t: &mut Thread) -> Result<()> {
+    /// Gives the static fields their ConstantValue attributes.
+    pub(super) fn assign_constants(&'static self, t: &mut Thread) -> Result<()> {
         for field in self.fields().iter().filter(|field| field.access.is_static()) {
             if let Some(index) = field.attributes().constant_value() {
                 let bits = linking::pool::constant_bits(t, self, index)?;
@@ -100,6 +101,11 @@ impl Class {
                 unsafe { self.mirror(t).set_field_bits(field, bits) };
             }
         }
+        Ok(())
+    }
+
+    fn run_initializers(&'static self, t: &mut Thread) -> Result<()> {
+        self.assign_constants(t)?;
         if !self.is_interface() {
             if let Some(parent) = self.super_class.get().filter(|parent| !parent.is_initialized()) {
                 t.check_stack()?;

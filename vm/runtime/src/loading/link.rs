@@ -41,6 +41,10 @@ impl Class {
             self.set_state(ClassState::Linked);
             drop(alone);
             if announcement.is_some() {
+                // Debuggers show them from now on. If there is no room, initialization tries again.
+                if let Err(thrown) = t.scope(|t| self.assign_constants(t)) {
+                    t.catch(thrown);
+                }
                 events::post(t, Event::ClassPrepare { class: self });
             }
         }
