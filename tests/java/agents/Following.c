@@ -51,7 +51,10 @@ static void on_throw(jvmtiEnv *env, JNIEnv *jni, jthread thread, jmethodID metho
 
 static void on_catch(jvmtiEnv *env, JNIEnv *jni, jthread thread, jmethodID method, jlocation at, jobject exception) {
     if (!shown(method)) return;
-    SAY("catch %s@%d", shown(method), (int) at);
+    jmethodID top;
+    jlocation top_at;
+    MUST(GetFrameLocation, thread, 0, &top, &top_at);
+    SAY("catch %s@%d, with the top frame there: %d", shown(method), (int) at, top == method && top_at == at);
     consider_steps(JVMTI_EVENT_EXCEPTION_CATCH, thread);
 }
 

@@ -25,7 +25,7 @@ functions! {
         let arrivals: Vec<Arrival> = blocks.map(Arrival::of).collect();
         drop(world);
         for arrival in arrivals {
-            arrival.with_words(|event, words| send_to(t, &env, event, words));
+            arrival.with_words(|event, words| send_to(t, env, event, words));
         }
         Ok(())
     }

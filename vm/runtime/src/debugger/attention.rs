@@ -52,14 +52,12 @@ pub(crate) struct Debuggee {
     pub retry: Cell<Option<Box<Retry>>>,
     /// The exception that has been reported and not yet caught.
     pub in_flight: Slot,
-    /// Its handler has been reported too, but must first get an interpreted frame.
-    pub is_catch_reported: Cell<bool>,
 }
 
 impl Default for Debuggee {
     fn default() -> Debuggee {
-        let (attention, last_step, hides_steps, retry, is_catch_reported) = Default::default();
-        Debuggee { attention, last_step, hides_steps, retry, in_flight: Slot::null(), is_catch_reported }
+        let (attention, last_step, hides_steps, retry) = Default::default();
+        Debuggee { attention, last_step, hides_steps, retry, in_flight: Slot::null() }
     }
 }
 

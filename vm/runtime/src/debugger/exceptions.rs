@@ -6,10 +6,10 @@
 use super::attention::{self, FORCED, FRAME_POPS, METHODS, STEPS};
 use super::exits;
 use crate::events::{self, Event, Kind};
-use crate::execution::unwind::catch_or_leave;
-use crate::execution::{Activation, Frame};
+use crate::execution::unwind::{catch_or_leave, leave_anchored_frame};
+use crate::execution::{Activation, Frame, SharedFrame};
 use crate::linking::pool::resolved_class;
-use crate::{Class, Handle, Thread, set_root, vm};
+use crate::{Class, Thread, set_root, vm};
 use rjava_arch::stubs::Transfer;
 
 /// An exception is pending in the frame, which is the thread's anchor.
@@ -35,42 +35,32 @@ fn unwind_observed(t: &mut Thread, frame: Frame) -> Transfer {
     // Listeners and loaders may throw and catch meanwhile, so the record is written last.
     let debuggee = &t.record().details.debuggee;
     let is_news = debuggee.in_flight.get() != t.pending_slot().get();
-    let mut is_catch_reported = debuggee.is_catch_reported.take() && !is_news;
     if is_news && events::is_wanted(Kind::Exception) {
         let handler = t.current_activations().find_map(|at| handler_in(at, exception.class(t)));
         events::post(t, Event::Exception { at: top, exception, handler });
     }
-    let handler =
-        frame.activations().enumerate().find_map(|(depth, at)| Some((depth, handler_in(at, exception.class(t))?)));
+    let is_caught = frame.activations().any(|at| handler_in(at, exception.class(t)).is_some());
     let transfer = end_if_forced(t, frame, top).unwrap_or_else(|| {
-        match handler {
-            _ if is_catch_reported => {}
-            Some((0, at)) => is_catch_reported = announce_catch(t, at, exception),
-            // The listener must see the stack without the methods that are inlined further in.
-            Some(_) if events::is_wanted(Kind::ExceptionCatch) => attention::interpret_frame(t, 0),
-            None if has_shared_layout(frame) => exits::announce_exit(t, top.method, None),
+        match (is_caught, has_shared_layout(frame)) {
+            (true, true) if events::is_wanted(Kind::ExceptionCatch) => return catch_and_announce(t, frame, top),
+            (true, false) if events::is_wanted(Kind::ExceptionCatch) => attention::interpret_frame(t, 0),
+            (false, true) => exits::announce_exit(t, top.method, None),
             _ => {}
         }
-        end_if_forced(t, frame, top)
-            .unwrap_or_else(|| if handler.is_none() { leave(t, frame) } else { catch_or_leave(t, frame) })
+        end_if_forced(t, frame, top).unwrap_or_else(|| if is_caught { catch_or_leave(t, frame) } else { leave(t, frame) })
     });
     let is_in_flight = t.pending_exception() == Some(exception.get(t));
     set_root(&debuggee.in_flight, is_in_flight.then(|| exception.get(t)));
-    debuggee.is_catch_reported.set(is_in_flight && is_catch_reported);
     transfer
 }
 
-fn announce_catch(t: &mut Thread, at: Activation, exception: Handle) -> bool {
-    if !events::is_wanted(Kind::ExceptionCatch) {
-        return false;
-    }
-    let was_stepping = t.needs_attention(STEPS);
-    events::post(t, Event::ExceptionCatch { at, exception });
-    if !was_stepping {
-        // Any stepping has begun at the handler, though the frame is not there yet.
-        t.details.debuggee.step_to(at);
-    }
-    true
+/// The listener must find the frame at its handler, so the interpreter takes the frame over first.
+fn catch_and_announce(t: &mut Thread, frame: Frame, top: Activation) -> Transfer {
+    let shared = SharedFrame { frame, method: top.method, bci: top.bci, live_slots: 0 };
+    let Some(bci) = shared.catch(t) else { return leave_anchored_frame(t) };
+    let (transfer, exception) = shared.wait_at_handler(t, bci);
+    events::post(t, Event::ExceptionCatch { at: Activation { bci, ..top }, exception });
+    transfer
 }
 
 fn leave(t: &mut Thread, frame: Frame) -> Transfer {

@@ -5,7 +5,7 @@
 
 use super::{Frame, SharedFrame};
 use crate::errors::Exception::IllegalMonitorState;
-use crate::{Method, Result, Thread, debugger, linking, set_root, vm};
+use crate::{Handle, Method, Result, Thread, debugger, linking, set_root, vm};
 use rjava_arch::convention::FrameHeader;
 use rjava_arch::stubs::Transfer;
 
@@ -27,18 +27,21 @@ pub(crate) fn catch_or_leave(t: &mut Thread, frame: Frame) -> Transfer {
         Some(code) => code.catch(t, frame),
         None => frame.interpreted().catch(t).map(|handler| frame.interpreted().resume_in_interpreter(handler)),
     };
-    caught.unwrap_or_else(|| {
-        // Catching may have rebuilt the frame.
-        let frame = Frame::anchored(t);
-        t.release_locks_of(frame);
-        if t.uses_reserved_stack()
-            && let Some(left) = frame.activations().last()
-        {
-            let _ = t.throw_delayed_overflow(left.method);
-        }
-        t.anchor_at_caller_of(frame);
-        Transfer { value: 0, target: vm().stubs.unwind }
-    })
+    caught.unwrap_or_else(|| leave_anchored_frame(t))
+}
+
+/// Not a given frame, since looking for a handler may have rebuilt it.
+#[inline]
+pub(crate) fn leave_anchored_frame(t: &mut Thread) -> Transfer {
+    let frame = Frame::anchored(t);
+    t.release_locks_of(frame);
+    if t.uses_reserved_stack()
+        && let Some(left) = frame.activations().last()
+    {
+        let _ = t.throw_delayed_overflow(left.method);
+    }
+    t.anchor_at_caller_of(frame);
+    Transfer { value: 0, target: vm().stubs.unwind }
 }
 
 impl SharedFrame {
@@ -74,6 +77,14 @@ impl SharedFrame {
         let header = unsafe { &mut *self.frame.header() };
         (header.method, header.bci) = (crate::meta::address_of(self.method), handler);
         Transfer { value: u64::from(self.max_locals()) + 1, target: vm().stubs.interpreter_resume }
+    }
+
+    /// The same, but until it goes on the frame counts as an interpreted one at its handler. Also gives the exception.
+    pub(crate) fn wait_at_handler(self, t: &Thread, handler: u32) -> (Transfer, Handle) {
+        let transfer = self.resume_in_interpreter(handler);
+        // SAFETY: the call will not return, and the frame now has the header that goes with this address.
+        unsafe { *(self.frame.anchor().return_slot as *mut usize) = vm().stubs.interpreter_running };
+        (transfer, t.handle(t.load(self.frame.root(self.max_locals() as usize)).expect("a caught exception")))
     }
 
     /// For a compiled frame that has all of its instruction's operands.
