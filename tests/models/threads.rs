@@ -132,6 +132,10 @@ impl Thread {
 
     fn announce_allocations(&mut self) {}
 
+    fn must_end_frame(&self) -> bool {
+        false
+    }
+
     fn announce_entry(&mut self, _: Handle) {}
 
     fn announce_wait(&mut self, _: Handle, _: Option<Duration>) {}

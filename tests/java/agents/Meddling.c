@@ -1,6 +1,6 @@
 #include "debugging.h"
 
-enum { READ, WRITE, POP, RETURN };
+enum { READ, WRITE, POP, RETURN, RETURN_AND_STOP };
 
 static jint plan;
 static jobject given;
@@ -87,7 +87,10 @@ JNIEXPORT jboolean Java_Meddling_meddleWith(JNIEnv *jni, jclass own, jthread thr
     const char *name = name_within("Meddling", method);
     int is_there = name && strcmp(name, "spin") == 0;
     if (is_there && how == WRITE) MUST(SetLocalInt, thread, 0, 0, -2);
-    if (is_there && how == RETURN) MUST(ForceEarlyReturnInt, thread, 9);
+    if (is_there && how >= RETURN) MUST(ForceEarlyReturnInt, thread, 9);
+    if (is_there && how == RETURN_AND_STOP) {
+        MUST(StopThread, thread, (*jni)->AllocObject(jni, (*jni)->FindClass(jni, "java/lang/IllegalStateException")));
+    }
     if (is_there && how == POP) MUST(PopFrame, thread);
     MUST(ResumeThread, thread);
     return is_there;
@@ -107,6 +110,7 @@ JNIEXPORT jint Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     jvmtiCapabilities capabilities = {
         .can_generate_breakpoint_events = 1, .can_generate_exception_events = 1, .can_access_local_variables = 1,
         .can_pop_frame = 1, .can_force_early_return = 1, .can_suspend = 1, .can_get_line_numbers = 1,
+        .can_signal_thread = 1,
     };
     return start_agent(vm, capabilities, (jvmtiEventCallbacks) {.Breakpoint = on_breakpoint, .Exception = on_throw});
 }

@@ -11,7 +11,7 @@ import java.util.function.IntBinaryOperator;
 
 /** Locals, popped frames and early returns, at breakpoints and in another thread that runs compiled code. */
 public class Meddling {
-    static final int READ = 0, WRITE = 1, POP = 2, RETURN = 3;
+    static final int READ = 0, WRITE = 1, POP = 2, RETURN = 3, RETURN_AND_STOP = 4;
     static final Object LOCK = new Object();
 
     static int calls;
@@ -81,6 +81,22 @@ public class Meddling {
         thread.join();
     }
 
+    /** The exception is asked for while the frame has yet to end, and must not be lost with it. */
+    static void stopAfterReturn() throws Exception {
+        rounds = 0;
+        Thread thread = new Thread(() -> {
+            try {
+                spin(1);
+                while (true) Thread.yield();
+            } catch (IllegalStateException stopped) {
+                System.out.println("stopped");
+            }
+        });
+        thread.start();
+        while (rounds < 1000 || !meddleWith(thread, RETURN_AND_STOP)) Thread.yield();
+        thread.join();
+    }
+
     static void report(Object result) {
         System.out.println(result + " after " + calls + " calls, locked: " + Thread.holdsLock(LOCK));
         calls = 0;
@@ -114,5 +130,6 @@ public class Meddling {
         report(divide(0));
 
         for (int how : new int[] {WRITE, RETURN, POP}) inOtherThread(how);
+        stopAfterReturn();
     }
 }

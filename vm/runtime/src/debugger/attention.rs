@@ -91,6 +91,10 @@ impl JavaThread {
         self.needs_attention(STEPS | METHODS)
     }
 
+    pub(crate) fn must_end_frame(&self) -> bool {
+        self.needs_attention(FORCED)
+    }
+
     /// Compiled code has taken an exception that it turns out not to handle. When it throws it on, that is no news.
     pub fn note_reported_exception(&self, exception: Obj<'_>) {
         if events::is_wanted(Kind::Exception) {

@@ -309,7 +309,9 @@ impl Thread {
             return Ok(());
         }
         self.announce_allocations();
-        if self.context.poll.fetch_and(!THROW, SeqCst) & THROW != 0 && self.stop_exception.get().is_some() {
+        // Ending a frame by force drops what is pending, so the exception waits for the next poll.
+        let may_throw = !self.must_end_frame() && self.context.poll.fetch_and(!THROW, SeqCst) & THROW != 0;
+        if may_throw && self.stop_exception.get().is_some() {
             set_root(self.pending_slot(), self.load(&self.stop_exception));
             self.stop_exception.clear();
         }
