@@ -3,10 +3,12 @@
 //! `Throwable.backtrace` holds an `int[]`: a flag that says whether the true top frame was hidden, then a method and a
 //! bci for each frame. If some of the classes can be unloaded, it holds an `Object[]` of that array and their mirrors.
 
+use crate::execution::Activation;
 use crate::meta::{address_of, record_at};
 use crate::{Class, Handle, Method, Obj, Result, Thread, known, vm};
 use rjava_classfile::{Kind, null_message};
 use smallvec::{SmallVec, smallvec};
+use std::ops::ControlFlow::{Break, Continue};
 
 pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
     let limit = match vm().options.flags.max_java_stack_trace_depth as usize {
@@ -14,30 +16,29 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
         limit => limit,
     };
     let class = throwable.class(t);
-    let is_own = |method: &Method, name: &str| method.name() == name && class.is_subtype_of(method.class());
     let mut words: SmallVec<[u32; 128]> = smallvec![0];
     let mut unloadable: Vec<&'static Class> = Vec::new();
-    let mut skipped = &["fillInStackTrace", "<init>"][..];
-    for frame in t.current_activations() {
-        while skipped.first().is_some_and(|name| !is_own(frame.method, name)) {
-            skipped = &skipped[1..];
+    let mut stage = Stage::Filling;
+    // Not a `for` loop, which would step through the nested iterators one call at a time.
+    let _ = t.current_activations().try_for_each(|Activation { method, bci }| {
+        stage = stage.at(method, class);
+        if stage != Stage::Throwing || method.access.is_abstract() {
+            return Continue(());
         }
-        if !skipped.is_empty() || frame.method.access.is_abstract() {
-            continue;
-        }
-        if frame.method.is_hidden() {
+        if method.is_hidden() {
             words[0] |= u32::from(words.len() == 1);
-            continue;
+            return Continue(());
         } else if words.len() / 2 == limit {
-            break;
+            return Break(());
         }
-        words.push(address_of(frame.method));
-        words.push(frame.bci);
-        let holder = frame.method.version();
+        words.push(address_of(method));
+        words.push(bci);
+        let holder = method.version();
         if !holder.domain.permanent && !unloadable.iter().any(|kept| kept.domain == holder.domain) {
             unloadable.push(holder);
         }
-    }
+        Continue(())
+    });
     t.scope(|t| {
         let mut backtrace = t.new_primitive_array(Kind::Int, &words)?;
         if !unloadable.is_empty() {
@@ -48,6 +49,26 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
         throwable.write(t, known().throwable.depth, (words.len() / 2) as i32);
         Ok(())
     })
+}
+
+/// What the frames do, from the youngest on. Those that make the throwable are left out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Filling,
+    Constructing,
+    Throwing,
+}
+
+impl Stage {
+    #[inline]
+    fn at(self, method: &Method, thrown: &'static Class) -> Stage {
+        let is_own = || thrown.is_subtype_of(method.class());
+        match self {
+            Stage::Filling | Stage::Constructing if method.is_constructor() && is_own() => Stage::Constructing,
+            Stage::Filling if method.name() == "fillInStackTrace" && is_own() => Stage::Filling,
+            _ => Stage::Throwing,
+        }
+    }
 }
 
 /// Takes a throwable, or its backtrace.
