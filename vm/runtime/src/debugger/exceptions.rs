@@ -47,7 +47,8 @@ fn unwind_observed(t: &mut Thread, frame: Frame) -> Transfer {
             (false, true) => exits::announce_exit(t, top.method, None),
             _ => {}
         }
-        end_if_forced(t, frame, top).unwrap_or_else(|| if is_caught { catch_or_leave(t, frame) } else { leave(t, frame) })
+        end_if_forced(t, frame, top)
+            .unwrap_or_else(|| if is_caught { catch_or_leave(t, frame) } else { leave(t, frame) })
     });
     let is_in_flight = t.pending_exception() == Some(exception.get(t));
     set_root(&debuggee.in_flight, is_in_flight.then(|| exception.get(t)));
