@@ -6,11 +6,28 @@
 
 use super::package_access::has_security_manager;
 use super::{Definition, define, package_of};
-use crate::{Class, Loader, Result, Thread, known, vm};
+use crate::{Class, Loader, Method, Result, Thread, known, vm};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+static ARE_LOADERS_ALTERED: AtomicBool = AtomicBool::new(false);
+
+/// An agent has changed this method of the boot loader's. If it is part of the built-in loaders, they are asked from
+/// now on.
+pub(crate) fn note_altered(method: &Method) {
+    let class = method.class().name;
+    if class == "java/lang/ClassLoader"
+        || class == "java/security/SecureClassLoader"
+        || class == "jdk/internal/loader/BuiltinClassLoader"
+        || class.starts_with(b"jdk/internal/loader/ClassLoaders$")
+    {
+        ARE_LOADERS_ALTERED.store(true, Relaxed);
+    }
+}
 
 /// `None` if the loader has to be asked after all.
 pub(super) fn load(t: &mut Thread, loader: &'static Loader, name: &[u8]) -> Result<Option<&'static Class>> {
-    if !loader.domain.permanent || has_security_manager(t) || !vm().options.patch_modules.is_empty() {
+    let may_differ = ARE_LOADERS_ALTERED.load(Relaxed) || !vm().options.patch_modules.is_empty();
+    if !loader.domain.permanent || has_security_manager(t) || may_differ {
         return Ok(None);
     }
     let package = package_of(name);

@@ -17,6 +17,7 @@ mod tables;
 mod version;
 
 pub(crate) use arrays::{create_array, create_primitive};
+pub(crate) use built_in::note_altered;
 pub(crate) use define::parse_quietly;
 pub use define::{Definition, Hidden, define, name_in};
 pub(crate) use package_access::Approvals;

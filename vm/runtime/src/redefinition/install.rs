@@ -7,7 +7,7 @@ use crate::execution::code;
 use crate::meta::set_domain_root;
 use crate::meta::versions::{Forwarder, Standing};
 use crate::threads::World;
-use crate::{Class, Method, Thread, known, linking, vm};
+use crate::{Class, Method, Thread, known, linking, loading, vm};
 use rjava_classfile::bytecode::op;
 use rjava_classfile::equivalence::Comparison;
 use rustc_hash::FxHashSet;
@@ -114,6 +114,7 @@ fn delete(history: &History, identity: &'static Method, forwarder: Forwarder) {
 pub(super) fn alter(body: &Method) {
     body.add_standing(Standing::Altered);
     linking::note_altered(body.class());
+    loading::note_altered(body);
 }
 
 fn comparison(first: &Class, second: &Class) -> Comparison<'static> {

@@ -73,7 +73,9 @@ impl Parser<'_, '_, '_> {
     }
 
     pub(super) fn boxed(&mut self, class: &'static Class, value: Id) -> Option<Id> {
-        let field = box_cache(class)?;
+        // A debugger may stop in the constructor or watch the field, and an agent may have changed the constructor.
+        let is_altered = class.current().methods.iter().any(|it| it.is_constructor() && it.is_altered());
+        let field = box_cache(class).filter(|_| !is_altered && !rjava_runtime::debugger::is_enabled())?;
         let ((access, stamp), holder, zero) =
             (self.describe_field(field), self.b.e.mirror(field.class()), self.b.e.int(0));
         let cache = self.b.e.load(access, holder, zero, None, stamp);
