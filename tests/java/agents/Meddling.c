@@ -96,6 +96,12 @@ JNIEXPORT jboolean Java_Meddling_meddleWith(JNIEnv *jni, jclass own, jthread thr
     return is_there;
 }
 
+JNIEXPORT void Java_Meddling_popBlocked(JNIEnv *jni, jclass own, jthread blocked) {
+    MUST(SuspendThread, blocked);
+    SHOW(PopFrame, blocked);
+    MUST(ResumeThread, blocked);
+}
+
 JNIEXPORT void Java_Meddling_refusals(JNIEnv *jni, jclass own, jthread running) {
     jint number;
     SHOW(PopFrame, running);

@@ -26,6 +26,8 @@ public class Meddling {
     /** Suspends the thread and, if it is in `spin` itself, does that. */
     static native boolean meddleWith(Thread thread, int how);
 
+    static native void popBlocked(Thread blocked);
+
     static native void refusals(Thread running);
 
     String mixed(int small, long big, String text) {
@@ -131,5 +133,12 @@ public class Meddling {
 
         for (int how : new int[] {WRITE, RETURN, POP}) inOtherThread(how);
         stopAfterReturn();
+
+        Thread blocked = new Thread(() -> locked(1, 2));
+        synchronized (LOCK) {
+            blocked.start();
+            while (blocked.getState() != Thread.State.BLOCKED) Thread.yield();
+            popBlocked(blocked);
+        }
     }
 }

@@ -8,6 +8,7 @@ use rjava_classfile::{Kind, descriptor};
 use rjava_runtime::continuations::is_bottom;
 use rjava_runtime::debugger::exits::{self, Ending, Level};
 use rjava_runtime::execution::{Frame, Variable};
+use rjava_runtime::threads::Activity;
 use rjava_runtime::{Handle, Thread, Value, vm};
 
 functions! {
@@ -83,7 +84,10 @@ fn force_return(t: &mut Thread, thread: Option<AnyThread>, kind: Kind, value: Va
 /// A frame that can be made to end.
 fn top_frame(target: &Target<'_>) -> Result<VisibleFrame> {
     let top = target.frame_at(0)?;
-    require(target.runner().is_some() && !top.activation.method.access.is_native(), Error::OpaqueFrame)?;
+    let activity = target.runner().ok_or(Error::OpaqueFrame)?.details.activity.get();
+    // JDWP waits for a pop to happen, while the thread that this one waits for stays suspended.
+    let is_blocked = matches!(activity, Activity::EnteringMonitor | Activity::AwaitingClassInit(_));
+    require(!is_blocked && !top.activation.method.access.is_native(), Error::OpaqueFrame)?;
     // Above it may be frames that agents do not see.
     require(target.machine_frames().next() == Some(top.frame) && top.level == 0, Error::OpaqueFrame)?;
     Ok(top)

@@ -165,6 +165,8 @@ pub(crate) fn note_current_thread(t: &mut Thread) {
         return;
     }
     summarize(t, t);
+    // It was another thread's, or that of an earlier mount.
+    t.details.debuggee.forget_last_step();
     if t.is_followed() {
         interpret_frame(t, 0);
     }
