@@ -45,11 +45,14 @@ public class CodeEvents {
 
     static void heat() throws Exception {
         IntUnaryOperator hot = (IntUnaryOperator) new Loader().define().getConstructor().newInstance();
-        await("inlining", CodeEvents::hasSeenInlining, () -> {
+        java.util.List<String> options = java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments();
+        boolean optimizes = !options.contains("-XX:TieredStopAtLevel=1");
+        await("inlining in the last tier", () -> hasSeenInlining() == optimizes, () -> {
             for (int i = 0; i < 5000; i++) {
                 hot.applyAsInt(i);
             }
         });
+        hot.applyAsInt(0);
         generate();
         hot.applyAsInt(0);
     }

@@ -119,7 +119,8 @@ impl Walk<'_> {
 
     /// For a frame that lies in `memory`, and has called from `pc`.
     fn frame(&mut self, pc: usize, base: usize, memory: Range<usize>) -> Result<(), Obstacle> {
-        if let Some(code) = code::at(pc) {
+        // A word that is no return address may point into a block's header.
+        if let Some(code) = code::at(pc).filter(|_| code::stance_at(pc).is_some()) {
             code.activations_near(pc, true, &mut |activation| self.add(activation));
             return Ok(());
         }
