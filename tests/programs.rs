@@ -32,13 +32,15 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for (index, program) in programs.iter().enumerate() {
         let mut add = |name: String, modes: Vec<Vec<String>>| {
+            let lacks_optimizer = modes.iter().flatten().any(|option| option == "-XX:TieredStopAtLevel=1");
+            let cannot_run = program.jdk.is_none() || lacks_optimizer && program.words("needs") == ["optimizer"];
             let programs = programs.clone();
             let trial = Trial::test(name, move || {
                 static COMPILE: Once = Once::new();
                 COMPILE.call_once(|| compile_what_changed(&programs));
                 programs[index].check(&modes)
             });
-            trials.push(trial.with_ignored_flag(program.jdk.is_none()));
+            trials.push(trial.with_ignored_flag(cannot_run));
         };
         if stress_modes.is_empty() {
             add(program.name.clone(), program.own_modes());
@@ -142,7 +144,7 @@ impl Program {
     }
 
     fn needs_compiler(&self) -> bool {
-        self.words("needs") == ["compiler"]
+        self.words("needs") == ["compiler"] || self.words("needs") == ["optimizer"]
     }
 
     /// The options of each of its runs on rjava.

@@ -1,5 +1,6 @@
 // agent: native
-// jdk: 11
+// HotSpot 11 misses some allocations.
+// jdk: 17
 // vm: -Xmx64m -Xlog:disable
 // mode: -XX:StressGC=50000
 

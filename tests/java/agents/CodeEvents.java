@@ -1,5 +1,5 @@
 // agent: native
-// needs: compiler
+// needs: optimizer
 import java.io.InputStream;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntUnaryOperator;
@@ -45,14 +45,11 @@ public class CodeEvents {
 
     static void heat() throws Exception {
         IntUnaryOperator hot = (IntUnaryOperator) new Loader().define().getConstructor().newInstance();
-        java.util.List<String> options = java.lang.management.ManagementFactory.getRuntimeMXBean().getInputArguments();
-        boolean optimizes = !options.contains("-XX:TieredStopAtLevel=1");
-        await("inlining in the last tier", () -> hasSeenInlining() == optimizes, () -> {
+        await("inlining", CodeEvents::hasSeenInlining, () -> {
             for (int i = 0; i < 5000; i++) {
                 hot.applyAsInt(i);
             }
         });
-        hot.applyAsInt(0);
         generate();
         hot.applyAsInt(0);
     }
