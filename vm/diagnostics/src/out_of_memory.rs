@@ -19,8 +19,8 @@ pub fn react(t: &mut Thread, what: &str) {
         t.blocking(|| print(format!("{error}\n").as_bytes()));
         hprof::dump_on_exhaustion(t);
     }
-    if !flags.on_out_of_memory_error.is_empty() {
-        t.blocking(|| run(&with_pid(&flags.on_out_of_memory_error), &error));
+    if !flags.on_out_of_memory_error.0.is_empty() {
+        t.blocking(|| run(&with_pid(&flags.on_out_of_memory_error.0), &error));
     }
     if flags.crash_on_out_of_memory_error {
         t.blocking(|| print(format!("Aborting due to {error}\n").as_bytes()));

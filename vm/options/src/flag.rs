@@ -124,6 +124,11 @@ pub(crate) trait FlagType: Sized {
     fn parse(text: &str) -> Option<Self>;
     fn value(&self) -> Value<'_>;
 
+    /// What giving the option does to its earlier value.
+    fn assign(&mut self, given: Self) {
+        *self = given;
+    }
+
     /// `None` if the text is malformed, or the flag is not manageable.
     fn change(&self, _text: &str) -> Option<()> {
         None
@@ -173,6 +178,38 @@ impl FlagType for String {
     }
     fn value(&self) -> Value<'_> {
         Value::Text(self.into())
+    }
+}
+
+/// A text to which each occurrence of its option adds a line.
+#[derive(Debug, Default)]
+pub struct Lines(pub String);
+
+impl FlagType for Lines {
+    fn parse(text: &str) -> Option<Lines> {
+        Some(Lines(text.to_owned()))
+    }
+    fn value(&self) -> Value<'_> {
+        self.0.value()
+    }
+    fn assign(&mut self, given: Lines) {
+        if !self.0.is_empty() && !given.0.is_empty() {
+            self.0.push('\n');
+        }
+        self.0 += &given.0;
+    }
+}
+
+/// From 0 to 9.
+#[derive(Clone, Copy, Debug)]
+pub struct GzipLevel(pub u32);
+
+impl FlagType for GzipLevel {
+    fn parse(text: &str) -> Option<GzipLevel> {
+        text.parse().ok().filter(|level| *level <= 9).map(GzipLevel)
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Count(self.0)
     }
 }
 

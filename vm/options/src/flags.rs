@@ -2,7 +2,7 @@
 //!
 //! The VM has one copy of that struct. A flag can be changed in a running VM exactly if its type is [`Manageable`].
 
-use crate::flag::{Flag, FlagType, Manageable, Origin, Value};
+use crate::flag::{Flag, FlagType, GzipLevel, Lines, Manageable, Origin, Value};
 use crate::{DEFAULT_THREAD_STACK, KIB, OptionError, inert};
 
 macro_rules! flags {
@@ -26,7 +26,7 @@ macro_rules! flags {
             is_manageable: <$type>::IS_MANAGEABLE,
             get: |flags| flags.$field.value(),
             set: |flags, text| {
-                flags.$field = FlagType::parse(text)$(.filter(|value| *value <= $max))??;
+                flags.$field.assign(FlagType::parse(text)$(.filter(|value| *value <= $max))??);
                 Some(())
             },
             change: |flags, text| flags.$field.change(text),
@@ -53,10 +53,26 @@ flags! {
     DisableExplicitGC disable_explicit_gc: bool = false; "Make System.gc() do nothing"
     ExitOnOutOfMemoryError exit_on_out_of_memory_error: bool = false; "Exit with status 3 when the heap runs out"
     CrashOnOutOfMemoryError crash_on_out_of_memory_error: bool = false; "Abort with a crash report when the heap runs out"
-    OnOutOfMemoryError on_out_of_memory_error: String = String::new(); "A shell command for when it first runs out"
+    OnOutOfMemoryError on_out_of_memory_error: Lines = Lines::default(); "Shell commands for when it first runs out"
     HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: Manageable<bool> = Manageable::new(false);
         "Dump the heap when it first runs out"
-    HeapDumpPath heap_dump_path: Manageable<String> = Manageable::new(String::new()); "The file or folder for that dump"
+    HeapDumpPath heap_dump_path: Manageable<String> = Manageable::new(String::new()); "The file or folder for such dumps"
+    HeapDumpGzipLevel heap_dump_gzip_level: Manageable<GzipLevel> = Manageable::new(GzipLevel(0));
+        "Compress such dumps, from 1 (fast) to 9 (small); 0 is off"
+    HeapDumpBeforeFullGC heap_dump_before_full_gc: Manageable<bool> = Manageable::new(false);
+        "Dump the heap before each full collection"
+    HeapDumpAfterFullGC heap_dump_after_full_gc: Manageable<bool> = Manageable::new(false);
+        "Dump the heap after each full collection"
+    FullGCHeapDumpLimit full_gc_heap_dump_limit: Manageable<u32> = Manageable::new(0);
+        "The most dumps that those two write; 0 is no limit"
+
+    OnError on_error: Lines = Lines::default(); "Shell commands for after a crash"
+    ErrorFile error_file: String = String::new(); "The file for a crash report, in place of hs_err_pid%p.log"
+    ErrorFileToStderr error_file_to_stderr: bool = false; "Write a crash report to standard error, not to a file"
+    ErrorFileToStdout error_file_to_stdout: bool = false; "Write a crash report to standard output, not to a file"
+    SuppressFatalErrorMessage suppress_fatal_error_message: bool = false; "End at a crash without a report"
+    CreateCoredumpOnCrash create_coredump_on_crash: bool = true; "End a crash with SIGABRT, not with status 1"
+    UseSignalChaining use_signal_chaining: bool = true; "Pass the signals that are not the VM's to native code's handlers"
 
     EnableContended enable_contended: bool = true; "Keep fields that are @Contended on cache lines of their own"
     RestrictContended restrict_contended: bool = true; "Obey @Contended only in boot and platform classes"
@@ -66,6 +82,10 @@ flags! {
     BytecodeVerificationLocal bytecode_verification_local: bool = false; "The same; the JDK's image is always trusted"
     ShowCodeDetailsInExceptionMessages show_code_details_in_exception_messages: Manageable<bool> = Manageable::new(true);
         "Say what was null in a NullPointerException"
+    DisplayVMOutput display_vm_output: bool = true; "Print dumps and the VM's other messages"
+    DisplayVMOutputToStdout display_vm_output_to_stdout: bool = false; "Print warnings on standard output"
+    LogVMOutput log_vm_output: bool = false; "Copy dumps and the VM's other messages to a file"
+    LogFile log_file: String = String::new(); "That file, in place of hotspot_%p.log"
     DisplayVMOutputToStderr display_vm_output_to_stderr: bool = false; "Print dumps and logs on standard error"
     ShowHiddenFrames show_hidden_frames: bool = false; "Show the frames of lambda forms and hidden classes in stack traces"
     MaxJavaStackTraceDepth max_java_stack_trace_depth: u32 = 1024; "The most frames in a stack trace; 0 keeps all"
@@ -78,12 +98,17 @@ flags! {
 
     UsePerfData use_perf_data: bool = true; "Keep the counters that jps and jstat read"
     PerfDisableSharedMem perf_disable_shared_mem: bool = false; "Do not publish those counters in a file"
+    PerfDataSaveToFile perf_data_save_to_file: bool = false; "Save those counters at exit, as hsperfdata_%p"
+    PerfDataSaveFile perf_data_save_file: String = String::new(); "Save them at exit to this file"
     DisableAttachMechanism disable_attach_mechanism: bool = false; "Refuse jstack, jcmd and their like"
     StartAttachListener start_attach_listener: bool = false; "Listen for those tools from the start"
     ReduceSignalUsage reduce_signal_usage: bool = false; "Leave SIGQUIT, SIGINT, SIGTERM and SIGHUP alone (-Xrs)"
     PrintConcurrentLocks print_concurrent_locks: Manageable<bool> = Manageable::new(false);
         "List java.util.concurrent locks in SIGQUIT dumps"
-    ErrorFile error_file: String = String::new(); "The file for a crash report, in place of hs_err_pid%p.log"
+    PrintClassHistogram print_class_histogram: Manageable<bool> = Manageable::new(false);
+        "Add a class histogram to SIGQUIT dumps"
+    PrintExtendedThreadInfo print_extended_thread_info: bool = false; "Show what each thread has allocated in SIGQUIT dumps"
+    PrintHeapAtSIGBREAK print_heap_at_sigbreak: bool = true; "Show the heap's usage in SIGQUIT dumps"
     EnableDynamicAgentLoading enable_dynamic_agent_loading: bool = true;
         "Let tools load agents into the running VM; given explicitly, without a warning"
     PrintWarnings print_warnings: bool = true; "Warn of options that are ignored"
