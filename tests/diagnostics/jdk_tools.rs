@@ -29,7 +29,7 @@ fn jstack_jcmd_and_jattach() {
 fn every_command_answers() {
     let vm = Vm::scene("-Dcolour=green -Xmx32m", "idle");
     for (line, parts) in [
-        ("VM.version", &["rjava 64-Bit Server VM version ", "\nJDK "][..]),
+        ("VM.version", &["rjava (OpenJDK library) 64-Bit Server VM version ", "\nJDK "][..]),
         ("VM.uptime", &[" s\n"]),
         ("VM.flags", &["-XX:MaxHeapSize=33554432 "]),
         ("VM.flags -all", &[" UsePerfData "]),

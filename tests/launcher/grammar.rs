@@ -32,6 +32,24 @@ fn source_files() {
 }
 
 #[test]
+fn a_script_has_its_options_in_one_word() {
+    all_run_like_java(&[r#"'--source 17  -Dp="a b"' script '--source 17' b"#]);
+}
+
+#[test]
+fn the_boot_library_path_keeps_the_jdks_folder() {
+    let settings = crate::launch(crate::rjava(), "-Dsun.boot.library.path=/opt/lib -XshowSettings:properties -version");
+    let expected = format!("sun.boot.library.path = {}/lib\n        /opt/lib\n", crate::support::JDK.display());
+    assert!(settings.status == 0 && settings.stderr.contains(&expected), "{settings}");
+}
+
+#[test]
+fn the_vms_name_says_whose_library_it_runs() {
+    let version = crate::launch(crate::rjava(), "--version");
+    assert!(version.stdout.contains("\nrjava (OpenJDK library) 64-Bit Server VM (build "), "{version}");
+}
+
+#[test]
 fn modules() {
     all_run_like_java(&[
         "-p modules -m app/greeter.Main a -b",

@@ -51,6 +51,12 @@ impl Arguments {
 
     pub fn next(&mut self) -> Result<Option<Word>, String> {
         while let Some(word) = self.pending.pop_front() {
+            if let Some(words) =
+                word.text.to_str().filter(|_| self.reads_files && !word.from_file).and_then(split_shebang)
+            {
+                self.expand(&word, words.into_iter().map(OsString::from));
+                continue;
+            }
             let name = match word.text.as_bytes() {
                 [b'@', name @ ..] if self.reads_files && !word.from_file && !name.is_empty() => OsStr::from_bytes(name),
                 _ => return Ok(Some(word)),
@@ -58,11 +64,15 @@ impl Arguments {
             if name.as_bytes().starts_with(b"@") {
                 return Ok(Some(Word { text: name.to_owned(), ..word }));
             }
-            for text in split_file(&read_file(name.as_ref())?).into_iter().rev() {
-                self.pending.push_front(Word { text, from_environment: word.from_environment, from_file: true });
-            }
+            self.expand(&word, split_file(&read_file(name.as_ref())?).into_iter());
         }
         Ok(None)
+    }
+
+    fn expand(&mut self, word: &Word, words: impl DoubleEndedIterator<Item = OsString>) {
+        for text in words.rev() {
+            self.pending.push_front(Word { text, from_environment: word.from_environment, from_file: true });
+        }
     }
 
     pub fn stop_reading_files(&mut self) {
@@ -73,6 +83,11 @@ impl Arguments {
     pub fn into_rest(self) -> impl Iterator<Item = OsString> {
         self.pending.into_iter().map(|word| word.text)
     }
+}
+
+/// The kernel passes all the options of a script's `#!` line as one word (JEP 330).
+fn split_shebang(word: &str) -> Option<Vec<String>> {
+    if word.starts_with("--source") && word.contains(' ') { split_words(word, false) } else { None }
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>, String> {

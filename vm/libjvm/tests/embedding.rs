@@ -31,7 +31,7 @@ fn the_jdks_launcher_runs_on_it_with_its_own_library() {
     let mut java = Command::new(Jdk::find(None).unwrap().root().join("bin/java"));
     java.env("JAVA_HOME", "/nowhere").arg(format!("-XXaltjvm={}", library_folder().display()));
     let output = output_of(java.args(["-showversion", "../../examples/ThreadStates.java", "0"]));
-    assert!(output.contains("rjava 64-Bit Server VM") && output.contains("TERMINATED"), "{output}");
+    assert!(output.contains("rjava (OpenJDK library) 64-Bit Server VM") && output.contains("TERMINATED"), "{output}");
 }
 
 #[test]

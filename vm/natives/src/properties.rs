@@ -4,6 +4,8 @@ use rjava_locks::{Mutex, rank};
 use rjava_runtime::loading::boot_loader;
 use rjava_runtime::{VM_NAME, VM_VERSION, vm};
 
+const BOOT_LIBRARY_PATH: &str = "sun.boot.library.path";
+
 static REPLACED: Mutex<rank::Leaf, Vec<(&'static str, String)>> = Mutex::new(Vec::new());
 
 /// Changes one of [`all`]. The library sees that only if it has not started yet.
@@ -31,7 +33,6 @@ pub fn all() -> Vec<(&'static str, String)> {
         ("java.vm.compressedOopsMode", "Zero based".into()),
         ("jdk.debug", "release".into()),
         ("java.home", jdk.home().display().to_string()),
-        ("sun.boot.library.path", jdk.native_libraries().display().to_string()),
         ("java.library.path", library_path.join(":")),
         ("java.class.path", String::new()),
     ];
@@ -46,6 +47,12 @@ pub fn all() -> Vec<(&'static str, String)> {
     }
     all.retain(|(key, _)| options.property(key).is_none());
     all.extend(options.properties.iter().map(|(key, value)| (key.as_str(), value.clone())));
+    // The user's folders follow the JDK's, without which the library cannot start.
+    let own = jdk.native_libraries().display().to_string();
+    match all.iter_mut().find(|(key, _)| *key == BOOT_LIBRARY_PATH) {
+        Some((_, given)) => *given = format!("{own}:{given}"),
+        None => all.push((BOOT_LIBRARY_PATH, own)),
+    }
     for (key, value) in REPLACED.lock().iter() {
         all.iter_mut().filter(|(known, _)| known == key).for_each(|(_, old)| old.clone_from(value));
     }

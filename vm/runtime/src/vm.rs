@@ -12,7 +12,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Instant, SystemTime};
 
-pub const VM_NAME: &str = "rjava 64-Bit Server VM";
+/// Libraries that measure objects look for `OpenJDK` in it, and others for its ending.
+pub const VM_NAME: &str = "rjava (OpenJDK library) 64-Bit Server VM";
 pub const VM_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub struct Vm {
