@@ -10,6 +10,7 @@ from pathlib import Path
 from stacks.errors import StackError, require
 
 PATIENCE = 1800
+DEPENDENCY_PLUGIN = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1"
 
 
 @dataclass(frozen=True)
@@ -35,16 +36,29 @@ class Installer:
         self.call(sys.executable, "-m", "venv", self.folder / "python")
         self.call(self.folder / "python/bin/pip", "install", "--no-deps", *packages)
 
-    def maven(self, *arguments: str | Path) -> None:
-        self.call("mvn", "--batch-mode", f"-Dmaven.repo.local={self.libraries}", *arguments)
+    def maven(self, *arguments: str | Path, env: Mapping[str, str] | None = None) -> None:
+        self.call("mvn", "--batch-mode", f"-Dmaven.repo.local={self.libraries}", *arguments, env=env)
 
     def artifact(self, coordinates: str) -> Path:
         """Fetches one file of Maven Central, given as `group:name:version:type[:classifier]`."""
         group, name, version, extension, *classifier = coordinates.split(":")
-        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:get"
-        self.maven(goal, f"-Dartifact={coordinates}", "-Dtransitive=false")
+        # The user's own Java fetches it, since an old JDK may not trust the registry's certificate.
+        own_java = {"JAVA_HOME": os.environ.get("JAVA_HOME", "")}
+        self.maven(f"{DEPENDENCY_PLUGIN}:get", f"-Dartifact={coordinates}", "-Dtransitive=false", env=own_java)
         file = "-".join([name, version, *classifier])
         return self.libraries.joinpath(*group.split("."), name, version, f"{file}.{extension}")
+
+    def dependencies(self, version: str) -> Path:
+        """Copies the jars that the fixture's `pom.xml` needs to `lib`. There, `version` is `${program.version}`."""
+        goal = f"{DEPENDENCY_PLUGIN}:copy-dependencies"
+        jars = self.folder / "lib"
+        self.maven("-f", self.project, goal, f"-Dprogram.version={version}", f"-DoutputDirectory={jars}")
+        return jars
+
+    def compile(self, source: str, jars: Path) -> None:
+        """Compiles a file of the fixture into `classes`."""
+        (self.folder / "classes").mkdir()
+        self.call(self.jdk / "bin/javac", "-proc:none", "-cp", f"{jars}/*", "-d", "classes", self.project / source)
 
     def unpack(self, archive: Path, name: str) -> None:
         """Unpacks the one folder of a tar archive as `name`."""

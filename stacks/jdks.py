@@ -15,8 +15,11 @@ def installed() -> list[Path]:
 
 
 def release_of(jdk: Path) -> int | None:
+    # Some builds of 8 have no `release`.
+    if (jdk / "jre/lib/rt.jar").exists():
+        return 8
     file = jdk / "release"
-    version = re.search(r'^JAVA_VERSION="(?:1\.)?(\d+)', file.read_text(), re.MULTILINE) if file.exists() else None
+    version = re.search(r'^JAVA_VERSION="(\d+)', file.read_text(), re.MULTILINE) if file.exists() else None
     return int(version[1]) if version else None
 
 
