@@ -70,9 +70,15 @@ pub(crate) fn as_text(t: &mut Thread, options: DumpOptions) -> String {
 
 /// What SIGQUIT does.
 pub(crate) fn print(t: &mut Thread) {
-    let options =
-        DumpOptions { synchronizers: vm().options.flags.print_concurrent_locks.get(), ..DumpOptions::default() };
-    let text = format!("{}Heap\n{}\n", as_text(t, options), crate::commands::describe_heap());
+    let flags = &vm().options.flags;
+    let (synchronizers, extended) = (flags.print_concurrent_locks.get(), flags.print_extended_thread_info);
+    let mut text = as_text(t, DumpOptions { synchronizers, extended, ..DumpOptions::default() });
+    if flags.print_heap_at_sigbreak {
+        text += &format!("Heap\n{}\n", crate::commands::describe_heap());
+    }
+    if flags.print_class_histogram.get() {
+        text += &crate::histogram::take(t, true);
+    }
     crate::printer::print(t, text);
     events::post(t, Event::DumpRequest);
 }

@@ -3,6 +3,7 @@
 //! The formats are `attach_protocol`'s. Start-up calls [`install_signal_handlers`], [`start`] and [`started`] in turn.
 
 mod attach;
+mod chaining;
 pub mod commands;
 mod dispatcher;
 pub mod dump;
@@ -11,9 +12,11 @@ mod histogram;
 pub mod hprof;
 mod leftovers;
 pub mod out_of_memory;
+pub mod output_log;
 pub mod perf;
 mod printer;
 pub mod roots;
+mod shell;
 pub mod signals;
 pub mod snapshot;
 mod tasks;
@@ -27,7 +30,10 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 /// To be called as soon as the VM exists. Signals that arrive before [`start`] are kept for it.
 pub fn install_signal_handlers() {
-    faults::install();
+    let faults = signals::FAULTS.map(|signal| (signal, faults::handle as chaining::Handler));
+    let harmless = signals::HARMLESS.map(|signal| (signal, signals::pass_on_or_ignore as chaining::Handler));
+    faults::prepare();
+    chaining::claim(faults.into_iter().chain(harmless));
     attach::remove_stale_socket();
     signals::install();
 }
@@ -48,9 +54,21 @@ pub fn started(t: &mut Thread) -> Result<()> {
     Ok(())
 }
 
-/// In names and commands that the user gives, `%p` stands for the pid.
+/// To be called when the process is about to end in good order.
+pub fn finish() {
+    perf::save_if_asked();
+    output_log::close();
+    leftovers::remove_all();
+}
+
+/// In names and commands that the user gives, `%p` stands for the pid, and `%%` for `%`.
 fn with_pid(pattern: &str) -> String {
-    pattern.replace("%p", &std::process::id().to_string())
+    let pid = std::process::id().to_string();
+    pattern.split("%%").map(|part| part.replace("%p", &pid)).collect::<Vec<_>>().join("%")
+}
+
+fn path_with_pid(pattern: &str) -> std::path::PathBuf {
+    rjava_host::text::to_path(&with_pid(pattern))
 }
 
 /// Now, in a format of `strftime`, with `MMM` for the milliseconds.

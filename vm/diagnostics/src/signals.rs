@@ -17,22 +17,22 @@ const DISPATCH_TO_JAVA: sighandler_t = 2;
 const SHUTDOWN: [c_int; 3] = [SIGHUP, SIGINT, SIGTERM];
 /// A thread that runs Java code must not have these blocked.
 pub const FAULTS: [Signal; 4] = [Signal::SIGSEGV, Signal::SIGBUS, Signal::SIGILL, Signal::SIGFPE];
+/// The failed call's error code says all there is to say about these.
+pub(crate) const HARMLESS: [Signal; 2] = [Signal::SIGPIPE, Signal::SIGXFSZ];
 
 /// By signal number.
 static PENDING: [AtomicU32; 65] = [const { AtomicU32::new(0) }; _];
 static ARRIVED: Event = Event::new();
 
 pub(crate) fn install() {
-    extern "C" fn do_nothing(_: c_int) {}
-
-    // The failed call's error code says all there is to say about these two.
-    for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
-        set_handler(signal, do_nothing as *const () as sighandler_t);
-    }
     if !vm().options.flags.reduce_signal_usage {
         set_handler(SIGQUIT, queueing_handler());
     }
     map_marker();
+}
+
+pub(crate) extern "C" fn pass_on_or_ignore(signal: c_int, info: *mut libc::siginfo_t, context: *mut libc::c_void) {
+    crate::chaining::pass_on(signal, info, context);
 }
 
 /// Shows in `/proc/PID/maps` that this process is a JVM, and that its signal dispositions are final.

@@ -51,12 +51,17 @@ impl Heap {
     /// The world is stopped, every `Tlab` is retired, and `roots` gives every reference that will be used again.
     pub unsafe fn collect(&self, roots: &mut impl Roots, request: Request) -> Outcome {
         let used_before = self.used();
-        let full = request.full || self.policy.lock().needs_full(self.old.used(), used_before, request.needed_bytes);
+        let full = self.would_be_full(request);
         self.run(roots, request, full);
         self.resize(request.needed_bytes);
         self.release_memory(full, request.full && request.needed_bytes == 0);
         let is_futile = full && self.policy.lock().judge_futility(self.used(), request);
         Outcome { full, is_futile, used_before, used_after: self.used(), committed: self.usage().committed() }
+    }
+
+    pub fn would_be_full(&self, request: Request) -> bool {
+        let used = self.used();
+        request.full || self.policy.lock().needs_full(self.old.used(), used, request.needed_bytes)
     }
 
     fn run(&self, roots: &mut dyn Roots, request: Request, full: bool) {

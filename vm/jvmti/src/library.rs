@@ -1,6 +1,7 @@
 //! Finding an agent's library, and calling its entry points.
 
 use jni_sys::JavaVM;
+use rjava_host::text;
 use rjava_natives::{Library, jni, properties};
 use rjava_options::AgentOption;
 use rjava_runtime::Thread;
@@ -21,7 +22,7 @@ impl AgentLibrary {
         if entries.iter().any(|entry| linked.has(entry)) {
             return Ok(linked);
         }
-        let library = if agent.is_path { Library::open(agent.library.as_ref()) } else { search(&agent.library) }?;
+        let library = if agent.is_path { Library::open(&text::to_path(&agent.library)) } else { search(&agent.library) }?;
         Ok(AgentLibrary { library, suffix: String::new() })
     }
 
@@ -34,7 +35,7 @@ impl AgentLibrary {
         type Entry = unsafe extern "C" fn(*mut JavaVM, *mut c_char, *mut c_void) -> i32;
         let function = self.find(entry)?;
         // Agents keep the text, and write into it.
-        let options = options.and_then(|it| CString::new(it).ok()).map_or(std::ptr::null_mut(), CString::into_raw);
+        let options = options.and_then(|it| CString::new(text::to_os(it)).ok()).map_or(std::ptr::null_mut(), CString::into_raw);
         // SAFETY: a function of such a name takes these arguments, or the first alone.
         let call =
             || unsafe { std::mem::transmute::<usize, Entry>(function)(jni::java_vm(), options, std::ptr::null_mut()) };
@@ -49,8 +50,9 @@ impl AgentLibrary {
 /// The JDK's libraries come before those that the system's loader finds.
 fn search(name: &str) -> Result<Library, String> {
     let (file, folders) = (format!("lib{name}.so"), properties::get("sun.boot.library.path").unwrap_or_default());
+    let (file, folders) = (text::to_path(&file), text::to_os_string(&folders));
     let in_jdk = std::env::split_paths(&folders).find_map(|folder| Library::open(&folder.join(&file)).ok());
-    in_jdk.map_or_else(|| Library::open(file.as_ref()), Ok)
+    in_jdk.map_or_else(|| Library::open(&file), Ok)
 }
 
 fn bare_name(agent: &AgentOption) -> &str {

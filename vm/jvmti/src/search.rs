@@ -35,7 +35,7 @@ functions! {
             return append_to_system_loader(t, segment);
         }
         let old = properties::get(CLASS_PATH).filter(|old| !old.is_empty()).map_or(String::new(), |old| old + ":");
-        properties::replace(CLASS_PATH, old + &segment.to_string_lossy());
+        properties::replace(CLASS_PATH, old + &rjava_host::text::from_bytes(segment.to_bytes()));
         Ok(())
     }
 

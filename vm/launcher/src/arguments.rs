@@ -11,6 +11,7 @@ use std::iter::Peekable;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
+use rjava_host::text::{from_os, to_os_string};
 use rjava_options::split_words;
 
 pub const VARIABLE: &str = "JDK_JAVA_OPTIONS";
@@ -38,12 +39,12 @@ impl Arguments {
     pub fn with_environment(words: Vec<OsString>) -> Result<Arguments, String> {
         let mut arguments = Arguments { reads_files: true, ..Arguments::literal(words) };
         if let Some(value) = env::var_os(VARIABLE) {
-            let value = value.to_string_lossy();
+            let value = from_os(value);
             rjava_options::tell(&format!("NOTE: Picked up {VARIABLE}: {value}"));
             let words = split_words(&value, false);
             let words = words.ok_or_else(|| format!("Unmatched quote in environment variable {VARIABLE}"))?;
             for word in words.into_iter().rev() {
-                arguments.pending.push_front(Word { text: word.into(), from_environment: true, from_file: false });
+                arguments.pending.push_front(Word { text: to_os_string(&word), from_environment: true, from_file: false });
             }
         }
         Ok(arguments)
@@ -95,7 +96,7 @@ fn read_file(path: &Path) -> Result<Vec<u8>, String> {
     let mut content = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut content))
-        .map_err(|error| format!("could not open `{}': {error}", path.display()))?;
+        .map_err(|error| format!("could not open `{}': {error}", from_os(path)))?;
     if content.len() > limit {
         return Err(format!("argument file `{}' is larger than {MAX_FILE_MIB} MiB", path.display()));
     }

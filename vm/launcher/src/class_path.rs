@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use rjava_host::text::{from_os, to_path};
+
 /// Replaces each `folder/*` by the jars in that folder. They stay in the directory's order, as with `java`, so that
 /// the same copy of a duplicated class wins.
 pub fn expand_wildcards(path: &str) -> String {
@@ -13,12 +15,12 @@ pub fn expand_wildcards(path: &str) -> String {
 
 fn jars_matching(entry: &str) -> Option<String> {
     let folder = entry.strip_suffix('*').filter(|folder| folder.is_empty() || folder.ends_with('/'))?;
-    if Path::new(entry).exists() {
+    if to_path(entry).exists() {
         return None;
     }
-    let jars: Vec<_> = fs::read_dir(Path::new(".").join(folder))
+    let jars: Vec<_> = fs::read_dir(Path::new(".").join(to_path(folder)))
         .ok()?
-        .filter_map(|file| file.ok()?.file_name().into_string().ok())
+        .filter_map(|file| Some(from_os(file.ok()?.file_name())))
         .filter(|name| (name.ends_with(".jar") || name.ends_with(".JAR")) && !name.contains(':'))
         .map(|name| format!("{folder}{name}"))
         .collect();
@@ -37,7 +39,7 @@ pub fn check_jar(path: &Path) -> Result<(), String> {
         file.take(END_RECORD_AND_COMMENT).read_to_end(&mut tail)?;
         Ok(tail)
     };
-    let path = path.display();
+    let path = from_os(path);
     let tail = read_tail().map_err(|error| format!("Unable to access jarfile {path}\n  {error}"))?;
     if tail.windows(END_RECORD.len()).rev().any(|bytes| bytes == END_RECORD) {
         Ok(())

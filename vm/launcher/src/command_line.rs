@@ -5,6 +5,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use rjava_host::text::{from_os, to_os_string, to_path};
 use rjava_jdk::{Contract, Jdk};
 
 use crate::Stream;
@@ -64,7 +65,7 @@ impl CommandLine {
     /// `None` if there is no usable JDK, which the VM will explain.
     pub fn contract(&self) -> Option<Contract> {
         let home = self.vm_options.iter().rev().find_map(|option| option.strip_prefix("--java-home="));
-        Jdk::find(home.map(Path::new)).ok().map(|jdk| jdk.release().contract)
+        Jdk::find(home.map(to_path).as_deref()).ok().map(|jdk| jdk.release().contract)
     }
 }
 
@@ -112,7 +113,7 @@ const NOT_IN_VARIABLE: &[&str] = &[
 
 /// `class_path` is the value of `CLASSPATH`.
 pub fn parse(arguments: Arguments, class_path: Option<String>, home: Option<&Path>) -> Result<Request, String> {
-    let vm_options = home.map(|home| format!("--java-home={}", home.display())).into_iter().collect();
+    let vm_options = home.map(|home| format!("--java-home={}", from_os(home))).into_iter().collect();
     let class_path = class_path.as_deref().map(expand_wildcards);
     Parser {
         arguments,
@@ -137,7 +138,7 @@ struct Parser {
 impl Parser {
     fn parse(mut self) -> Result<Request, String> {
         while let Some(word) = self.arguments.next()? {
-            let option = word.text.to_string_lossy();
+            let option = from_os(&word.text);
             if word.from_environment {
                 check_allowed_in_variable(&option)?;
             }
@@ -149,7 +150,7 @@ impl Parser {
                     self.set_mode(Mode::Module)?;
                     let name = module.split_once('/').map_or(&*module, |(name, _)| name);
                     self.line.vm_options.push(format!("-Djdk.module.main={name}"));
-                    return self.finish(Some(module.into()));
+                    return self.finish(Some(to_os_string(&module)));
                 }
                 Some((name, value)) => self.apply_value(name, value)?,
                 None => {
@@ -173,7 +174,7 @@ impl Parser {
                 return Ok(Some((name, value.to_owned())));
             }
             if option == name || synonyms.contains(&option) {
-                let value = self.arguments.next()?.map(|Word { text, .. }| text.to_string_lossy().into_owned());
+                let value = self.arguments.next()?.map(|Word { text, .. }| from_os(text));
                 let value = value.filter(|value| !value.starts_with('-') || name == "--class-path");
                 return Ok(Some((name, value.ok_or_else(|| format!("{option} requires {what}"))?)));
             }
@@ -186,7 +187,7 @@ impl Parser {
             "--class-path" => self.class_path = Some(expand_wildcards(&value)),
             "--describe-module" => self.line.task = Task::DescribeModule(value),
             "--cache" => self.cache_action = Some(value),
-            "--make-home" => self.home_to_make = Some(value.into()),
+            "--make-home" => self.home_to_make = Some(to_path(&value)),
             "--source" => {
                 self.set_mode(Mode::Source)?;
                 self.line.vm_options.push(format!("-Djdk.internal.javac.source={value}"));
@@ -248,13 +249,13 @@ impl Parser {
                 return Err(format!("--make-home runs no program, but `{}' follows it", extra.display()));
             }
             let java_home = line.vm_options.iter().rev().find_map(|option| option.strip_prefix("--java-home="));
-            return Ok(Request::MakeHome { folder, java_home: java_home.map(PathBuf::from) });
+            return Ok(Request::MakeHome { folder, java_home: java_home.map(to_path) });
         }
         match (target, &line.task, mode) {
             (Some(mut target), Task::Usage, _) => {
                 let mut arguments: Vec<_> = arguments.into_rest().collect();
                 if mode == Mode::Jar {
-                    class_path = Some(target.to_string_lossy().into_owned());
+                    class_path = Some(from_os(&target));
                 } else if mode == Mode::Class {
                     class_path.get_or_insert_with(|| ".".into());
                     if target.as_encoded_bytes().ends_with(b".java") && Path::new(&target).exists() {
@@ -268,7 +269,7 @@ impl Parser {
                         launcher.ok_or("JDK 8 cannot run a source file: compile it, or choose a newer JDK")?;
                     arguments.insert(0, std::mem::replace(&mut target, launcher.into()));
                 }
-                let command: Vec<_> = [&target].into_iter().chain(&arguments).map(|it| it.to_string_lossy()).collect();
+                let command: Vec<_> = [&target].into_iter().chain(&arguments).map(from_os).collect();
                 line.vm_options.push(format!("-Dsun.java.command={}", command.join(" ")));
                 line.task = Task::Run { mode, target, arguments };
             }

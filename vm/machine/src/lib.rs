@@ -11,6 +11,7 @@ use rjava_options::VmOptions;
 use rjava_runtime::events::{Event, Report};
 use rjava_runtime::gc::Collection;
 use rjava_runtime::hooks::Observer;
+use rjava_runtime::threads::World;
 use rjava_runtime::{Hooks, Thread, boot, errors, vm};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -31,9 +32,15 @@ pub unsafe extern "system" fn JNI_CreateJavaVM(
     } else if IS_TAKEN.swap(true, SeqCst) {
         return if jni::is_destroyed() { JNI_ERR } else { JNI_EEXIST };
     }
-    // SAFETY: by the caller's word.
-    let word =
-        |index| unsafe { CStr::from_ptr((*arguments.options.add(index)).optionString) }.to_string_lossy().into_owned();
+    let word = |index| {
+        // SAFETY: by the caller's word.
+        unsafe {
+            let option = &*arguments.options.add(index);
+            let word = rjava_host::text::from_bytes(CStr::from_ptr(option.optionString).to_bytes());
+            rjava_host::hooks::offer(&word, option.extraInfo);
+            word
+        }
+    };
     let words: Vec<String> = (0..arguments.nOptions.max(0) as usize).map(word).collect();
     let (options, jdk) = match read_options(&words, arguments.ignoreUnrecognized) {
         Ok(read) => read,
@@ -73,6 +80,7 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
     let mut t = boot::create(options, jdk, hooks).unwrap_or_else(|reason| boot::fail(&reason));
     native_memory::set_reserve_aside();
     rjava_diagnostics::install_signal_handlers();
+    rjava_diagnostics::output_log::open();
     if vm().options.flags.print_flags_final {
         rjava_runtime::print(vm().options.flags.listing().as_bytes());
     }
@@ -113,6 +121,14 @@ impl Observer for Listeners {
         rjava_diagnostics::perf::record_collection(collection);
     }
 
+    fn heap_dump_due(&self, t: &Thread, world: &World) {
+        rjava_diagnostics::hprof::automatic::at_full_collection(t, world);
+    }
+
+    fn printed(&self, text: &[u8]) {
+        rjava_diagnostics::output_log::copy(text);
+    }
+
     fn heap_exhausted(&self, t: &mut Thread, what: &str) {
         rjava_diagnostics::out_of_memory::react(t, what);
     }
@@ -123,6 +139,6 @@ impl Observer for Listeners {
 
     fn exiting(&self) {
         rjava_cache::close_application();
-        rjava_diagnostics::remove_leftovers();
+        rjava_diagnostics::finish();
     }
 }

@@ -79,6 +79,6 @@ fn give_up(bytes: usize) -> ! {
          # The VM could not allocate {bytes} bytes for its own data.\n\
          # Raise the limit of the process (ulimit -v, ulimit -d), or lower -Xmx, -Xss or the number of threads."
     );
-    // SAFETY: `_exit` has no preconditions. Exit handlers might allocate.
-    unsafe { libc::_exit(1) }
+    // Exit handlers might allocate.
+    rjava_host::fail_at_once()
 }

@@ -17,6 +17,7 @@ mod exports;
 mod foreign;
 pub mod jni;
 pub mod management;
+mod platform_text;
 pub mod properties;
 pub mod reflection;
 

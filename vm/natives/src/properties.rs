@@ -1,5 +1,6 @@
 //! The system properties that the VM hands to the library.
 
+use rjava_host::text::from_os;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::loading::boot_loader;
 use rjava_runtime::{VM_NAME, VM_VERSION, vm};
@@ -20,8 +21,8 @@ pub fn get(key: &str) -> Option<String> {
 /// The properties that the VM contributes, with the user's last.
 pub fn all() -> Vec<(&'static str, String)> {
     let (jdk, options) = (&vm().jdk, &vm().options);
-    let library_path = std::env::var("LD_LIBRARY_PATH").into_iter().chain([default_library_path()]).collect::<Vec<_>>();
-    let boot_path = std::env::join_paths(boot_loader::class_path()).unwrap_or_default().to_string_lossy().into_owned();
+    let library_path = std::env::var_os("LD_LIBRARY_PATH").map(from_os).into_iter().chain([default_library_path()]).collect::<Vec<_>>();
+    let boot_path = from_os(std::env::join_paths(boot_loader::class_path()).unwrap_or_default());
     let mut all = vec![
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
@@ -32,7 +33,7 @@ pub fn all() -> Vec<(&'static str, String)> {
         ("java.vm.info", vm().mode().into()),
         ("java.vm.compressedOopsMode", "Zero based".into()),
         ("jdk.debug", "release".into()),
-        ("java.home", jdk.home().display().to_string()),
+        ("java.home", from_os(jdk.home())),
         ("java.library.path", library_path.join(":")),
         ("java.class.path", String::new()),
     ];
@@ -40,7 +41,7 @@ pub fn all() -> Vec<(&'static str, String)> {
     if vm().contract().has_modules {
         all.extend((!boot_path.is_empty()).then_some(("jdk.boot.class.path.append", boot_path)));
     } else {
-        let lib = jdk.home().join("lib").display().to_string();
+        let lib = from_os(jdk.home().join("lib"));
         all.push(("sun.boot.class.path", boot_path));
         all.push(("java.ext.dirs", format!("{lib}/ext:/usr/java/packages/lib/ext")));
         all.push(("java.endorsed.dirs", format!("{lib}/endorsed")));
@@ -48,7 +49,7 @@ pub fn all() -> Vec<(&'static str, String)> {
     all.retain(|(key, _)| options.property(key).is_none());
     all.extend(options.properties.iter().map(|(key, value)| (key.as_str(), value.clone())));
     // The user's folders follow the JDK's, without which the library cannot start.
-    let own = jdk.native_libraries().display().to_string();
+    let own = from_os(jdk.native_libraries());
     match all.iter_mut().find(|(key, _)| *key == BOOT_LIBRARY_PATH) {
         Some((_, given)) => *given = format!("{own}:{given}"),
         None => all.push((BOOT_LIBRARY_PATH, own)),

@@ -1,7 +1,7 @@
 //! Refusals, in the words that `java` uses, since scripts look for them.
 
+use rjava_host::Stream;
 use std::fmt;
-use std::io::{self, Write};
 
 use crate::{KIB, MIN_THREAD_STACK};
 
@@ -20,12 +20,10 @@ impl OptionError {
     /// Tells the user as `java` does. An `Initialization` error ends the process with status 1;
     /// after any other, `JNI_CreateJavaVM` is to fail.
     pub fn report(&self) {
-        let _ = match self {
-            OptionError::Initialization(_) | OptionError::StackTooSmall => writeln!(io::stdout(), "{self}"),
-            _ => writeln!(io::stderr(), "{self}"),
-        };
+        let is_late = matches!(self, OptionError::Initialization(_) | OptionError::StackTooSmall);
+        rjava_host::write_message(if is_late { Stream::Out } else { Stream::Err }, format!("{self}\n").as_bytes());
         if let OptionError::Initialization(_) = self {
-            std::process::exit(1);
+            rjava_host::fail();
         }
     }
 }

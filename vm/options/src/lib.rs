@@ -16,8 +16,10 @@ mod standard;
 mod tests;
 mod text;
 
+use rjava_host::Stream;
+use rjava_host::text::{from_bytes, from_os, to_path};
 use standard::warn;
-use std::io::{self, Read, Write};
+use std::io::Read;
 use std::path::PathBuf;
 use std::{env, fs};
 
@@ -81,6 +83,11 @@ impl VmOptions {
         }
         words.extend(from_environment("_JAVA_OPTIONS")?);
         let options = VmOptions::from_words(&words, ignore_unrecognized)?;
+        if options.flags.display_vm_output_to_stdout {
+            rjava_host::send_messages_to(Stream::Out);
+        } else if options.flags.display_vm_output_to_stderr {
+            rjava_host::send_messages_to(Stream::Err);
+        }
         for warning in options.warnings.iter().filter(|_| options.flags.print_warnings) {
             warn(warning);
         }
@@ -181,7 +188,7 @@ impl VmOptions {
 fn from_environment(variable: &str) -> Result<Vec<(String, Origin)>, OptionError> {
     let mut words = Vec::new();
     if let Some(value) = env::var_os(variable) {
-        let value = value.to_string_lossy();
+        let value = from_os(value);
         tell(&format!("Picked up {variable}: {value}"));
         for word in split_words(&value, false).ok_or_else(|| unmatched_quote(variable))? {
             push_expanded(&mut words, &word, Origin::Environment)?;
@@ -204,16 +211,16 @@ fn push_expanded(words: &mut Vec<(String, Origin)>, word: &str, origin: Origin) 
 
 fn read_words(path: &str, if_unreadable: String) -> Result<Vec<String>, OptionError> {
     let (limit, mut bytes) = (MAX_FILE_MIB * MIB, Vec::new());
-    let read = fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
+    let read = fs::File::open(to_path(path)).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
     if read.map_err(|_| OptionError::Invalid(if_unreadable))? as u64 > limit {
         return Err(OptionError::Invalid(format!("Options file '{path}' is larger than {MAX_FILE_MIB} MiB")));
     }
-    split_words(&String::from_utf8_lossy(&bytes), true).ok_or_else(|| unmatched_quote(path))
+    split_words(&from_bytes(&bytes), true).ok_or_else(|| unmatched_quote(path))
 }
 
 /// Prints a line on standard error. The VM starts just the same if that cannot be written.
 pub fn tell(line: &str) {
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    rjava_host::write_message(Stream::Err, format!("{line}\n").as_bytes());
 }
 
 fn unmatched_quote(place: &str) -> OptionError {

@@ -3,6 +3,7 @@
 //! An entry's spellings are also its help: text up to `<` is a prefix that takes a value, anything else is matched
 //! whole. The first entry that matches applies.
 
+use rjava_host::text::to_path;
 use std::path::PathBuf;
 
 use crate::{AgentOption, KIB, MAX_THREAD_STACK, OptionError, Origin, VmOptions, parse_size};
@@ -36,7 +37,7 @@ use Action::{Check, Flags, Nothing, Numbered, Property, Set};
 const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["-D<name>=<value>"], "Set a system property", Check(define)),
     (&["--java-home=<folder>"], "Run on this JDK's library, not on that of JAVA_HOME or PATH",
-        Set(|o, home| o.java_home = Some(home.into()))),
+        Set(|o, home| o.java_home = Some(to_path(home)))),
     (&["-Xms<size>"], "The heap's size at start, such as 64m", Check(initial_heap)),
     (&["-Xmx<size>"], "The heap's limit, such as 2g", Check(max_heap)),
     (&["-XX:InitialHeapSize=<size>"], "", Check(initial_heap)),
@@ -215,7 +216,7 @@ pub(crate) fn add_numbered(options: &mut VmOptions, prefix: &str, value: &str) {
 }
 
 fn split_path(path: &str) -> impl Iterator<Item = PathBuf> {
-    path.split(':').filter(|entry| !entry.is_empty()).map(PathBuf::from)
+    path.split(':').filter(|entry| !entry.is_empty()).map(to_path)
 }
 
 pub(crate) fn warn(message: &str) {

@@ -220,7 +220,7 @@ pub(crate) fn abandon(report: &str) -> ! {
     if let Some(vm) = VM.get() {
         vm.hooks.observer.exiting();
     }
-    std::process::exit(1)
+    rjava_host::fail()
 }
 
 /// `Runtime.halt`. Other threads are stopped first, so that none runs Java code on libraries that are shutting down.
@@ -228,7 +228,7 @@ pub fn halt(t: &mut Thread, status: i32) -> ! {
     let _for_ever = t.stop_the_world();
     IS_HALTED.store(true, SeqCst);
     vm().hooks.observer.exiting();
-    std::process::exit(status)
+    rjava_host::exit(status)
 }
 
 /// Whether [`halt`] has stopped the world for good. C's exit handlers run after that, and must not enter the VM.

@@ -253,5 +253,5 @@ pub fn summary(exception: Obj<'_>) -> String {
 
 /// Writes a line to standard error, which may be closed.
 pub fn complain(line: &str) {
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("{line}\n").as_bytes());
+    rjava_host::write_message(rjava_host::Stream::Err, format!("{line}\n").as_bytes());
 }

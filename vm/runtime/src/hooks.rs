@@ -66,6 +66,12 @@ pub trait Observer: Sync {
     /// Called with the world still stopped.
     fn collected(&self, collection: &Collection);
 
+    /// A flag asks for a heap dump at this side of a full collection.
+    fn heap_dump_due(&self, t: &Thread, world: &World);
+
+    /// The VM's output, while `-XX:+LogVMOutput` asks for a copy.
+    fn printed(&self, text: &[u8]);
+
     /// An `OutOfMemoryError` is about to be thrown for want of `what`: heap or metadata space.
     fn heap_exhausted(&self, t: &mut Thread, what: &str);
 

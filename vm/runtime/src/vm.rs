@@ -7,7 +7,6 @@ use rjava_arch::stubs::Stubs;
 use rjava_heap::Heap;
 use rjava_jdk::Jdk;
 use rjava_options::VmOptions;
-use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Instant, SystemTime};
@@ -129,12 +128,12 @@ impl Vm {
     }
 }
 
-/// Writes the VM's own output. A closed pipe is not the VM's concern.
+/// Writes the VM's own output.
 pub fn print(text: &[u8]) {
-    let write = |out: &mut dyn Write| _ = out.write_all(text).and_then(|()| out.flush());
-    if VM.get().is_some_and(|vm| vm.options.flags.display_vm_output_to_stderr) {
-        write(&mut std::io::stderr().lock())
-    } else {
-        write(&mut std::io::stdout().lock())
+    if let Some(vm) = VM.get().filter(|vm| vm.options.flags.log_vm_output) {
+        vm.hooks.observer.printed(text);
+    }
+    if VM.get().is_none_or(|vm| vm.options.flags.display_vm_output) {
+        rjava_host::write_message(rjava_host::Stream::Out, text);
     }
 }

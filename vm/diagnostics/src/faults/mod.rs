@@ -1,13 +1,16 @@
-//! Synchronous signals. A fault goes to the first of these that wants it: a claimant, `Unsafe`, the handler that the
-//! process had before, the crash report.
+//! Synchronous signals. A fault goes to the first of these that wants it: a claimant, `Unsafe`, native code's
+//! handler, the crash report.
 
+mod destination;
+mod ending;
 mod instruction;
 mod report;
 
 pub(crate) use report::crash;
 
-use crate::signals::{self, FAULTS};
+use crate::{chaining, signals};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
+use nix::sys::signal::Signal;
 use rjava_arch::address_map::CODE;
 use rjava_runtime::JavaThread;
 use rjava_runtime::execution::frames::{Frame, frames_on_stack};
@@ -18,22 +21,13 @@ use std::sync::atomic::Ordering::Relaxed;
 pub type Claimant = fn(signal: c_int, context: &mut ucontext_t) -> bool;
 
 static CLAIMANTS: [OnceLock<Claimant>; 4] = [const { OnceLock::new() }; _];
-/// Parallel to `FAULTS`.
-static PREVIOUS: [OnceLock<libc::sigaction>; FAULTS.len()] = [const { OnceLock::new() }; _];
 
 pub fn add_claimant(claimant: Claimant) {
     assert!(CLAIMANTS.iter().any(|slot| slot.set(claimant).is_ok()), "too many claimants of faults");
 }
 
-pub(crate) fn install() {
-    let handler = handle as *const () as usize;
-    for (signal, slot) in FAULTS.into_iter().zip(&PREVIOUS) {
-        let previous = signals::exchange_action(signal as c_int, Some((handler, libc::SA_SIGINFO | libc::SA_ONSTACK)));
-        // The handler of Rust's own runtime would only end the process without a report.
-        let is_foreign =
-            |it: &libc::sigaction| it.sa_sigaction > libc::SIG_IGN && module_of(it.sa_sigaction) != module_of(handler);
-        previous.filter(is_foreign).inspect(|previous| _ = slot.set(*previous));
-    }
+pub(crate) fn prepare() {
+    ending::prepare();
     if signals::exchange_action(libc::SIGABRT, None).is_some_and(|it| it.sa_sigaction == libc::SIG_DFL) {
         signals::exchange_action(libc::SIGABRT, Some((tidy_up as *const () as usize, libc::SA_RESETHAND)));
     }
@@ -56,36 +50,71 @@ fn is_compiler(thread: &JavaThread) -> bool {
     thread.details.is_hidden.get() && thread.object.get().is_none()
 }
 
-extern "C" fn handle(signal: c_int, info: *mut siginfo_t, raw_context: *mut c_void) {
+pub(crate) extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both, for this handler alone.
-    let (info, context) = unsafe { (&mut *info, &mut *raw_context.cast::<ucontext_t>()) };
-    let was_sent = info.si_code <= 0;
-    if !was_sent && CLAIMANTS.iter().filter_map(OnceLock::get).any(|claim| claim(signal, context)) {
-        return;
+    unsafe {
+        if !recover(signal, &*info, &mut *context.cast()) && (running_thread().is_some() || !chaining::pass_on(signal, info, context)) {
+            crash_at(signal, &*info, &*context.cast());
+        }
+    }
+}
+
+/// Takes a signal from a handler that is not the VM's. Returns whether it has been dealt with.
+///
+/// # Safety
+/// The pointers are those that the kernel has passed to that handler.
+pub unsafe fn offer(signal: c_int, info: *mut siginfo_t, context: *mut c_void, crashes_otherwise: bool) -> bool {
+    let is_among = |signals: &[Signal]| signals.iter().any(|&known| known as c_int == signal);
+    if is_among(&signals::HARMLESS) {
+        return true;
+    }
+    // SAFETY: by the caller's word.
+    let (Some(info), Some(context)) = (unsafe { (info.as_ref(), context.cast::<ucontext_t>().as_mut()) }) else {
+        return false;
+    };
+    let is_done = is_among(&signals::FAULTS) && recover(signal, info, context);
+    if !is_done && crashes_otherwise {
+        crash_at(signal, info, context);
+    }
+    is_done
+}
+
+/// Deals with the faults that the VM expects.
+fn recover(signal: c_int, info: &siginfo_t, context: &mut ucontext_t) -> bool {
+    if was_sent(info) {
+        return false;
+    } else if CLAIMANTS.iter().filter_map(OnceLock::get).any(|claim| claim(signal, context)) {
+        return true;
     }
     let pc = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
-    let running = JavaThread::current().filter(|thread| thread.running.load(Relaxed) != 0);
-    if let Some(thread) = running.filter(|thread| signal == libc::SIGBUS && !was_sent && is_in_unsafe(thread, pc)) {
-        // SAFETY: the processor has just decoded an instruction there.
-        let length = instruction::length(|offset| unsafe { *((pc + offset) as *const u8) });
-        context.uc_mcontext.gregs[libc::REG_RIP as usize] += length as i64;
-        return thread.report_memory_fault();
-    }
-    let previous =
-        FAULTS.iter().zip(&PREVIOUS).find(|(known, _)| **known as c_int == signal).and_then(|(_, slot)| slot.get());
-    if let Some(previous) = previous.filter(|_| running.is_none()) {
-        type Handler = extern "C" fn(c_int, *mut siginfo_t, *mut c_void);
-        // SAFETY: it was installed as a handler. One that takes the signal alone ignores the other two registers.
-        return unsafe { std::mem::transmute::<usize, Handler>(previous.sa_sigaction) }(signal, info, raw_context);
-    }
-    let name = signals::name_of(signal);
+    let Some(thread) = running_thread().filter(|thread| signal == libc::SIGBUS && is_in_unsafe(thread, pc)) else {
+        return false;
+    };
+    // SAFETY: the processor has just decoded an instruction there.
+    let length = instruction::length(|offset| unsafe { *((pc + offset) as *const u8) });
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] += length as i64;
+    thread.report_memory_fault();
+    true
+}
+
+fn crash_at(signal: c_int, info: &siginfo_t, context: &ucontext_t) -> ! {
+    let (name, registers) = (signals::name_of(signal), context.uc_mcontext.gregs);
     // SAFETY: the field is a plain word whatever the signal.
     let address = unsafe { info.si_addr() }.addr();
-    let cause = std::fmt::from_fn(|f| match was_sent {
+    let cause = std::fmt::from_fn(|f| match was_sent(info) {
         true => write!(f, "{name}, sent as a signal"),
         false => write!(f, "{name} at address {address:#x}"),
     });
-    report::crash(format_args!("{cause}, pc {pc:#x}"), Some(context.uc_mcontext.gregs))
+    report::crash(format_args!("{cause}, pc {:#x}", registers[libc::REG_RIP as usize]), Some(registers))
+}
+
+fn was_sent(info: &siginfo_t) -> bool {
+    info.si_code <= 0
+}
+
+/// This thread, unless it is blocked or in native code.
+fn running_thread() -> Option<&'static JavaThread> {
+    JavaThread::current().filter(|thread| thread.running.load(Relaxed) != 0)
 }
 
 /// A mapped file that has shrunk is reached only through `Unsafe`, or through what a compiler has made of it.
@@ -95,7 +124,7 @@ fn is_in_unsafe(thread: &JavaThread, pc: usize) -> bool {
 }
 
 /// The base address of the executable or library that contains an address.
-fn module_of(address: usize) -> Option<usize> {
+pub(crate) fn module_of(address: usize) -> Option<usize> {
     locate(address).map(|place| place.dli_fbase.addr())
 }
 

@@ -3,7 +3,8 @@
 //! Nothing can be trusted by now. So the files that must go are removed first, an alarm bounds the whole, and each
 //! section is written by a thread of its own, which may hang or fault without costing the rest.
 
-use crate::perf::file::SHARED_FOLDER;
+use super::destination::{self, Descriptor};
+use super::ending;
 use crate::{leftovers, signals, tasks};
 use nix::unistd;
 use rjava_arch::address_map::CODE;
@@ -13,9 +14,8 @@ use rjava_runtime::{JavaThread, VM_NAME, VM_VERSION, vm};
 use std::backtrace::Backtrace;
 use std::ffi::CStr;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -29,34 +29,30 @@ type Registers = [libc::greg_t; 23];
 
 /// The kernel's id of the thread that crashed first.
 static CRASHED: AtomicI32 = AtomicI32::new(0);
-static FILE: OnceLock<File> = OnceLock::new();
+static OUTPUT: OnceLock<Descriptor> = OnceLock::new();
 
 /// The cause is not yet a string, since the allocator may be what has crashed.
 pub(crate) fn crash(cause: fmt::Arguments<'_>, registers: Option<Registers>) -> ! {
     let own_id = unistd::gettid().as_raw();
     match CRASHED.compare_exchange(0, own_id, SeqCst, SeqCst) {
         Ok(_) => on_spare_stack(&|| write_report(own_id, cause, registers)),
-        Err(first) if first == own_id => {}
-        Err(_) => std::thread::sleep(Duration::from_secs(ALARM_SECONDS.into())),
+        // The report has crashed in its turn.
+        Err(first) if first == own_id => on_spare_stack(&|| {}),
+        Err(_) => ending::wait_for_end(),
     }
-    abort()
 }
 
-fn abort() -> ! {
-    signals::exchange_action(libc::SIGABRT, Some((libc::SIG_DFL, 0)));
-    std::process::abort()
-}
-
-/// A signal stack that Rust or a library has set up is far too small for a report. Only the first crash may call this.
-fn on_spare_stack(work: &dyn Fn()) {
+/// A signal stack that Rust or a library has set up is far too small for a report. Only the thread that crashed first
+/// may call this, and the process ends after the work.
+fn on_spare_stack(work: &dyn Fn()) -> ! {
     const WORDS: usize = (1 << 20) / size_of::<u128>();
     static mut STACK: [u128; WORDS] = [0; _];
     extern "C" fn run(work: &&dyn Fn()) {
         work();
-        abort()
+        ending::end()
     }
     #[unsafe(naked)]
-    unsafe extern "C" fn switch(work: &&dyn Fn(), run: extern "C" fn(&&dyn Fn()), top: *mut u128) {
+    unsafe extern "C" fn switch(work: &&dyn Fn(), run: extern "C" fn(&&dyn Fn()), top: *mut u128) -> ! {
         // The directives let the native stack trace lead back to the crashed code.
         std::arch::naked_asm!(
             ".cfi_startproc",
@@ -70,14 +66,17 @@ fn on_spare_stack(work: &dyn Fn()) {
             ".cfi_endproc",
         )
     }
-    // SAFETY: the stack is aligned, and nothing else uses it.
+    // SAFETY: the stack is aligned, and whatever has used it before never goes on.
     unsafe { switch(&work, run, (&raw mut STACK).cast::<u128>().add(WORDS)) }
 }
 
 fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Registers>) {
     leftovers::remove_all();
-    signals::exchange_action(libc::SIGALRM, Some((libc::SIG_DFL, 0)));
-    unistd::alarm::set(ALARM_SECONDS);
+    if vm().options.flags.suppress_fatal_error_message {
+        return;
+    }
+    ending::end_within(ALARM_SECONDS);
+    signals::unblock(signals::FAULTS);
 
     let thread = JavaThread::current();
     let place =
@@ -89,14 +88,18 @@ fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Regist
         std::process::id(),
         kernel_name(own_id),
     );
-    let _ = io::stderr().write_all(heading.as_bytes());
-    let path = create_file();
-    let _ = FILE.get().map(|mut file| file.write_all(heading.as_bytes()));
+    let mut stderr = Descriptor::ERR;
+    let _ = stderr.write_all(heading.as_bytes());
+    let destination = destination::open();
+    if let Some((descriptor, _)) = destination.as_ref().filter(|(descriptor, _)| *descriptor != stderr) {
+        OUTPUT.get_or_init(|| *descriptor);
+        let _ = output().write_all(heading.as_bytes());
+    }
 
     if let Some(thread) = thread {
         isolated(move || {
             registers.inspect(|registers| anchor_at_caller(thread, registers));
-            write_java_stack(&mut io::stderr(), thread, FRAMES_IN_SUMMARY)
+            write_java_stack(&mut { stderr }, thread, if output() == stderr { 0 } else { FRAMES_IN_SUMMARY })
         });
         section("Java stack", move |out| write_java_stack(out, thread, FRAMES_IN_FILE));
     }
@@ -105,32 +108,24 @@ fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Regist
     }
     section("Threads", write_threads);
     section("VM", write_vm);
-    let _ = match path {
-        Some(path) => writeln!(io::stderr(), "# The full report is in {}", path.display()),
-        None => writeln!(io::stderr(), "# No report file could be created, so the report is here"),
+    // Copied as it is, for people to read.
+    section("Memory map", |out| out.write_all(&fs::read("/proc/self/maps")?));
+    let _ = match destination {
+        Some((_, Some(path))) => writeln!(stderr, "# The full report is in {}", path.display()),
+        Some((_, None)) => Ok(()),
+        None => writeln!(stderr, "# No report file could be created, so the report is here"),
     };
+    isolated(|| {
+        crate::perf::save_if_asked();
+        Ok(())
+    });
     // Last, since only the crashed thread can unwind itself, and doing so may fault.
     let native = Backtrace::force_capture();
     section("Native stack", move |out| write!(out, "{native}"));
-    // Copied as it is, for people to read.
-    section("Memory map", |out| out.write_all(&fs::read("/proc/self/maps")?));
 }
 
-/// Under HotSpot's name, which scripts look for.
-fn create_file() -> Option<PathBuf> {
-    let name = format!("hs_err_pid{}.log", std::process::id());
-    let chosen = Some(crate::with_pid(&vm().options.flags.error_file)).filter(|chosen| !chosen.is_empty());
-    let here = std::env::current_dir().unwrap_or_default();
-    let usual = [here.join(&name), Path::new(SHARED_FOLDER).join(&name)];
-    chosen
-        .map(|chosen| here.join(chosen))
-        .into_iter()
-        .chain(usual)
-        .find(|path| File::create_new(path).is_ok_and(|file| FILE.set(file).is_ok()))
-}
-
-fn output() -> Box<dyn Write> {
-    FILE.get().map_or_else(|| Box::new(io::stderr()) as Box<dyn Write>, |file| Box::new(file))
+fn output() -> Descriptor {
+    OUTPUT.get().copied().unwrap_or(Descriptor::ERR)
 }
 
 fn section(title: &str, write: impl Fn(&mut dyn Write) -> io::Result<()> + Send + Sync + 'static) {

@@ -1,5 +1,6 @@
 //! Heap dumps in the binary HPROF format, version 1.0.2. An object's id is its address, and a class's its mirror's.
 
+pub mod automatic;
 mod contents;
 mod records;
 
@@ -10,12 +11,13 @@ use nix::errno::Errno;
 use nix::fcntl::OFlag;
 use nix::unistd::geteuid;
 use records::Records;
-use rjava_runtime::{Thread, gc, vm};
+use rjava_runtime::threads::World;
+use rjava_runtime::{Thread, gc};
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
 use std::ops::RangeInclusive;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 pub const COMPRESSION_LEVELS: RangeInclusive<i64> = 1..=9;
@@ -37,22 +39,34 @@ pub struct Written {
 
 /// The warnings also go to standard error.
 pub fn dump(t: &mut Thread, path: &Path, options: Options) -> io::Result<Written> {
-    let mut file = t.blocking(|| create_private(path, options.overwrite))?;
+    let file = t.blocking(|| create_private(path, options.overwrite))?;
     if options.live_only {
         gc::collect_fully(t, "Heap Dump Initiated GC");
     }
-    let warnings = match options.compression {
-        None => write(t, &mut file)?,
+    let world = t.stop_the_world();
+    let written = write_to(file, options.compression, t, &world);
+    drop(world);
+    if let Some(warnings) = written.as_ref().ok().map(|it| &it.warnings).filter(|it| !it.is_empty()) {
+        printer::complain(t, warnings.join("\n"));
+    }
+    written
+}
+
+fn write_to(mut file: File, compression: Option<i64>, t: &Thread, world: &World) -> io::Result<Written> {
+    let write = |out: &mut dyn Write| {
+        let mut records = Records::new(out);
+        let warnings = contents::write(t, world, &mut records);
+        records.finish().map(|()| warnings)
+    };
+    let warnings = match compression {
+        None => write(&mut file)?,
         Some(level) => {
             let mut encoder = GzEncoder::new(&mut file, Compression::new(level as u32));
-            let warnings = write(t, &mut encoder)?;
+            let warnings = write(&mut encoder)?;
             encoder.try_finish()?;
             warnings
         }
     };
-    if !warnings.is_empty() {
-        printer::complain(t, warnings.join("\n"));
-    }
     Ok(Written { bytes: file.metadata()?.len(), warnings })
 }
 
@@ -80,15 +94,6 @@ fn create_private(path: &Path, overwrite: bool) -> io::Result<File> {
     Ok(file)
 }
 
-/// Returns the warnings.
-fn write(t: &mut Thread, out: &mut dyn Write) -> io::Result<Vec<String>> {
-    let mut records = Records::new(out);
-    let world = t.stop_the_world();
-    let warnings = contents::write(t, &world, &mut records);
-    drop(world);
-    records.finish().map(|()| warnings)
-}
-
 /// Returns what jcmd and jmap print.
 pub(crate) fn dump_and_describe(t: &mut Thread, path: &str, options: Options) -> String {
     let (path, started) = (Path::new(path), Instant::now());
@@ -97,19 +102,8 @@ pub(crate) fn dump_and_describe(t: &mut Thread, path: &str, options: Options) ->
     announcement(path) + &warnings + &summary(path, &outcome, started)
 }
 
-/// `-XX:+HeapDumpOnOutOfMemoryError`.
-pub(crate) fn dump_on_exhaustion(t: &mut Thread) {
-    let chosen = PathBuf::from(crate::with_pid(&vm().options.flags.heap_dump_path.get()));
-    let is_folder = chosen == Path::new("") || chosen.is_dir();
-    let path = if is_folder { chosen.join(crate::with_pid("java_pid%p.hprof")) } else { chosen };
-    t.blocking(|| rjava_runtime::print(announcement(&path).as_bytes()));
-    let started = Instant::now();
-    let outcome = dump(t, &path, Options::default());
-    t.blocking(|| rjava_runtime::print(summary(&path, &outcome, started).as_bytes()));
-}
-
 fn announcement(path: &Path) -> String {
-    format!("Dumping heap to {} ...\n", path.display())
+    format!("Dumping heap to {} ...\n", rjava_host::text::from_os(path))
 }
 
 fn summary(path: &Path, outcome: &io::Result<Written>, started: Instant) -> String {

@@ -17,7 +17,7 @@ use rjava_locks::{Mutex, rank};
 use rjava_runtime::gc::Collection;
 use rjava_runtime::{Thread, vm};
 use rustc_hash::FxHashSet;
-use std::sync::atomic::{AtomicI64, AtomicU8};
+use std::sync::atomic::{AtomicI64, AtomicU8, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
@@ -38,6 +38,8 @@ struct Registry {
 struct Sampled {
     clock: Counter<'static>,
     memory: MemoryCounters,
+    /// Of all the counters.
+    address: usize,
     is_shared: bool,
 }
 
@@ -80,7 +82,7 @@ pub(crate) fn publish(t: &mut Thread) {
     standard::describe_vm(&mut registry);
     let (clock, memory) = (registry.total("sun.os.hrt.ticks", Unit::Ticks), MemoryCounters::new(&mut registry));
     let statistics = standard::statistics(&mut registry);
-    let sampled = Sampled { clock, memory, is_shared: registry.is_shared };
+    let sampled = Sampled { clock, memory, address: registry.address, is_shared: registry.is_shared };
     drop(registry);
 
     let _world = t.stop_the_world();
@@ -108,6 +110,21 @@ pub(crate) fn sample() -> Option<Duration> {
     sampled.clock.set(ticks());
     let has_changed = sampled.memory.record_usage();
     sampled.is_shared.then_some(if has_changed { BUSY_PERIOD } else { IDLE_PERIOD })
+}
+
+/// `-XX:+PerfDataSaveToFile`. jstat reads such a file as `file:PATH`.
+pub(crate) fn save_if_asked() {
+    let flags = &vm().options.flags;
+    let is_asked = flags.use_perf_data && (flags.perf_data_save_to_file || !flags.perf_data_save_file.is_empty());
+    let Some(sampled) = SAMPLED.get().filter(|_| is_asked) else { return };
+    sampled.clock.set(ticks());
+    // SAFETY: the mapping is never removed.
+    let shared = unsafe { std::slice::from_raw_parts(sampled.address as *const AtomicU8, DEFAULT_SIZE) };
+    let bytes: Vec<_> = shared.iter().map(|byte| byte.load(Relaxed)).collect();
+    let path = crate::path_with_pid(if flags.perf_data_save_file.is_empty() { "hsperfdata_%p" } else { &flags.perf_data_save_file });
+    if let Err(error) = std::fs::write(&path, bytes) {
+        rjava_runtime::errors::complain(&format!("rjava: warning: cannot save the counters in {}: {error}", path.display()));
+    }
 }
 
 pub const TICKS_PER_SECOND: i64 = 1_000_000_000;
@@ -139,7 +156,7 @@ pub fn create_bytes(name: &str, variability: Variability, value: &[u8], length: 
     registry.library_names.insert(name.into()).then(|| {
         let bytes = registry.writer.bytes(name, length, variability);
         let bytes = bytes.unwrap_or_else(|_| (0..length).map(|_| AtomicU8::new(0)).collect::<Vec<_>>().leak());
-        bytes.iter().zip(value).for_each(|(slot, &byte)| slot.store(byte, std::sync::atomic::Ordering::Relaxed));
+        bytes.iter().zip(value).for_each(|(slot, &byte)| slot.store(byte, Relaxed));
         bytes.as_ptr().expose_provenance()
     })
 }

@@ -1,6 +1,9 @@
 //! Loading native libraries, and the small services that the JDK's own ask for.
 
 use crate::bridge::{Opaque, enter_current};
+use crate::platform_text;
+use rjava_host::text::from_bytes;
+use rjava_runtime::object::strings;
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 use rjava_locks::{Mutex, rank};
@@ -21,8 +24,7 @@ pub struct Library(usize);
 impl Library {
     /// An error is the system's message.
     pub fn open(path: &Path) -> Result<Library, String> {
-        let path = CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())?;
-        open(&path).map(|handle| Library(handle.expose_provenance()))
+        open(&c_path(path)?).map(|handle| Library(handle.expose_provenance()))
     }
 
     /// The program and what it is linked with.
@@ -62,11 +64,33 @@ pub fn agent_symbol(name: &str) -> Option<usize> {
     agents.iter().find_map(|library| library.symbol(name))
 }
 
+/// `java` carries the JDK's library folder as its run path, so any library may need those in it by name alone. Here the
+/// JDK is not known until the VM runs. So what the loader misses is loaded from there, and is then found by its soname.
 fn open(path: &CStr) -> Result<Opaque, String> {
+    let mut supplied = Vec::new();
+    loop {
+        let error = match open_directly(path) {
+            Ok(handle) => return Ok(handle),
+            Err(error) => error,
+        };
+        // In any language, the message starts with the name of the file at fault.
+        let name = error.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains('/'));
+        let in_jdk = name.map(|name| vm().jdk.native_libraries().join(name)).filter(|file| file.is_file());
+        let Some(file) = in_jdk.filter(|file| !supplied.contains(file)) else { return Err(error) };
+        open_directly(&c_path(&file)?)?;
+        supplied.push(file);
+    }
+}
+
+fn c_path(path: &Path) -> Result<CString, String> {
+    CString::new(path.as_os_str().as_bytes()).map_err(|error| error.to_string())
+}
+
+fn open_directly(path: &CStr) -> Result<Opaque, String> {
     // SAFETY: running a library's initializers is what the program asked for. A failure leaves a message.
     unsafe {
         let handle = libc::dlopen(path.as_ptr(), libc::RTLD_LAZY);
-        if handle.is_null() { Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()) } else { Ok(handle) }
+        if handle.is_null() { Err(from_bytes(CStr::from_ptr(libc::dlerror()).to_bytes())) } else { Ok(handle) }
     }
 }
 
@@ -77,7 +101,11 @@ unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, should_throw: u8) -> O
     match open(path) {
         Ok(handle) => handle,
         Err(_) if should_throw == 0 && vm().contract().library_loads_may_be_quiet => std::ptr::null_mut(),
-        Err(reason) => enter_current::<Opaque>(|t| throw!(t, UnsatisfiedLink, "{}: {reason}", path.to_string_lossy())),
+        Err(reason) => enter_current::<Opaque>(|t| {
+            let message = platform_text::to_java(t, &format!("{}: {reason}", from_bytes(path.to_bytes())))?;
+            let message = strings::to_string(message.get(t));
+            throw!(t, UnsatisfiedLink, "{message}")
+        }),
     }
 }
 

@@ -20,3 +20,15 @@ unsafe extern "C" fn JVM_RegisterSignal(signal: c_int, handler: libc::sighandler
 extern "C" fn JVM_RaiseSignal(signal: c_int) -> u8 {
     signals::raise(signal).into()
 }
+
+/// For a program whose own handler has replaced the VM's, and asks the VM first. Returns whether the signal was the VM's.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_handle_linux_signal(
+    signal: c_int,
+    info: *mut libc::siginfo_t,
+    context: *mut libc::c_void,
+    crashes_otherwise: c_int,
+) -> c_int {
+    // SAFETY: the caller passes on what the kernel gave its handler.
+    unsafe { rjava_diagnostics::faults::offer(signal, info, context, crashes_otherwise != 0) }.into()
+}

@@ -1,12 +1,12 @@
 //! Properties, time, memory figures and exit.
 
 use crate::bridge::{Object, enter_current};
-use crate::properties;
+use crate::{platform_text, properties};
 use rjava_runtime::{Handle, Result, Thread, boot, clock, gc, known, vm};
 
 fn put_all(t: &mut Thread, map: Handle, entries: impl IntoIterator<Item = (&'static str, String)>) -> Result<Handle> {
     for (key, value) in entries {
-        let arguments = [t.new_string(key)?.into(), t.new_string(&value)?.into()];
+        let arguments = [platform_text::to_java(t, key)?.into(), platform_text::to_java(t, &value)?.into()];
         t.call_virtual(map, "put", "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;", &arguments)?;
     }
     Ok(map)
@@ -28,12 +28,12 @@ exports! {
 
     fn JVM_GetProperties(t) -> Handle {
         let words = properties::all().into_iter().flat_map(|(key, value)| [key.to_owned(), value]);
-        t.new_array_from(known().string.class, words, |t, word| t.new_string(&word))
+        t.new_array_from(known().string.class, words, |t, word| platform_text::to_java(t, &word))
     }
 
     fn JVM_GetVmArguments(t) -> Handle {
         let options = &vm().options;
-        t.new_array_from(known().string.class, options.flags_file_entries.iter().chain(&options.arguments), |t, word| t.new_string(word))
+        t.new_array_from(known().string.class, options.flags_file_entries.iter().chain(&options.arguments), |t, word| platform_text::to_java(t, word))
     }
 
     fn JVM_InitAgentProperties(t, properties: Handle) -> Handle {

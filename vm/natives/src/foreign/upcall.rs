@@ -114,5 +114,5 @@ fn give_up(t: &Thread) -> ! {
 fn end(reason: &str) -> ! {
     errors::complain(reason);
     rjava_runtime::vm().hooks.observer.exiting();
-    std::process::exit(1)
+    rjava_host::fail()
 }

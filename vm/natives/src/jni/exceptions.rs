@@ -7,7 +7,6 @@ use rjava_runtime::errors::{complain, is_a};
 use rjava_runtime::execution::frames::activations;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Class, Exception, Handle, Thread, known};
-use std::io::Write;
 
 c_functions! {
     fn Throw(t, exception: Handle) -> i32 {
@@ -40,7 +39,8 @@ c_functions! {
         let Some(exception) = t.take_pending().filter(is_reported) else { return Ok(()) };
         let name = t.load(&t.object).and_then(|thread| thread.reference(known().thread.name));
         let name = name.map(|name| format!("in thread \"{}\" ", strings::to_string(name)));
-        let _ = t.blocking(|| write!(std::io::stderr(), "Exception {}", name.unwrap_or_default()));
+        let heading = format!("Exception {}", name.unwrap_or_default());
+        t.blocking(|| rjava_host::write_message(rjava_host::Stream::Err, heading.as_bytes()));
         if let Err(thrown) = t.call_virtual(exception, "printStackTrace", "()V", &[]) {
             t.catch(thrown);
             complain(&format!(". Uncaught exception of type {}.", exception.class(t)));
@@ -61,7 +61,7 @@ c_functions! {
             report += &format!("\tat {class}.{}({place})\n", method.name());
         }
         rjava_runtime::print(report.as_bytes());
-        std::process::abort()
+        rjava_host::abort()
     }
 }
 

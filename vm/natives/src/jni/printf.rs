@@ -1,11 +1,11 @@
 //! The formatting functions that the JDK's libraries take from the VM.
 
 use super::variadic::VaList;
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_void};
 
 unsafe extern "C" {
     fn vsnprintf(buffer: *mut c_char, size: usize, format: *const c_char, arguments: *mut VaList) -> c_int;
-    fn vfprintf(file: *mut libc::FILE, format: *const c_char, arguments: *mut VaList) -> c_int;
+    fn vfprintf(file: *mut libc::FILE, format: *const c_char, arguments: *mut c_void) -> c_int;
 }
 
 variadic!(#[unsafe(no_mangle)] fn jio_snprintf(3, ... in "rcx") = format_into);
@@ -40,5 +40,5 @@ unsafe extern "C" fn format_into(buffer: *mut c_char, size: isize, format: *cons
 
 unsafe extern "C" fn format_to(file: *mut libc::FILE, format: *const c_char, list: *mut VaList) -> c_int {
     // SAFETY: the caller passes what `vfprintf` needs.
-    unsafe { vfprintf(file, format, list) }
+    unsafe { rjava_host::hooks::printer().unwrap_or(vfprintf)(file, format, list.cast()) }
 }

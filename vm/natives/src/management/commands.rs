@@ -81,8 +81,8 @@ c_functions! {
     }
 
     fn dump_heap(t, path: Handle, live_only: bool) -> i32 {
-        let path = strings::to_string(path.get(t));
-        if let Err(error) = hprof::dump(t, path.as_ref(), hprof::Options { live_only, ..Default::default() }) {
+        let path = rjava_host::text::to_path(&crate::platform_text::from_java(t, path)?);
+        if let Err(error) = hprof::dump(t, &path, hprof::Options { live_only, ..Default::default() }) {
             throw!(t, Named("java/io/IOException"), "{}", error.to_string().split(" (os error").next().unwrap_or_default());
         }
         Ok(0)

@@ -145,6 +145,14 @@ pub(crate) fn throw_without_thread(t: &mut Thread) -> Thrown {
 fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> Outcome {
     // A JNI function may be allocating.
     let _mode = rjava_arch::float_mode::DefaultMode::enter();
+    // An idle VM would fill the disk with dumps.
+    let (flags, may_dump) = (&vm().options.flags, cause != idle::CAUSE);
+    if may_dump && flags.heap_dump_before_full_gc.get() {
+        world.retire_buffers();
+        if vm().heap.would_be_full(request) {
+            vm().hooks.observer.heap_dump_due(t, world);
+        }
+    }
     if events::is_wanted(Kind::CollectionStart) {
         events::report(Report::CollectionStart);
     }
@@ -186,6 +194,9 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
     vm().hooks.observer.collected(&collection);
     if events::is_wanted(Kind::CollectionFinish) {
         events::report(Report::CollectionFinish);
+    }
+    if may_dump && full && flags.heap_dump_after_full_gc.get() {
+        vm().hooks.observer.heap_dump_due(t, world);
     }
     outcome
 }

@@ -40,7 +40,7 @@ pub fn append(entry: ClassPathEntry) {
 fn endorsed_jars() -> Vec<PathBuf> {
     let folders = match vm().options.property("java.endorsed.dirs") {
         _ if vm().contract().has_modules => Vec::new(),
-        Some(listed) => std::env::split_paths(listed).collect(),
+        Some(listed) => std::env::split_paths(&rjava_host::text::to_os_string(listed)).collect(),
         None => vec![vm().jdk.home().join("lib/endorsed")],
     };
     let files = folders.iter().flat_map(std::fs::read_dir).flatten().flatten().map(|file| file.path());
