@@ -1,11 +1,13 @@
 //! A running rjava, seen from outside: through signals, its own tools, the JDK's and jattach.
 
 mod exhaustion;
+mod failures;
 mod files;
 mod heap;
 mod hprof;
 mod jdk_tools;
 mod lab;
+mod native_code;
 mod output;
 mod soak;
 #[path = "../support/mod.rs"]

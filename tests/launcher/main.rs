@@ -5,6 +5,7 @@ mod bad_input;
 mod examples;
 mod grammar;
 mod home;
+mod locales;
 #[path = "../support/mod.rs"]
 mod support;
 

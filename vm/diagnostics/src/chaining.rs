@@ -25,13 +25,16 @@ pub(crate) fn claim(handlers: impl Iterator<Item = (Signal, Handler)>) {
     let call = |function| unsafe { transmute::<usize, extern "C" fn()>(function)() };
     if let Some([begin, _, held_back]) = interposer {
         // SAFETY: as above.
-        HELD_BACK.get_or_init(|| unsafe { transmute::<usize, extern "C" fn(c_int) -> Option<&'static sigaction>>(held_back) });
+        HELD_BACK.get_or_init(|| unsafe {
+            transmute::<usize, extern "C" fn(c_int) -> Option<&'static sigaction>>(held_back)
+        });
         call(begin);
     }
     for (signal, handler) in handlers {
         let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
         if let Some(previous) = signals::exchange_action(signal as c_int, Some((handler as sighandler_t, flags))) {
-            let is_own = previous.sa_sigaction > SIG_IGN && module_of(previous.sa_sigaction) == module_of(handler as usize);
+            let is_own =
+                previous.sa_sigaction > SIG_IGN && module_of(previous.sa_sigaction) == module_of(handler as usize);
             PREVIOUS[signal as usize].get_or_init(|| (previous, is_own));
         }
     }
@@ -67,8 +70,7 @@ fn foreign_action(signal: c_int) -> Option<sigaction> {
     if matches!(action.sa_sigaction, SIG_DFL | SIG_IGN) || *is_own && action.sa_sigaction == previous.sa_sigaction {
         return None;
     }
-    let is_spent = action.sa_flags & libc::SA_RESETHAND != 0
-        && SPENT.fetch_or(1 << signal, SeqCst) & 1 << signal != 0;
+    let is_spent = action.sa_flags & libc::SA_RESETHAND != 0 && SPENT.fetch_or(1 << signal, SeqCst) & 1 << signal != 0;
     (!is_spent).then_some(action)
 }
 

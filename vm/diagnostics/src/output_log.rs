@@ -13,7 +13,8 @@ pub fn open() {
     if !flags.log_vm_output {
         return;
     }
-    let (pid, pattern) = (std::process::id(), if flags.log_file.is_empty() { "hotspot_%p.log" } else { &flags.log_file });
+    let (pid, pattern) =
+        (std::process::id(), if flags.log_file.is_empty() { "hotspot_%p.log" } else { &flags.log_file });
     let name = pattern.replace("%p", &format!("pid{pid}")).replace("%t", &crate::local_time(c"%Y-%m-%d_%H-%M-%S"));
     match File::create(text::to_path(&name)) {
         Ok(file) => _ = FILE.set(file),

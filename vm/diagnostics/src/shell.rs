@@ -28,7 +28,9 @@ impl Script {
             [b"#   Executing /bin/sh -c \"", command.as_bytes(), b"\"...\n"].into_iter().for_each(&print);
             match spawn(command) {
                 Ok(child) => while waitpid(child, None) == Err(Errno::EINTR) {},
-                Err(error) => ["# It could not be run: ", error.desc(), "\n"].map(str::as_bytes).into_iter().for_each(&print),
+                Err(error) => {
+                    ["# It could not be run: ", error.desc(), "\n"].map(str::as_bytes).into_iter().for_each(&print)
+                }
             }
         }
     }
@@ -40,7 +42,9 @@ fn spawn(command: &CString) -> Result<Pid, Errno> {
     }
     let (mut child, arguments) = (0, [c"sh".as_ptr(), c"-c".as_ptr(), command.as_ptr(), null()]);
     // SAFETY: both lists end in null, and are only read. The function of `nix` would allocate.
-    match unsafe { libc::posix_spawn(&mut child, c"/bin/sh".as_ptr(), null(), null(), arguments.as_ptr().cast(), environ) } {
+    match unsafe {
+        libc::posix_spawn(&mut child, c"/bin/sh".as_ptr(), null(), null(), arguments.as_ptr().cast(), environ)
+    } {
         0 => Ok(Pid::from_raw(child)),
         error => Err(Errno::from_raw(error)),
     }

@@ -60,6 +60,8 @@ pub(crate) fn print_with(printer: Printer, stream: Stream, text: &[u8]) {
         let arguments = [line.len().min(c_int::MAX as usize), line.as_ptr().expose_provenance()];
         let mut list = [REGISTERS_USED_UP, arguments.as_ptr().expose_provenance(), 0];
         // SAFETY: the list holds what the format asks for, and the C library has set up its streams.
-        unsafe { printer(if stream == Stream::Out { stdout } else { stderr }, c"%.*s".as_ptr(), list.as_mut_ptr().cast()) };
+        unsafe {
+            printer(if stream == Stream::Out { stdout } else { stderr }, c"%.*s".as_ptr(), list.as_mut_ptr().cast())
+        };
     }
 }

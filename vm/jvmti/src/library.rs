@@ -22,7 +22,8 @@ impl AgentLibrary {
         if entries.iter().any(|entry| linked.has(entry)) {
             return Ok(linked);
         }
-        let library = if agent.is_path { Library::open(&text::to_path(&agent.library)) } else { search(&agent.library) }?;
+        let library =
+            if agent.is_path { Library::open(&text::to_path(&agent.library)) } else { search(&agent.library) }?;
         Ok(AgentLibrary { library, suffix: String::new() })
     }
 
@@ -35,7 +36,8 @@ impl AgentLibrary {
         type Entry = unsafe extern "C" fn(*mut JavaVM, *mut c_char, *mut c_void) -> i32;
         let function = self.find(entry)?;
         // Agents keep the text, and write into it.
-        let options = options.and_then(|it| CString::new(text::to_os(it)).ok()).map_or(std::ptr::null_mut(), CString::into_raw);
+        let options =
+            options.and_then(|it| CString::new(text::to_os(it)).ok()).map_or(std::ptr::null_mut(), CString::into_raw);
         // SAFETY: a function of such a name takes these arguments, or the first alone.
         let call =
             || unsafe { std::mem::transmute::<usize, Entry>(function)(jni::java_vm(), options, std::ptr::null_mut()) };

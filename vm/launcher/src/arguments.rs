@@ -44,7 +44,11 @@ impl Arguments {
             let words = split_words(&value, false);
             let words = words.ok_or_else(|| format!("Unmatched quote in environment variable {VARIABLE}"))?;
             for word in words.into_iter().rev() {
-                arguments.pending.push_front(Word { text: to_os_string(&word), from_environment: true, from_file: false });
+                arguments.pending.push_front(Word {
+                    text: to_os_string(&word),
+                    from_environment: true,
+                    from_file: false,
+                });
             }
         }
         Ok(arguments)

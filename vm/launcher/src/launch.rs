@@ -41,7 +41,8 @@ fn stack_size(options: &[String]) -> u64 {
 }
 
 fn launch(create_vm: CreateJavaVm, line: &CommandLine) -> Result<ExitCode, String> {
-    let options: Result<Vec<_>, _> = line.vm_options.iter().map(|option| CString::new(rjava_host::text::to_os(option))).collect();
+    let options: Result<Vec<_>, _> =
+        line.vm_options.iter().map(|option| CString::new(rjava_host::text::to_os(option))).collect();
     let options = options.map_err(|_| "an argument file contains a NUL byte; is it text?")?;
     let vm = Vm::create(create_vm, &options).ok_or(
         "Could not create the Java Virtual Machine.\nError: A fatal exception has occurred. Program will exit.",

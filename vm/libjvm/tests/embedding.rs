@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rjava_jdk::Jdk;
@@ -15,15 +15,38 @@ fn output_of(command: &mut Command) -> String {
     text
 }
 
+/// Builds a C program in that folder.
+fn host(source: &str, folder: &Path) -> impl Fn(&[&str]) -> String + use<> {
+    let jdk = Jdk::find(None).unwrap();
+    let headers = ["include", "include/linux"].map(|name| format!("-I{}", jdk.root().join(name).display()));
+    let program = folder.join("host");
+    let mut gcc = Command::new("gcc");
+    output_of(gcc.args(headers).args([source, "-ljvm", "-L"]).arg(library_folder()).arg("-o").arg(&program));
+    move |arguments| output_of(Command::new(&program).args(arguments).env("LD_LIBRARY_PATH", library_folder()))
+}
+
 #[test]
 fn a_c_program_embeds_the_vm() {
-    let (jdk, folder) = (Jdk::find(None).unwrap(), tempfile::tempdir().unwrap());
-    let headers = ["include", "include/linux"].map(|name| format!("-I{}", jdk.root().join(name).display()));
-    let program = folder.path().join("embed");
-    let mut gcc = Command::new("gcc");
-    output_of(gcc.args(headers).args(["tests/embed.c", "-ljvm", "-L"]).arg(library_folder()).arg("-o").arg(&program));
+    let folder = tempfile::tempdir().unwrap();
     let expected = "hello\nrjava\nattached: faults blocked 0\ndetached: faults blocked 1, mode kept 1\n";
-    assert_eq!(output_of(Command::new(program).env("LD_LIBRARY_PATH", library_folder())), expected);
+    assert_eq!(host("tests/embed.c", folder.path())(&[]), expected);
+}
+
+#[test]
+fn hooks_take_over_printing_and_ending() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = host("tests/hooks.c", folder.path());
+    assert_eq!(run(&["destroy"]), "");
+    assert_eq!(run(&["exit"]), "exit hook 5\n");
+    assert_eq!(run(&["fatal"]), "[out]FATAL ERROR in native method: 100%s\nabort hook\n");
+    assert_eq!(run(&["fault", "-XX:+SuppressFatalErrorMessage"]), "abort hook\n");
+    assert!(run(&["destroy", "-Xwrong"]).starts_with("[err]Unrecognized option: -Xwrong\n"));
+    for option in ["-Xmx1k", "--add-modules=missing"] {
+        let output = run(&["destroy", option]);
+        assert!(output.starts_with("[out]Error occurred during ") && output.ends_with("abort hook\n"), "{output}");
+    }
+    let log = run(&["collect", "-verbose:gc"]);
+    assert!(log.contains("System.gc()") && log.lines().all(|line| line.starts_with("[out]")), "{log}");
 }
 
 #[test]

@@ -24,7 +24,9 @@ pub(crate) fn to_java(t: &mut Thread, text: &str) -> Result<Handle> {
 pub(crate) fn from_java(t: &mut Thread, string: Handle) -> Result<String> {
     type Encode = unsafe extern "C" fn(Env, Object, *mut u8) -> *mut c_char;
     let plain = strings::to_string(string.get(t));
-    let Some(encode) = java_symbol("JNU_GetStringPlatformChars").filter(|_| !plain.is_ascii()) else { return Ok(plain) };
+    let Some(encode) = java_symbol("JNU_GetStringPlatformChars").filter(|_| !plain.is_ascii()) else {
+        return Ok(plain);
+    };
     let (env, string): (Env, _) = (t.record(), string.into_c(t));
     // SAFETY: that is the function's type, and it gives null or a C string from `malloc`.
     unsafe {

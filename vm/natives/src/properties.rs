@@ -21,7 +21,11 @@ pub fn get(key: &str) -> Option<String> {
 /// The properties that the VM contributes, with the user's last.
 pub fn all() -> Vec<(&'static str, String)> {
     let (jdk, options) = (&vm().jdk, &vm().options);
-    let library_path = std::env::var_os("LD_LIBRARY_PATH").map(from_os).into_iter().chain([default_library_path()]).collect::<Vec<_>>();
+    let library_path = std::env::var_os("LD_LIBRARY_PATH")
+        .map(from_os)
+        .into_iter()
+        .chain([default_library_path()])
+        .collect::<Vec<_>>();
     let boot_path = from_os(std::env::join_paths(boot_loader::class_path()).unwrap_or_default());
     let mut all = vec![
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),

@@ -61,5 +61,7 @@ pub(super) fn open() -> Option<(Descriptor, Option<PathBuf>)> {
     }
     // Under HotSpot's name, which scripts look for.
     let name = crate::with_pid("hs_err_pid%p.log");
-    [here.join(&name), Path::new(SHARED_FOLDER).join(&name)].into_iter().find_map(|path| as_file(File::create_new(&path), path))
+    [here.join(&name), Path::new(SHARED_FOLDER).join(&name)]
+        .into_iter()
+        .find_map(|path| as_file(File::create_new(&path), path))
 }

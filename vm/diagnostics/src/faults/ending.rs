@@ -43,7 +43,7 @@ pub(super) fn end() -> ! {
     // The commands would inherit the mask of a signal handler.
     signals::unblock(Signal::iterator());
     if let Some(script) = ON_ERROR.get().filter(|_| is_first) {
-        script.run(|text| _ = Descriptor::OUT.write_all(text));
+        script.run(|text| _ = { Descriptor::OUT }.write_all(text));
     }
     // A command may have attached.
     leftovers::remove_all();

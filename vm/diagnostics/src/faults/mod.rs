@@ -53,7 +53,9 @@ fn is_compiler(thread: &JavaThread) -> bool {
 pub(crate) extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {
     // SAFETY: the kernel passes both, for this handler alone.
     unsafe {
-        if !recover(signal, &*info, &mut *context.cast()) && (running_thread().is_some() || !chaining::pass_on(signal, info, context)) {
+        if !recover(signal, &*info, &mut *context.cast())
+            && (running_thread().is_some() || !chaining::pass_on(signal, info, context))
+        {
             crash_at(signal, &*info, &*context.cast());
         }
     }

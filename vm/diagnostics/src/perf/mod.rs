@@ -121,9 +121,16 @@ pub(crate) fn save_if_asked() {
     // SAFETY: the mapping is never removed.
     let shared = unsafe { std::slice::from_raw_parts(sampled.address as *const AtomicU8, DEFAULT_SIZE) };
     let bytes: Vec<_> = shared.iter().map(|byte| byte.load(Relaxed)).collect();
-    let path = crate::path_with_pid(if flags.perf_data_save_file.is_empty() { "hsperfdata_%p" } else { &flags.perf_data_save_file });
+    let path = crate::path_with_pid(if flags.perf_data_save_file.is_empty() {
+        "hsperfdata_%p"
+    } else {
+        &flags.perf_data_save_file
+    });
     if let Err(error) = std::fs::write(&path, bytes) {
-        rjava_runtime::errors::complain(&format!("rjava: warning: cannot save the counters in {}: {error}", path.display()));
+        rjava_runtime::errors::complain(&format!(
+            "rjava: warning: cannot save the counters in {}: {error}",
+            path.display()
+        ));
     }
 }
 

@@ -2,12 +2,12 @@
 
 use crate::bridge::{Opaque, enter_current};
 use crate::platform_text;
-use rjava_host::text::from_bytes;
-use rjava_runtime::object::strings;
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
+use rjava_host::text::from_bytes;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::Exception::UnsatisfiedLink;
+use rjava_runtime::object::strings;
 use rjava_runtime::{throw, vm};
 use std::ffi::{CStr, CString, c_char};
 use std::os::unix::ffi::OsStrExt;
