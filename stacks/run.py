@@ -1,5 +1,6 @@
 """What a program's module can do in its sandbox. Every wait is bounded, and whatever is left running is ended."""
 
+import hashlib
 import http.client
 import os
 import signal
@@ -80,6 +81,13 @@ class Run:
     def record(self, name: str, value: object) -> None:
         """Notes a result that must be the same on both VMs."""
         self.results += [f"{name}: {line}" for line in str(value).splitlines() or [""]]
+
+    def record_files(self, pattern: str) -> None:
+        """Notes that these files of `folder` must have the same bytes on both VMs."""
+        files = sorted(self.folder.glob(pattern))
+        require(files, f"there is no {pattern} in {self.folder}")
+        for file in files:
+            self.record(file.name, hashlib.sha256(file.read_bytes()).hexdigest())
 
     def write(self, name: str, text: str) -> Path:
         file = self.folder / name

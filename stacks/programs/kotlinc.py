@@ -1,8 +1,6 @@
 """The Kotlin compiler, which must write the same class files on both VMs."""
 
-import hashlib
 
-from stacks.errors import require
 from stacks.install import Installer
 from stacks.program import FIXTURES, Program
 from stacks.run import Run
@@ -17,10 +15,7 @@ def install(installer: Installer) -> None:
 def run(run: Run) -> None:
     commands = run.installed / "conda/libexec/kotlin/bin"
     run.call(commands / "kotlinc", "Ledger.kt", "-d", "classes")
-    classes = sorted((run.folder / "classes").glob("*.class"))
-    require(classes, "kotlinc wrote no class")
-    for file in classes:
-        run.record(file.name, hashlib.sha256(file.read_bytes()).hexdigest())
+    run.record_files("classes/*.class")
     run.record("output", run.call(commands / "kotlin", "-classpath", "classes", "LedgerKt"))
 
 
