@@ -23,10 +23,12 @@ class Marks:
     has_perf_data: bool = True
 
 
-def inspect(run: Run, server: Process, marks: Marks) -> None:
-    check_our_tools(run, str(server.pid), marks)
-    check_home_tools(run, str(server.pid), marks)
-    os.kill(server.pid, signal.SIGQUIT)
+def inspect(run: Run, server: Process, marks: Marks, pid: int | None = None) -> None:
+    """`pid` is that of the JVM, if the start script stays as its parent."""
+    pid = pid or server.pid
+    check_our_tools(run, str(pid), marks)
+    check_home_tools(run, str(pid), marks)
+    os.kill(pid, signal.SIGQUIT)
     dump = re.compile(rf'Full thread dump.*^"[^\n]*{re.escape(marks.thread)}.*^Heap', re.DOTALL | re.MULTILINE)
     run.wait_until("a thread dump", lambda: dump.search(server.output()), server)
 

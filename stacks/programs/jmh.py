@@ -1,6 +1,7 @@
 """JMH, which runs each benchmark in forks. Times differ, so the results are what was measured, and the allocation."""
 
 import json
+import re
 
 from stacks.errors import require
 from stacks.install import Installer
@@ -15,7 +16,9 @@ def install(installer: Installer) -> None:
 def run(run: Run) -> None:
     built = run.installed / "project/target"
     jmh = ("java", "-cp", f"{built}/classes:{built}/dependency/*", "org.openjdk.jmh.Main")
-    run.call(*jmh, "-foe", "true", "-prof", "gc", "-rf", "json", "-rff", "scores.json")
+    log = run.call(*jmh, "-foe", "true", "-prof", "gc", "-rf", "json", "-rff", "scores.json")
+    # On a VM that it does not know, JMH does without the compiler commands that keep measurements right.
+    run.record("setup", sorted(set(re.findall(r"Blackhole mode: .*|.*not supported.*|.*hints are disabled.*", log))))
     for benchmark in json.loads((run.folder / "scores.json").read_text()):
         name, score = benchmark["benchmark"], benchmark["primaryMetric"]
         require(score["score"] > 0, f"{name} has no score")

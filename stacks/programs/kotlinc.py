@@ -1,6 +1,5 @@
 """The Kotlin compiler, which must write the same class files on both VMs."""
 
-
 from stacks.install import Installer
 from stacks.program import FIXTURES, Program
 from stacks.run import Run

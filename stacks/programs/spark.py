@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from stacks.errors import require
+from stacks.inspection import Marks, inspect
 from stacks.install import Installer
 from stacks.program import FIXTURES, Program
 from stacks.run import LOOPBACK, Run, request
@@ -11,6 +12,8 @@ from stacks.run import LOOPBACK, Run, request
 VERSION = "4.3.0"
 MASTER = f"spark://{LOOPBACK}:7077"
 MASTER_PAGE = 8080
+MASTER_CLASS = "org.apache.spark.deploy.master.Master"
+WORKER_CLASS = "org.apache.spark.deploy.worker.Worker"
 SETTINGS = f"""\
 spark.master {MASTER}
 spark.driver.memory 768m
@@ -32,18 +35,18 @@ def run(run: Run) -> None:
         "SPARK_HOME": home,
         "SPARK_CONF_DIR": run.write("conf/spark-defaults.conf", SETTINGS).parent,
         "SPARK_LOCAL_IP": LOOPBACK,
+        "SPARK_NO_DAEMONIZE": "1",
         "SPARK_DAEMON_MEMORY": "256m",
         "PYSPARK_PYTHON": run.installed / "python/bin/python",
         **{f"SPARK_{kind}": run.folder / kind.lower() for kind in ("LOG_DIR", "PID_DIR", "WORKER_DIR", "LOCAL_DIRS")},
     }
     # PyPI's package lacks `start-master.sh` and `start-worker.sh`, but has the script that they call.
     daemon = (home / "sbin/spark-daemon.sh", "start")
-    run.call(*daemon, "org.apache.spark.deploy.master.Master", "1", "--host", LOOPBACK)
-    run.wait_for_page(MASTER_PAGE, "/json/")
-    worker = "org.apache.spark.deploy.worker.Worker"
-    for start in [run.start(*daemon, worker, number, "--cores", "1", "--memory", "1g", MASTER) for number in "12"]:
-        start.finish()
-    run.wait_until("two workers", lambda: cluster()["aliveworkers"] == 2)
+    master = run.start(*daemon, MASTER_CLASS, "1", "--host", LOOPBACK)
+    run.wait_for_page(MASTER_PAGE, "/json/", master)
+    for number in "12":
+        run.start(*daemon, WORKER_CLASS, number, "--cores", "1", "--memory", "1g", MASTER)
+    run.wait_until("two workers", lambda: cluster()["aliveworkers"] == 2, master)
 
     run.call(home / "bin/spark-submit", "job.py")
     run.record("answer", (run.folder / "answers.txt").read_text())
@@ -51,6 +54,7 @@ def run(run: Run) -> None:
     require(executors == 2, f"{executors} executors were started, where two should do")
     finished = run.wait_until("the end of the application", lambda: cluster()["completedapps"])
     run.record("application", finished[0]["state"])
+    inspect(run, master, Marks(MASTER_CLASS, "dispatcher", MASTER_CLASS), run.jvm(MASTER_CLASS))
 
 
 def cluster() -> Any:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from stacks.errors import require
+from stacks.inspection import Marks, inspect
 from stacks.install import Installer
 from stacks.program import FIXTURES, Program
 from stacks.run import Run, request
@@ -40,10 +41,12 @@ def install(installer: Installer) -> None:
 
 
 def run(run: Run) -> None:
-    service = run.start("java", "-Xmx512m", "-jar", run.installed / "project/target/bank.jar")
+    jar = run.installed / "project/target/bank.jar"
+    service = run.start("java", "-Xmx512m", "-jar", jar)
     run.wait_for_page(PORT, "/actuator/health", service)
     move_money(run)
     ask_actuator(run, service.pid)
+    inspect(run, service, Marks(str(jar), "http-nio", "bank.Bank"))
     run.kill(service.pid)
     run.record("graceful shutdown", "Graceful shutdown complete" in service.finish(143))
 
