@@ -27,13 +27,13 @@ class Comparison:
             return "Not compared"
         if self.hotspot.release != self.rjava.release:
             return "Not compared: the JDKs differ"
-        return "Differs" if self.differences() else "Same"
+        return "Same" if self.hotspot.results == self.rjava.results else "Differs"
 
     def is_wrong(self) -> bool:
         return self.verdict().startswith(("Fails", "Differs"))
 
     def differences(self) -> list[str]:
-        if not self.hotspot or not self.rjava or self.hotspot.problem or self.rjava.problem:
+        if not self.hotspot or not self.rjava or self.verdict() != "Differs":
             return []
         return list(difflib.unified_diff(self.hotspot.results, self.rjava.results, "HotSpot", "rjava", lineterm=""))
 
