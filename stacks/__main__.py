@@ -104,7 +104,7 @@ def exercise(name: str, options: Options) -> None:
     for vm in options.vms():
         remove(runs / vm)
     jdk = jdks.choose(options.jdks, program.releases)
-    installer = Installer(options.folder / "programs" / name, options.folder / "libraries", jdk)
+    installer = Installer(options.folder / "programs" / name, options.folder / "libraries", jdk, min(program.releases))
     if not is_installed(program, installer):
         say(f"{name}: installing")
         remove(runs)

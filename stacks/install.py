@@ -20,6 +20,8 @@ class Installer:
     libraries: Path
     """The Maven repository that all programs share."""
     jdk: Path
+    oldest_release: int
+    """Later runs may take any of the program's releases."""
 
     @property
     def project(self) -> Path:
@@ -58,7 +60,8 @@ class Installer:
     def compile(self, source: str, jars: Path) -> None:
         """Compiles a file of the fixture into `classes`."""
         (self.folder / "classes").mkdir()
-        self.call(self.jdk / "bin/javac", "-proc:none", "-cp", f"{jars}/*", "-d", "classes", self.project / source)
+        javac = (self.jdk / "bin/javac", "-source", str(self.oldest_release), "-target", str(self.oldest_release))
+        self.call(*javac, "-proc:none", "-cp", f"{jars}/*", "-d", "classes", self.project / source)
 
     def unpack(self, archive: Path, name: str) -> None:
         """Unpacks the one folder of a tar archive as `name`."""
