@@ -1,5 +1,7 @@
 //! The examples on each JDK that is installed, from a home whose `javac` and `java` are rjava.
 
+mod homes;
+
 use std::fs;
 use std::path::Path;
 
@@ -8,11 +10,19 @@ use libtest_mimic::Trial;
 use crate::support::{EACH_JDK, command, repository, rjava, succeed};
 
 pub fn trials() -> impl Iterator<Item = Trial> {
-    [8, 11, 17, 21, 25].into_iter().map(|wanted| {
-        let jdk = EACH_JDK.iter().find(|(release, _)| *release == wanted).map(|(_, jdk)| jdk);
-        let test = move || jdk.map(|jdk| examples_agree(wanted, jdk)).ok_or("there is no such JDK".into());
-        Trial::test(format!("releases/examples on {wanted}"), test).with_ignored_flag(jdk.is_none())
+    [8, 11, 17, 21, 25].into_iter().flat_map(|release| {
+        let of_homes =
+            homes::CASES.iter().filter(move |(_, since, _)| release >= *since).map(move |(name, _, case)| {
+                trial(&format!("home {name}"), release, move |jdk| case(&homes::Lab::new(release, jdk)))
+            });
+        of_homes.chain([trial("examples", release, move |jdk| examples_agree(release, jdk))])
     })
+}
+
+fn trial(name: &str, wanted: u32, case: impl FnOnce(&Path) + Send + 'static) -> Trial {
+    let jdk = EACH_JDK.iter().find(|(release, _)| *release == wanted).map(|(_, jdk)| jdk.as_path());
+    let test = move || jdk.map(case).ok_or("there is no such JDK".into());
+    Trial::test(format!("releases/{name} on {wanted}"), test).with_ignored_flag(jdk.is_none())
 }
 
 fn examples_agree(release: u32, jdk: &Path) {

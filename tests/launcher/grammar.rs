@@ -123,3 +123,12 @@ fn help_needs_no_jdk() {
     assert_eq!(help("-h").stderr, help("--help").stdout);
     assert!(help("-X").stderr.contains("-XX:+UsePerfData"));
 }
+
+#[test]
+fn the_incubating_linker_is_refused_with_advice() {
+    let mut vm = crate::rjava();
+    vm.args(["--add-modules=jdk.incubator.foreign", "--enable-native-access=ALL-UNNAMED"]);
+    let outcome = crate::run(vm.arg(crate::repository("tests/launcher/fixtures/Incubating.java")));
+    let error = "UnsatisfiedLinkError: rjava does not support CLinker of jdk.incubator.foreign; use java.lang.foreign";
+    assert!(outcome.status == 1 && outcome.stdout == "7\n" && outcome.stderr.contains(error), "{outcome}");
+}

@@ -17,7 +17,8 @@ pub const PATIENCE: Duration = Duration::from_secs(300);
 
 pub static JDK: LazyLock<PathBuf> = LazyLock::new(|| {
     let home = Jdk::find(None).unwrap_or_else(|error| panic!("{error}")).home().to_owned();
-    assert!(home.join("lib/server/libjvm.so").exists(), "{home:?} has no HotSpot to compare with: set JAVA_HOME");
+    let has_hotspot = home.join("lib/server/libjvm.so").exists() && !home.join(".rjava-jdk").exists();
+    assert!(has_hotspot, "{home:?} has no HotSpot to compare with: set JAVA_HOME");
     home
 });
 

@@ -3,4 +3,6 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libjvm.so");
+    // `rjava` carries a copy, which this halves in a debug build.
+    println!("cargo::rustc-cdylib-link-arg=-Wl,--strip-debug");
 }

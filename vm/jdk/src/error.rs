@@ -14,6 +14,7 @@ const ADVICE: &str = "  install JDK 8, 11, 17, 21 or 25 (Debian, Ubuntu: apt ins
 pub enum Source {
     Option,
     Launcher,
+    Library,
     JavaHome,
     Path,
 }
@@ -53,6 +54,7 @@ impl fmt::Display for Source {
         f.write_str(match self {
             Source::Option => "--java-home",
             Source::Launcher => "the launcher's own folder",
+            Source::Library => "the folder of libjvm.so",
             Source::JavaHome => "JAVA_HOME",
             Source::Path => "the `java` on PATH",
         })

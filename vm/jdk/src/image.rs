@@ -1,4 +1,4 @@
-//! `lib/modules`, the file that holds every class and resource of a JDK, mapped and read in place.
+//! `lib/modules`, the file that holds every class and resource of a JDK, mapped and read in place unless it is compressed.
 //!
 //! ```text
 //! header      magic, version, flags, resource count, table length, size of locations, size of strings (u32 each)
@@ -11,11 +11,14 @@
 //!
 //! Opening reads the header and two entries. Every later access is bounds-checked, so damage makes an entry absent.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::path::Path;
 use std::{fmt, io};
 
 use memmap2::Mmap;
+
+use crate::compression;
 
 const MAGIC: u32 = 0xcafe_dada;
 const VERSION_1_0: u32 = 0x0001_0000;
@@ -38,7 +41,6 @@ pub enum ImageError {
     Io(io::Error),
     Damaged(&'static str),
     Version(u32),
-    Compressed,
 }
 
 /// An entry's attributes. The parts of its name are positions in the string table.
@@ -76,21 +78,19 @@ impl Image {
 
         let image = Image { bytes, table_length, offsets, locations, strings, contents };
         let object = image.locate(b"/java.base/java/lang/Object.class".iter().copied());
-        if object.ok_or(ImageError::Damaged("java.lang.Object is missing"))?.compressed_size != 0 {
-            return Err(ImageError::Compressed);
-        }
+        object.ok_or(ImageError::Damaged("java.lang.Object is missing"))?;
         // The lists of packages follow all classes, so a truncated file loses them first.
         image.module_of_package(b"java/lang").ok_or(ImageError::Damaged("it is cut short"))?;
         Ok(image)
     }
 
     /// The content of `path` (such as `java/lang/Object.class`) in `module`.
-    pub fn find(&self, module: &[u8], path: &[u8]) -> Option<&[u8]> {
+    pub fn find(&self, module: &[u8], path: &[u8]) -> Option<Cow<'_, [u8]>> {
         self.content([b"/", module, b"/", path].into_iter().flatten().copied())
     }
 
     /// The class file of `internal_name` (such as `java/lang/Object`) in `module`.
-    pub fn find_class(&self, module: &[u8], internal_name: &[u8]) -> Option<&[u8]> {
+    pub fn find_class(&self, module: &[u8], internal_name: &[u8]) -> Option<Cow<'_, [u8]>> {
         self.content([b"/", module, b"/", internal_name, b".class"].into_iter().flatten().copied())
     }
 
@@ -103,9 +103,13 @@ impl Image {
         self.string(u32_at(pair, 4)? as usize)
     }
 
-    fn content(&self, name: impl Iterator<Item = u8> + Clone) -> Option<&[u8]> {
-        let location = self.locate(name).filter(|location| location.compressed_size == 0)?;
-        self.bytes[self.contents..].get(location.offset..)?.get(..location.size)
+    fn content(&self, name: impl Iterator<Item = u8> + Clone) -> Option<Cow<'_, [u8]>> {
+        let Location { offset, compressed_size, size, .. } = self.locate(name)?;
+        let stored = self.bytes[self.contents..].get(offset..)?;
+        if compressed_size == 0 {
+            return stored.get(..size).map(Cow::Borrowed);
+        }
+        compression::unpack(stored.get(..compressed_size)?, size, &|position| self.string(position)).map(Cow::Owned)
     }
 
     fn locate(&self, name: impl Iterator<Item = u8> + Clone) -> Option<Location> {
@@ -176,7 +180,6 @@ impl fmt::Display for ImageError {
             ImageError::Io(error) => error.fmt(f),
             ImageError::Damaged(how) => write!(f, "the file is damaged: {how}"),
             ImageError::Version(version) => write!(f, "format {}.{} is unknown", version >> 16, version & 0xffff),
-            ImageError::Compressed => write!(f, "it was made with `jlink --compress`, which is not supported"),
         }
     }
 }

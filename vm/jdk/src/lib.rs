@@ -4,19 +4,23 @@
 
 mod archives;
 mod class_path;
+mod compression;
 mod error;
 mod image;
+mod jmod;
 mod release;
 pub mod renames;
 
 use std::env;
-use std::ffi::OsStr;
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 pub use archives::{Archives, FieldName, Subgraph};
 pub use class_path::ClassPathEntry;
 pub use error::{JdkError, Source};
 pub use image::{Image, ImageError};
+pub use jmod::{BASE_JMOD, copy_with_vm};
 pub use release::{Contract, MainProtocol, Release};
 
 const IMAGE: &str = "lib/modules";
@@ -33,13 +37,17 @@ pub struct Jdk {
 }
 
 impl Jdk {
-    /// Opens `explicit_home`, else the JDK whose launcher this process is, else `JAVA_HOME`, else the JDK of the `java` on `PATH`.
+    /// Opens `explicit_home`, else the JDK whose launcher this process is, else the one whose `libjvm.so` this code is,
+    /// else `JAVA_HOME`, else the JDK of the `java` on `PATH`.
     pub fn find(explicit_home: Option<&Path>) -> Result<Jdk, JdkError> {
         if let Some(home) = explicit_home {
             return Jdk::open(home, Source::Option);
         }
         if let Some(home) = env::current_exe().ok().as_deref().and_then(home_of) {
             return Jdk::open(&home, Source::Launcher);
+        }
+        if let Some(home) = home_of_this_library() {
+            return Jdk::open(&home, Source::Library);
         }
         if let Some(home) = env::var_os("JAVA_HOME").filter(|home| !home.is_empty()) {
             return Jdk::open(home.as_ref(), Source::JavaHome);
@@ -132,11 +140,24 @@ fn home_on_path(path: &OsStr) -> Option<PathBuf> {
 }
 
 fn home_of(program: &Path) -> Option<PathBuf> {
-    let home = program.parent()?.parent()?;
-    ["release", IMAGE, RUNTIME_JAR, "jre/lib/rt.jar"]
-        .iter()
-        .any(|mark| home.join(mark).is_file())
-        .then(|| home.to_owned())
+    program.parent()?.parent().filter(|home| is_home(home)).map(Path::to_owned)
+}
+
+/// Above `lib/server/libjvm.so`, or `lib/amd64/server/libjvm.so`.
+fn home_of_this_library() -> Option<PathBuf> {
+    // SAFETY: zeroes are a valid result, `dladdr` takes any address, and its name lasts while this code is loaded.
+    let file = unsafe {
+        let mut place: libc::Dl_info = std::mem::zeroed();
+        let is_found = libc::dladdr(home_of_this_library as *const _, &mut place) != 0 && !place.dli_fname.is_null();
+        is_found.then(|| CStr::from_ptr(place.dli_fname))?
+    };
+    let file = Some(Path::new(OsStr::from_bytes(file.to_bytes()))).filter(|file| file.ends_with("libjvm.so"))?;
+    let file = file.canonicalize().ok().filter(|file| file.ends_with("server/libjvm.so"))?;
+    file.ancestors().skip(3).take(2).find(|home| is_home(home)).map(Path::to_owned)
+}
+
+fn is_home(folder: &Path) -> bool {
+    ["release", IMAGE, RUNTIME_JAR, "jre/lib/rt.jar"].iter().any(|mark| folder.join(mark).is_file())
 }
 
 #[cfg(test)]

@@ -36,8 +36,12 @@ impl Arguments {
         Arguments { pending: pending.collect(), reads_files: false }
     }
 
+    pub fn with_files(words: Vec<OsString>) -> Arguments {
+        Arguments { reads_files: true, ..Arguments::literal(words) }
+    }
+
     pub fn with_environment(words: Vec<OsString>) -> Result<Arguments, String> {
-        let mut arguments = Arguments { reads_files: true, ..Arguments::literal(words) };
+        let mut arguments = Arguments::with_files(words);
         if let Some(value) = env::var_os(VARIABLE) {
             let value = from_os(value);
             rjava_options::tell(&format!("NOTE: Picked up {VARIABLE}: {value}"));

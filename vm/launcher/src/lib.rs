@@ -8,6 +8,7 @@ mod class_path;
 mod command_line;
 mod help;
 mod home;
+mod images;
 mod jni;
 mod launch;
 mod tools;
@@ -22,21 +23,26 @@ use home::Installation;
 pub use jni::CreateJavaVm;
 
 /// Does what the process's arguments ask for, and returns when the Java program's last user thread has ended.
-pub fn run(create_vm: CreateJavaVm) -> ExitCode {
-    dispatch(create_vm).unwrap_or_else(|message| {
+/// `libjvm` is the same VM as a shared library, for homes and images.
+pub fn run(create_vm: CreateJavaVm, libjvm: &[u8]) -> ExitCode {
+    dispatch(create_vm, libjvm).unwrap_or_else(|message| {
         rjava_options::tell(&format!("Error: {message}"));
         ExitCode::FAILURE
     })
 }
 
-fn dispatch(create_vm: CreateJavaVm) -> Result<ExitCode, String> {
+fn dispatch(create_vm: CreateJavaVm, libjvm: &[u8]) -> Result<ExitCode, String> {
     let installation = Installation::of_this_program();
     let words: Vec<OsString> = env::args_os().skip(1).collect();
     let class_path = env::var_os("CLASSPATH").map(|path| path.to_string_lossy().into_owned());
 
-    let request = match installation.as_ref().and_then(|it| Some((tools::find(&it.program)?, &it.home))) {
-        Some((tool, home)) => {
-            command_line::parse(Arguments::literal(tool.java_arguments(home, class_path, words)), None, Some(home))?
+    let request = match installation.as_ref().and_then(|it| Some((tools::find(&it.program)?, it))) {
+        Some((tool, installation)) => {
+            let mut line = tool.java_arguments(&installation.home, class_path, words);
+            if let Some(outcome) = images::prepare(installation, &mut line, libjvm)? {
+                return Ok(outcome);
+            }
+            command_line::parse(Arguments::literal(line), None, Some(&installation.home))?
         }
         None => command_line::parse(
             Arguments::with_environment(words)?,
@@ -48,7 +54,7 @@ fn dispatch(create_vm: CreateJavaVm) -> Result<ExitCode, String> {
         Request::Help(page, stream) => help::print(page, stream),
         Request::Cache { action, line } => cache::run(&action, create_vm, &line)?,
         Request::MakeHome { folder, java_home } => {
-            home::make(&folder, java_home.or(installation.map(|it| it.home)).as_deref())?;
+            home::make(&folder, java_home.or(installation.map(|it| it.home)).as_deref(), libjvm)?;
         }
         Request::Launch(line) => return launch::on_new_thread(create_vm, &line),
     }

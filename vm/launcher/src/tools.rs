@@ -1,4 +1,4 @@
-//! The JDK's commands other than `java`. Each is a main class in the image, so each is a `java` command line.
+//! The JDK's usual commands other than `java`. Each is a main class in the image, so each is a `java` command line.
 
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
@@ -18,8 +18,8 @@ pub struct Tool {
 /// For tools that load plug-ins, which may need any module.
 const ALL_MODULES: &str = "--add-modules=ALL-DEFAULT";
 
-/// `jhsdb` is not here: it reads HotSpot's memory.
-pub const TOOLS: &[Tool] = &[
+/// For any other command, a home has the JDK's own launcher, which loads the home's `libjvm.so`.
+const TOOLS: &[Tool] = &[
     tool("jar", "jdk.jartool/sun.tools.jar.Main", &[]),
     tool("jarsigner", "jdk.jartool/sun.security.tools.jarsigner.Main", &[]),
     tool("javac", "jdk.compiler/com.sun.tools.javac.Main", &[ALL_MODULES]),

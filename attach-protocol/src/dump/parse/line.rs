@@ -96,7 +96,7 @@ fn after_word<'a>(line: &'a str, word: &str) -> Option<&'a str> {
 
 /// `NAME (VERSION INFO):`, where the name may contain `(TM)`.
 fn vm_info(text: &str) -> Option<VmInfo> {
-    let (name, rest) = text.strip_suffix("):")?.split_once(" (")?;
+    let (name, rest) = text.strip_suffix("):")?.rsplit_once(" (")?;
     let (version, info) = rest.split_once(' ').unwrap_or((rest, ""));
     Some(VmInfo { name: name.into(), version: version.into(), info: info.into() })
 }

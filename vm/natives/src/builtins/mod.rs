@@ -39,6 +39,8 @@ pub(crate) type Table = (&'static str, &'static [(&'static str, Builtin)]);
 
 const TABLES: &[Table] = &[
     perf::PERF,
+    crate::foreign::incubator::DOWNCALLS,
+    crate::foreign::incubator::UPCALLS,
     classes::CLASS,
     classes::REFLECTION,
     classes::ARRAY,

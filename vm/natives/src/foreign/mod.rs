@@ -3,6 +3,7 @@
 //! The library works out the C calling convention. What it calls a stub is here a plan, which one trampoline follows.
 
 pub mod downcall;
+pub mod incubator;
 mod registers;
 pub mod upcall;
 

@@ -74,9 +74,9 @@ pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>
             return Ok(None);
         };
         return define_from(
-            bytes,
+            &bytes,
             &if vm().verbose_class.is_on() { format!("jrt:/{module}") } else { String::new() },
-            true,
+            matches!(bytes, std::borrow::Cow::Borrowed(_)),
         );
     }
     let added = ADDED_LATE.lock().clone();

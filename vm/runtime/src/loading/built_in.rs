@@ -42,7 +42,8 @@ pub(super) fn load(t: &mut Thread, loader: &'static Loader, name: &[u8]) -> Resu
     let protection_domain = sibling.handle(t).field(t, known().class.protection_domain);
     let source = ["jrt:/", module].concat();
     let definition = Definition::new(Some(name), Some(&source), protection_domain, None);
-    define(t, loader, bytes, Definition { is_mapped: true, ..definition }).map(Some)
+    let is_mapped = matches!(bytes, std::borrow::Cow::Borrowed(_));
+    define(t, loader, &bytes, Definition { is_mapped, ..definition }).map(Some)
 }
 
 /// The loader has defined a class of the image.
