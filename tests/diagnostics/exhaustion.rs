@@ -55,6 +55,19 @@ fn out_of_address_space() {
 }
 
 #[test]
+fn out_of_data() {
+    let no_heap = "java.lang.OutOfMemoryError: Java heap space";
+    for (taker, error) in [("heap", no_heap), ("threads", NO_THREAD), ("memory", "java.lang.OutOfMemoryError: Unable")]
+    {
+        let vm = Vm::start(after("ulimit -d 250000", &format!("-Xmx4g Starved {taker}")), "ready\n");
+        vm.starve(error, Vm::dump_by_signal);
+    }
+    let refusal = run(&mut after("ulimit -d 250000", "-Xms1g -Xmx1g Starved nothing"));
+    assert_eq!(refusal.status, 1);
+    assert_has(&refusal.stdout, &["Could not reserve enough space for 1048576KB object heap"]);
+}
+
+#[test]
 fn a_need_beyond_the_reserve_ends_the_vm_with_a_message() {
     let options = "-Xmx200m -XX:+StartAttachListener Starved memory-for-a-name";
     let mut vm = Vm::start(after("ulimit -v 2000000; export MALLOC_ARENA_MAX=1", options), "ready\n");

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use crate::support::{command, jdk, repository, rjava, succeed};
-use procfs::process::Process;
+use procfs::process::{MMPermissions, MemoryMap, Process};
 use tempfile::TempDir;
 use wait_timeout::ChildExt;
 
@@ -32,6 +32,20 @@ pub fn compile(names: &[&str], class_path: &str) -> PathBuf {
         succeed(jdk("javac").args(["-source", "8", "-target", "8", "-cp", class_path, "-d"]).arg(&folder).args(stale));
     }
     folder
+}
+
+/// Builds a C fixture into a library in that folder.
+pub fn compile_library(name: &str, folder: &Path) -> PathBuf {
+    let library = folder.join(format!("lib{name}.so"));
+    let source = repository(&format!("tests/diagnostics/fixtures/{name}.c"));
+    succeed(command("gcc".as_ref()).args(["-shared", "-fPIC", "-o"]).arg(&library).arg(source));
+    library
+}
+
+/// A number from the text of `-XX:+PrintFlagsFinal`.
+pub fn flag_in(listing: &str, name: &str) -> u64 {
+    let line = listing.lines().find(|line| line.split_whitespace().nth(1) == Some(name)).expect(name);
+    line.split_whitespace().nth(3).unwrap().parse().unwrap()
 }
 
 /// A VM in a folder of its own. It is killed when dropped.
@@ -95,6 +109,13 @@ impl Vm {
 
     pub fn process(&self) -> Process {
         Process::new(self.child.id().cast_signed()).unwrap()
+    }
+
+    /// The size of all mappings that are more than reserved.
+    pub fn accessible_bytes(&self) -> u64 {
+        let any_access = MMPermissions::READ | MMPermissions::WRITE | MMPermissions::EXECUTE;
+        let size = |map: &MemoryMap| map.address.1 - map.address.0;
+        self.process().maps().unwrap().iter().filter(|map| map.perms.intersects(any_access)).map(size).sum()
     }
 
     pub fn socket(&self) -> PathBuf {

@@ -7,6 +7,7 @@ mod heap;
 mod hprof;
 mod jdk_tools;
 mod lab;
+mod memory;
 mod native_code;
 mod output;
 mod soak;

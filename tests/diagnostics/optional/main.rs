@@ -1,6 +1,7 @@
 //! The tests of a running rjava that need what not every machine has: other JDKs, much memory, or namespaces.
 //! One that cannot run is reported as ignored, which the standard harness could decide only when compiling.
 
+mod container;
 mod each_jdk;
 #[path = "../hprof.rs"]
 mod hprof;
@@ -8,6 +9,7 @@ mod hprof;
 #[path = "../lab.rs"]
 mod lab;
 mod large_heap;
+mod locked_memory;
 mod own_tmp;
 #[path = "../../support/mod.rs"]
 mod support;
@@ -23,6 +25,8 @@ fn main() -> ExitCode {
     let trials = each_jdk::trials()
         .into_iter()
         .chain(large_heap::trials())
+        .chain(container::trials())
+        .chain(locked_memory::trials())
         .chain(own_tmp::trials())
         .chain(virtual_threads::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()

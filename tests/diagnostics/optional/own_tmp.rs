@@ -7,12 +7,15 @@ use nix::unistd::geteuid;
 use std::process::Command;
 
 pub fn trials() -> [Trial; 2] {
-    let has_namespaces = unshare().arg("true").output().is_ok_and(|output| output.status.success());
     [("out_of_disk", out_of_disk as fn()), ("a_read_only_tmp", a_read_only_tmp)]
-        .map(|(name, test)| trial(format!("own_tmp::{name}"), has_namespaces.then_some(test)))
+        .map(|(name, test)| trial(format!("own_tmp::{name}"), has_namespaces().then_some(test)))
 }
 
-fn unshare() -> Command {
+pub fn has_namespaces() -> bool {
+    unshare().arg("true").output().is_ok_and(|output| output.status.success())
+}
+
+pub fn unshare() -> Command {
     let mut unshare = command("unshare".as_ref());
     unshare.args((!geteuid().is_root()).then_some("--map-root-user")).arg("--mount");
     unshare

@@ -83,7 +83,7 @@ pub fn name_code(code: Range<usize>, name: std::fmt::Arguments<'_>) {
     {
         let _ = file.write_all(format!("{:x} {:x} {name}\n", code.start, code.len()).as_bytes());
     }
-    if vm().options.flags.print_code && rjava_arch::address_map::CODE.contains(&code.start) {
+    if vm().options.flags.print_code && rjava_runtime::execution::code_region::contains(code.start) {
         // SAFETY: the code region is always mapped.
         let bytes = unsafe { std::slice::from_raw_parts(code.start as *const u8, code.len()) };
         let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();

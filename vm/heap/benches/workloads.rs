@@ -21,7 +21,7 @@ fn main() {
     for (name, workload) in WORKLOADS.into_iter().filter(|(name, _)| arguments.first().is_none_or(|only| only == name))
     {
         let started = Instant::now();
-        let mut vm = Vm::with(Options { initial_bytes: None, max_bytes: 4096 * MIB, workers, verify: false });
+        let mut vm = Vm::with(Options { workers, ..Options::new(4096 * MIB) });
         println!("{name}: heap made in {:.2?}", started.elapsed());
         workload(&mut vm);
         println!("  {:.2?} in all, eden {} MiB", started.elapsed(), vm.heap.usage().eden.committed / MIB);

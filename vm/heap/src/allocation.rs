@@ -75,6 +75,7 @@ impl Heap {
     pub fn allocate_in_reserve(&self, bytes: usize) -> Option<usize> {
         let young = self.eden.capacity() + self.survivor().used();
         let limit = self.old.start() + (self.max_bytes() + RESERVE_BYTES).saturating_sub(young);
+        let limit = limit.min(self.commit_old_for(bytes).ok()?);
         self.old.take_below(limit, bytes, bytes).map(|block| self.prepare_old(block).start)
     }
 

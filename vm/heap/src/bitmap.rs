@@ -29,10 +29,16 @@ pub(crate) struct LiveMap {
 }
 
 impl LiveMap {
-    pub fn new(heap_bytes: usize) -> io::Result<LiveMap> {
-        let blocks = heap_bytes / BLOCK + 1;
-        let overhangs = Table::new(heap_bytes / CHUNK + 1)?;
+    pub fn new(heap_end: usize) -> io::Result<LiveMap> {
+        let blocks = locate(heap_end).0 + 1;
+        let overhangs = Table::new(chunk_index(heap_end) + 1)?;
+        overhangs.commit(0..overhangs.len())?;
         Ok(LiveMap { bits: Table::new(blocks)?, destinations: Table::new(blocks)?, overhangs })
+    }
+
+    pub fn commit(&self, range: Range<usize>) -> io::Result<()> {
+        self.bits.commit(blocks_of(range.clone()))?;
+        self.destinations.commit(blocks_of(range))
     }
 
     #[inline(always)]
@@ -86,7 +92,7 @@ impl LiveMap {
 
     /// Assigns the live words of `space` their places from `destination` on, and returns where they end.
     pub fn assign(&self, space: Range<usize>, destination: usize) -> usize {
-        let blocks = locate(space.start).0..locate(space.end.next_multiple_of(BLOCK)).0;
+        let blocks = blocks_of(space);
         let mut next = (destination / WORD) as u32;
         for (bits, entry) in self.bits[blocks.clone()].iter().zip(&self.destinations[blocks]) {
             let bits = bits.load(Relaxed);
@@ -132,11 +138,18 @@ impl LiveMap {
         range.end
     }
 
-    pub fn clear(&self) {
-        self.bits.clear();
-        self.destinations.clear();
-        self.overhangs.clear();
+    /// Takes all parts of the heap that held objects when marking began.
+    pub fn clear(&self, occupied: impl IntoIterator<Item = Range<usize>>) {
+        for range in occupied.into_iter().filter(|range| !range.is_empty()) {
+            self.bits.clear(blocks_of(range.clone()));
+            self.destinations.clear(blocks_of(range));
+        }
+        self.overhangs.clear(0..self.overhangs.len());
     }
+}
+
+fn blocks_of(range: Range<usize>) -> Range<usize> {
+    locate(range.start).0..locate(range.end.next_multiple_of(BLOCK)).0
 }
 
 /// The block of an address, and its word in the block.

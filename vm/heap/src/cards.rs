@@ -3,17 +3,48 @@
 //! If an old object refers to a young one, the card of that slot is dirty, or (not for arrays) the card of the
 //! object's start. Clean is zero, so cards that were never written cost no memory. Young cards are never read.
 
+use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
-use rjava_arch::address_map::{CARD_TABLE, HEAP};
+use rjava_arch::address_map::{self, HEAP};
 
 pub const CARD_SHIFT: u32 = 9;
 pub const CARD_DIRTY: u8 = 1;
 pub(crate) const CARD: usize = 1 << CARD_SHIFT;
 /// The part of the heap that one cache line of cards covers.
 pub(crate) const STRIPE: usize = 64 * CARD;
+const TABLE_BYTES: usize = HEAP.end / CARD;
+
+static TABLE: AtomicUsize = AtomicUsize::new(0);
+
+/// The address of the card of address 0, below 2 GiB. It never changes once there has been a heap.
+#[inline(always)]
+pub fn card_table() -> usize {
+    TABLE.load(Relaxed)
+}
+
+pub(crate) fn reserve() -> io::Result<()> {
+    if card_table() == 0 {
+        TABLE.store(address_map::reserve_low(TABLE_BYTES)?.start, Relaxed);
+    }
+    Ok(())
+}
+
+/// Commits the cards of whole huge pages of the heap.
+pub(crate) fn commit(range: Range<usize>) -> io::Result<()> {
+    address_map::commit(card_table() + range.start / CARD..card_table() + range.end / CARD)
+}
+
+/// Leaves the table clean for the next heap.
+///
+/// # Safety
+/// Nothing uses a card any more.
+pub(crate) unsafe fn uncommit() {
+    // SAFETY: by the caller's word.
+    let _ = unsafe { address_map::uncommit(card_table()..card_table() + TABLE_BYTES) };
+}
 
 /// Follows every store of a reference into the heap. `address` is the slot's or, except in arrays, the object's.
 #[inline]
@@ -72,6 +103,6 @@ pub(crate) fn clean(range: Range<usize>) {
 #[inline(always)]
 fn card(address: usize) -> &'static AtomicU8 {
     debug_assert!(address < HEAP.end);
-    // SAFETY: the table is mapped while a heap exists and covers every address that a reference can hold.
-    unsafe { &*((CARD_TABLE.start + (address >> CARD_SHIFT)) as *const AtomicU8) }
+    // SAFETY: a card is committed before the part of the heap that it covers.
+    unsafe { &*((card_table() + (address >> CARD_SHIFT)) as *const AtomicU8) }
 }

@@ -72,7 +72,8 @@ impl Heap {
         } else {
             roots
         };
-        let discovery = Discovery::new(self.reference_fields(), request, self.policy.lock().free_after_collection);
+        let free = self.policy.lock().free_after_collection;
+        let discovery = Discovery::new(self.reference_fields(), request, free, self.soft_ms_per_free_mib);
         let (started, before) = (Moment::now(), self.occupancy());
         if full {
             let marked = mark::mark(self, roots, discovery);
@@ -89,11 +90,13 @@ impl Heap {
     }
 
     /// Sets the spaces' limits while eden is empty.
-    pub(crate) fn resize(&self, needed_bytes: usize) {
+    fn resize(&self, needed_bytes: usize) {
         let plan = self.policy.lock().plan(self.occupancy(), needed_bytes);
-        self.eden.set_capacity(plan.eden);
-        self.old.set_capacity(plan.old);
-        self.survivors.iter().for_each(|space| space.set_capacity(plan.survivor));
+        let is_refused = self.provide(plan).is_err();
+        if is_refused {
+            self.provide_less(plan, self.occupancy(), needed_bytes);
+        }
+        self.policy.lock().is_short_of_memory = is_refused && self.eden.capacity() <= plan.eden / 4;
     }
 
     /// Pages that will soon be filled again are kept, unless the program has asked to tidy up.
@@ -105,7 +108,7 @@ impl Heap {
         }
     }
 
-    fn occupancy(&self) -> Occupancy {
+    pub(crate) fn occupancy(&self) -> Occupancy {
         Occupancy { old: self.old.used(), survivor: self.survivor().used() }
     }
 }

@@ -18,6 +18,7 @@ const LEAST_SHARED_BYTES: usize = MIB;
 pub(crate) fn compact(heap: &Heap, roots: &mut dyn Roots, marked: Marked) {
     let live = &heap.live;
     let new_top = heap.spaces().iter().fold(heap.old.start(), |next, space| live.assign(space.occupied(), next));
+    heap.commit_old_or_give_up(new_top);
     let compaction = Compaction {
         heap,
         first_moved: Ref::bits_at(live.first_with(false, heap.old.occupied())),
@@ -35,11 +36,11 @@ pub(crate) fn compact(heap: &Heap, roots: &mut dyn Roots, marked: Marked) {
         heap.workers.run(&|| compaction.work(), || compaction.work());
     }
 
+    live.clear(heap.spaces().map(|space| space.occupied()));
     // No young object is left for an old one to refer to.
     cards::clean(heap.old.occupied());
     heap.old.set_top(new_top);
     heap.spaces()[1..].iter().for_each(|space| space.set_top(space.start()));
-    live.clear();
 }
 
 struct Compaction<'h> {

@@ -13,7 +13,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjava_arch::address_map::{CARD_TABLE, HEAP, PAGE};
 use rjava_locks::{Mutex, rank};
 
 use crate::allocation::RESERVE_BYTES;
@@ -21,24 +20,9 @@ use crate::bitmap::LiveMap;
 use crate::policy::Policy;
 use crate::space::{BumpSpace, HUGE_PAGE};
 use crate::starts::Starts;
-use crate::table::Mapping;
+use crate::table::Reservation;
 use crate::workers::{MAX_WORKERS, Workers};
-use crate::{GIB, MIB, Ref, ReferenceFields, Slot, WORD, young};
-
-/// What 32-bit references can reach, less the fixed regions and the young generation's own address space.
-pub const MAX_HEAP_BYTES: usize = 28 * GIB;
-const MAX_EDEN_BYTES: usize = GIB;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Options {
-    /// The heap does not shrink below this. Pages still cost memory only once they are used.
-    pub initial_bytes: Option<usize>,
-    pub max_bytes: usize,
-    /// How many threads share a collection, counting the one that asks for it.
-    pub workers: usize,
-    /// Check the heap and the roots at each collection, and panic at the first fault.
-    pub verify: bool,
-}
+use crate::{GIB, Goals, MAX_HEAP_BYTES, MIB, Options, Ref, ReferenceFields, Slot, WORD, cards, young};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -65,7 +49,7 @@ pub struct Space {
     pub max: usize,
 }
 
-/// The Java heap. Its addresses are fixed, so a process has one at a time.
+/// The Java heap. There is one table of cards, so a process has one at a time.
 pub struct Heap {
     pub(crate) old: BumpSpace,
     pub(crate) eden: BumpSpace,
@@ -77,55 +61,71 @@ pub struct Heap {
     pub(crate) workers: Workers,
     pub(crate) policy: Mutex<rank::Leaf, Policy>,
     pub(crate) verify: bool,
+    pub(crate) soft_ms_per_free_mib: i64,
+    pub(crate) give_up: fn(io::Error) -> !,
     max_bytes: usize,
     reference_fields: OnceLock<ReferenceFields>,
     pending_references: Slot,
-    _mappings: [Mapping; 2],
+    _memory: Reservation,
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        // SAFETY: no heap is left to use them.
+        unsafe { cards::uncommit() };
+    }
 }
 
 impl Heap {
     pub fn new(options: Options) -> io::Result<Heap> {
-        let Options { initial_bytes, max_bytes, workers, verify } = options;
+        let Options { initial_bytes, max_bytes, workers, pages, .. } = options;
         let invalid = |message: String| Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         if !(MIB..=MAX_HEAP_BYTES).contains(&max_bytes) {
             return invalid(format!("the maximum heap size must be from 1 MiB to {} GiB", MAX_HEAP_BYTES / GIB));
         }
-        if initial_bytes.is_some_and(|initial| initial > max_bytes) {
+        if initial_bytes > max_bytes {
             return invalid("the initial heap size is larger than the maximum".into());
         }
         let max_bytes = max_bytes / WORD * WORD;
         let workers = workers.clamp(1, MAX_WORKERS);
-        let max_eden = (max_bytes / 3).min(MAX_EDEN_BYTES) / PAGE * PAGE;
+        let max_eden = options.max_eden();
         let max_survivor = Policy::survivor_bytes(max_eden);
 
-        let mut end = HEAP.start;
-        let mut next = |bytes: usize| {
-            let start = end;
-            end += bytes.next_multiple_of(HUGE_PAGE);
-            start..end
-        };
-        let old = next(max_bytes + RESERVE_BYTES + young::promotion_waste(max_eden + max_survivor, workers));
-        let (lower, eden, upper) = (next(max_survivor), next(max_eden), next(max_survivor));
-        // Copying reads a little beyond the last object.
-        let mappings = [Mapping::new(HEAP.start..end + PAGE)?, Mapping::new(CARD_TABLE)?];
+        let max_old = max_bytes + RESERVE_BYTES + young::promotion_waste(max_eden + max_survivor, workers);
+        let sizes = [max_old, max_survivor, max_eden, max_survivor].map(BumpSpace::extent_for);
+        let memory = Reservation::for_heap(sizes.iter().sum())?;
+        cards::reserve()?;
+        let mut end = memory.start();
+        let [old, lower, eden, upper] = sizes.map(|bytes| {
+            end += bytes;
+            end - bytes..end
+        });
 
         let heap = Heap {
-            starts: Starts::new(old.len())?,
-            live: LiveMap::new(end - HEAP.start)?,
-            old: BumpSpace::new(old, 4 * HUGE_PAGE),
-            eden: BumpSpace::new(eden, 2 * HUGE_PAGE),
-            survivors: [lower, upper].map(|range| BumpSpace::new(range, HUGE_PAGE)),
+            starts: Starts::new(old.end)?,
+            live: LiveMap::new(end)?,
+            old: BumpSpace::new(old, 4 * HUGE_PAGE, pages),
+            eden: BumpSpace::new(eden, 2 * HUGE_PAGE, pages),
+            survivors: [lower, upper].map(|range| BumpSpace::new(range, HUGE_PAGE, pages)),
             occupied_survivor: AtomicUsize::new(0),
             workers: Workers::new(workers),
-            policy: Mutex::new(Policy::new(initial_bytes.unwrap_or(0), max_bytes, max_eden, workers)),
-            verify,
+            policy: Mutex::new(Policy::new(Options { max_bytes, workers, ..options })),
+            verify: options.verify,
+            soft_ms_per_free_mib: options.soft_ms_per_free_mib,
+            give_up: options.give_up,
             max_bytes,
             reference_fields: OnceLock::new(),
             pending_references: Slot::null(),
-            _mappings: mappings,
+            _memory: memory,
         };
-        heap.resize(0);
+        let plan = heap.policy.lock().plan(heap.occupancy(), 0);
+        heap.provide(plan)?;
         Ok(heap)
+    }
+
+    /// They count from the next collection on.
+    pub fn set_goals(&self, goals: Goals) {
+        self.policy.lock().options.goals = goals;
     }
 
     /// Called once, before the first `java.lang.ref.Reference` is allocated.

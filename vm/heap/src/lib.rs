@@ -9,13 +9,14 @@ mod bitmap;
 mod cards;
 mod clock;
 mod collection;
+mod commitment;
 mod compact;
 mod copy;
 pub mod header;
 mod heap;
 mod mark;
-mod memory_limit;
 mod object;
+mod options;
 mod policy;
 mod references;
 mod space;
@@ -27,16 +28,16 @@ mod workers;
 mod young;
 
 pub use allocation::{Tlab, ZEROING_STEP};
-pub use cards::{CARD_DIRTY, CARD_SHIFT};
+pub use cards::{CARD_DIRTY, CARD_SHIFT, card_table};
 pub use clock::processor_time;
 pub use collection::{Outcome, Request, Roots};
 pub use copy::copy_elements;
-pub use heap::{Heap, MAX_HEAP_BYTES, Options, Space, Usage};
-pub use memory_limit::physical_memory_limit;
+pub use heap::{Heap, Space, Usage};
 pub use object::{
     ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Object,
     REFERENCE_BYTES, REFERENCE_SHIFT, Ref, Run, Shape, Slot, array_bytes,
 };
+pub use options::{Goals, HugePages, MAX_HEAP_BYTES, Options, Pages};
 pub use policy::MAX_TENURING_THRESHOLD;
 pub use references::ReferenceFields;
 

@@ -18,12 +18,13 @@ use rjava_arch::address_map::PAGE;
 use crate::allocation::is_large;
 use crate::clock::{Moment, Overhead};
 use crate::young::promotion_waste;
-use crate::{KIB, MIB, Request, WORD};
+use crate::{KIB, MIB, Options, Request, WORD};
 
-const FIRST_EDEN: usize = 4 * MIB;
 /// Eden grows to this size whether or not that helps.
 const HOPEFUL_EDEN: usize = 32 * MIB;
 const LEAST_OLD_HEADROOM: usize = 24 * MIB;
+/// No goal makes eden or the headroom of the old generation smaller than this.
+const LEAST_ROOM: usize = 4 * MIB;
 /// What has survived this often is unlikely to die soon, and copying it further only lengthens pauses.
 pub const MAX_TENURING_THRESHOLD: usize = 6;
 /// How many young collections in a row must be very cheap before eden shrinks.
@@ -51,21 +52,32 @@ pub(crate) struct Occupancy {
 }
 
 /// The capacities until the next collection. Together they are within the maximum.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Plan {
     pub eden: usize,
     pub survivor: usize,
     pub old: usize,
 }
 
+impl Plan {
+    /// With half of the room that it has beyond `least`.
+    pub fn halved(self, least: Occupancy, least_eden: usize) -> Plan {
+        let eden = (self.eden / 2 / WORD * WORD).max(least_eden.min(self.eden));
+        let old = least.old + self.old.saturating_sub(least.old) / 2 / PAGE * PAGE;
+        Plan { eden, survivor: Policy::survivor_bytes(eden).max(least.survivor), old }
+    }
+}
+
 pub(crate) struct Policy {
+    pub options: Options,
+    /// The system has refused most of the eden that was planned.
+    pub is_short_of_memory: bool,
     pub tenuring_threshold: usize,
     pub free_after_collection: usize,
     pub max_eden: usize,
-    initial_bytes: usize,
+    /// The heap does not shrink below this.
+    least_bytes: usize,
     max_bytes: usize,
-    workers: usize,
-    least_eden: usize,
     /// Eden's size when the maximum leaves room for it.
     eden: usize,
     /// Old data beyond this calls for a full collection.
@@ -85,18 +97,18 @@ pub(crate) struct Policy {
 }
 
 impl Policy {
-    pub fn new(initial_bytes: usize, max_bytes: usize, max_eden: usize, workers: usize) -> Policy {
-        let least_eden = (initial_bytes / 3 / PAGE * PAGE).max(FIRST_EDEN).min(max_eden);
+    pub fn new(options: Options) -> Policy {
+        let Options { initial_bytes, max_bytes, .. } = options;
         let now = Moment::now();
         let mut policy = Policy {
             tenuring_threshold: MAX_TENURING_THRESHOLD,
             free_after_collection: max_bytes,
-            max_eden,
-            initial_bytes,
+            options,
+            is_short_of_memory: false,
+            max_eden: options.max_eden(),
+            least_bytes: initial_bytes,
             max_bytes,
-            workers,
-            least_eden,
-            eden: least_eden,
+            eden: options.least_eden(initial_bytes),
             old_limit: 0,
             live: 0,
             young_overhead: Overhead::default(),
@@ -117,8 +129,9 @@ impl Policy {
 
     /// Assumes the worst of a young collection: that everything survives it.
     pub fn needs_full(&self, old_used: usize, all_used: usize, needed: usize) -> bool {
-        let free = self.max_bytes.saturating_sub(all_used + promotion_waste(all_used - old_used, self.workers));
-        needed > free || old_used + self.large_part(needed) > self.old_limit
+        let waste = promotion_waste(all_used - old_used, self.options.workers);
+        let free = self.max_bytes.saturating_sub(all_used + waste);
+        self.is_short_of_memory || needed > free || old_used + self.large_part(needed) > self.old_limit
     }
 
     pub fn after_young(&mut self, pause: Range<Moment>, eden_used: usize, ages: Ages) {
@@ -165,6 +178,7 @@ impl Policy {
         (self.last_end, self.last_ages) = (pause.end, Ages::default());
         let promoted = before.old.saturating_sub(std::mem::replace(&mut self.live, live));
         if request.full && request.needed_bytes == 0 {
+            self.least_bytes = self.options.min_bytes.unwrap_or(self.least_bytes);
             self.set_eden(self.eden / 2);
             return self.set_old_limit(live / 2);
         }
@@ -207,9 +221,16 @@ impl Policy {
         let large = if needed <= free && is_large(needed, self.eden_within(free)) { needed } else { 0 };
         let eden = self.eden_within(free - large);
         let survivor = Policy::survivor_bytes(eden).max(occupancy.survivor);
-        let wanted_old =
-            self.old_limit.max(occupancy.old + large).max(self.initial_bytes.saturating_sub(eden + survivor));
-        Plan { eden, survivor, old: wanted_old.min(self.max_bytes.saturating_sub(eden + survivor)) }
+        let beside_young = |heap_bytes: usize| heap_bytes.saturating_sub(eden + survivor);
+        let wanted_old = self.old_limit.min(beside_young(self.budget()));
+        let needed_old = (occupancy.old + large).max(beside_young(self.least_bytes));
+        Plan { eden, survivor, old: wanted_old.max(needed_old).min(beside_young(self.max_bytes)) }
+    }
+
+    /// The size that the heap tries to stay within: the soft maximum, unless the live data leaves too little of that.
+    fn budget(&self) -> usize {
+        let needed = self.live + (self.live / 4).max(2 * LEAST_ROOM);
+        self.options.goals.soft_max_bytes.max(needed).max(self.least_bytes).min(self.max_bytes)
     }
 
     /// How much of an allocation the old generation will have to take.
@@ -223,7 +244,8 @@ impl Policy {
 
     /// Leaves a fifth of `free` for the survivor space.
     fn eden_within(&self, free: usize) -> usize {
-        self.eden.min(free / 5 / WORD * 4 * WORD)
+        let within_budget = free.saturating_sub(self.max_bytes - self.budget()).max(LEAST_ROOM);
+        self.eden.min(free.min(within_budget) / 5 / WORD * 4 * WORD)
     }
 
     /// The share of time that young collections may take before an eden of this size grows.
@@ -232,15 +254,24 @@ impl Policy {
     }
 
     fn set_eden(&mut self, bytes: usize) {
-        self.eden = (bytes / PAGE * PAGE).clamp(self.least_eden, self.max_eden);
+        self.eden = (bytes / PAGE * PAGE).clamp(self.options.least_eden(self.least_bytes), self.max_eden);
         (self.young_overhead, self.calm_collections) = (Overhead::default(), 0);
     }
 
     fn set_old_limit(&mut self, headroom: usize) {
-        let initial_old = self.initial_bytes.saturating_sub(self.eden + Policy::survivor_bytes(self.eden));
-        let wanted = (self.live + headroom.max(LEAST_OLD_HEADROOM).max(self.eden)).max(initial_old);
+        let least_old = self.least_bytes.saturating_sub(self.eden + Policy::survivor_bytes(self.eden));
+        let wanted = (self.live + self.within_goals(headroom.max(LEAST_OLD_HEADROOM).max(self.eden))).max(least_old);
         // Near the maximum, a quarter of what is free stays for the young generation.
-        let most = self.live + self.max_bytes.saturating_sub(self.live) / 4 * 3;
+        let most = self.live + self.budget().saturating_sub(self.live) / 4 * 3;
         self.old_limit = wanted.min(most) / WORD * WORD;
+    }
+
+    fn within_goals(&self, headroom: usize) -> usize {
+        let leaving = |free_percent: usize| match 100_usize.checked_sub(free_percent) {
+            Some(used_percent @ 1..) => self.live * free_percent / used_percent,
+            _ => self.max_bytes,
+        };
+        let goals = self.options.goals;
+        headroom.max(leaving(goals.min_free_percent)).min(leaving(goals.max_free_percent).max(LEAST_ROOM))
     }
 }

@@ -5,9 +5,6 @@
 
 use crate::{MIB, Ref, Request, Shape, Slot, barrier};
 
-/// How long an unused soft referent is kept for each free mebibyte: `-XX:SoftRefLRUPolicyMSPerMB`'s usual value.
-const SOFT_MS_PER_FREE_MIB: i64 = 1000;
-
 /// Byte offsets of the fields of `Reference`, and of `SoftReference.timestamp`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReferenceFields {
@@ -28,8 +25,8 @@ pub(crate) struct Discovery {
 }
 
 impl Discovery {
-    pub fn new(fields: ReferenceFields, request: Request, free_bytes: usize) -> Discovery {
-        let kept_ms = (free_bytes / MIB) as i64 * SOFT_MS_PER_FREE_MIB;
+    pub fn new(fields: ReferenceFields, request: Request, free_bytes: usize, ms_per_free_mib: i64) -> Discovery {
+        let kept_ms = ms_per_free_mib.saturating_mul((free_bytes / MIB) as i64);
         let soft_deadline_ms =
             if request.clear_soft { i64::MAX } else { request.soft_clock_ms.saturating_sub(kept_ms) };
         Discovery { fields, soft_deadline_ms, open: true, found: Vec::new() }

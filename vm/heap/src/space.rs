@@ -1,12 +1,13 @@
 //! A stretch of the heap that is filled from the bottom. Up to its top it holds only objects and fillers.
 
+use std::io;
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use rjava_arch::address_map::{self, PAGE};
 
-use crate::{MIB, Ref, header};
+use crate::{HugePages, MIB, Pages, Ref, header};
 
 pub(crate) const HUGE_PAGE: usize = 2 * MIB;
 
@@ -18,15 +19,70 @@ pub(crate) struct BumpSpace {
     limit: AtomicUsize,
     /// Memory above both this and the top is untouched, and so zero.
     touched: AtomicUsize,
+    /// Memory above this is only reserved. It lies beyond both the top and the limit.
+    committed: AtomicUsize,
+    /// Where huge pages begin.
+    huge_start: usize,
+    pre_touch: bool,
 }
 
 impl BumpSpace {
-    /// The first `small_bytes` use ordinary pages, so that a short program touches little; the rest uses huge ones.
-    pub fn new(reserved: Range<usize>, small_bytes: usize) -> BumpSpace {
+    /// Nothing is committed yet. `small_bytes` is the start that [`HugePages::BeyondStart`] leaves to ordinary pages.
+    pub fn new(reserved: Range<usize>, small_bytes: usize, pages: Pages) -> BumpSpace {
         let start = reserved.start;
-        let huge = (start + small_bytes).min(reserved.end)..reserved.end;
-        rjava_arch::address_map::prefer_huge_pages(huge);
-        BumpSpace { reserved, top: start.into(), limit: start.into(), touched: start.into() }
+        let huge_start = match pages.huge {
+            HugePages::Nowhere => reserved.end,
+            HugePages::BeyondStart => start + small_bytes,
+            HugePages::Everywhere => start,
+        };
+        let [top, limit, touched, committed] = [start; 4].map(AtomicUsize::new);
+        let space = BumpSpace { reserved, top, limit, touched, committed, huge_start, pre_touch: pages.pre_touch };
+        space.advise(space.reserved.clone());
+        space
+    }
+
+    /// The memory that a space takes to hold so many bytes. Copying reads a little beyond the last object.
+    #[inline]
+    pub fn extent_for(bytes: usize) -> usize {
+        (bytes + PAGE).next_multiple_of(HUGE_PAGE)
+    }
+
+    /// What has yet to be committed for it to hold so many bytes.
+    #[inline]
+    pub fn missing_for(&self, bytes: usize) -> Range<usize> {
+        self.committed.load(Acquire)..(self.start() + BumpSpace::extent_for(bytes)).min(self.reserved.end)
+    }
+
+    /// Takes what `missing_for` has returned. Other threads may be using it already.
+    pub fn commit(&self, missing: Range<usize>) -> io::Result<()> {
+        address_map::commit(missing.clone())?;
+        if self.pre_touch {
+            for page in missing.clone().step_by(PAGE) {
+                // SAFETY: the page is committed, and this write changes no value.
+                let _ = unsafe { AtomicU8::from_ptr(page as *mut u8) }.compare_exchange(0, 0, Relaxed, Relaxed);
+            }
+        }
+        self.committed.fetch_max(missing.end, Release);
+        Ok(())
+    }
+
+    /// Keeps only what holds so many bytes, or the objects if those are more. The world is stopped.
+    pub fn uncommit_beyond(&self, bytes: usize) {
+        let surplus = self.start() + BumpSpace::extent_for(bytes.max(self.used()))..self.committed.load(Relaxed);
+        // SAFETY: nothing lives above the top, and the limit follows at once.
+        if !surplus.is_empty() && unsafe { address_map::uncommit(surplus.clone()) }.is_ok() {
+            self.committed.store(surplus.start, Relaxed);
+            self.touched.fetch_min(surplus.start, Relaxed);
+            self.limit.fetch_min(surplus.start - PAGE, Relaxed);
+            self.advise(surplus);
+        }
+    }
+
+    fn advise(&self, range: Range<usize>) {
+        let huge = range.start.max(self.huge_start)..range.end;
+        if !huge.is_empty() {
+            address_map::prefer_huge_pages(huge);
+        }
     }
 
     #[inline]
@@ -52,7 +108,7 @@ impl BumpSpace {
     }
 
     pub fn set_capacity(&self, bytes: usize) {
-        self.limit.store(self.start() + bytes.min(self.reserved.len()), Relaxed);
+        self.limit.store((self.start() + bytes).min(self.committed.load(Relaxed) - PAGE), Relaxed);
     }
 
     pub fn set_top(&self, top: usize) {
@@ -90,9 +146,9 @@ impl BumpSpace {
     pub fn release_beyond(&self, kept_bytes: usize) {
         let from = (self.start() + kept_bytes).max(self.top()).next_multiple_of(PAGE);
         let touched = self.touched.load(Relaxed);
-        if from < touched {
-            // SAFETY: nothing lives above the top.
-            unsafe { address_map::discard(from..touched.next_multiple_of(HUGE_PAGE).min(self.reserved.end)) };
+        if from < touched && !self.pre_touch {
+            // SAFETY: nothing lives above the top, and memory is committed in whole huge pages.
+            unsafe { address_map::discard(from..touched.next_multiple_of(HUGE_PAGE)) };
             self.touched.store(from, Relaxed);
         }
     }

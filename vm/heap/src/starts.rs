@@ -16,16 +16,21 @@ use crate::table::Table;
 pub(crate) struct Starts(Table<AtomicU32>);
 
 impl Starts {
-    pub fn new(old_bytes: usize) -> io::Result<Starts> {
-        Table::new(old_bytes.div_ceil(CARD)).map(Starts)
+    pub fn new(old_end: usize) -> io::Result<Starts> {
+        Table::new((old_end - HEAP.start).div_ceil(CARD)).map(Starts)
+    }
+
+    pub fn commit(&self, range: Range<usize>) -> io::Result<()> {
+        self.0.commit(cards_starting_in(range))
     }
 
     /// Notes a new object or filler.
     #[inline(always)]
     pub fn record(&self, block: Range<usize>) {
         if (block.start - 1) ^ (block.end - 1) >= CARD {
-            let cards = (block.start - HEAP.start).div_ceil(CARD)..(block.end - HEAP.start).div_ceil(CARD);
-            self.0[cards].iter().for_each(|entry| entry.store((block.start / WORD) as u32, Relaxed));
+            self.0[cards_starting_in(block.clone())]
+                .iter()
+                .for_each(|entry| entry.store((block.start / WORD) as u32, Relaxed));
         }
     }
 
@@ -33,4 +38,9 @@ impl Starts {
     pub fn covering(&self, card: usize) -> usize {
         self.0[(card - HEAP.start) / CARD].load(Relaxed) as usize * WORD
     }
+}
+
+#[inline(always)]
+fn cards_starting_in(range: Range<usize>) -> Range<usize> {
+    (range.start - HEAP.start).div_ceil(CARD)..(range.end - HEAP.start).div_ceil(CARD)
 }

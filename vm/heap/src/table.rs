@@ -1,25 +1,28 @@
-//! Memory from the system: fixed mappings, and side tables that cost only the pages they touch.
+//! Reserved address space, and side tables that are committed along with the parts of the heap that they describe.
 
 use std::io;
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use memmap2::{MmapOptions, MmapRaw};
-use rjava_arch::address_map;
+use rjava_arch::address_map::{self, PAGE};
 
-/// A region of the address map, unmapped on drop.
-pub(crate) struct Mapping(Range<usize>);
+/// A reserved range, unmapped on drop.
+pub(crate) struct Reservation(Range<usize>);
 
-impl Mapping {
-    pub fn new(range: Range<usize>) -> io::Result<Mapping> {
-        address_map::map_fixed(range.clone(), false).map(|()| Mapping(range))
+impl Reservation {
+    pub fn for_heap(bytes: usize) -> io::Result<Reservation> {
+        address_map::reserve_heap(bytes).map(Reservation)
+    }
+
+    pub fn start(&self) -> usize {
+        self.0.start
     }
 }
 
-impl Drop for Mapping {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        // SAFETY: the range was mapped by `new`, and the heap that used it is going.
+        // SAFETY: the range was reserved for this value, and the heap that used it is going.
         unsafe { address_map::unmap(self.0.clone()) };
     }
 }
@@ -29,23 +32,32 @@ pub(crate) trait Entry {}
 impl Entry for AtomicU32 {}
 impl Entry for AtomicU64 {}
 
-/// An array that starts as zeros.
+/// An array that starts as zeros. Using an entry before it is committed faults.
 pub(crate) struct Table<T> {
-    memory: MmapRaw,
+    memory: Reservation,
+    length: usize,
     entries: PhantomData<T>,
 }
 
 impl<T: Entry> Table<T> {
     pub fn new(length: usize) -> io::Result<Table<T>> {
-        let memory = MmapOptions::new().len(length * size_of::<T>()).no_reserve_swap().map_anon()?;
-        Ok(Table { memory: memory.into(), entries: PhantomData })
+        let memory = Reservation(address_map::reserve_anywhere((length * size_of::<T>()).next_multiple_of(PAGE))?);
+        Ok(Table { memory, length, entries: PhantomData })
     }
 
-    /// Zeroes the table by giving its pages back.
-    pub fn clear(&self) {
-        let start = self.memory.as_ptr() as usize;
-        // SAFETY: the memory is our own anonymous mapping, and entries may change under their readers.
-        unsafe { address_map::discard(start..start + self.memory.len()) };
+    pub fn commit(&self, indexes: Range<usize>) -> io::Result<()> {
+        address_map::commit(self.pages_of(indexes))
+    }
+
+    /// Zeroes these committed entries, and those that share their pages, by giving the pages back.
+    pub fn clear(&self, indexes: Range<usize>) {
+        // SAFETY: the pages are the table's own, and entries may change under their readers.
+        unsafe { address_map::discard(self.pages_of(indexes)) };
+    }
+
+    fn pages_of(&self, indexes: Range<usize>) -> Range<usize> {
+        let entries = self[indexes].as_ptr_range();
+        entries.start.addr() / PAGE * PAGE..entries.end.addr().next_multiple_of(PAGE)
     }
 }
 
@@ -54,7 +66,7 @@ impl<T: Entry> Deref for Table<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        // SAFETY: the mapping is page-aligned, and any bits are a valid entry.
-        unsafe { std::slice::from_raw_parts(self.memory.as_ptr().cast(), self.memory.len() / size_of::<T>()) }
+        // SAFETY: the mapping is page-aligned, any bits are a valid entry, and atomics are read only when asked for.
+        unsafe { std::slice::from_raw_parts(self.memory.start() as *const T, self.length) }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjava_arch::address_map::{HEAP, METADATA, METADATA_OVERFLOW};
+use rjava_arch::address_map::{HEAP, LOW};
 
 use crate::cards::{self, CARD};
 use crate::space::BumpSpace;
@@ -30,7 +30,7 @@ fn check_headers(heap: &Heap, space: &BumpSpace, objects: &mut Objects) -> Resul
         let header = object.header().load(Relaxed);
         let size = match header::filler_bytes(header) {
             Some(bytes) => bytes,
-            None if header & header::COLLECTOR_MASK == 0 && is_metadata(header::layout_address(header)) => {
+            None if header & header::COLLECTOR_MASK == 0 && LOW.contains(&header::layout_address(header)) => {
                 objects.insert(object);
                 object.size()
             }
@@ -117,8 +117,4 @@ impl Roots for CheckedRoots<'_> {
             visit(slot);
         });
     }
-}
-
-fn is_metadata(address: usize) -> bool {
-    METADATA.contains(&address) || METADATA_OVERFLOW.contains(&address)
 }

@@ -9,8 +9,6 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use rjava_arch::address_map::HEAP;
-
 use crate::cards::{self, CARD, STRIPE};
 use crate::policy::Ages;
 use crate::references::{self, Discovery, Traced};
@@ -96,6 +94,7 @@ impl Traced for Young<'_> {
 /// The generations' borders, in the units of a reference's bits.
 #[derive(Clone, Copy)]
 struct Bounds {
+    old_start: u32,
     young_start: u32,
     condemned_start: u32,
     condemned_length: u32,
@@ -110,7 +109,8 @@ impl Bounds {
     /// Dirties the card of a slot that is old and refers to a young object.
     #[inline(always)]
     fn remember(self, slot: &Slot, bits: u32) {
-        if bits >= self.young_start && (HEAP.start..Ref::address_of(self.young_start)).contains(&slot.address()) {
+        let old = Ref::address_of(self.old_start)..Ref::address_of(self.young_start);
+        if bits >= self.young_start && old.contains(&slot.address()) {
             cards::mark_card(slot.address());
         }
     }
@@ -183,6 +183,7 @@ impl<'h> Copier<'h> {
         let bits = Ref::bits_at;
         let (eden, survivor) = (&heap.eden.reserved, &heap.survivor().reserved);
         let bounds = Bounds {
+            old_start: bits(heap.old.start()),
             young_start: bits(heap.old.reserved.end),
             condemned_start: bits(eden.start.min(survivor.start)),
             condemned_length: bits(eden.len() + survivor.len()),
@@ -294,10 +295,14 @@ impl<'h> Copier<'h> {
     }
 
     fn place(&mut self, destination: Destination, size: usize) -> Option<usize> {
-        let space = self.space(destination);
+        let (heap, space) = (self.heap, self.space(destination));
         let take = |needed, wanted| match destination {
             Destination::Survivor => space.take(needed, wanted),
-            Destination::Old => space.take_below(space.reserved.end, needed, wanted),
+            Destination::Old => {
+                let block = space.take_below(space.reserved.end, needed, wanted)?;
+                heap.commit_old_or_give_up(block.end);
+                Some(block)
+            }
         };
         if self.buffers[destination as usize].len() < size {
             if size > LARGEST_BUFFERED {

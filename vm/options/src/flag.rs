@@ -213,6 +213,32 @@ impl FlagType for GzipLevel {
     }
 }
 
+/// From 0 to 100.
+#[derive(Clone, Copy, Debug)]
+pub struct Percent(pub u32);
+
+impl FlagType for Percent {
+    fn parse(text: &str) -> Option<Percent> {
+        text.parse().ok().filter(|percent| *percent <= 100).map(Percent)
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Count(self.0)
+    }
+}
+
+/// Not 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Divisor(pub u64);
+
+impl FlagType for Divisor {
+    fn parse(text: &str) -> Option<Divisor> {
+        parse_size(text).filter(|divisor| *divisor != 0).map(Divisor)
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Size(self.0)
+    }
+}
+
 impl<T: FlagType + Clone> FlagType for Manageable<T> {
     const IS_MANAGEABLE: bool = true;
 

@@ -2,7 +2,7 @@
 //!
 //! The VM has one copy of that struct. A flag can be changed in a running VM exactly if its type is [`Manageable`].
 
-use crate::flag::{Flag, FlagType, GzipLevel, Lines, Manageable, Origin, Value};
+use crate::flag::{Divisor, Flag, FlagType, GzipLevel, Lines, Manageable, Origin, Percent, Value};
 use crate::{DEFAULT_THREAD_STACK, KIB, OptionError, inert};
 
 macro_rules! flags {
@@ -37,8 +37,34 @@ macro_rules! flags {
 flags! {
     InitialHeapSize initial_heap_size: u64 = 0; "The heap's size at start (-Xms); 0 lets the VM choose"
     MaxHeapSize max_heap_size: u64 = 0; "The heap's limit (-Xmx); 0 derives it from MaxRAMPercentage"
-    MaxRAM max_ram: u64 = 0; "The memory that MaxRAMPercentage refers to; 0 asks the system"
+    MinHeapSize min_heap_size: u64 = 0; "The size that the heap may shrink to; 0 is its size at start"
+    SoftMaxHeapSize soft_max_heap_size: Manageable<u64> = Manageable::new(0);
+        "A size that the heap passes only for live data; 0 is its limit"
+    MaxRAM max_ram: u64 = 0; "The memory that the percentages refer to; 0 asks the system"
+    InitialRAMPercentage initial_ram_percentage: f64 = 0.0, at most 100.0; "The heap's size at start as a share of memory"
     MaxRAMPercentage max_ram_percentage: f64 = 25.0, at most 100.0; "The heap's limit as a share of memory"
+    MinRAMPercentage min_ram_percentage: f64 = 50.0, at most 100.0; "The same, where this share is under 125 MiB"
+    InitialRAMFraction initial_ram_fraction: Divisor = Divisor(64); "If given, InitialRAMPercentage is 100 divided by this"
+    MaxRAMFraction max_ram_fraction: Divisor = Divisor(4); "If given, MaxRAMPercentage is 100 divided by this"
+    DefaultMaxRAMFraction default_max_ram_fraction: Divisor = Divisor(4); "An older name of MaxRAMFraction"
+    MinRAMFraction min_ram_fraction: Divisor = Divisor(2); "If given, MinRAMPercentage is 100 divided by this"
+    ErgoHeapSizeLimit ergo_heap_size_limit: u64 = 0; "The most for a limit that is a share of memory; 0 is no bound"
+    AggressiveHeap aggressive_heap: bool = false; "Give the heap half of the memory, from the start"
+    NewSize new_size: u64 = 0; "The least for the young generation (-Xmn); 0 lets the VM choose"
+    MaxNewSize max_new_size: u64 = 0; "The most for the young generation (-Xmn); 0 derives it from NewRatio"
+    NewRatio new_ratio: u32 = 1; "The parts of the heap that the young generation leaves to the old, for one of its own"
+    MinHeapFreeRatio min_heap_free_ratio: Manageable<Percent> = Manageable::new(Percent(0));
+        "The least of the old generation that is free after a full collection, in percent (-Xminf)"
+    MaxHeapFreeRatio max_heap_free_ratio: Manageable<Percent> = Manageable::new(Percent(100));
+        "The most of it that is free then (-Xmaxf)"
+    AlwaysPreTouch always_pre_touch: bool = false; "Make the heap's pages resident as soon as it has them"
+    UseTransparentHugePages use_transparent_huge_pages: bool = true;
+        "Ask for huge pages once the heap is large; given explicitly, for all of it"
+    UseLargePages use_large_pages: bool = false; "Ask for transparent huge pages for all of the heap"
+    SoftRefLRUPolicyMSPerMB soft_ref_lru_policy_ms_per_mb: u64 = 1000;
+        "How many milliseconds an unused soft referent is kept for each free MiB"
+    ClassUnloading class_unloading: bool = true; "Free classes that cannot be used any more (-Xnoclassgc turns it off)"
+    UseGCOverheadLimit use_gc_overhead_limit: bool = true; "Throw OutOfMemoryError once full collections gain next to nothing"
     MaxDirectMemorySize max_direct_memory_size: u64 = 0; "The limit for direct buffers; the heap's limit if not given"
     MaxMetaspaceSize max_metaspace_size: u64 = u64::MAX; "The limit for class metadata"
     CompressedClassSpaceSize compressed_class_space_size: u64 = 1 << 30; "The limit for the records of classes"
@@ -163,8 +189,22 @@ impl Flags {
         given(self.max_heap_size)
     }
 
-    pub fn assumed_memory(&self) -> Option<u64> {
-        given(self.max_ram)
+    /// Why the heap's sizes do not go together, once its limit is settled.
+    pub fn heap_contradiction(&self) -> Option<String> {
+        let (least_free, most_free) = (self.min_heap_free_ratio.get().0, self.max_heap_free_ratio.get().0);
+        if self.min_heap_size > self.max_heap_size {
+            Some("Incompatible minimum and maximum heap sizes specified".into())
+        } else if self.initial_heap().is_some_and(|initial| self.min_heap_size > initial) {
+            Some("Incompatible minimum and initial heap sizes specified".into())
+        } else if self.soft_max_heap_size.get() > self.max_heap_size {
+            Some("SoftMaxHeapSize must be less than or equal to the maximum heap size".into())
+        } else if least_free > most_free {
+            Some(format!(
+                "MinHeapFreeRatio ({least_free}) must be less than or equal to MaxHeapFreeRatio ({most_free})"
+            ))
+        } else {
+            None
+        }
     }
 
     /// In bytes.

@@ -40,6 +40,10 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
         Set(|o, home| o.java_home = Some(to_path(home)))),
     (&["-Xms<size>"], "The heap's size at start, such as 64m", Check(initial_heap)),
     (&["-Xmx<size>"], "The heap's limit, such as 2g", Check(max_heap)),
+    (&["-Xmn<size>"], "The size of the young generation", Check(young_generation)),
+    (&["-Xminf<>"], "", Check(|o, given| free_ratio(o, given, "MinHeapFreeRatio", "min"))),
+    (&["-Xmaxf<>"], "", Check(|o, given| free_ratio(o, given, "MaxHeapFreeRatio", "max"))),
+    (&["-Xnoclassgc"], "Never unload a class", Flags(&["-ClassUnloading"])),
     (&["-XX:InitialHeapSize=<size>"], "", Check(initial_heap)),
     (&["-XX:MaxHeapSize=<size>"], "", Check(max_heap)),
     (&["-Xshare:off"], "Neither read nor write the start-up cache", Flags(&["-UseCache"])),
@@ -106,8 +110,8 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["--illegal-access=<>"], "",
         Set(|o, mode| o.illegal_access = Some(mode.to_owned()))),
     (&[
-        "-server", "-client", "-verbose:<>", "-Xcheck:jni", "-Xdebug", "-Xlog", "-Xlog:<>", "-Xloggc:<>", "-Xmaxf<>",
-        "-Xmaxjitcodesize<>", "-Xminf<>", "-Xmn<>", "-Xnoagent", "-Xnoclassgc",
+        "-server", "-client", "-verbose:<>", "-Xcheck:jni", "-Xdebug", "-Xlog", "-Xlog:<>", "-Xloggc:<>",
+        "-Xmaxjitcodesize<>", "-Xnoagent",
         // The hooks of the JNI invocation interface.
         "abort", "exit", "vfprintf",
     ], "", Nothing),
@@ -177,6 +181,20 @@ fn initial_heap(options: &mut VmOptions, given: Given) -> Outcome {
 fn max_heap(options: &mut VmOptions, given: Given) -> Outcome {
     let size = parse_size(given.value).filter(|&size| size != 0).ok_or_else(|| bad_size("maximum heap", given))?;
     options.flags.apply(&format!("MaxHeapSize={size}"), given.origin)
+}
+
+fn young_generation(options: &mut VmOptions, given: Given) -> Outcome {
+    let size = parse_size(given.value).filter(|&size| size != 0);
+    let size = size.ok_or_else(|| bad_size("initial young generation", given))?;
+    options.flags.apply(&format!("NewSize={size}"), given.origin)?;
+    options.flags.apply(&format!("MaxNewSize={size}"), given.origin)
+}
+
+fn free_ratio(options: &mut VmOptions, given: Given, flag: &str, bound: &str) -> Outcome {
+    let Some(share) = given.value.parse::<f64>().ok().filter(|share| (0.0..=1.0).contains(share)) else {
+        return Err(OptionError::Invalid(format!("Bad {bound} heap free percentage size: {}", given.word)));
+    };
+    options.flags.apply(&format!("{flag}={}", (share * 100.0).round()), given.origin)
 }
 
 fn thread_stack(options: &mut VmOptions, given: Given) -> Outcome {

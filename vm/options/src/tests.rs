@@ -83,7 +83,7 @@ fn only_manageable_flags_change() {
     assert_eq!(flags.change("PrintConcurrentLocks", "1"), Ok(()));
     assert_eq!(flags.change("PrintConcurrentLocks", "7"), Err(Refusal::Malformed));
     assert_eq!(flags.change("UsePerfData", "false"), Err(Refusal::NotManageable));
-    assert_eq!(flags.change("MaxHeapFreeRatio", "50"), Err(Refusal::Unknown));
+    assert_eq!(flags.change("NoSuchFlag", "50"), Err(Refusal::Unknown));
     assert!(flags.heap_dump_path.get() == "1" && flags.print_concurrent_locks.get() && flags.use_perf_data);
     assert_eq!(flags.get("HeapDumpPath").unwrap().origin, Origin::Management);
 }

@@ -6,11 +6,11 @@ use crate::meta::set_domain_root;
 use crate::object::load_known;
 use crate::vm::VM;
 use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, set_root, threads, vm};
-use rjava_arch::address_map::{self, CODE, METADATA, PAGE};
-use rjava_heap::{Heap, MAX_HEAP_BYTES, ReferenceFields, Slot};
+use rjava_arch::address_map::PAGE;
+use rjava_heap::{ReferenceFields, Slot};
 use rjava_jdk::Jdk;
 use rjava_locks::{Mutex, rank};
-use rjava_options::{Origin, VmOptions};
+use rjava_options::VmOptions;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -21,16 +21,11 @@ static IS_HALTED: AtomicBool = AtomicBool::new(false);
 /// Creates the VM and attaches the calling thread. No class is loaded yet.
 pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Result<Thread, String> {
     let (started, started_at) = (Instant::now(), SystemTime::now());
-    for (region, is_code) in [(CODE, true), (METADATA, false)] {
-        let what = if is_code { "compiled code" } else { "class metadata" };
-        address_map::map_fixed(region, is_code)
-            .map_err(|error| format!("Could not reserve space for {what}: {error}"))?;
-    }
-    let heap = create_heap(&options)?;
-    if options.flags.max_heap().is_none() {
-        let chosen = format!("MaxHeapSize={}", heap.max_bytes());
-        options.flags.apply(&chosen, Origin::Ergonomic).map_err(|error| error.to_string())?;
-    }
+    let no_space = |what: &str, error| format!("Could not reserve space for {what}: {error}");
+    execution::code_region::reserve().map_err(|error| no_space("compiled code", error))?;
+    crate::meta::set_reserve_aside().map_err(|error| no_space("class metadata", error))?;
+    let processors = available_processors(&options);
+    let heap = crate::gc::create_heap(&mut options.flags, processors)?;
     let boot_loader = Loader::create(None, true, true);
     let java_base = Module::create(boot_loader.domain, jdk.release().contract.has_modules.then(|| "java.base".into()));
     let (stubs, statistics) = (execution::generate_stubs(), Default::default());
@@ -73,41 +68,20 @@ pub fn has_core_classes() -> bool {
     crate::object::is_known()
 }
 
-fn create_heap(options: &VmOptions) -> std::result::Result<Heap, String> {
-    let memory = options.flags.assumed_memory().unwrap_or_else(|| rjava_heap::physical_memory_limit() as u64);
-    // A small machine may give up to half of itself to a heap of 128 MiB.
-    let share = ((memory as f64 * options.flags.max_ram_percentage / 100.0) as u64).max((memory / 2).min(128 << 20));
-    // The young generation takes address space of its own, and half of what is free is left to threads and libraries.
-    let fitting = address_map::limit().map(|limit| limit.saturating_sub((CODE.len() + METADATA.len()) as u64) / 4);
-    let share = fitting.map_or(share, |fitting| share.min(fitting.max(8 << 20)));
-    let default = share.max(options.flags.initial_heap().unwrap_or(0)).min(MAX_HEAP_BYTES as u64);
-    let max_bytes = options.flags.max_heap().unwrap_or(default) as usize;
-    if max_bytes > MAX_HEAP_BYTES {
-        return Err(format!("The heap can be at most {}g, since references have 32 bits", MAX_HEAP_BYTES >> 30));
-    }
-    let workers = match options.flags.parallel_gc_threads {
-        0 => available_processors(options).min(8),
-        chosen => chosen as usize,
-    };
-    let initial_bytes = options.flags.initial_heap().map(|bytes| bytes as usize);
-    Heap::new(rjava_heap::Options { initial_bytes, max_bytes, workers, verify: options.flags.verify_heap })
-        .map_err(|error| format!("Could not reserve enough space for {}KB object heap: {error}", max_bytes >> 10))
-}
-
 pub fn available_processors(options: &VmOptions) -> usize {
     match options.flags.active_processor_count {
-        0 => usable_processors(),
+        0 => usable_processors(options.flags.use_container_support),
         chosen => chosen as usize,
     }
 }
 
 /// The answer can change, but finding it takes several files, and some libraries ask on their hot paths.
-fn usable_processors() -> usize {
+fn usable_processors(obeys_container: bool) -> usize {
     const VALIDITY: Duration = Duration::from_millis(100);
     static LATEST: Mutex<rank::Leaf, Option<(Instant, usize)>> = Mutex::new(None);
     let mut latest = LATEST.lock();
     latest.take_if(|(when, _)| when.elapsed() > VALIDITY);
-    latest.get_or_insert_with(|| (Instant::now(), std::thread::available_parallelism().map_or(1, usize::from))).1
+    latest.get_or_insert_with(|| (Instant::now(), rjava_container::processors(obeys_container))).1
 }
 
 /// Makes the main thread and runs the library's first phase, after which threads can be started.

@@ -7,7 +7,7 @@ use super::slow_paths;
 use crate::profile::{ClassSite, Row, Trigger};
 use crate::stubs::{self, call_anchored, install};
 use crate::{calls, emit, member, tiers};
-use rjava_arch::address_map::METADATA_OVERFLOW;
+use rjava_arch::address_map::LOW;
 use rjava_arch::assembler::{Alu, Assembler, Label, Shift};
 use rjava_arch::convention::{ARGUMENTS, PENDING_EXCEPTION, THREAD};
 use rjava_arch::operand::{Width::*, *};
@@ -176,7 +176,7 @@ fn select(a: &mut Assembler, link: u32) {
         a.ret();
     });
     a.mov(W32, R12, member!(RBX, ClassSite, subject));
-    a.alu_imm(Alu::Cmp, W32, R12, METADATA_OVERFLOW.start as i32);
+    a.alu_imm(Alu::Cmp, W32, R12, LOW.start as i32);
     a.skip_if(Cond::AboveOrEqual, by_method);
     a.mov(W32, RBX, Mem::indexed(RAX, R12, 0, 0));
     a.ret();

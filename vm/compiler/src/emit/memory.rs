@@ -1,6 +1,5 @@
 //! What compiled code knows about references: their encoding, the write barrier, and the order of accesses.
 
-use rjava_arch::address_map::CARD_TABLE;
 use rjava_arch::assembler::{Assembler, Shift};
 use rjava_arch::operand::{Mem, Reg, Width::*};
 use rjava_heap::{ARRAY_LENGTH_OFFSET, CARD_DIRTY, CARD_SHIFT, REFERENCE_SHIFT};
@@ -60,7 +59,7 @@ pub fn write_barrier(a: &mut Assembler, written: Written, scratch: Reg) {
             a.shift_imm(Shift::Shr, W64, scratch, CARD_SHIFT as u8);
         }
     }
-    a.store_imm(W8, Mem::at(scratch, CARD_TABLE.start as i32), CARD_DIRTY.into());
+    a.store_imm(W8, Mem::at(scratch, rjava_heap::card_table() as i32), CARD_DIRTY.into());
 }
 
 /// Takes a fence, or what an [`Order`](rjava_runtime::object::Order) wants on one side of an access.

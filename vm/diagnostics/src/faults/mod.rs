@@ -11,8 +11,8 @@ pub(crate) use report::crash;
 use crate::{chaining, signals};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use nix::sys::signal::Signal;
-use rjava_arch::address_map::CODE;
 use rjava_runtime::JavaThread;
+use rjava_runtime::execution::code_region;
 use rjava_runtime::execution::frames::{Frame, frames_on_stack};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -122,7 +122,8 @@ fn running_thread() -> Option<&'static JavaThread> {
 /// A mapped file that has shrunk is reached only through `Unsafe`, or through what a compiler has made of it.
 fn is_in_unsafe(thread: &JavaThread, pc: usize) -> bool {
     let innermost = || frames_on_stack(thread).flat_map(Frame::activations).next();
-    CODE.contains(&pc) || innermost().is_some_and(|top| top.method.class().library_name() == "jdk/internal/misc/Unsafe")
+    code_region::contains(pc)
+        || innermost().is_some_and(|top| top.method.class().library_name() == "jdk/internal/misc/Unsafe")
 }
 
 /// The base address of the executable or library that contains an address.

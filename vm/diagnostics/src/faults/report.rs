@@ -7,8 +7,8 @@ use super::destination::{self, Descriptor};
 use super::ending;
 use crate::{leftovers, signals, tasks};
 use nix::unistd;
-use rjava_arch::address_map::CODE;
 use rjava_arch::convention::Anchor;
+use rjava_runtime::execution::code_region;
 use rjava_runtime::execution::{code, frames};
 use rjava_runtime::{JavaThread, VM_NAME, VM_VERSION, vm};
 use std::backtrace::Backtrace;
@@ -161,14 +161,14 @@ fn describe_code(pc: usize) -> String {
             let (file, symbol) = (text(place.dli_fname).unwrap_or_default(), text(place.dli_sname).unwrap_or_default());
             format!("{file}+{:#x} {symbol}", pc - place.dli_fbase.addr())
         }
-        None if CODE.contains(&pc) => "a stub".into(),
+        None if code_region::contains(pc) => "a stub".into(),
         None => "no known code".into(),
     }
 }
 
 /// Compiled code can be walked only where it makes a call, so the walk starts one frame out.
 fn anchor_at_caller(thread: &JavaThread, registers: &Registers) {
-    if CODE.contains(&(registers[libc::REG_RIP as usize] as usize)) {
+    if code_region::contains(registers[libc::REG_RIP as usize] as usize) {
         let base = registers[libc::REG_RBP as usize] as usize;
         // SAFETY: a Java frame starts with its caller's `rbp`. If this is none, the fault ends only this thread.
         thread.context.anchor.set(Anchor { frame: unsafe { *(base as *const usize) }, return_slot: base + 8 });
@@ -186,8 +186,8 @@ fn write_registers(out: &mut dyn Write, registers: &Registers) -> io::Result<()>
     let names = "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip flags".split(' ');
     names.zip(registers).try_for_each(|(name, value)| writeln!(out, "{name:>6} {value:#018x}"))?;
     let pc = registers[libc::REG_RIP as usize] as usize;
-    if CODE.contains(&pc.wrapping_sub(48)) && CODE.contains(&(pc + 32)) {
-        // SAFETY: the whole code region is mapped.
+    if code_region::contains(pc.wrapping_sub(48)) && code_region::contains(pc + 32) {
+        // SAFETY: those bytes are committed.
         let (before, after) = unsafe { std::slice::from_raw_parts((pc - 48) as *const u8, 80) }.split_at(48);
         writeln!(out, "code before rip: {before:02x?}\ncode from rip: {after:02x?}")?;
     }

@@ -113,7 +113,7 @@ impl MemoryCounters {
 fn spaces() -> [Space; 5] {
     let usage = vm().heap.usage();
     let used = budget::used_bytes();
-    let metadata = Space { used, committed: used, max: budget::reserved_bytes() };
+    let metadata = Space { used, committed: used, max: rjava_arch::address_map::LOW.len() };
     [usage.eden, Space { used: 0, ..usage.survivor }, usage.survivor, usage.old, metadata]
 }
 

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rjava_arch::address_map::CARD_TABLE;
-use rjava_arch::address_map::{self, METADATA};
+use rjava_arch::address_map::{self, LOW_STEP};
 use rjava_heap::*;
 
 pub const MIB: usize = 1 << 20;
@@ -29,8 +28,12 @@ pub struct Classes {
     pub bytes: &'static Layout,
 }
 
+static NEXT_CLASS: AtomicUsize = AtomicUsize::new(0);
+
 pub static CLASSES: LazyLock<Classes> = LazyLock::new(|| {
-    address_map::map_fixed(METADATA, false).unwrap();
+    let metadata = address_map::reserve_low(LOW_STEP).unwrap();
+    address_map::commit(metadata.clone()).unwrap();
+    NEXT_CLASS.store(metadata.start, Relaxed);
     let reference = |shape| class(shape, 0, 48, &[Run { offset: 8, count: 2 }, Run { offset: 28, count: 2 }]);
     Classes {
         empty: class(Shape::Instance, 0, 8, &[]),
@@ -48,8 +51,7 @@ pub static CLASSES: LazyLock<Classes> = LazyLock::new(|| {
 
 fn class(shape: Shape, element_shift: u8, instance_bytes: u32, reference_runs: &'static [Run]) -> &'static Layout {
     let is_watched = shape == Shape::Mirror;
-    static NEXT: AtomicUsize = AtomicUsize::new(METADATA.start);
-    let place = NEXT.fetch_add(header::CLASS_ALIGNMENT, Relaxed) as *mut Layout;
+    let place = NEXT_CLASS.fetch_add(header::CLASS_ALIGNMENT, Relaxed) as *mut Layout;
     // SAFETY: the place is mapped for good and used for nothing else.
     unsafe {
         place.write(Layout {
@@ -120,7 +122,7 @@ pub struct Vm {
 
 impl Vm {
     pub fn new(max_bytes: usize, workers: usize) -> Vm {
-        Vm::with(Options { initial_bytes: None, max_bytes, workers, verify: true })
+        Vm::with(Options { workers, verify: true, ..Options::new(max_bytes) })
     }
 
     /// Waits for its turn, as a process has room for one heap.
@@ -243,7 +245,7 @@ pub fn store(object: Ref, offset: usize, value: Option<Ref>) {
 pub fn store_marking_start(object: Ref, offset: usize, value: Option<Ref>) {
     put(field(object, offset), value);
     // SAFETY: the table covers the heap, and no collection is running.
-    unsafe { ((CARD_TABLE.start + (object.address() >> CARD_SHIFT)) as *mut u8).write(CARD_DIRTY) };
+    unsafe { ((card_table() + (object.address() >> CARD_SHIFT)) as *mut u8).write(CARD_DIRTY) };
 }
 
 /// Stores without the barrier.

@@ -80,7 +80,7 @@ fn one_array_can_take_the_whole_heap() {
 
 #[test]
 fn the_largest_heap_fits_the_address_map() {
-    let mut vm = Vm::with(Options { initial_bytes: None, max_bytes: MAX_HEAP_BYTES, workers: 1000, verify: false });
+    let mut vm = Vm::with(Options { workers: 1000, ..Options::new(MAX_HEAP_BYTES) });
     let object = vm.make(CLASSES.pair, 0);
     write(object, ID, 7_usize);
     let root = vm.keep(object);
@@ -93,17 +93,77 @@ fn the_largest_heap_fits_the_address_map() {
 
 #[test]
 fn impossible_sizes_are_refused() {
-    for (initial_bytes, max_bytes) in [(None, 0), (None, MAX_HEAP_BYTES + 1), (Some(9 * MIB), 8 * MIB)] {
-        let error = Heap::new(Options { initial_bytes, max_bytes, workers: 1, verify: false }).err().unwrap();
+    for (initial_bytes, max_bytes) in [(0, 0), (0, MAX_HEAP_BYTES + 1), (9 * MIB, 8 * MIB)] {
+        let error = Heap::new(Options { initial_bytes, ..Options::new(max_bytes) }).err().unwrap();
         assert_eq!(error.kind(), std::io::ErrorKind::InvalidInput);
     }
 }
 
 #[test]
 fn the_initial_size_stays_committed() {
-    let mut vm = Vm::with(Options { initial_bytes: Some(96 * MIB), max_bytes: 96 * MIB, workers: 1, verify: true });
+    let mut vm = Vm::with(Options { initial_bytes: 96 * MIB, verify: true, ..Options::new(96 * MIB) });
     assert_eq!(vm.heap.usage().committed(), 96 * MIB);
     assert_eq!(vm.collect(Request { full: true, ..Request::default() }).committed, 96 * MIB);
+}
+
+#[test]
+fn tidying_up_shrinks_the_heap_from_its_initial_size_to_its_minimum() {
+    let mut vm = Vm::with(Options { initial_bytes: 192 * MIB, min_bytes: Some(96 * MIB), ..Options::new(256 * MIB) });
+    assert_eq!(vm.collect(Request::default()).committed, 192 * MIB);
+    assert_eq!(vm.collect(Request { full: true, ..Request::default() }).committed, 96 * MIB);
+}
+
+#[test]
+fn the_young_generation_keeps_the_size_that_it_is_given() {
+    let young = Some(12 * MIB);
+    let mut vm = Vm::with(Options { min_young_bytes: young, max_young_bytes: young, ..Options::new(256 * MIB) });
+    for _ in 0..100 * 64 {
+        let array = vm.make(CLASSES.bytes, MIB / 64);
+        vm.keep(array);
+        assert_eq!(vm.heap.usage().eden.committed, 8 * MIB);
+    }
+}
+
+#[test]
+fn the_heap_passes_its_soft_maximum_only_for_live_data() {
+    let goals = Goals { soft_max_bytes: 40 * MIB, ..Goals::default() };
+    let mut vm = Vm::with(Options { goals, ..Options::new(256 * MIB) });
+    for count in 0..300 * 64 {
+        let array = vm.make(CLASSES.bytes, MIB / 64);
+        vm.keep(array);
+        if count % (16 * 64) == 0 {
+            vm.roots.strong.clear();
+        }
+        assert!(vm.heap.usage().committed() <= 40 * MIB, "{:?}", vm.heap.usage());
+    }
+    for _ in 0..200 {
+        let array = vm.make(CLASSES.bytes, MIB);
+        vm.keep(array);
+    }
+}
+
+#[test]
+fn a_full_collection_leaves_the_share_free_that_is_asked_for() {
+    let mut vm = Vm::new(512 * MIB, 1);
+    let array = vm.make(CLASSES.bytes, 60 * MIB - ARRAY_BASE_OFFSET);
+    vm.keep(array);
+    for (min_free_percent, max_free_percent, expected) in [(0, 100, 90), (0, 20, 75), (70, 100, 200)] {
+        vm.heap.set_goals(Goals { min_free_percent, max_free_percent, ..Goals::default() });
+        vm.collect(Request { full: true, ..Request::default() });
+        assert_eq!(vm.heap.usage().old.committed, expected * MIB);
+    }
+}
+
+#[test]
+fn pre_touched_pages_are_resident_and_stay_so() {
+    let pages = Pages { pre_touch: true, ..Pages::default() };
+    let mut vm = Vm::with(Options { initial_bytes: 48 * MIB, pages, ..Options::new(48 * MIB) });
+    assert!(resident_bytes(80 * MIB) >= 48 * MIB);
+    while vm.pauses.len() < 2 {
+        vm.make(CLASSES.bytes, 1000);
+    }
+    vm.collect(Request { full: true, ..Request::default() });
+    assert!(resident_bytes(80 * MIB) >= 48 * MIB);
 }
 
 #[test]
@@ -123,7 +183,7 @@ fn a_requested_full_collection_returns_memory() {
 
 #[test]
 fn eden_stays_small_while_everything_survives() {
-    let mut vm = Vm::with(Options { initial_bytes: None, max_bytes: 2048 * MIB, workers: 1, verify: false });
+    let mut vm = Vm::with(Options::new(2048 * MIB));
     for _ in 0..200 * 64 {
         let array = vm.make(CLASSES.bytes, MIB / 64);
         vm.keep(array);

@@ -1,6 +1,5 @@
 //! What the library asks about the VM's abilities and surroundings.
 
-use nix::unistd::{SysconfVar, sysconf};
 use rjava_runtime::vm;
 
 macro_rules! questions {
@@ -23,15 +22,7 @@ questions! {
     JVM_PrintWarningAtDynamicAgentLoad = vm().options.flags.warns_of_late_agents();
     JVM_IsPreviewEnabled = vm().options.enable_preview;
     JVM_IsUseContainerSupport = vm().options.flags.use_container_support;
-    JVM_IsContainerized = vm().options.flags.use_container_support && has_limits();
-}
-
-/// Whether a cgroup keeps the process from using the whole machine.
-fn has_limits() -> bool {
-    let [pages, page, processors] = [SysconfVar::_PHYS_PAGES, SysconfVar::PAGE_SIZE, SysconfVar::_NPROCESSORS_ONLN]
-        .map(|name| sysconf(name).ok().flatten().unwrap_or(0) as usize);
-    rjava_heap::physical_memory_limit() < (pages * page) as u64
-        || std::thread::available_parallelism().is_ok_and(|usable| usable.get() < processors)
+    JVM_IsContainerized = vm().options.flags.use_container_support && rjava_container::is_container();
 }
 
 /// The `libjava.so` of 8 and 11 refuses to load with any other than its own.

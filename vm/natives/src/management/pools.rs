@@ -125,7 +125,9 @@ fn with_heap(heap: Usage) -> Spaces {
     // Stubs and holes may take the cache beyond its limit.
     let (used, committed) = (code::used_bytes(), code::committed_bytes());
     let code = Space { used, committed, max: code::limit().max(committed) };
-    [heap.eden, heap.survivor, heap.old, metadata, code]
+    // The old generation may take the whole heap. So, as with G1, the young pools have no limit to add to its own.
+    let [eden, survivor] = [heap.eden, heap.survivor].map(|space| Space { max: usize::MAX, ..space });
+    [eden, survivor, heap.old, metadata, code]
 }
 
 impl History {

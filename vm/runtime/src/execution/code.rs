@@ -3,13 +3,13 @@
 //! A block starts with a header that points to its description. A table with an entry for each segment of the region
 //! leads from any address to its block in two loads, without a lock.
 
+use super::code_region::{self, SEGMENT};
 use super::free_space::FreeSpace;
 use super::{Activation, Frame, Variable};
 use crate::continuations::FrozenMark;
 use crate::events::{self, Kind, Report};
 use crate::threads::World;
 use crate::{Class, Method, Thread};
-use rjava_arch::address_map::CODE;
 use rjava_arch::assembler::Assembler;
 use rjava_arch::stance::{Note, Stance};
 use rjava_arch::stubs::Transfer;
@@ -129,7 +129,6 @@ pub enum LockKind {
 pub const CALL_BYTES: usize = 5;
 /// Kept back from methods, for the stubs that are made on demand.
 const STUB_RESERVE: usize = 1 << 20;
-const SEGMENT: usize = 64;
 /// Also the alignment of code.
 const HEADER_BYTES: usize = 32;
 
@@ -155,11 +154,12 @@ impl Header {
 
 const _: () = assert!(size_of::<Header>() <= HEADER_BYTES);
 
-static BLOCK_OF_SEGMENT: [AtomicU32; (CODE.end - CODE.start) / SEGMENT] = [const { AtomicU32::new(0) }; _];
-static FREE: Mutex<rank::Leaf, FreeSpace> = Mutex::new(FreeSpace::new(CODE));
+/// In offsets from the start of the region.
+static FREE: Mutex<rank::Leaf, FreeSpace> = Mutex::new(FreeSpace::new(0..code_region::BYTES));
 static USED: AtomicUsize = AtomicUsize::new(0);
 static UNLOADABLE: AtomicUsize = AtomicUsize::new(0);
-static HIGHEST_TOP: AtomicUsize = AtomicUsize::new(CODE.start);
+/// The offset up to which there has ever been code.
+static HIGHEST_TOP: AtomicUsize = AtomicUsize::new(0);
 static FREED_BLOCKS: AtomicU32 = AtomicU32::new(0);
 static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
 
@@ -198,7 +198,12 @@ pub fn install_stub(code: &mut Assembler, content: Content) -> Option<usize> {
 
 fn place(code: &mut Assembler, spared: usize) -> Option<usize> {
     let (notes, bytes) = (code.notes(), block_bytes(code.offset(), code.notes().len()));
-    let block = FREE.lock().take(bytes, spared)?;
+    let offset = FREE.lock().take(bytes, spared)?;
+    if code_region::commit(offset + bytes + spared).is_err() {
+        FREE.lock().give_back(offset..offset + bytes);
+        return None;
+    }
+    let block = code_region::start() + offset;
     // SAFETY: the block is mapped, unused, and has room for them at its end.
     unsafe { ((block + bytes) as *mut Note).sub(notes.len()).copy_from_nonoverlapping(notes.as_ptr(), notes.len()) };
     let start = block + HEADER_BYTES;
@@ -214,7 +219,7 @@ fn publish(start: usize, header: Header) {
     unsafe { (block as *mut Header).write(header) };
     segments(block, bytes).iter().for_each(|entry| entry.store(block as u32, Ordering::Release));
     USED.fetch_add(bytes, Ordering::Relaxed);
-    HIGHEST_TOP.fetch_max(block + bytes, Ordering::Relaxed);
+    HIGHEST_TOP.fetch_max(block + bytes - code_region::start(), Ordering::Relaxed);
     if header.is_unloadable {
         UNLOADABLE.fetch_add(bytes, Ordering::Relaxed);
     }
@@ -229,7 +234,7 @@ fn block_bytes(length: u32, notes: usize) -> usize {
 }
 
 fn segments(block: usize, bytes: usize) -> &'static [AtomicU32] {
-    &BLOCK_OF_SEGMENT[(block - CODE.start) / SEGMENT..][..bytes / SEGMENT]
+    &code_region::segments()[(block - code_region::start()) / SEGMENT..][..bytes / SEGMENT]
 }
 
 /// Frees the code that starts at `start`, and drops its description.
@@ -255,7 +260,8 @@ pub unsafe fn free(start: usize) {
         UNLOADABLE.fetch_sub(bytes, Ordering::Relaxed);
     }
     USED.fetch_sub(bytes, Ordering::Relaxed);
-    FREE.lock().give_back(block..block + bytes);
+    let offset = block - code_region::start();
+    FREE.lock().give_back(offset..offset + bytes);
     FREED_BLOCKS.fetch_add(1, Ordering::Relaxed);
     HAS_REFUSED.store(false, Ordering::Relaxed);
 }
@@ -313,13 +319,13 @@ pub(super) fn stance_at(pc: usize) -> Option<Stance> {
 
 /// All code, by address.
 pub fn blocks(_: &World) -> impl Iterator<Item = Block> {
-    let addresses = (CODE.start..HIGHEST_TOP.load(Ordering::Relaxed)).step_by(SEGMENT);
+    let addresses = (code_region::start()..code_region::start() + committed_bytes()).step_by(SEGMENT);
     addresses.filter_map(|address| block_at(address).filter(|block| block.start == address + HEADER_BYTES))
 }
 
 #[inline]
 fn header_at(pc: usize) -> Option<&'static Header> {
-    let block = BLOCK_OF_SEGMENT.get(pc.wrapping_sub(CODE.start) / SEGMENT)?.load(Ordering::Acquire);
+    let block = code_region::segments().get(pc.wrapping_sub(code_region::start()) / SEGMENT)?.load(Ordering::Acquire);
     // SAFETY: an entry is 0 or the address of a header.
     unsafe { (block as usize as *const Header).as_ref() }
 }
@@ -334,12 +340,12 @@ pub fn unloadable_bytes() -> usize {
 }
 
 pub fn committed_bytes() -> usize {
-    HIGHEST_TOP.load(Ordering::Relaxed) - CODE.start
+    HIGHEST_TOP.load(Ordering::Relaxed)
 }
 
 /// No method is compiled that would bring the use beyond this.
 pub fn limit() -> usize {
-    (crate::vm().options.flags.reserved_code_cache_size as usize).min(CODE.len() - STUB_RESERVE)
+    (crate::vm().options.flags.reserved_code_cache_size as usize).min(code_region::BYTES - STUB_RESERVE)
 }
 
 /// A method's code has been refused, and nothing has been freed since.

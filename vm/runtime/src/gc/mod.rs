@@ -4,6 +4,7 @@ mod critical;
 mod idle;
 mod metadata;
 mod roots;
+mod sizing;
 mod unloading;
 mod weak_map;
 
@@ -20,6 +21,7 @@ use std::time::{Duration, Instant};
 pub use metadata::collect_to_unload;
 pub(crate) use metadata::{collect_if_versions_abound, make_room_for_linking, note_version, reserve_class};
 pub use roots::own_roots;
+pub(crate) use sizing::create_heap;
 pub use weak_map::WeakMap;
 
 pub const ALLOCATION_FAILURE: &str = "Allocation Failure";
@@ -106,7 +108,8 @@ fn collect_and_allocate(t: &mut Thread, needed_bytes: usize) -> Option<usize> {
     let mut request = Request { needed_bytes, ..Request::default() };
     loop {
         let outcome = collect(t, &world, ALLOCATION_FAILURE, request);
-        let address = if outcome.is_futile && !record.details.is_deoptimizing.get() { None } else { allocate() };
+        let is_futile = outcome.is_futile && vm().options.flags.use_gc_overhead_limit;
+        let address = if is_futile && !record.details.is_deoptimizing.get() { None } else { allocate() };
         if address.is_some() || request.clear_soft {
             return address;
         }
@@ -159,7 +162,10 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
     let (heap, started) = (&vm().heap, Instant::now());
     world.retire_buffers();
     let before = heap.usage();
-    let soft_clock_ms = (started - vm().started).as_millis() as i64;
+    // The clock stands at the last collection, so a referent that has been used since then counts as just used.
+    let soft = &known().soft_reference;
+    let soft_clock_ms = t.load(&soft.class.mirror).map_or(0, |statics| statics.read(soft.clock));
+    heap.set_goals(sizing::goals(&vm().options.flags));
     IS_COLLECTING.store(true, SeqCst);
     // SAFETY: the world is stopped, the buffers are retired, and these are all the roots.
     let outcome = unsafe { heap.collect(&mut roots::AllRoots(world), Request { soft_clock_ms, ..request }) };
@@ -169,9 +175,8 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
         unloading::unload_dead_domains();
         metadata::note_unloading();
     }
-    let soft = &known().soft_reference;
     if let Some(statics) = t.load(&soft.class.mirror) {
-        statics.write(soft.clock, soft_clock_ms);
+        statics.write(soft.clock, vm().started.elapsed().as_millis() as i64);
     }
 
     let mut totals = TOTALS.lock();

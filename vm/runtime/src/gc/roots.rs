@@ -28,7 +28,7 @@ impl Roots for AllRoots<'_> {
         *YOUNG_ROOTS.lock() = Vec::new();
         let mut any_in_doubt = false;
         for &domain in domains().iter() {
-            if domain.permanent || domain.pins.load(Relaxed) != 0 {
+            if domain.permanent || domain.pins.load(Relaxed) != 0 || !vm().options.flags.class_unloading {
                 visit_domain(domain, visit);
                 continue;
             }

@@ -4,7 +4,7 @@
 //! events. So the limits are checked by whoever starts something new, and those who can do without are stopped first.
 
 use super::arena::Arena;
-use super::chunks::{FAR, NEAR, RESERVE, RESERVED, Zone};
+use super::chunks::{FAR, NEAR, RESERVED, Zone};
 use crate::vm;
 use rjava_heap::header::CLASS_ALIGNMENT;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -35,7 +35,7 @@ pub fn used_bytes() -> usize {
 
 /// The address space that it has taken so far.
 pub fn reserved_bytes() -> usize {
-    NEAR.mapped_bytes() + RESERVE.len() + FAR.mapped_bytes()
+    NEAR.mapped_bytes() + RESERVED.mapped_bytes() + FAR.mapped_bytes()
 }
 
 /// `MaxMetaspaceSize`.
@@ -51,8 +51,9 @@ pub(crate) fn check(bytes: usize, priority: Priority) -> Result<(), Shortage> {
     if used_bytes() + bytes > share_of(limit(), priority) {
         return Err(METASPACE);
     }
-    let spare = if priority == Priority::Growth { RESERVE.len() / 4 } else { RESERVE.len() / 2 };
-    if RESERVED.used_bytes() > spare && !NEAR.has_hole_of(MARGIN) { Err(CLASS_SPACE) } else { Ok(()) }
+    let (drawn, parts) = (RESERVED.used_bytes(), if priority == Priority::Growth { 4 } else { 2 });
+    let is_short = drawn > 0 && drawn > RESERVED.mapped_bytes() / parts;
+    if is_short && !NEAR.has_hole_of(MARGIN) && !NEAR.grow_by(MARGIN) { Err(CLASS_SPACE) } else { Ok(()) }
 }
 
 fn share_of(limit: usize, priority: Priority) -> usize {

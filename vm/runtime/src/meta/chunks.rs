@@ -4,22 +4,23 @@
 //! with one class in each loader they waste a third.
 
 use crate::holes::Holes;
-use rjava_arch::address_map::{self, METADATA, METADATA_OVERFLOW, PAGE};
+use rjava_arch::address_map::{self, LOW, LOW_STEP, PAGE};
 use rjava_heap::header::CLASS_ALIGNMENT;
 use rjava_locks::{Mutex, rank};
+use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 const MIB: usize = 1 << 20;
 /// Kept from new classes, for what running code needs where it cannot throw.
-pub(super) const RESERVE: Range<usize> = METADATA.end - 32 * MIB..METADATA.end;
-const OVERFLOW_STEP: usize = 16 * MIB;
+const RESERVE_BYTES: usize = 32 * MIB;
 const FAR_STEP: usize = 4 * MIB;
 
-static IS_PIECE_MAPPED: [AtomicBool; METADATA_OVERFLOW.end / OVERFLOW_STEP] = [const { AtomicBool::new(false) }; _];
+static RESERVE_START: AtomicUsize = AtomicUsize::new(0);
+static IS_PIECE_COMMITTED: [AtomicBool; LOW.end / LOW_STEP] = [const { AtomicBool::new(false) }; _];
 
 pub(super) static NEAR: Pool = Pool::new(more_near);
-pub(super) static RESERVED: Pool = Pool::new(|step, _| (step == 0).then_some(RESERVE));
+pub(super) static RESERVED: Pool = Pool::new(|step, _| (step == 0).then(open_reserve));
 pub(super) static FAR: Pool = Pool::new(|_, bytes| address_map::map_anywhere(bytes.next_multiple_of(FAR_STEP)).ok());
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,7 +55,7 @@ impl Zone {
 /// # Safety
 /// The chunks came from that zone, and nothing refers to them any more.
 pub(super) unsafe fn give_back(zone: Zone, chunks: &mut [Range<usize>]) {
-    let pool_of = |address| if RESERVE.contains(&address) { &RESERVED } else { zone.pool() };
+    let pool_of = |address| if reserve().contains(&address) { &RESERVED } else { zone.pool() };
     // Neighbours go back together, which saves most system calls.
     chunks.sort_unstable_by_key(|chunk| chunk.start);
     for run in chunks.chunk_by(|low, high| low.end == high.start && may_join_at(high.start)) {
@@ -63,28 +64,45 @@ pub(super) unsafe fn give_back(zone: Zone, chunks: &mut [Range<usize>]) {
     }
 }
 
-/// Whether the address is in memory that has been mapped for the near zone. Signal handlers ask too.
+/// Whether the address is in memory that has been committed for the near zone. Signal handlers ask too.
 pub(super) fn is_near(address: usize) -> bool {
-    METADATA.contains(&address) || IS_PIECE_MAPPED.get(address / OVERFLOW_STEP).is_some_and(|piece| piece.load(Relaxed))
+    IS_PIECE_COMMITTED.get(address / LOW_STEP).is_some_and(|piece| piece.load(Relaxed))
 }
 
 /// Whether two chunks of a zone that meet there are of one pool.
 pub(super) fn may_join_at(address: usize) -> bool {
-    address != RESERVE.start && address != RESERVE.end
+    address != reserve().start && address != reserve().end
 }
 
-/// First the fixed region. Then pieces below the other regions, from the top down, where the host has left them free.
-fn more_near(step: usize, _: usize) -> Option<Range<usize>> {
-    if step == 0 {
-        return Some(METADATA.start..RESERVE.start);
+/// Called once, before there is any metadata. The first piece is committed now, as the system may refuse it later.
+pub(crate) fn set_reserve_aside() -> io::Result<()> {
+    let start = address_map::reserve_low(RESERVE_BYTES)?.start;
+    RESERVE_START.store(start, Relaxed);
+    commit_pieces(start..start + LOW_STEP).map(drop)
+}
+
+fn reserve() -> Range<usize> {
+    let start = RESERVE_START.load(Relaxed);
+    start..start + RESERVE_BYTES
+}
+
+fn open_reserve() -> Range<usize> {
+    commit_pieces(reserve()).unwrap_or(reserve().start..reserve().start + LOW_STEP)
+}
+
+fn more_near(_: usize, _: usize) -> Option<Range<usize>> {
+    // A piece that is reserved in vain would be lost.
+    if !address_map::has_room_for(LOW_STEP) {
+        return None;
     }
-    let start = METADATA_OVERFLOW.end.checked_sub(step * OVERFLOW_STEP).filter(|it| METADATA_OVERFLOW.contains(it))?;
-    let piece = start..start + OVERFLOW_STEP;
-    if address_map::map_fixed(piece.clone(), false).is_err() {
-        return Some(0..0);
-    }
-    IS_PIECE_MAPPED[start / OVERFLOW_STEP].store(true, Relaxed);
-    Some(piece)
+    address_map::reserve_low(LOW_STEP).and_then(commit_pieces).ok()
+}
+
+fn commit_pieces(range: Range<usize>) -> io::Result<Range<usize>> {
+    address_map::commit(range.clone())?;
+    let pieces = &IS_PIECE_COMMITTED[range.start / LOW_STEP..range.end / LOW_STEP];
+    pieces.iter().for_each(|piece| piece.store(true, Relaxed));
+    Ok(range)
 }
 
 /// Given how often it has succeeded and the bytes that are wanted, more zeroed memory. It may be too little.
@@ -127,13 +145,21 @@ impl Pool {
                 self.used.fetch_add(bytes, Relaxed);
                 return Some(chunk);
             }
-            let more = (self.grow)(state.steps, bytes)?;
-            state.steps += 1;
-            if !more.is_empty() {
-                state.mapped += more.len();
-                state.holes.add(more);
-            }
+            self.add_more(&mut state, bytes)?;
         }
+    }
+
+    /// The system may grant now what it has refused before.
+    pub fn grow_by(&self, bytes: usize) -> bool {
+        self.add_more(&mut self.state.lock(), bytes).is_some()
+    }
+
+    fn add_more(&self, state: &mut State, bytes: usize) -> Option<()> {
+        let more = (self.grow)(state.steps, bytes)?;
+        state.steps += 1;
+        state.mapped += more.len();
+        state.holes.add(more);
+        Some(())
     }
 
     /// # Safety

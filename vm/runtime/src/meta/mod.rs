@@ -17,6 +17,7 @@ pub mod modules;
 mod supertypes;
 pub mod versions;
 
+pub(crate) use chunks::set_reserve_aside;
 pub use class::{Class, ClassState, DISPLAY_DEPTH, Itable, Origin, Resolved, VTABLE_OFFSET};
 pub use domain::{Domain, LentRoot, domains};
 pub(crate) use domain::{YOUNG_ROOTS, set_domain_root};
