@@ -34,8 +34,9 @@ def main() -> int:
     options = parse()
     trial.exit_on_signals()
     try:
-        has_rjava = "rjava" not in options.vms() or options.rjava.is_file()
-        require(has_rjava, f"there is no {options.rjava}: run `cargo build --release`, or name it with --rjava")
+        # The tools look at HotSpot too.
+        for file in (options.rjava, options.rjava.with_name("rjps")) if options.vms() else ():
+            require(file.is_file(), f"there is no {file}: run `cargo build --release`, or see --rjava")
         claim(options.folder)
     except (StackError, OSError) as error:
         say(str(error))
