@@ -7,6 +7,8 @@ mod heap;
 mod hprof;
 mod jdk_tools;
 mod lab;
+mod logged;
+mod logs;
 mod memory;
 mod native_code;
 mod output;

@@ -1,9 +1,10 @@
-//! Real tools that need an agent or a debugger, each run from a JDK and from a home of rjava on that JDK.
+//! Real tools that need an agent, a debugger or a log, each run from a JDK and from a home of rjava on that JDK.
 //! A case checks that its run did the work, and returns a report that must be the same for both.
 
 mod builds;
 mod dialogue;
 mod jdk_tools;
+mod readers;
 mod service;
 #[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../support/mod.rs"]
@@ -22,16 +23,18 @@ type Case = fn(&Project) -> String;
 fn main() -> ExitCode {
     let has_maven = libraries().is_some() && is_installed("mvn");
     let has_gradle = libraries().is_some() && is_installed("gradle") && builds::can_isolate();
-    let cases: [(&str, &str, Case, bool); 5] = [
-        ("gradle", "shop", builds::gradle, has_gradle),
-        ("maven", "shop", builds::maven, has_maven),
-        ("opentelemetry", "service", service::traced, has_maven),
-        ("jshell", "sessions", jdk_tools::jshell, true),
-        ("jdb", "sessions", jdk_tools::jdb, true),
+    let cases: [(&str, &str, Case, bool, &[u32]); _] = [
+        ("gradle", "shop", builds::gradle, has_gradle, &[17, 25]),
+        ("maven", "shop", builds::maven, has_maven, &[17, 25]),
+        ("opentelemetry", "service", service::traced, has_maven, &[17, 25]),
+        ("jshell", "sessions", jdk_tools::jshell, true, &[17, 25]),
+        ("jdb", "sessions", jdk_tools::jdb, true, &[17, 25]),
+        ("gc-log-readers", "readers", readers::classic, has_maven, &[8]),
+        ("gc-log-readers", "readers", readers::unified, has_maven, &[11, 17, 21, 25]),
     ];
     let mut trials = Vec::new();
-    for (name, fixture, case, can_run) in cases {
-        for wanted in [17, 25] {
+    for (name, fixture, case, can_run, releases) in cases {
+        for &wanted in releases {
             let jdk = EACH_JDK.iter().find(|(release, _)| can_run && *release == wanted).map(|(_, jdk)| jdk);
             let test = move || jdk.map(|jdk| compare(jdk, fixture, case)).ok_or("it cannot run here".into());
             trials.push(Trial::test(format!("{name} on {wanted}"), test).with_ignored_flag(jdk.is_none()));

@@ -23,6 +23,27 @@ pub mod errors {
     pub use super::Exception;
 }
 
+/// Nobody listens.
+pub mod events {
+    use std::time::Instant;
+
+    pub enum Kind {
+        PauseStart,
+        PauseEnd,
+    }
+
+    pub enum Report {
+        PauseStart { reason: &'static str },
+        PauseEnd { reason: &'static str, began: Instant, stopped: Instant },
+    }
+
+    pub fn is_wanted(_: Kind) -> bool {
+        false
+    }
+
+    pub fn report(_: Report) {}
+}
+
 macro_rules! throw {
     ($t:expr, $kind:expr, $message:literal) => {
         return Err($t.throw($kind, $message))

@@ -28,7 +28,7 @@ fn check<const N: usize>(preemptions: usize, scene: fn(&mut Thread, [&'static Ja
         // SAFETY: each record is used by one thread.
         let mut t = unsafe { Thread::resume(records[0]) };
         // Makes the statics of the safepoint code before there is a second thread.
-        drop(t.stop_the_world());
+        drop(t.stop_the_world("Model"));
         scene(&mut t, records);
     });
     println!("{executions} executions");
@@ -136,7 +136,7 @@ fn no_thread_runs_during_a_pause() {
         let count = field();
         let mutator = spawn(other, |t| increment_around_safepoints(t, count));
         for _ in 0..2 {
-            let _world = t.stop_the_world();
+            let _world = t.stop_the_world("Model");
             increment(count);
         }
         join(t, [mutator]);
@@ -149,7 +149,7 @@ fn two_threads_stop_the_world_in_turn() {
     check(2, |t, [_, rival, other]| {
         let count = field();
         let collect = move |t: &mut Thread| {
-            let _world = t.stop_the_world();
+            let _world = t.stop_the_world("Model");
             increment(count);
         };
         let others = [spawn(rival, collect), spawn(other, move |_| increment(count))];
@@ -170,7 +170,7 @@ fn a_pause_comes_through_while_a_monitor_is_handed_over() {
             })
         };
         let others = [second, third].map(|record| spawn(record, enter));
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("Model");
         let raw = monitor.get(t).raw();
         assert!(world.threads().iter().filter(|thread| thread.held_locks().any(|held| held == raw)).count() <= 1);
         increment(count);
@@ -199,7 +199,7 @@ fn a_handshake_with_each_thread_and_a_pause_take_turns() {
         let counts = [field(), field(), field()];
         let collect = move |t: &mut Thread| {
             increment(counts[1]);
-            let _world = t.stop_the_world();
+            let _world = t.stop_the_world("Model");
             counts.into_iter().for_each(increment);
         };
         let mutate = move |t: &mut Thread| {

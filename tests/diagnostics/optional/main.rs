@@ -10,6 +10,9 @@ mod hprof;
 mod lab;
 mod large_heap;
 mod locked_memory;
+#[path = "../logged.rs"]
+mod logged;
+mod logs;
 mod own_tmp;
 #[path = "../../support/mod.rs"]
 mod support;
@@ -27,6 +30,7 @@ fn main() -> ExitCode {
         .chain(large_heap::trials())
         .chain(container::trials())
         .chain(locked_memory::trials())
+        .chain(logs::trials())
         .chain(own_tmp::trials())
         .chain(virtual_threads::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()

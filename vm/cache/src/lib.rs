@@ -17,12 +17,9 @@ pub use boot_layer::{has_restored_boot_layer, is_filled, start_modules};
 pub use store::{Listed, Store};
 
 use key::key;
-use rjava_runtime::vm;
 use std::fmt;
 
 /// `-XX:+PrintCache`.
 fn log(text: fmt::Arguments<'_>) {
-    if vm().options.flags.print_cache {
-        vm().log("cache", text);
-    }
+    rjava_runtime::log!(Cache, "{text}");
 }

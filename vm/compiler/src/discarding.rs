@@ -17,7 +17,7 @@ pub(crate) fn discard(world: &World, affected: &dyn Fn(&'static Method) -> bool)
 
 /// Frees the discarded code that has no frames. May stop the world. Returns whether frozen frames keep more.
 pub(crate) fn sweep(t: &mut Thread) -> bool {
-    let keeps_baseline = installed::has_discarded() && installed::sweep(&t.stop_the_world());
+    let keeps_baseline = installed::has_discarded() && installed::sweep(&t.stop_the_world("Cleanup"));
     tiers::optimizer().is_some_and(|optimizer| optimizer.sweep(t)) || keeps_baseline
 }
 
@@ -35,6 +35,8 @@ pub fn stress(t: &mut Thread) {
 #[cold]
 fn discard_all(t: &mut Thread) {
     let is_function = |method: &Method| matches!(Intrinsic::of(method).entry, Some(Entry::Function(_)));
-    discard(&t.stop_the_world(), &|method| method.class().name != "java/lang/Math" || !is_function(method));
+    discard(&t.stop_the_world("DeoptimizeAll"), &|method| {
+        method.class().name != "java/lang/Math" || !is_function(method)
+    });
     sweep(t);
 }

@@ -111,7 +111,7 @@ impl Compiler for Tiers {
         affected: &dyn Fn(&'static Method) -> bool,
         change: &mut dyn FnMut(&mut Thread, &World),
     ) {
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("Deoptimize");
         change(t, &world);
         discarding::discard(&world, affected);
     }

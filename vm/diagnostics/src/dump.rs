@@ -24,7 +24,7 @@ pub fn capture(t: &mut Thread, options: DumpOptions) -> ThreadDump {
         limit => limit as usize,
     };
     let kernel_ids = t.blocking(tasks::ids);
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("PrintThreads");
     let Everyone { platform, unmounted, omitted } = if options.virtual_threads {
         snapshot::everyone(t, &world, depth, UNMOUNTED_LIMIT)
     } else {

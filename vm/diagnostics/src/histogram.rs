@@ -16,7 +16,7 @@ pub fn take(t: &mut Thread, live_only: bool) -> String {
         gc::collect_fully(t, "Heap Inspection Initiated GC");
     }
     let mut tallies = FxHashMap::<&'static Class, Tally>::default();
-    t.stop_the_world().for_each_object(t, |object| {
+    t.stop_the_world("GC_HeapInspection").for_each_object(t, |object| {
         let tally = tallies.entry(object.class()).or_default();
         tally.instances += 1;
         tally.bytes += object.size() as u64;

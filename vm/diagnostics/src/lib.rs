@@ -24,9 +24,8 @@ mod tasks;
 pub use attach::operations::load_agents_with;
 pub use leftovers::remove_all as remove_leftovers;
 
+use rjava_log::local_time;
 use rjava_runtime::{Result, Thread, known};
-use std::ffi::CStr;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 /// To be called as soon as the VM exists. Signals that arrive before [`start`] are kept for it.
 pub fn install_signal_handlers() {
@@ -69,16 +68,4 @@ fn with_pid(pattern: &str) -> String {
 
 fn path_with_pid(pattern: &str) -> std::path::PathBuf {
     rjava_host::text::to_path(&with_pid(pattern))
-}
-
-/// Now, in a format of `strftime`, with `MMM` for the milliseconds.
-fn local_time(format: &CStr) -> String {
-    let (now, mut text) = (SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(), [0u8; 64]);
-    // SAFETY: zeroes are a valid time, and `strftime` is told the buffer's size.
-    let length = unsafe {
-        let mut parts = std::mem::zeroed();
-        libc::localtime_r(&(now.as_secs() as libc::time_t), &mut parts);
-        libc::strftime(text.as_mut_ptr().cast(), text.len(), format.as_ptr(), &parts)
-    };
-    String::from_utf8_lossy(&text[..length]).replace("MMM", &format!("{:03}", now.subsec_millis()))
 }

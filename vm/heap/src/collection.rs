@@ -64,6 +64,11 @@ impl Heap {
         request.full || self.policy.lock().needs_full(self.old.used(), used, request.needed_bytes)
     }
 
+    /// The bytes that the last collection has left in the survivor space, from the age of 1 on.
+    pub fn survivors_by_age(&self) -> [usize; 16] {
+        self.policy.lock().last_ages.kept
+    }
+
     fn run(&self, roots: &mut dyn Roots, request: Request, full: bool) {
         let mut checked;
         let roots = if self.verify {

@@ -87,7 +87,7 @@ pub(crate) struct Policy {
     /// Of the recent young collections.
     young_overhead: Overhead,
     calm_collections: u32,
-    last_ages: Ages,
+    pub last_ages: Ages,
     /// The share of eden that survived when it was last doubled.
     survival_before_growth: f64,
     last_end: Moment,

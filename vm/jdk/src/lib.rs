@@ -21,7 +21,7 @@ pub use class_path::ClassPathEntry;
 pub use error::{JdkError, Source};
 pub use image::{Image, ImageError};
 pub use jmod::{BASE_JMOD, copy_with_vm};
-pub use release::{Contract, MainProtocol, Release};
+pub use release::{Contract, LogHabits, MainProtocol, Release};
 
 const IMAGE: &str = "lib/modules";
 const RUNTIME_JAR: &str = "lib/rt.jar";

@@ -20,6 +20,7 @@ pub struct Contract {
     /// How many of JVMTI's capabilities it defines.
     pub agent_capabilities: u32,
     pub agents: AgentHabits,
+    pub logs: LogHabits,
     /// Of the `JVM_*` functions, in the releases that count it.
     pub interface_version: i32,
     /// The library has the switch behind `--illegal-access`.
@@ -99,6 +100,19 @@ pub struct AgentHabits {
     pub locals_need_suspension: bool,
 }
 
+/// What readers of logs expect of a release's VM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LogHabits {
+    /// It has `-Xlog`, and the older flags stand for that.
+    pub is_unified: bool,
+    /// A pause is one line, not four.
+    pub sums_up_pauses: bool,
+    /// A collection's lines have eden and the survivor space, and the capacities before it.
+    pub shows_each_space: bool,
+    /// The heap at the end is under `gc+heap+exit`, not `gc+exit`.
+    pub exit_is_under_heap: bool,
+}
+
 /// How `LauncherHelper` tells what kind of `main` it has found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MainProtocol {
@@ -113,6 +127,7 @@ const JDK_8: Contract = Contract {
     newest_jni_version: 0x0001_0008,
     agent_capabilities: 41,
     agents: AgentHabits { result_label: "", ..JDK_11.agents },
+    logs: LogHabits { is_unified: false, ..JDK_11.logs },
     interface_version: 4,
     has_modules: false,
     renamed_classes: renames::CLASSES_OF_8,
@@ -133,6 +148,7 @@ const JDK_11: Contract = Contract {
     packs_concat_lengths: false,
     archives: None,
     may_relax_encapsulation: true,
+    logs: LogHabits { sums_up_pauses: false, shows_each_space: false, ..JDK_17.logs },
     agents: AgentHabits { hidden_name_mark: b'/', ..JDK_17.agents },
     ..JDK_17
 };
@@ -151,6 +167,7 @@ const JDK_17: Contract = Contract {
         refuses_second_frame_pop: false,
         locals_need_suspension: false,
     },
+    logs: LogHabits { is_unified: true, sums_up_pauses: true, shows_each_space: true, exit_is_under_heap: true },
     interface_version: 6,
     may_relax_encapsulation: false,
     has_modules: true,
@@ -208,6 +225,7 @@ const JDK_21: Contract = Contract {
 
 const JDK_25: Contract = Contract {
     agents: AgentHabits { waiting_is_contending: false, refuses_second_frame_pop: true, ..JDK_21.agents },
+    logs: LogHabits { exit_is_under_heap: false, ..JDK_21.logs },
     newest_jni_version: 0x0018_0000,
     first_thread_id: 4,
     find_native_takes_method: true,

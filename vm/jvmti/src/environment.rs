@@ -7,6 +7,7 @@ use crate::events::enabling::{self, Interests};
 use crate::heap::tags::Tags;
 use crate::memory::text_for_agent;
 use crate::phase::Phase;
+use rjava_runtime::log::{self, Verbose};
 use rjava_runtime::vm;
 use std::ffi::{c_char, c_void};
 use std::sync::OnceLock;
@@ -121,9 +122,9 @@ functions! {
 
     fn SetVerboseFlag(_env; flag: i32, is_on: bool) {
         match flag {
-            1 => _ = vm().verbose_gc.set(is_on),
-            2 => _ = vm().verbose_class.set(is_on),
-            4 => _ = vm().verbose_jni.set(is_on),
+            1 => _ = log::set_verbose(Verbose::Gc, is_on),
+            2 => _ = log::set_verbose(Verbose::Class, is_on),
+            4 => _ = log::set_verbose(Verbose::Jni, is_on),
             // There is no other output.
             0 => {}
             _ => return Err(Error::IllegalArgument),

@@ -41,6 +41,7 @@ ranks! {
 
     // Services.
     AgentInterests,
+    LogInterests,
     ApplicationCache,
     AttachListener,
     PerfCounters,
@@ -81,6 +82,9 @@ ranks! {
 
     // The collector.
     GcWorkers,
+
+    /// Where the lines of logs go.
+    LogOutputs,
 
     /// Any lock under which no other is taken.
     Leaf,

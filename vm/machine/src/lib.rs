@@ -12,7 +12,7 @@ use rjava_runtime::events::{Event, Report};
 use rjava_runtime::gc::Collection;
 use rjava_runtime::hooks::Observer;
 use rjava_runtime::threads::World;
-use rjava_runtime::{Hooks, Thread, boot, errors, vm};
+use rjava_runtime::{Hooks, Thread, boot, errors, log, vm};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -61,6 +61,7 @@ fn read_options(words: &[String], ignore_unrecognized: bool) -> Result<(VmOption
     let jdk = Jdk::find(options.java_home.as_deref()).map_err(|error| errors::complain(&format!("rjava: {error}")))?;
     let contract = jdk.release().contract;
     options.fit_library(contract.has_modules, contract.may_relax_encapsulation).map_err(|error| error.report())?;
+    log::open(&mut options, jdk.release().contract.logs).map_err(|error| error.report())?;
     Ok((options, jdk))
 }
 
@@ -84,6 +85,7 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
     if vm().options.flags.print_flags_final {
         rjava_runtime::print(vm().options.flags.listing().as_bytes());
     }
+    log::begin();
     load_libjava().unwrap_or_else(|reason| boot::fail(&reason));
     agents::load_agents(&mut t);
     boot::load_core_classes(&mut t).unwrap_or_else(|reason| boot::fail(&reason));
@@ -113,10 +115,12 @@ impl Observer for Listeners {
     }
 
     fn report(&self, report: Report) {
+        log::hear(&report);
         rjava_jvmti::events::deliver_report(report);
     }
 
     fn collected(&self, collection: &Collection) {
+        log::collected(collection);
         management::record_collection(collection);
         rjava_diagnostics::perf::record_collection(collection);
     }
@@ -135,10 +139,12 @@ impl Observer for Listeners {
 
     fn dying(&self, t: &mut Thread) {
         agents::die(t);
+        log::end();
     }
 
     fn exiting(&self) {
         rjava_cache::close_application();
         rjava_diagnostics::finish();
+        log::LOGS.flush();
     }
 }

@@ -14,12 +14,20 @@ pub enum OptionError {
     /// What `java` finds only once it has begun to start, such as sizes that no heap can have.
     Initialization(&'static str),
     StackTooSmall,
+    /// An `-Xlog` option that is malformed, or whose file cannot be opened.
+    Log {
+        option: String,
+        problem: String,
+    },
 }
 
 impl OptionError {
     /// Tells the user as `java` does. An `Initialization` error ends the process with status 1;
     /// after any other, `JNI_CreateJavaVM` is to fail.
     pub fn report(&self) {
+        if let OptionError::Log { problem, .. } = self {
+            rjava_host::write(Stream::Out, format!("[0.000s][error][logging] {problem}\n").as_bytes());
+        }
         let is_late = matches!(self, OptionError::Initialization(_) | OptionError::StackTooSmall);
         rjava_host::write_message(if is_late { Stream::Out } else { Stream::Err }, format!("{self}\n").as_bytes());
         if let OptionError::Initialization(_) = self {
@@ -33,6 +41,7 @@ impl fmt::Display for OptionError {
         match self {
             OptionError::Unrecognized(message) | OptionError::Invalid(message) => f.write_str(message),
             OptionError::Initialization(problem) => write!(f, "Error occurred during initialization of VM\n{problem}"),
+            OptionError::Log { option, .. } => write!(f, "Invalid -Xlog option '{option}', see error log for details."),
             OptionError::StackTooSmall => {
                 let least = MIN_THREAD_STACK / KIB;
                 write!(f, "\nThe Java thread stack size specified is too small. Specify at least {least}k")

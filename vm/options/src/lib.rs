@@ -11,6 +11,7 @@ mod error;
 mod flag;
 mod flags;
 mod inert;
+pub mod log;
 mod standard;
 #[cfg(test)]
 mod tests;
@@ -54,9 +55,7 @@ pub struct VmOptions {
     pub arguments: Vec<String>,
     /// The words of the `-XX:Flags=` file, such as `+UsePerfData`.
     pub flags_file_entries: Vec<String>,
-    pub verbose_class: bool,
-    pub verbose_gc: bool,
-    pub verbose_jni: bool,
+    pub logs: Vec<log::LogOption>,
     pub enable_preview: bool,
     /// A `com.sun.management` property is set.
     pub starts_management_agent: bool,

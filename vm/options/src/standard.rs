@@ -6,6 +6,7 @@
 use rjava_host::text::to_path;
 use std::path::PathBuf;
 
+use crate::log::{LogOption, Verbose};
 use crate::{AgentOption, KIB, MAX_THREAD_STACK, OptionError, Origin, VmOptions, parse_size};
 
 type Outcome = Result<(), OptionError>;
@@ -57,11 +58,14 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
         Set(|o, _| o.assertions.system_default = true)),
     (&["-dsa", "-disablesystemassertions"], "Disable assertions in the JDK",
         Set(|o, _| o.assertions.system_default = false)),
-    (&["-verbose", "-verbose:class"], "Print a line for each class loaded", Set(|o, _| o.verbose_class = true)),
-    (&["-verbose:gc"], "Print a line for each collection", Set(|o, _| o.verbose_gc = true)),
-    (&["-verbose:jni"], "Print a line for each native method that is bound", Set(|o, _| o.verbose_jni = true)),
-    (&["-Xlog:class+load", "-Xlog:class+load=info"], "", Set(|o, _| o.verbose_class = true)),
-    (&["-Xlog:gc", "-Xlog:gc=info"], "", Set(|o, _| o.verbose_gc = true)),
+    (&["-verbose", "-verbose:class"], "Print a line for each class loaded",
+        Set(|o, _| o.logs.push(LogOption::Verbose(Verbose::Class)))),
+    (&["-verbose:gc"], "Print a line for each collection", Set(|o, _| o.logs.push(LogOption::Verbose(Verbose::Gc)))),
+    (&["-verbose:jni"], "Print a line for each native method that is bound",
+        Set(|o, _| o.logs.push(LogOption::Verbose(Verbose::Jni)))),
+    (&["-Xlog", "-Xlog:<what>[:<where>]"], "Write a log, such as -Xlog:gc*:gc.log; -Xlog:help has the rest",
+        Check(|o, given| LogOption::parse(given.word).map(|option| o.logs.push(option)))),
+    (&["-Xloggc:<file>"], "Log collections in this file", Set(|o, name| o.logs.push(LogOption::GcFile(name.into())))),
     (&["--enable-preview"], "Load classes that use preview features", Set(|o, _| o.enable_preview = true)),
 
     (&["--module-path=<path>"], "Where to find modules", Property("jdk.module.path")),
@@ -110,8 +114,7 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["--illegal-access=<>"], "",
         Set(|o, mode| o.illegal_access = Some(mode.to_owned()))),
     (&[
-        "-server", "-client", "-verbose:<>", "-Xcheck:jni", "-Xdebug", "-Xlog", "-Xlog:<>", "-Xloggc:<>",
-        "-Xmaxjitcodesize<>", "-Xnoagent",
+        "-server", "-client", "-verbose:<>", "-Xcheck:jni", "-Xdebug", "-Xmaxjitcodesize<>", "-Xnoagent",
         // The hooks of the JNI invocation interface.
         "abort", "exit", "vfprintf",
     ], "", Nothing),

@@ -29,21 +29,7 @@ pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Re
     let boot_loader = Loader::create(None, true, true);
     let java_base = Module::create(boot_loader.domain, jdk.release().contract.has_modules.then(|| "java.base".into()));
     let (stubs, statistics) = (execution::generate_stubs(), Default::default());
-    let created = Vm {
-        verbose_class: crate::Switch::new(options.verbose_class),
-        verbose_gc: crate::Switch::new(options.verbose_gc),
-        verbose_jni: crate::Switch::new(options.verbose_jni),
-        options,
-        jdk,
-        heap,
-        stubs,
-        hooks,
-        boot_loader,
-        java_base,
-        started,
-        started_at,
-        statistics,
-    };
+    let created = Vm { options, jdk, heap, stubs, hooks, boot_loader, java_base, started, started_at, statistics };
     VM.set(created).map_err(|_| "a process can have only one VM")?;
     Ok(threads::lifecycle::attach())
 }
@@ -199,7 +185,7 @@ pub(crate) fn abandon(report: &str) -> ! {
 
 /// `Runtime.halt`. Other threads are stopped first, so that none runs Java code on libraries that are shutting down.
 pub fn halt(t: &mut Thread, status: i32) -> ! {
-    let _for_ever = t.stop_the_world();
+    let _for_ever = t.stop_the_world("Halt");
     IS_HALTED.store(true, SeqCst);
     vm().hooks.observer.exiting();
     rjava_host::exit(status)

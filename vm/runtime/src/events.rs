@@ -1,12 +1,14 @@
-//! The one table of what the VM can tell a listener, such as an agent.
+//! The one table of what the VM can tell a listener, such as an agent or a log.
 //!
 //! A place where something happens asks [`is_wanted`] first, so that without a listener it costs one untaken branch.
 
 use crate::execution::Activation;
 use crate::execution::code::Block;
 use crate::{Class, Field, Handle, Loader, Method, Thread, Value, vm};
+use rjava_locks::{Mutex, rank};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Instant;
 
 macro_rules! events {
     (
@@ -74,8 +76,12 @@ events! {
 
     /// What may happen under any lock, or in a pause.
     enum Report {
-        CollectionStart,
+        CollectionStart { number: u64, full: bool, cause: &'static str },
         CollectionFinish,
+        /// All threads are about to be stopped.
+        PauseStart { reason: &'static str },
+        /// They run again. The last of them had stopped at `stopped`.
+        PauseEnd { reason: &'static str, began: Instant, stopped: Instant },
         /// Its record is freed before the pause ends.
         ClassUnload { class: &'static Class },
         CodeLoad { block: Block },
@@ -122,6 +128,12 @@ impl Extend<Kind> for Kinds {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Listener {
+    Agents,
+    Logs,
+}
+
 static WANTED: AtomicU64 = AtomicU64::new(0);
 
 /// Whether any listener wants it, in any thread.
@@ -130,8 +142,12 @@ pub fn is_wanted(kind: Kind) -> bool {
     WANTED.load(Relaxed) & 1 << kind as u8 != 0
 }
 
-pub fn set_wanted(kinds: Kinds) {
-    WANTED.store(kinds.0, Relaxed);
+/// A listener also gets what only the other one wants.
+pub fn set_wanted(listener: Listener, kinds: Kinds) {
+    static BY_LISTENER: Mutex<rank::Leaf, [u64; 2]> = Mutex::new([0; 2]);
+    let mut by_listener = BY_LISTENER.lock();
+    by_listener[listener as usize] = kinds.0;
+    WANTED.store(by_listener[0] | by_listener[1], Relaxed);
 }
 
 /// May reach a safepoint and run Java code, which changes the thread's argument slots. A pending exception stays so.

@@ -17,6 +17,7 @@ mod holes;
 pub mod hooks;
 pub mod linking;
 pub mod loading;
+pub mod log;
 pub mod meta;
 pub mod object;
 pub mod redefinition;

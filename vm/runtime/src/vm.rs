@@ -26,9 +26,6 @@ pub struct Vm {
     pub started: Instant,
     pub started_at: SystemTime,
     pub statistics: Statistics,
-    pub verbose_class: Switch,
-    pub verbose_gc: Switch,
-    pub verbose_jni: Switch,
 }
 
 /// A setting that a running program can change.
@@ -120,11 +117,6 @@ impl Vm {
             (Some(_), 0) => "compiled mode",
             (Some(_), _) => "mixed mode",
         }
-    }
-
-    /// Writes a line of `-verbose` output.
-    pub fn log(&self, tags: &str, text: std::fmt::Arguments<'_>) {
-        print(format!("[{:.3}s][info][{tags}] {text}\n", self.started.elapsed().as_secs_f64()).as_bytes());
     }
 }
 

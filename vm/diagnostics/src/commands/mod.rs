@@ -1,6 +1,7 @@
 //! Diagnostic commands, as jcmd sends them. Each is declared once; parsing and `help` derive from the declaration.
 
 mod loaders;
+mod logs;
 mod standard;
 
 pub use standard::change_flag;
@@ -75,6 +76,7 @@ pub fn register(command: &'static Command) {
 /// Those that the caller is offered, sorted by name.
 pub fn all(caller: Caller) -> Vec<&'static Command> {
     let mut all: Vec<_> = standard::COMMANDS.iter().chain(ADDED.lock().iter().copied()).collect();
+    all.extend(logs::command());
     all.retain(|command| caller == Caller::Tool || command.access != Access::ToolsOnly);
     all.sort_by_key(|command| command.name);
     all

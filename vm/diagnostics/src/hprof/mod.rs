@@ -43,7 +43,7 @@ pub fn dump(t: &mut Thread, path: &Path, options: Options) -> io::Result<Written
     if options.live_only {
         gc::collect_fully(t, "Heap Dump Initiated GC");
     }
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("HeapDumper");
     let written = write_to(file, options.compression, t, &world);
     drop(world);
     if let Some(warnings) = written.as_ref().ok().map(|it| &it.warnings).filter(|it| !it.is_empty()) {

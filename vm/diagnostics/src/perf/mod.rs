@@ -85,7 +85,7 @@ pub(crate) fn publish(t: &mut Thread) {
     let sampled = Sampled { clock, memory, address: registry.address, is_shared: registry.is_shared };
     drop(registry);
 
-    let _world = t.stop_the_world();
+    let _world = t.stop_the_world("PublishCounters");
     statistics.into_iter().for_each(|(statistic, counter)| statistic.move_to(counter.as_unsigned()));
     SAMPLED.get_or_init(|| sampled).memory.record_totals();
 }

@@ -58,7 +58,7 @@ fn with_target_in_pause<R>(
     action: impl FnOnce(&Thread, &World, &Target<'_>) -> Result<R>,
 ) -> Result<R> {
     let thread = live_thread(t, thread)?;
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("GetOrSetLocal");
     let target = Target::in_pause(t, thread.get(t), &world).ok_or(Error::ThreadNotAlive)?;
     action(t, &world, &target)
 }

@@ -20,7 +20,7 @@ functions! {
         } else if number != EventType::DynamicCodeGenerated as i32 {
             return Err(Error::IllegalArgument);
         }
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("GenerateEvents");
         let blocks = code::blocks(&world).filter(|block| block.method().is_some() == wants_methods);
         let arrivals: Vec<Arrival> = blocks.map(Arrival::of).collect();
         drop(world);

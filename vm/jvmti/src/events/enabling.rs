@@ -96,7 +96,7 @@ pub(crate) fn update(t: &mut Thread) {
         }
         interests.deliverable.store(deliverable, SeqCst);
     }
-    events::set_wanted(wanted);
+    events::set_wanted(events::Listener::Agents, wanted);
     drop(alone);
     crate::debugging::update(t);
     super::deferred::start_if_needed(t);

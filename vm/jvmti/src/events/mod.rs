@@ -85,8 +85,9 @@ pub fn deliver(t: &mut Thread, event: Event<'_>) {
 pub fn deliver_report(report: Report) {
     let send_to_all = |event| environments().for_each(|env| send_plainly(env, event, &[]));
     match report {
-        Report::CollectionStart => send_to_all(EventType::GarbageCollectionStart),
+        Report::CollectionStart { .. } => send_to_all(EventType::GarbageCollectionStart),
         Report::CollectionFinish => send_to_all(EventType::GarbageCollectionFinish),
+        Report::PauseStart { .. } | Report::PauseEnd { .. } => {}
         Report::ClassUnload { class } => crate::extensions::announce_unloading(class),
         Report::CodeLoad { block } | Report::StubLoad { block } => code::loaded(block),
         Report::CodeUnload { method, start } => code::unloaded(method, start),

@@ -50,7 +50,7 @@ functions! {
         env, t; on_root: Callback<RootCallback>, on_stack: Callback<StackCallback>,
         on_reference: Callback<ReferenceCallback>, user_data: usize,
     ) {
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("HeapWalkOperation");
         let (on_root, on_stack, on_reference) = (on_root.0, on_stack.0, on_reference.0);
         traversal::follow(t, &world, None, &mut Walk { t, tags: &env.tags, on_root, on_stack, on_reference, user_data });
         Ok(())
@@ -60,7 +60,7 @@ functions! {
         env, t; start: Handle, on_reference: Callback<ReferenceCallback>, user_data: usize,
     ) {
         let on_reference = Some(on_reference.0.ok_or(Error::NullPointer)?);
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("HeapWalkOperation");
         let mut walk = Walk { t, tags: &env.tags, on_root: None, on_stack: None, on_reference, user_data };
         traversal::follow(t, &world, Some(start.get(t)), &mut walk);
         Ok(())
@@ -77,7 +77,7 @@ fn iterate(
 ) -> Result {
     let callback = callback.0.ok_or(Error::NullPointer)?;
     require((TAGGED..=TAGGED | UNTAGGED).contains(&filter), Error::IllegalArgument)?;
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("HeapIterateOperation");
     traversal::each_object(t, &world, |object| {
         let passes_filter = || filter & if tags.get(object) != 0 { TAGGED } else { UNTAGGED } != 0;
         if class.is_some_and(|class| !object.is_instance_of(class)) || !passes_filter() {

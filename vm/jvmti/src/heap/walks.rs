@@ -56,7 +56,7 @@ functions! {
     ) {
         // SAFETY: the agent passes what the function's contract says.
         let (class, callbacks) = unsafe { read_arguments(t, class, callbacks) }?;
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("HeapIterateOperation");
         let mut walk = Walk { t, tags: &env.tags, filter, class, callbacks, user_data };
         traversal::follow(t, &world, start.map(|start| start.get(t)), &mut walk);
         Ok(())
@@ -65,7 +65,7 @@ functions! {
     fn IterateThroughHeap(env, t; filter: i32, class: Object, callbacks: *const Callbacks, user_data: usize) {
         // SAFETY: the agent passes what the function's contract says.
         let (class, callbacks) = unsafe { read_arguments(t, class, callbacks) }?;
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("HeapWalkOperation");
         let (walk, mut reader) = (Walk { t, tags: &env.tags, filter, class, callbacks, user_data }, Reader::default());
         traversal::each_object(t, &world, |object| walk.object(&mut reader, object));
         Ok(())

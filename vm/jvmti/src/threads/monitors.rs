@@ -54,7 +54,7 @@ functions! {
     }
 
     fn GetObjectMonitorUsage(env, t; object: Handle, usage: Out<Usage>) {
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("GetObjectMonitorUsage");
         let object = object.get(t);
         let mut queued: Vec<_> = world.threads().iter().filter(|it| t.load(&it.blocked_on) == Some(object)).collect();
         queued.sort_by_key(|it| (is_waiting(it.details.activity.get()), it.details.activity_since.get()));

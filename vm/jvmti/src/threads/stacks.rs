@@ -59,7 +59,7 @@ functions! {
 
     fn GetAllStackTraces(env, t; most: i32, stacks: Out<*mut StackInfo>, count: Out<i32>) {
         let most = usize::try_from(most).map_err(|_| Error::IllegalArgument)?;
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("GetAllStackTraces");
         let all: Vec<_> = visible_threads(t, world.threads()).map(|it| Trace::in_pause(t, it, &world, most)).collect();
         drop(world);
         stacks.set(pack(env, t, &all)?)?;
@@ -77,7 +77,7 @@ functions! {
                 packed => return stacks.set(packed?),
             }
         }
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("GetThreadListStackTraces");
         let all: Vec<_> = threads.iter().map(|it| Trace::in_pause(t, it.0.get(t), &world, most)).collect();
         drop(world);
         stacks.set(pack(env, t, &all)?)

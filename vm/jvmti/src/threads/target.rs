@@ -71,7 +71,7 @@ pub(crate) fn with_target<R>(
     }
     require(ThreadObject(object).is_virtual(), Error::ThreadNotAlive)?;
     // Only a pause keeps every carrier from mounting it.
-    let world = list.stop(t);
+    let world = list.stop(t, "GetStackTrace");
     run(Target::in_pause(t, object, &world).ok_or(Error::ThreadNotAlive)?)
 }
 

@@ -39,7 +39,7 @@ impl Facts {
             return facts;
         }
         // Only a pause keeps every carrier from mounting it.
-        let world = list.stop(t);
+        let world = list.stop(t, "ThreadDump");
         if let Some(carrier) = world.threads().iter().find(|it| snapshot::mounted_on(t, it) == Some(thread)) {
             return Facts::on(t, thread, world.stopped(carrier));
         }

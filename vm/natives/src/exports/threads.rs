@@ -21,7 +21,7 @@ fn stack_traces(t: &mut Thread, threads: Handle) -> Result<Handle> {
         let runner = runner_of(t, list.threads(), only.get(t));
         vec![runner.and_then(|runner| list.handshake(t, runner, |runner| trace_of(t, only.get(t), runner)))]
     } else {
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("ThreadDump");
         let capture = |object: Handle| {
             let runner = runner_of(t, world.threads(), object.get(t))?;
             trace_of(t, object.get(t), world.stopped(runner))

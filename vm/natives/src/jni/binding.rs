@@ -94,9 +94,7 @@ impl Binding {
 }
 
 fn log(action: &str, method: &Method) {
-    if vm().verbose_jni.is_on() {
-        vm().log("jni,resolve", format_args!("[{action} native method {}.{}]", method.class(), method.name()));
-    }
+    rjava_runtime::log!(JniResolve, "[{action} native method {}.{}]", method.class(), method.name());
 }
 
 /// C functions must leave the floating-point mode as they found it, but a library's initializers may set it on purpose.

@@ -167,7 +167,7 @@ extern "C" fn DestroyJavaVM() -> i32 {
     vm().hooks.observer.dying(&mut t);
     vm().hooks.observer.exiting();
     // Daemons must not run on while the process takes its libraries down.
-    std::mem::forget(t.stop_the_world());
+    std::mem::forget(t.stop_the_world("Exit"));
     IS_DESTROYED.store(true, SeqCst);
     attachment::return_to_native(t);
     JNI_OK

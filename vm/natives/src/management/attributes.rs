@@ -2,6 +2,7 @@
 
 use super::{memory, pools, thread_usage};
 use rjava_runtime::Exception::IllegalArgument;
+use rjava_runtime::log::{self, Verbose};
 use rjava_runtime::{Handle, Result, Switch, Thread, gc, throw, vm};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
@@ -56,11 +57,17 @@ c_functions! {
     }
 
     fn switch(t, attribute: i32) -> bool {
-        Ok(switch_numbered(t, attribute)?.is_on())
+        match verbose_numbered(attribute) {
+            Some(subject) => Ok(log::is_verbose(subject)),
+            None => Ok(switch_numbered(t, attribute)?.is_on()),
+        }
     }
 
     fn set_switch(t, attribute: i32, is_on: bool) -> bool {
-        Ok(switch_numbered(t, attribute)?.set(is_on))
+        match verbose_numbered(attribute) {
+            Some(subject) => Ok(log::set_verbose(subject, is_on)),
+            None => Ok(switch_numbered(t, attribute)?.set(is_on)),
+        }
     }
 
     // The subject is a `jvalue`: a thread's id or a pool, as the statistic needs.
@@ -79,10 +86,16 @@ c_functions! {
     }
 }
 
+fn verbose_numbered(attribute: i32) -> Option<Verbose> {
+    match attribute {
+        21 => Some(Verbose::Gc),
+        22 => Some(Verbose::Class),
+        _ => None,
+    }
+}
+
 fn switch_numbered(t: &mut Thread, attribute: i32) -> Result<&'static Switch> {
     Ok(match attribute {
-        21 => &vm().verbose_gc,
-        22 => &vm().verbose_class,
         23 => &SHOWS_CONTENTION,
         24 => &SHOWS_CPU_TIME,
         25 => &SHOWS_ALLOCATION,

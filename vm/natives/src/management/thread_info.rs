@@ -70,7 +70,7 @@ fn new_infos(t: &mut Thread, ids: Option<Handle>, wanted: Wanted) -> Result<Hand
     let ids: Option<Vec<i64>> = ids.map(|ids| ids.get(t).to_vec());
     let chosen: Option<HashSet<&i64>> = ids.as_ref().map(|ids| ids.iter().collect());
     let is_chosen = |it: Obj<'_>| chosen.as_ref().is_none_or(|ids| ids.contains(&it.read(known().thread.id)));
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("ThreadDump");
     let owned = if wanted.synchronizers { snapshot::owned_synchronizers(t, &world) } else { Default::default() };
     let gather = |it: ThreadSnapshot<'_>| {
         let owned = owned.get(&it.object.address()).map_or(&[][..], Vec::as_slice);
@@ -154,7 +154,7 @@ fn owned_monitors(t: &Thread, snapshot: &ThreadSnapshot<'_>) -> Vec<(Handle, i32
 
 /// A `Thread[]` of those that wait for each other in circles, if there are any.
 fn deadlocked(t: &mut Thread, only_monitors: bool) -> Result<Option<Handle>> {
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("FindDeadlocks");
     let threads = snapshot::threads(t, &world, 0, |_| true);
     let waits_for = |thread: &ThreadSnapshot<'_>| {
         let is_stuck = match thread.activity {

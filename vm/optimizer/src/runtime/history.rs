@@ -87,7 +87,7 @@ pub fn note_failure(trap: Trap) {
 pub fn count_deoptimization(code: &OptimizedCode, at: Position, reason: Reason) {
     static COUNTS: [AtomicU64; TRAP_REASONS] = [const { AtomicU64::new(0) }; _];
     let count = COUNTS[reason as usize].fetch_add(1, Relaxed) + 1;
-    if vm().options.flags.print_deoptimizations {
+    if rjava_runtime::log::is_on(rjava_runtime::log::Topic::Deoptimization) {
         let (outer, inner) = (code.method, at.method);
         let text = format_args!(
             "{reason:?} #{count} in {}::{} at {}::{} @ {}",
@@ -97,6 +97,6 @@ pub fn count_deoptimization(code: &OptimizedCode, at: Position, reason: Reason) 
             inner.name(),
             at.bci
         );
-        vm().log("deoptimization", text);
+        rjava_runtime::log!(Deoptimization, "{text}");
     }
 }

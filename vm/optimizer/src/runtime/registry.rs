@@ -113,7 +113,7 @@ fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'sta
         return;
     }
     // Code may be freed while this waits, so it is looked for again.
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("Deoptimize");
     let mut registry = REGISTRY.lock();
     for code in affected(&registry, t) {
         if registry.retire(code) {
@@ -136,7 +136,7 @@ pub fn sweep_all(t: &mut Thread) -> bool {
 
 fn sweep_if(t: &mut Thread, is_due: impl FnOnce(&Registry) -> bool) {
     if is_due(&REGISTRY.lock()) {
-        let world = t.stop_the_world();
+        let world = t.stop_the_world("Cleanup");
         REGISTRY.lock().sweep(&world);
     }
 }

@@ -118,7 +118,7 @@ pub fn follow(t: &mut Thread, wanted: &dyn Fn() -> (Following, FxHashMap<i64, Fo
     if everywhere.bits() == EVERYWHERE.load(Relaxed) && followed(&WISHES.lock()) == by_thread {
         return;
     }
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("EnterInterpOnlyMode");
     let (everywhere, by_thread) = wanted();
     let before: Vec<_> = world.threads().iter().map(|it| (it.needs_attention(STEPS), it.is_followed())).collect();
     EVERYWHERE.store(everywhere.bits(), Relaxed);
@@ -198,6 +198,6 @@ pub(super) fn own_exits<R>(t: &Thread, change: impl FnOnce(&mut Exits) -> R) -> 
 /// Makes sure that the frame with that position from the top runs no more compiled code. May stop the world.
 pub(crate) fn interpret_frame(t: &mut Thread, position: usize) {
     if let Some(frame) = frames(t).nth(position).filter(|frame| frame.code().is_some()) {
-        frame.leave_compiled_code(&t.stop_the_world());
+        frame.leave_compiled_code(&t.stop_the_world("DeoptimizeFrame"));
     }
 }

@@ -287,7 +287,7 @@ pub fn discard(
     if let Some(compiler) = crate::vm().hooks.compiler {
         return compiler.discard(t, affected, change);
     }
-    let world = t.stop_the_world();
+    let world = t.stop_the_world("Deoptimize");
     change(t, &world);
 }
 

@@ -5,6 +5,7 @@
 
 use super::{Frame, SharedFrame};
 use crate::errors::Exception::IllegalMonitorState;
+use crate::log::{self, Topic};
 use crate::{Handle, Method, Result, Thread, debugger, linking, set_root, vm};
 use rjava_arch::convention::FrameHeader;
 use rjava_arch::stubs::Transfer;
@@ -17,6 +18,9 @@ pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
     let frame = t.thaw_anchor();
     if frame.is_upcall() {
         return Transfer { value: 0, target: frame.pc() };
+    }
+    if log::is_on(Topic::Exceptions) {
+        log::unwinding(&t, frame);
     }
     if debugger::is_enabled() { debugger::exceptions::unwind(&mut t, frame) } else { catch_or_leave(&mut t, frame) }
 }

@@ -28,14 +28,18 @@ impl Thread {
 
 /// Stops the world at a moment when objects may move. `None` if there is no more need, or if this thread is itself in
 /// a critical section.
-pub(super) fn stop_when_movable(t: &mut Thread, mut is_needless: impl FnMut() -> bool) -> Option<World> {
+pub(super) fn stop_when_movable(
+    t: &mut Thread,
+    reason: &'static str,
+    mut is_needless: impl FnMut() -> bool,
+) -> Option<World> {
     let mut is_waiting = false;
     let world = loop {
         let list = t.thread_list();
         if t.details.critical_depth.get() > 0 || is_needless() {
             break None;
         }
-        let world = list.stop(t);
+        let world = list.stop(t, reason);
         if world.threads().iter().all(|thread| thread.details.critical_depth.get() == 0) {
             break Some(world);
         }

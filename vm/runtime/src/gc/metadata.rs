@@ -78,7 +78,7 @@ fn has_grown_much() -> bool {
 
 fn unload_unless(t: &mut Thread, cause: &'static str, clear_soft: bool, is_needless: impl FnMut() -> bool) {
     if crate::object::is_known()
-        && let Some(world) = critical::stop_when_movable(t, is_needless)
+        && let Some(world) = critical::stop_when_movable(t, "CollectForMetadataAllocation", is_needless)
     {
         // With a need, however small, the heap keeps its size.
         collect(t, &world, cause, Request { full: true, clear_soft, needed_bytes: 8, ..Request::default() });

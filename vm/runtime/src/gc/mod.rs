@@ -64,7 +64,7 @@ pub fn totals(full: bool) -> Totals {
 
 /// `System.gc` and its like.
 pub fn collect_fully(t: &mut Thread, cause: &'static str) {
-    if let Some(world) = critical::stop_when_movable(t, || false) {
+    if let Some(world) = critical::stop_when_movable(t, "GenCollectFull", || false) {
         collect(t, &world, cause, Request { full: true, ..Request::default() });
     }
 }
@@ -76,7 +76,7 @@ pub(crate) fn stress(t: &mut Thread, class: &'static Class) {
     let (count, period) = (ALLOCATIONS.fetch_add(1, Relaxed), vm().options.flags.stress_gc);
     if count.is_multiple_of(period) {
         let _keep_loaded = t.load(&class.mirror).map(|mirror| t.handle(mirror));
-        if let Some(world) = critical::stop_when_movable(t, || false) {
+        if let Some(world) = critical::stop_when_movable(t, "GenCollectForAllocation", || false) {
             collect(t, &world, "Stress", Request { full: (count / period).is_multiple_of(8), ..Request::default() });
         }
     }
@@ -104,7 +104,7 @@ fn collect_and_allocate(t: &mut Thread, needed_bytes: usize) -> Option<usize> {
         address = allocate();
         address.is_some()
     };
-    let Some(world) = critical::stop_when_movable(t, has_succeeded) else { return address };
+    let Some(world) = critical::stop_when_movable(t, "GenCollectForAllocation", has_succeeded) else { return address };
     let mut request = Request { needed_bytes, ..Request::default() };
     loop {
         let outcome = collect(t, &world, ALLOCATION_FAILURE, request);
@@ -156,11 +156,12 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
             vm().hooks.observer.heap_dump_due(t, world);
         }
     }
-    if events::is_wanted(Kind::CollectionStart) {
-        events::report(Report::CollectionStart);
-    }
-    let (heap, started) = (&vm().heap, Instant::now());
+    let (heap, number) = (&vm().heap, TOTALS.lock().iter().map(|kind| kind.count).sum());
     world.retire_buffers();
+    if events::is_wanted(Kind::CollectionStart) {
+        events::report(Report::CollectionStart { number, full: heap.would_be_full(request), cause });
+    }
+    let started = Instant::now();
     let before = heap.usage();
     // The clock stands at the last collection, so a referent that has been used since then counts as just used.
     let soft = &known().soft_reference;
@@ -180,21 +181,13 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
     }
 
     let mut totals = TOTALS.lock();
-    let (number, duration, after) = (totals[0].count + totals[1].count, started.elapsed(), heap.usage());
+    let (duration, after) = (started.elapsed(), heap.usage());
     let collection = Collection { number, full, cause, started, duration, before, after };
     let kind = &mut totals[usize::from(full)];
     *kind = Totals { count: kind.count + 1, time: kind.time + duration, last: Some(collection) };
     drop(totals);
     if heap.pending_references().get().is_some() || !IS_WATCHING.load(Relaxed) {
         REFERENCES_PENDING.notify_all();
-    }
-    if vm().verbose_gc.is_on() {
-        let (kind, milliseconds) = (if full { "Full" } else { "Young" }, duration.as_secs_f64() * 1e3);
-        let [before, after, committed] = [before.used(), after.used(), after.committed()].map(|bytes| bytes >> 20);
-        vm().log(
-            "gc",
-            format_args!("GC({number}) Pause {kind} ({cause}) {before}M->{after}M({committed}M) {milliseconds:.3}ms"),
-        );
     }
     vm().hooks.observer.collected(&collection);
     if events::is_wanted(Kind::CollectionFinish) {
@@ -224,7 +217,9 @@ pub fn await_pending_references(t: &mut Thread) {
         if watch.is_some_and(|watch| watch.was_idle()) {
             // It is not worth waiting for a JNI critical section to end.
             let mut has_tried = false;
-            if let Some(world) = critical::stop_when_movable(t, || std::mem::replace(&mut has_tried, true)) {
+            if let Some(world) =
+                critical::stop_when_movable(t, "GenCollectFull", || std::mem::replace(&mut has_tried, true))
+            {
                 collect(t, &world, idle::CAUSE, Request { full: true, ..Request::default() });
             }
             t.blocking(idle::trim_c_heap);

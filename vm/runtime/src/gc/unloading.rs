@@ -30,9 +30,6 @@ pub(super) fn unload_dead_domains() {
         if events::is_wanted(Kind::ClassUnload) {
             events::report(Report::ClassUnload { class });
         }
-        if vm().verbose_class.is_on() {
-            vm().log("class,unload", format_args!("unloading class {class}"));
-        }
     }
     // All memory goes back at once, in large pieces.
     let mut freed = Storage::default();

@@ -75,7 +75,7 @@ pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>
         };
         return define_from(
             &bytes,
-            &if vm().verbose_class.is_on() { format!("jrt:/{module}") } else { String::new() },
+            &if crate::log::is_on(crate::log::Topic::ClassLoad) { format!("jrt:/{module}") } else { String::new() },
             matches!(bytes, std::borrow::Cow::Borrowed(_)),
         );
     }

@@ -252,10 +252,10 @@ fn publish(
     vm().statistics.classes_loaded.fetch_add(1, Relaxed);
     vm().statistics.class_bytes_loaded.fetch_add(class.bytes.len() as u64, Relaxed);
     t.details.defined_classes.fetch_add(1, Relaxed);
-    if vm().verbose_class.is_on() {
+    if crate::log::is_on(crate::log::Topic::ClassLoad) {
         let source =
             definition.source.map(str::to_owned).or_else(|| Some(format!("instance of {}", loader.object(t)?.class())));
-        vm().log("class,load", format_args!("{class} source: {}", source.unwrap_or_default()));
+        crate::log::loaded(class, &source.unwrap_or_default());
     }
     if let Some(object) = Handle::of_root(loader.object).filter(|_| !class.is_hidden) {
         let add = t.find_method(crate::known().class_loader.class, "addClass", "(Ljava/lang/Class;)V")?;

@@ -1,6 +1,7 @@
 //! Initialization (JVMS 5.5).
 
 use crate::errors::Exception::{self, ExceptionInInitializer, NoClassDefFound, OutOfMemory, StackOverflow};
+use crate::log::{self, Topic};
 use crate::meta::{ClassState, Visit};
 use crate::object::strings;
 use crate::threads::Activity;
@@ -114,6 +115,9 @@ impl Class {
             self.initialize_interfaces(t)?;
         }
         let initializer = self.declared_method(b"<clinit>", b"()V").filter(|method| method.access.is_static());
+        if log::is_on(Topic::ClassInit) {
+            log::initializing(self, initializer.is_some());
+        }
         initializer.map_or(Ok(()), |method| t.call(method, &[]).map(drop))
     }
 

@@ -111,6 +111,7 @@ fn set_current(record: Option<&'static JavaThread>) {
 /// Attaches the calling thread, which is running afterwards. It has no `java.lang.Thread` yet.
 pub fn attach() -> Thread {
     let record = new_record();
+    crate::log::thread("attached");
     ThreadList::from_outside().0.push(record);
     adopt(record)
 }
@@ -177,6 +178,7 @@ fn spawn(t: &mut Thread, object: Handle, audience: Audience, body: Body) -> Resu
     extern "C" fn main(argument: *mut c_void) -> *mut c_void {
         // SAFETY: `spawn` passes this box, once.
         let (record, body) = *unsafe { Box::from_raw(argument.cast::<(&'static JavaThread, Body)>()) };
+        crate::log::thread("is alive");
         let mut t = adopt(record);
         t.publish_name();
         handle_faults_at_stack_end(record);
@@ -349,6 +351,7 @@ impl Thread {
                 let _ = t.notify(object, true);
             });
         }
+        crate::log::thread("finished");
         set_current(None);
         retire(self.thread_list(), self.record());
     }

@@ -7,6 +7,7 @@
 //! that thread do it was turned down: the work could then use neither the requester's handles nor its objects.
 
 use super::{AtomicU32, JavaThread, Thread, futex};
+use crate::events::{self, Kind, Report};
 use crate::{Obj, Result, set_root, vm};
 use rjava_locks::{Mutex, MutexGuard, Rank, assert_may_stop, rank};
 use std::marker::PhantomData;
@@ -32,7 +33,9 @@ pub struct ThreadList(pub(super) MutexGuard<'static, Vec<&'static JavaThread>>);
 /// Every thread but the holder is stopped, until this is dropped. The holder must reach no safepoint meanwhile.
 pub struct World {
     list: ThreadList,
-    since: Instant,
+    reason: &'static str,
+    began: Instant,
+    stopped: Instant,
 }
 
 /// A thread whose stack and record can be read, since it is stopped or is the reader itself.
@@ -49,16 +52,21 @@ impl ThreadList {
         &self.0
     }
 
-    pub fn stop(self, t: &Thread) -> World {
-        let since = Instant::now();
+    /// Logs show the reason. Where HotSpot has such a pause, it is the name that readers of logs know it by.
+    pub fn stop(self, t: &Thread, reason: &'static str) -> World {
+        if events::is_wanted(Kind::PauseStart) {
+            events::report(Report::PauseStart { reason });
+        }
+        let began = Instant::now();
         let others = || self.0.iter().filter(|other| !std::ptr::eq(**other, t.record()));
         others().for_each(|other| other.context.request(STOP));
         for other in others() {
             (0..).take_while(|_| other.running.load(SeqCst) != 0).for_each(futex::back_off);
         }
+        let stopped = Instant::now();
         vm().statistics.pauses.fetch_add(1, Relaxed);
-        vm().statistics.pause_sync_time.fetch_add(since.elapsed().as_nanos() as u64, Relaxed);
-        World { list: self, since }
+        vm().statistics.pause_sync_time.fetch_add((stopped - began).as_nanos() as u64, Relaxed);
+        World { list: self, reason, began, stopped }
     }
 
     /// Runs `action` while one listed thread is stopped. The others go on, but no object moves.
@@ -149,7 +157,10 @@ impl Drop for World {
     fn drop(&mut self) {
         self.threads().iter().for_each(|thread| _ = thread.context.poll.fetch_and(!STOP, SeqCst));
         wake_stopped_threads();
-        vm().statistics.pause_time.fetch_add(self.since.elapsed().as_nanos() as u64, Relaxed);
+        vm().statistics.pause_time.fetch_add(self.began.elapsed().as_nanos() as u64, Relaxed);
+        if events::is_wanted(Kind::PauseEnd) {
+            events::report(Report::PauseEnd { reason: self.reason, began: self.began, stopped: self.stopped });
+        }
     }
 }
 
@@ -290,8 +301,8 @@ impl Thread {
         ThreadList(self.acquire(&THREADS))
     }
 
-    pub fn stop_the_world(&mut self) -> World {
-        self.thread_list().stop(self)
+    pub fn stop_the_world(&mut self, reason: &'static str) -> World {
+        self.thread_list().stop(self, reason)
     }
 
     /// Does what other threads have asked for.
