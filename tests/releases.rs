@@ -1,5 +1,6 @@
-//! The examples on each JDK that is installed, from a home whose `javac` and `java` are rjava.
+//! What is tried on each JDK that is installed: its flags, a home of rjava made from it, and the examples.
 
+mod flags;
 mod homes;
 
 use std::fs;
@@ -15,7 +16,10 @@ pub fn trials() -> impl Iterator<Item = Trial> {
             homes::CASES.iter().filter(move |(_, since, _)| release >= *since).map(move |(name, _, case)| {
                 trial(&format!("home {name}"), release, move |jdk| case(&homes::Lab::new(release, jdk)))
             });
-        of_homes.chain([trial("examples", release, move |jdk| examples_agree(release, jdk))])
+        of_homes.chain([
+            trial("examples", release, move |jdk| examples_agree(release, jdk)),
+            trial("flags", release, move |jdk| flags::all_are_accepted(release, jdk)),
+        ])
     })
 }
 

@@ -3,6 +3,7 @@
 mod agents;
 mod bad_input;
 mod examples;
+mod flags;
 mod grammar;
 mod home;
 mod locales;

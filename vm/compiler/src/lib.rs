@@ -4,6 +4,7 @@
 
 mod baseline;
 pub mod calls;
+pub mod commands;
 mod discarding;
 pub mod emit;
 mod entries;

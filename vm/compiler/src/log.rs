@@ -1,4 +1,4 @@
-//! What both tiers report, and which methods they may compile.
+//! What both tiers report.
 
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::{Method, print, vm};
@@ -88,39 +88,5 @@ pub fn name_code(code: Range<usize>, name: std::fmt::Arguments<'_>) {
         let bytes = unsafe { std::slice::from_raw_parts(code.start as *const u8, code.len()) };
         let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
         print(format!("{name} at {:#x}: {hex}\n", code.start).as_bytes());
-    }
-}
-
-/// Whether `-XX:CompileOnly` allows it. That is a comma-separated list of `pkg.Class` or `pkg.Class::method`, in which
-/// `*` at the start or the end of a name stands for any text.
-pub fn may_compile(method: &Method) -> bool {
-    let patterns = &vm().options.flags.compile_only;
-    patterns.is_empty() || is_listed(patterns, &method.class().external_name(), &method.name().to_string())
-}
-
-fn is_listed(patterns: &str, class: &str, method: &str) -> bool {
-    let matches = |pattern: &str, name: &str| match (pattern.starts_with('*'), pattern.ends_with('*')) {
-        (false, false) => name == pattern,
-        (false, true) => name.starts_with(pattern.trim_matches('*')),
-        (true, false) => name.ends_with(pattern.trim_matches('*')),
-        (true, true) => name.contains(pattern.trim_matches('*')),
-    };
-    patterns.split(',').any(|pattern| {
-        let (class_pattern, method_pattern) = pattern.split_once("::").unwrap_or((pattern, "*"));
-        matches(&class_pattern.replace('/', "."), class) && matches(method_pattern, method)
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_listed;
-
-    #[test]
-    fn patterns_name_classes_and_methods() {
-        assert!(is_listed("Main,java/util/*::put*", "java.util.HashMap", "putVal"));
-        assert!(is_listed("Main,java/util/*::put*", "Main", "run"));
-        assert!(is_listed("*Map::*", "java.util.HashMap", "get"));
-        assert!(!is_listed("Main,java/util/*::put*", "java.util.HashMap", "get"));
-        assert!(!is_listed("Main", "Main2", "run"));
     }
 }

@@ -1,9 +1,9 @@
 //! When a method moves from one tier to the next.
 
 use crate::baseline::{self, BaselineCode};
-use crate::log::{self, Compilation, Tier};
+use crate::log::{Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
-use crate::{MethodRecord, discarding, entries, experience, installed, reclaiming};
+use crate::{MethodRecord, commands, discarding, entries, experience, installed, reclaiming};
 use rjava_runtime::execution::code::{self, Content};
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::meta::budget::{self, Priority};
@@ -88,7 +88,8 @@ impl Compiler for Tiers {
     fn loop_entry(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
         reclaiming::reclaim_if_due(t);
         compile_once(method);
-        BaselineCode::at(MethodRecord::of(method).baseline.load(Acquire) as usize)?.entry_at(bci)
+        let code = BaselineCode::at(MethodRecord::of(method).baseline.load(Acquire) as usize)?;
+        code.entry_at(bci).filter(|_| vm().options.flags.use_on_stack_replacement)
     }
 
     fn class_linked(&self, t: &mut Thread, class: &'static Class) {
@@ -140,7 +141,7 @@ fn compile_once(method: &'static Method) {
     {
         return;
     }
-    if !log::may_compile(method) {
+    if !commands::may_compile(method) {
         return;
     }
     experience::apply(method, record);
@@ -213,7 +214,7 @@ pub(crate) fn loop_tick(t: &mut Thread, code: &'static BaselineCode, bci: u32) -
     }
     // A short loop is soon over, and the method's next call will do better.
     let is_long = count >= 1000 * entries || count >= 250 * threshold || ticks_always();
-    optimizer().filter(|_| is_long)?.loop_is_hot(t, code.method, bci)
+    optimizer().filter(|_| is_long && vm().options.flags.use_on_stack_replacement)?.loop_is_hot(t, code.method, bci)
 }
 
 fn optimize_method(t: &mut Thread, code: &'static BaselineCode) {

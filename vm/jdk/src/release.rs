@@ -242,7 +242,7 @@ pub(crate) const SUPPORTED: &[(u32, Contract)] = &[(8, JDK_8), (11, JDK_11), (17
 
 impl Release {
     /// `None` if rjava does not run on that version's library.
-    pub(crate) fn of(java_version: &str) -> Option<Release> {
+    pub fn of(java_version: &str) -> Option<Release> {
         let digits = java_version.strip_prefix("1.").unwrap_or(java_version);
         let wanted: u32 = digits.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?;
         let &(feature, contract) = SUPPORTED.iter().find(|(feature, _)| *feature == wanted)?;

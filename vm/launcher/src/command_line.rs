@@ -16,6 +16,7 @@ use crate::help::Page;
 #[derive(Debug)]
 pub enum Request {
     Launch(CommandLine),
+    Check(CommandLine),
     Help(Page, Stream),
     Cache { action: String, line: CommandLine },
     MakeHome { folder: PathBuf, java_home: Option<PathBuf> },
@@ -28,6 +29,8 @@ pub struct CommandLine {
     pub show_settings: Option<String>,
     pub show_version: Option<Stream>,
     pub dry_run: bool,
+    /// The launcher's own options that do nothing, and why.
+    pub without_effect: Vec<(String, String)>,
     pub task: Task,
 }
 
@@ -122,6 +125,7 @@ pub fn parse(arguments: Arguments, class_path: Option<String>, home: Option<&Pat
         mode: Mode::Class,
         cache_action: None,
         home_to_make: None,
+        only_checks: false,
     }
     .parse()
 }
@@ -133,6 +137,7 @@ struct Parser {
     mode: Mode,
     cache_action: Option<String>,
     home_to_make: Option<PathBuf>,
+    only_checks: bool,
 }
 
 impl Parser {
@@ -211,8 +216,14 @@ impl Parser {
                 line.task = Task::Exit;
             }
             "--disable-@files" => self.arguments.stop_reading_files(),
-            "-server" | "-client" => {}
-            _ if option.starts_with("-splash:") => {}
+            "--check-options" => self.only_checks = true,
+            "-Xinternalversion" => (line.show_version, line.task) = (Some(Stream::Out), Task::Exit),
+            // These make HotSpot's archives, in place of running anything.
+            "-Xshare:dump" | "-XX:AOTMode=create" => self.cache_action = Some("fill".into()),
+            "-server" | "-client" | "-d64" => line.without_effect.push((option.into(), "rjava has one VM".into())),
+            _ if option.starts_with("-splash:") => {
+                line.without_effect.push((option.into(), "rjava shows no splash screen".into()));
+            }
             _ if option == "-XshowSettings" || option.starts_with("-XshowSettings:") => {
                 line.show_settings = Some(option.into());
             }
@@ -237,7 +248,10 @@ impl Parser {
     }
 
     fn finish(self, target: Option<OsString>) -> Result<Request, String> {
-        let Parser { arguments, mut line, mut class_path, mut mode, cache_action, home_to_make } = self;
+        let Parser { arguments, mut line, mut class_path, mut mode, cache_action, home_to_make, only_checks } = self;
+        if only_checks {
+            return Ok(Request::Check(line));
+        }
         if let Some(action) = cache_action {
             if let Some(extra) = target {
                 return Err(format!("--cache runs no program, but `{}' follows it", extra.display()));

@@ -37,6 +37,7 @@ const OPTIONS: &[(&str, &str)] = &[
     ("--source <release>", "Run the named file as source code of that Java release"),
     ("--make-home <folder>", "Make a JAVA_HOME whose java, javac and other commands run on rjava"),
     ("--cache show|fill|clear", "List, prepare or empty the cache that makes rjava start faster"),
+    ("--check-options", "List the options of this command line that have no effect, and run nothing"),
     ("--dry-run", "Load the main class, but do not run it"),
     ("--list-modules", "List the modules that can be seen"),
     ("-d, --describe-module <module>", "Print what a module requires and offers"),
@@ -70,8 +71,8 @@ fn options() -> String {
 }
 
 fn flags() -> String {
-    let rows: String = Flags::default().iter().map(|flag| row(&flag.as_option(), flag.description)).collect();
-    format!("Flags, with their defaults:\n{rows}\nHotSpot's common tuning flags are accepted, and have no effect.\n")
+    let rows: String = Flags::default().effective().map(|flag| row(&flag.as_option(), flag.description)).collect();
+    format!("Flags, with their defaults:\n{rows}\nHotSpot's other flags have no effect; --check-options finds them.\n")
 }
 
 fn row(spellings: &str, description: &str) -> String {

@@ -4,6 +4,7 @@
 
 mod arguments;
 mod cache;
+mod check;
 mod class_path;
 mod command_line;
 mod help;
@@ -56,6 +57,7 @@ fn dispatch(create_vm: CreateJavaVm, libjvm: &[u8]) -> Result<ExitCode, String> 
         Request::MakeHome { folder, java_home } => {
             home::make(&folder, java_home.or(installation.map(|it| it.home)).as_deref(), libjvm)?;
         }
+        Request::Check(line) => return Ok(check::run(&line)),
         Request::Launch(line) => return launch::on_new_thread(create_vm, &line),
     }
     Ok(ExitCode::SUCCESS)

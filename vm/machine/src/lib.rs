@@ -4,15 +4,17 @@
 mod native_memory;
 
 use jni_sys::{JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_2, JavaVM, JavaVMInitArgs, jint};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use rjava_host::Stream;
 use rjava_jdk::Jdk;
 use rjava_jvmti::lifecycle as agents;
 use rjava_natives::{jni, load_libjava, management};
-use rjava_options::VmOptions;
+use rjava_options::{OptionError, VmOptions};
 use rjava_runtime::events::{Event, Report};
 use rjava_runtime::gc::Collection;
 use rjava_runtime::hooks::Observer;
 use rjava_runtime::threads::World;
-use rjava_runtime::{Hooks, Thread, boot, errors, log, vm};
+use rjava_runtime::{Hooks, Thread, boot, log, vm};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -44,7 +46,8 @@ pub unsafe extern "system" fn JNI_CreateJavaVM(
     let words: Vec<String> = (0..arguments.nOptions.max(0) as usize).map(word).collect();
     let (options, jdk) = match read_options(&words, arguments.ignoreUnrecognized) {
         Ok(read) => read,
-        Err(()) => {
+        Err(error) => {
+            error.report();
             IS_TAKEN.store(false, SeqCst);
             return JNI_ERR;
         }
@@ -55,18 +58,24 @@ pub unsafe extern "system" fn JNI_CreateJavaVM(
     JNI_OK
 }
 
-/// Tells the user what is wrong, if anything is.
-fn read_options(words: &[String], ignore_unrecognized: bool) -> Result<(VmOptions, Jdk), ()> {
-    let mut options = VmOptions::parse(words, ignore_unrecognized).map_err(|error| error.report())?;
-    let jdk = Jdk::find(options.java_home.as_deref()).map_err(|error| errors::complain(&format!("rjava: {error}")))?;
-    let contract = jdk.release().contract;
-    options.fit_library(contract.has_modules, contract.may_relax_encapsulation).map_err(|error| error.report())?;
-    log::open(&mut options, jdk.release().contract.logs).map_err(|error| error.report())?;
+fn read_options(words: &[String], ignore_unrecognized: bool) -> Result<(VmOptions, Jdk), OptionError> {
+    let (mut options, jdk) = VmOptions::read(words, ignore_unrecognized)?;
+    if options.flags.display_vm_output_to_stdout {
+        rjava_host::send_messages_to(Stream::Out);
+    } else if options.flags.display_vm_output_to_stderr {
+        rjava_host::send_messages_to(Stream::Err);
+    }
+    options.print_warnings();
+    log::open(&mut options, jdk.release().contract.logs)?;
     Ok((options, jdk))
 }
 
 /// Like `java`, it ends the process if the VM cannot start.
 fn start(options: VmOptions, jdk: Jdk) -> Thread {
+    if options.flags.max_fd_limit {
+        // Shells and service managers leave the soft limit at 1024 for the sake of `select`, which Java does not use.
+        let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    }
     let compiles = options.flags.compiles();
     rjava_diagnostics::faults::add_claimant(rjava_optimizer::claim_fault);
     jni::offer_other_interfaces(rjava_jvmti::new_environment);
@@ -82,8 +91,9 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
     native_memory::set_reserve_aside();
     rjava_diagnostics::install_signal_handlers();
     rjava_diagnostics::output_log::open();
-    if vm().options.flags.print_flags_final {
-        rjava_runtime::print(vm().options.flags.listing().as_bytes());
+    rjava_runtime::print(vm().options.announcement().as_bytes());
+    if vm().options.flags.print_flags_initial {
+        rjava_host::exit(0);
     }
     log::begin();
     load_libjava().unwrap_or_else(|reason| boot::fail(&reason));

@@ -14,7 +14,10 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Inlining and long chains of states recurse.
 const STACK_BYTES: usize = 16 << 20;
-static MOST_THREADS: LazyLock<usize> = LazyLock::new(|| (available_processors(&vm().options) / 2).min(4));
+static MOST_THREADS: LazyLock<usize> = LazyLock::new(|| match vm().options.flags.ci_compiler_count {
+    0 => (available_processors(&vm().options) / 2).min(4),
+    chosen => chosen as usize,
+});
 /// Another thread starts when this many methods wait for each.
 const BACKLOG: usize = 16;
 

@@ -3,12 +3,16 @@
 use rjava_host::Stream;
 use std::fmt;
 
-use crate::{KIB, MIN_THREAD_STACK};
+use crate::{KIB, MIN_THREAD_STACK, suggestions};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum OptionError {
-    /// No such option. `-XX:+IgnoreUnrecognizedVMOptions` excuses these.
-    Unrecognized(String),
+    /// No such option. `-XX:+IgnoreUnrecognizedVMOptions` excuses this and the next.
+    UnknownOption(String),
+    UnknownFlag {
+        shown: String,
+        release: u32,
+    },
     /// A known option with a wrong value, or one that rjava cannot honour.
     Invalid(String),
     /// What `java` finds only once it has begun to start, such as sizes that no heap can have.
@@ -38,8 +42,15 @@ impl OptionError {
 
 impl fmt::Display for OptionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let on_next_line = |advice: Option<String>| advice.map(|it| format!("\n{it}")).unwrap_or_default();
         match self {
-            OptionError::Unrecognized(message) | OptionError::Invalid(message) => f.write_str(message),
+            OptionError::UnknownOption(word) => {
+                write!(f, "Unrecognized option: {word}{}", on_next_line(suggestions::for_option(word)))
+            }
+            OptionError::UnknownFlag { shown, release } => {
+                write!(f, "Unrecognized VM option '{shown}'{}", on_next_line(suggestions::for_flag(shown, *release)))
+            }
+            OptionError::Invalid(message) => f.write_str(message),
             OptionError::Initialization(problem) => write!(f, "Error occurred during initialization of VM\n{problem}"),
             OptionError::Log { option, .. } => write!(f, "Invalid -Xlog option '{option}', see error log for details."),
             OptionError::StackTooSmall => {

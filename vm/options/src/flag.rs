@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::parse_size;
 
-/// A flag as listings show it. Displays as a line of `-XX:+PrintFlagsFinal`.
+/// A flag as listings show it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flag<'a> {
     pub name: &'static str,
@@ -22,6 +22,7 @@ pub enum Value<'a> {
     Bool(bool),
     Count(u32),
     Size(u64),
+    Signed(i64),
     Real(f64),
     Text(Cow<'a, str>),
 }
@@ -33,6 +34,8 @@ pub enum Origin {
     CommandLine,
     Environment,
     ConfigFile,
+    /// `jlink --add-options`.
+    Image,
     /// The VM, having looked at the machine.
     Ergonomic,
     /// A tool or a bean, while the VM runs.
@@ -56,7 +59,7 @@ impl<T: Clone> Manageable<T> {
         *self.lock() = value;
     }
 
-    fn lock(&self) -> MutexGuard<'_, T> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -69,14 +72,14 @@ impl Flag<'_> {
             value => format!("-XX:{}={value}", self.name),
         }
     }
-}
 
-impl fmt::Display for Flag<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// Its line in `-XX:+PrintFlagsFinal`. JDK 8 has no column for the origin, and marks a chosen value with `:=`.
+    pub(crate) fn line(&self, is_for_jdk_8: bool) -> String {
         let type_name = match self.value {
             Value::Bool(_) => "bool",
             Value::Count(_) => "uint",
             Value::Size(_) => "size_t",
+            Value::Signed(_) => "intx",
             Value::Real(_) => "double",
             Value::Text(_) => "ccstr",
         };
@@ -85,12 +88,17 @@ impl fmt::Display for Flag<'_> {
             Origin::CommandLine => "command line",
             Origin::Environment => "environment",
             Origin::ConfigFile => "config file",
+            Origin::Image => "jimage",
             Origin::Ergonomic => "ergonomic",
             Origin::Management => "management",
         };
-        let (name, value) = (self.name, self.value.to_string());
+        let (name, value) = (self.name, self.value.to_string().replace('\n', " "));
         let kind = if self.is_manageable { "{manageable}" } else { "{product}" };
-        write!(f, "{type_name:>9} {name:<40} = {value:<30} {kind:>20} {{{origin}}}")
+        if is_for_jdk_8 {
+            let mark = if self.origin == Origin::Default { ' ' } else { ':' };
+            return format!("{type_name:>9} {name:<41}{mark}= {value:<35} {kind}");
+        }
+        format!("{type_name:>9} {name:<40} = {value:<30} {kind:>20} {{{origin}}}")
     }
 }
 
@@ -100,6 +108,7 @@ impl Value<'_> {
             Value::Bool(on) => Value::Bool(on),
             Value::Count(count) => Value::Count(count),
             Value::Size(size) => Value::Size(size),
+            Value::Signed(number) => Value::Signed(number),
             Value::Real(real) => Value::Real(real),
             Value::Text(text) => Value::Text(text.into_owned().into()),
         }
@@ -112,6 +121,7 @@ impl fmt::Display for Value<'_> {
             Value::Bool(on) => on.fmt(f),
             Value::Count(count) => count.fmt(f),
             Value::Size(size) => size.fmt(f),
+            Value::Signed(number) => number.fmt(f),
             Value::Real(real) => write!(f, "{real:.6}"),
             Value::Text(text) => text.fmt(f),
         }

@@ -2,8 +2,8 @@
 //!
 //! The VM has one copy of that struct. A flag can be changed in a running VM exactly if its type is [`Manageable`].
 
-use crate::flag::{Divisor, Flag, FlagType, GzipLevel, Lines, Manageable, Origin, Percent, Value};
-use crate::{DEFAULT_THREAD_STACK, KIB, OptionError, inert};
+use crate::flag::{Divisor, FlagType, GzipLevel, Lines, Manageable, Origin, Percent, Value};
+use crate::{DEFAULT_THREAD_STACK, KIB, inert};
 
 macro_rules! flags {
     ($($name:ident $field:ident: $type:ty = $default:expr $(, at most $max:expr)?; $description:literal)*) => {
@@ -11,16 +11,21 @@ macro_rules! flags {
         pub struct Flags {
             $(#[doc = $description] pub $field: $type,)*
             /// In the order of the declarations.
-            origins: [Manageable<Origin>; DECLARATIONS.len()],
+            pub(crate) origins: [Manageable<Origin>; DECLARATIONS.len()],
+            /// The JDK's, whose `java` says which other flags there are.
+            pub(crate) release: u32,
+            pub(crate) inert: inert::Given,
         }
 
-        impl Default for Flags {
-            fn default() -> Flags {
-                Flags { $($field: $default,)* origins: std::array::from_fn(|_| Manageable::new(Origin::Default)) }
+        impl Flags {
+            /// With every flag at its default.
+            pub fn of_release(release: u32) -> Flags {
+                let origins = std::array::from_fn(|_| Manageable::new(Origin::Default));
+                Flags { $($field: $default,)* origins, release, inert: Default::default() }
             }
         }
 
-        const DECLARATIONS: &[Declaration] = &[$(Declaration {
+        pub(crate) const DECLARATIONS: &[Declaration] = &[$(Declaration {
             name: stringify!($name),
             description: $description,
             is_manageable: <$type>::IS_MANAGEABLE,
@@ -139,6 +144,15 @@ flags! {
         "Let tools load agents into the running VM; given explicitly, without a warning"
     PrintWarnings print_warnings: bool = true; "Warn of options that are ignored"
     PrintFlagsFinal print_flags_final: bool = false; "Print every flag's value at start"
+    PrintFlagsInitial print_flags_initial: bool = false; "Print every flag's default, and exit"
+    PrintCommandLineFlags print_command_line_flags: bool = false; "Print the flags that are not at their defaults"
+    PrintVMOptions print_vm_options: bool = false; "Print each -XX flag as it was given"
+    UnlockDiagnosticVMOptions unlock_diagnostic_vm_options: bool = false; "List HotSpot's diagnostic flags too"
+    UnlockExperimentalVMOptions unlock_experimental_vm_options: bool = false; "List HotSpot's experimental flags too"
+    IgnoreUnrecognizedVMOptions ignore_unrecognized_vm_options: bool = false; "Start although an option is unknown"
+    MaxFDLimit max_fd_limit: bool = true; "Raise the soft limit of open files to the hard one"
+    AutoBoxCacheMax auto_box_cache_max: u32 = 128; "The largest Integer that valueOf keeps"
+    StackTraceInThrowable stack_trace_in_throwable: bool = true; "Give exceptions a stack trace"
 
     PrintGC print_gc: Manageable<bool> = Manageable::new(false); "Print a line for each collection (-Xlog:gc)"
     PrintGCDetails print_gc_details: Manageable<bool> = Manageable::new(false); "Add the generations and times (-Xlog:gc*)"
@@ -164,6 +178,18 @@ flags! {
     OptimizeThreshold optimize_threshold: u32 = 2500; "How hot a method is when the optimizer compiles it"
     ReservedCodeCacheSize reserved_code_cache_size: u64 = 192 << 20; "The limit for compiled code"
     UseAVX use_avx: u32 = 2, at most 3; "The newest AVX level that compiled code may use"
+    CICompilerCount ci_compiler_count: u32 = 0; "The most threads that optimize; 0 lets the VM choose"
+    CompileThresholdScaling compile_threshold_scaling: f64 = 1.0; "A factor for both thresholds; 0 interprets"
+    Inline inline: bool = true; "Inline calls"
+    MaxInlineSize max_inline_size: u32 = 35; "The most bytecode that is inlined at a call that is not hot"
+    FreqInlineSize freq_inline_size: u32 = 325; "The most bytecode that is inlined at a hot call"
+    MaxInlineLevel max_inline_level: u32 = 14; "How deeply calls are inlined"
+    DoEscapeAnalysis do_escape_analysis: bool = true; "Find the objects that stay within optimized code"
+    EliminateAllocations eliminate_allocations: bool = true; "Do not allocate those objects"
+    UseSuperWord use_super_word: bool = true; "Vectorize loops"
+    UseOnStackReplacement use_on_stack_replacement: bool = true; "Move a running loop to compiled code"
+    CompileCommand compile_command: Lines = Lines::default(); "Exclude a method, or inline it or not, as in exclude,a.B::c"
+    CompileCommandFile compile_command_file: String = String::new(); "A file with one such command on each line"
     CompileOnly compile_only: String = String::new(); "Compile only the methods that match"
     PrintCompilation print_compilation: bool = false; "Print a line for each compilation"
 
@@ -178,22 +204,20 @@ flags! {
     VerifyIR verify_ir: bool = false; "Check the intermediate representation after each pass"
 }
 
-struct Declaration {
-    name: &'static str,
-    description: &'static str,
-    is_manageable: bool,
-    get: fn(&Flags) -> Value<'_>,
+pub(crate) struct Declaration {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub is_manageable: bool,
+    pub get: fn(&Flags) -> Value<'_>,
     /// `None` if the text is malformed or out of range.
-    set: fn(&mut Flags, &str) -> Option<()>,
-    change: fn(&Flags, &str) -> Option<()>,
+    pub set: fn(&mut Flags, &str) -> Option<()>,
+    pub change: fn(&Flags, &str) -> Option<()>,
 }
 
-/// Why a flag of a running VM has kept its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Refusal {
-    Unknown,
-    NotManageable,
-    Malformed,
+impl Default for Flags {
+    fn default() -> Flags {
+        Flags::of_release(crate::hotspot::NEWEST_RELEASE)
+    }
 }
 
 /// What follows from the flags.
@@ -246,76 +270,4 @@ impl Flags {
 
 fn given(size: u64) -> Option<u64> {
     (size != 0).then_some(size)
-}
-
-fn position(name: &str) -> Option<usize> {
-    DECLARATIONS.iter().position(|declaration| declaration.name == name)
-}
-
-impl Flags {
-    /// Looks a flag up by its name on the command line, such as `UsePerfData`.
-    pub fn get(&self, name: &str) -> Option<Flag<'_>> {
-        position(name).map(|index| self.at(index))
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = Flag<'_>> {
-        (0..DECLARATIONS.len()).map(|index| self.at(index))
-    }
-
-    fn at(&self, index: usize) -> Flag<'_> {
-        let Declaration { name, description, is_manageable, get, .. } = DECLARATIONS[index];
-        Flag { name, description, is_manageable, value: get(self), origin: self.origins[index].get() }
-    }
-
-    /// The text of `-XX:+PrintFlagsFinal`.
-    pub fn listing(&self) -> String {
-        let mut flags: Vec<_> = self.iter().collect();
-        flags.sort_by_key(|flag| flag.name);
-        flags.iter().fold("[Global flags]\n".to_owned(), |text, flag| format!("{text}{flag}\n"))
-    }
-
-    /// Applies what follows `-XX:`, which is `+Name`, `-Name` or `Name=value`.
-    pub fn apply(&mut self, setting: &str, origin: Origin) -> Result<(), OptionError> {
-        let unsigned = setting.strip_prefix(['+', '-']);
-        let shown = unsigned.unwrap_or(setting);
-        let (name, value) = shown.split_once('=').map_or((shown, None), |(name, value)| (name, Some(value)));
-        let invalid = |problem: &str| OptionError::Invalid(format!("{problem} VM option '{shown}'"));
-
-        let index = position(name);
-        let is_switch = match index {
-            Some(index) => matches!(self.at(index).value, Value::Bool(_)),
-            None => inert::is_switch(name)
-                .ok_or_else(|| OptionError::Unrecognized(format!("Unrecognized VM option '{shown}'")))?,
-        };
-        let text = match (is_switch, unsigned, value) {
-            (true, Some(_), None) if setting.starts_with('+') => "true",
-            (true, Some(_), None) => "false",
-            (false, None, Some(value)) => value,
-            (true, None, _) => return Err(invalid("Missing +/- setting for")),
-            (false, Some(_), _) => return Err(invalid("Unexpected +/- setting in")),
-            _ => return Err(invalid("Improperly specified")),
-        };
-        if let Some(index) = index {
-            (DECLARATIONS[index].set)(self, text).ok_or_else(|| invalid("Improperly specified"))?;
-            self.origins[index].set(origin);
-        }
-        Ok(())
-    }
-
-    /// Changes a flag of the running VM. Tools spell a switch's value `true` and `false`, or `1` and `0`.
-    pub fn change(&self, name: &str, text: &str) -> Result<(), Refusal> {
-        let index = position(name).ok_or(Refusal::Unknown)?;
-        let flag = self.at(index);
-        if !flag.is_manageable {
-            return Err(Refusal::NotManageable);
-        }
-        let text = match flag.value {
-            Value::Bool(_) if text == "1" || text.eq_ignore_ascii_case("true") => "true",
-            Value::Bool(_) if text == "0" || text.eq_ignore_ascii_case("false") => "false",
-            _ => text,
-        };
-        (DECLARATIONS[index].change)(self, text).ok_or(Refusal::Malformed)?;
-        self.origins[index].set(Origin::Management);
-        Ok(())
-    }
 }

@@ -1,125 +1,107 @@
-//! The product flags of HotSpot 17, 21 and 25, and other flags that start scripts carry, which tune machinery rjava
-//! does not have. They are accepted, and have no effect. A flag that HotSpot 17 has dropped is not here, since scripts
-//! probe for flags by trying them.
+//! The flags of HotSpot that tune machinery which rjava lacks. They are accepted, and change nothing.
+//!
+//! One reads back as it was given, and otherwise as false, 0 or empty. One that states a fact about the VM always
+//! reads back as that fact, since libraries compute sizes and choose algorithms by it.
 
-/// Whether the flag is set by `+` and `-` rather than by `=`. `None` if there is no such flag.
-pub(crate) fn is_switch(name: &str) -> Option<bool> {
-    let among = |names: &str| names.split_ascii_whitespace().any(|known| known == name);
-    if among(SWITCHES) { Some(true) } else { among(WITH_VALUE).then_some(false) }
+use crate::flag::{Flag, FlagType, Manageable, Origin, Value};
+use crate::hotspot::{Kind, Row, Standing};
+use crate::parse_size;
+
+/// The values that have been given, the latest last.
+#[derive(Debug)]
+pub(crate) struct Given(Manageable<Vec<(&'static str, Value<'static>, Origin)>>);
+
+impl Default for Given {
+    fn default() -> Given {
+        Given(Manageable::new(Vec::new()))
+    }
 }
 
-const SWITCHES: &str = "
-    AOTClassLinking AdjustStackSizeForTLS AggressiveHeap AlignVector AllowParallelDefineClass AllowUserSignalHandlers
-    AllowVectorizeOnDemand AlwaysActAsServerClassMachine AlwaysCompileLoopMethods AlwaysLockClassLoader AlwaysPreTouch
-    AlwaysRestoreFPU AlwaysTenure AutoCreateSharedArchive BlockLayoutByFrequency BlockLayoutRotateLoops
-    C1OptimizeVirtualCallProfiling C1ProfileBranches C1ProfileCalls C1ProfileCheckcasts C1ProfileInlinedCalls
-    C1ProfileVirtualCalls C1UpdateMethodData CICompilerCountPerCPU CITime CheckIntrinsics CheckJNICalls ClassUnloading
-    ClassUnloadingWithConcurrentMark ClipInlining CompactStrings CreateCoredumpOnCrash CriticalJNINatives
-    DTraceAllocProbes DTraceMethodProbes DTraceMonitorProbes DebugNonSafepoints DisplayVMOutput DisplayVMOutputToStdout
-    DoEscapeAnalysis DoReserveCopyInSuperWord DontCompileHugeMethods DontYieldALot DumpReplayDataOnError EagerXrunInit
-    EliminateAllocations EliminateAutoBox EliminateLocks EliminateNestedLocks ErrorFileToStderr ErrorFileToStdout
-    EstimateArgEscape ExecutingUnitTests ExplicitGCInvokesConcurrent ExtendedDTraceProbes ExtensiveErrorReports
-    FilterSpuriousWakeups FlightRecorder ForceTimeHighResolution ForceUnreachable G1PeriodicGCInvokesConcurrent
-    G1UseAdaptiveConcRefinement G1UseAdaptiveIHOP HandshakeALot HeapDumpAfterFullGC HeapDumpBeforeFullGC
-    IgnoreEmptyClassPaths IgnoreUnrecognizedVMOptions IncrementalInline Inline InlineSynchronizedMethods InlineUnsafeOps
-    JavaMonitorsInStackTrace LoadExecStackDllInVMThread LogCompilation LogVMOutput LoopUnswitching ManagementServer
-    MaxFDLimit MethodFlushing NUMAStats NeverActAsServerClassMachine NeverTenure OmitStackTraceInFastThrow OptimizeFill
-    OptimizePtrCompare OptimizeStringConcat OptoBundling OptoRegScheduling OptoScheduling PSChunkLargeArrays
-    ParallelRefProcBalancingEnabled ParallelRefProcEnabled PartialPeelAtUnsignedTests PartialPeelLoop
-    PerfAllowAtExitRegistration PerfBypassFileSystemCheck PerfDataSaveToFile PreferContainerQuotaForCPUCount
-    PreferInterpreterNativeStubs PreserveAllAnnotations PreserveFramePointer PrintClassHistogram PrintCodeCache
-    PrintCodeCacheOnCompilation PrintCommandLineFlags PrintExtendedThreadInfo PrintGC PrintGCDetails PrintHeapAtSIGBREAK
-    PrintInlining PrintNMTStatistics PrintSharedDictionary PrintStringTableStatistics PrintTieredEvents PrintVMOptions
-    ProfileExceptionHandlers ProfileInterpreter RangeCheckElimination ReassociateInvariants RecordDynamicDumpInfo
-    ReduceBulkZeroing ReduceFieldZeroing ReduceInitialCardMarks RegisterFinalizersAtInit RelaxAccessControlCheck
-    RequireSharedSpaces ResizePLAB ResizeTLAB RewriteBytecodes RewriteFrequentPairs SafepointALot SafepointTimeout
-    ScavengeBeforeFullGC SegmentedCodeCache ShowMessageBoxOnError ShrinkHeapInSteps SplitIfBlocks StackTraceInThrowable
-    SuperWordLoopUnrollAnalysis SuperWordReductions SuppressFatalErrorMessage TLABStats ThreadPriorityVerbose
-    TieredCompilation TimeLinearScan TrapBasedNullChecks TrapBasedRangeChecks TrustFinalNonStaticFields
-    UnlockDiagnosticVMOptions UnlockExperimentalVMOptions UseAES UseAESIntrinsics
-    UseAdaptiveGenerationSizePolicyAtMajorCollection UseAdaptiveGenerationSizePolicyAtMinorCollection
-    UseAdaptiveNUMAChunkSizing UseAdaptiveSizeDecayMajorGCCost UseAdaptiveSizePolicy UseAdaptiveSizePolicyFootprintGoal
-    UseAdaptiveSizePolicyWithSystemGC UseAddressNop UseBASE64Intrinsics UseBMI1Instructions UseBMI2Instructions
-    UseBiasedLocking UseBimorphicInlining UseCLMUL UseCMoveUnconditionally UseCodeAging UseCodeCacheFlushing
-    UseCompactObjectHeaders UseCompressedClassPointers UseCompressedOops UseCondCardMark UseContainerCpuShares
-    UseCountLeadingZerosInstruction UseCountTrailingZerosInstruction UseCountedLoopSafepoints UseCounterDecay UseDivMod
-    UseDynamicNumberOfCompilerThreads UseDynamicNumberOfGCThreads UseEmptySlotsInSupers UseEpsilonGC UseFMA
-    UseFPUForSpilling UseFastJNIAccessors UseFastStosb UseFastUnorderedTimeStamps UseG1GC UseGCOverheadLimit
-    UseHeavyMonitors UseHugeTLBFS UseInlineCaches UseInterpreter UseJumpTables UseLargePages
-    UseLargePagesIndividualAllocation UseLinuxPosixThreadCPUClocks UseLoopCounter UseLoopInvariantCodeMotion
-    UseLoopPredicate UseMaximumCompactionOnSystemGC UseNUMA UseNUMAInterleaving UseNewLongLShift UseNotificationThread
-    UseOnStackReplacement UseOnlyInlinedBimorphic UseOprofile UseOptoBiasInlining UsePSAdaptiveSurvivorSizePolicy
-    UseParallelGC UsePopCountInstruction UseProfiledLoopPredicate UseRTMDeopt UseRTMLocking UseSHA UseSHM
-    UseSSE42Intrinsics UseSerialGC UseSharedSpaces UseShenandoahGC UseSignalChaining UseStoreImmI16
-    UseStringDeduplication UseSubwordForMaxVector UseSuperWord UseSystemMemoryBarrier UseTLAB UseThreadPriorities
-    UseTransparentHugePages UseTypeProfile UseTypeSpeculation UseUnalignedLoadStores UseVectorCmov UseXMMForArrayCopy
-    UseXMMForObjInit UseXmmI2D UseXmmI2F UseXmmLoadAndClearUpper UseXmmRegToRegMoveAll UseZGC VerifyAfterGC
-    VerifyBeforeExit VerifyBeforeGC VerifyMethodHandles VerifySharedSpaces ZCollectionIntervalOnly ZGenerational
-    ZProactive ZUncommit ZeroTLAB
-";
+impl Given {
+    /// `None` if the text is malformed.
+    pub fn set(&self, row: Row, text: &str, origin: Origin) -> Option<()> {
+        let value = parse(row.kind, text)?;
+        let mut given = self.0.lock();
+        given.retain(|(name, ..)| *name != row.name);
+        given.push((row.name, value, origin));
+        Some(())
+    }
 
-const WITH_VALUE: &str = "
-    AOTCache AdaptiveSizeDecrementScaleFactor AdaptiveSizeMajorGCDecayTimeScale AdaptiveSizePolicyCollectionCostMargin
-    AdaptiveSizePolicyInitializingSteps AdaptiveSizePolicyOutputInterval AdaptiveSizePolicyWeight
-    AdaptiveSizeThroughPutPolicy AdaptiveTimeWeight AliasLevel AllocateHeapAt AllocateInstancePrefetchLines
-    AllocatePrefetchDistance AllocatePrefetchInstr AllocatePrefetchLines AllocatePrefetchStepSize AllocatePrefetchStyle
-    ArchiveClassesAtExit ArrayCopyLoadStoreMaxElem AsyncLogBufferSize AutoBoxCacheMax BCEATraceLevel
-    BaseFootPrintEstimate BiasedLockingBulkRebiasThreshold BiasedLockingBulkRevokeThreshold BiasedLockingDecayTime
-    BiasedLockingStartupDelay BlockLayoutMinDiamondPercentage C1InlineStackLimit C1MaxInlineLevel C1MaxInlineSize
-    C1MaxRecursiveInlineLevel C1MaxTrivialSize CICompilerCount CodeCacheExpansionSize CompilationMode CompileCommand
-    CompileCommandFile CompileThreshold CompileThresholdScaling CompilerDirectivesFile CompilerThreadPriority
-    CompilerThreadStackSize ConcGCThreads ConditionalMoveLimit ControlIntrinsic DisableIntrinsic DumpLoadedClassList
-    EliminateAllocationArraySizeLimit ErgoHeapSizeLimit ErrorLogTimeout EscapeAnalysisTimeout ExtraSharedClassListFile
-    FlightRecorderOptions FreqInlineSize FullGCHeapDumpLimit G1ConcMarkStepDurationMillis G1ConcRSHotCardLimit
-    G1ConcRSLogCacheSize G1ConcRefinementGreenZone G1ConcRefinementRedZone G1ConcRefinementServiceIntervalMillis
-    G1ConcRefinementThreads G1ConcRefinementThresholdStep G1ConcRefinementYellowZone G1ConfidencePercent
-    G1HeapRegionSize G1HeapWastePercent G1MaxNewSizePercent G1MixedGCCountTarget G1MixedGCLiveThresholdPercent
-    G1NewSizePercent G1OldCSetRegionThresholdPercent G1PeriodicGCInterval G1PeriodicGCSystemLoadThreshold
-    G1RSetRegionEntries G1RSetSparseRegionEntries G1RSetUpdatingPauseTimePercent G1RefProcDrainInterval G1ReservePercent
-    G1SATBBufferEnqueueingThresholdPercent G1SATBBufferSize G1SummarizeRSetStatsPeriod G1UpdateBufferSize
-    GCCardSizeInBytes GCDrainStackTargetSize GCHeapFreeLimit GCLockerEdenExpansionPercent GCLockerRetryAllocationCount
-    GCPauseIntervalMillis GCTimeLimit GCTimeRatio GuaranteedSafepointInterval HeapBaseMinAddress HeapDumpGzipLevel
-    HeapFirstMaximumCompactionCount HeapMaximumCompactionInterval HeapSearchSteps HeapSizePerGCThread
-    IncreaseFirstTierCompileThresholdAt InitialCodeCacheSize InitialRAMFraction InitialRAMPercentage
-    InitialSurvivorRatio InitialTenuringThreshold InitiatingHeapOccupancyPercent InlineDataFile InlineSmallCode
-    InteriorEntryAlignment InterpreterProfilePercentage JavaPriority10_To_OSPriority JavaPriority1_To_OSPriority
-    JavaPriority2_To_OSPriority JavaPriority3_To_OSPriority JavaPriority4_To_OSPriority JavaPriority5_To_OSPriority
-    JavaPriority6_To_OSPriority JavaPriority7_To_OSPriority JavaPriority8_To_OSPriority JavaPriority9_To_OSPriority
-    LargePageHeapSizeThreshold LargePageSizeInBytes LiveNodeCountInliningCutoff LockingMode LogClassLoadingCauseFor
-    LogFile LoopMaxUnroll LoopOptsCount LoopPercentProfileLimit LoopStripMiningIter LoopStripMiningIterShortLoop
-    LoopUnrollLimit LoopUnrollMin MarkStackSize MarkStackSizeMax MarkSweepAlwaysCompactCount MarkSweepDeadRatio
-    MaxBCEAEstimateLevel MaxBCEAEstimateSize MaxGCMinorPauseMillis MaxGCPauseMillis MaxHeapFreeRatio MaxInlineLevel
-    MaxInlineSize MaxJNILocalCapacity MaxJumpTableSize MaxJumpTableSparseness MaxLabelRootDepth MaxLoopPad
-    MaxMetaspaceExpansion MaxMetaspaceFreeRatio MaxNewSize MaxNodeLimit MaxRAMFraction MaxRecursiveInlineLevel
-    MaxTenuringThreshold MaxTrivialSize MaxVectorSize MetaspaceReclaimPolicy MetaspaceSize MinHeapDeltaBytes
-    MinHeapFreeRatio MinHeapSize MinInliningThreshold MinJumpTableSize MinMetaspaceExpansion MinMetaspaceFreeRatio
-    MinRAMFraction MinRAMPercentage MinSurvivorRatio MinTLABSize MultiArrayExpandLimit NUMAChunkResizeWeight
-    NUMAInterleaveGranularity NUMAPageScanRate NUMASpaceResizeRate NativeMemoryTracking NewRatio NewSize
-    NewSizeThreadIncrease NmethodSweepActivity NodeLimitFudgeFactor NonNMethodCodeHeapSize NonProfiledCodeHeapSize
-    NumberOfLoopInstrToAlign ObjectAlignmentInBytes OldPLABSize OldSize OnError OnStackReplacePercentage
-    OptoLoopAlignment PLABWeight ParGCArrayScanChunk ParallelGCBufferWastePct ParallelOldDeadWoodLimiterMean
-    ParallelOldDeadWoodLimiterStdDev PartialPeelNewPhiDelta PausePadding PerBytecodeRecompilationCutoff
-    PerBytecodeTrapLimit PerMethodRecompilationCutoff PerMethodTrapLimit PerfDataMemorySize PerfDataSamplingInterval
-    PerfDataSaveFile PerfMaxStringConstLength PreTouchParallelChunkSize PrefetchCopyIntervalInBytes PrefetchFieldsAhead
-    PrefetchScanIntervalInBytes PretenureSizeThreshold ProcessDistributionStride ProfileMaturityPercentage
-    ProfiledCodeHeapSize PromotedPadding QueuedAllocationWarningCount RTMRetryCount RefDiscoveryPolicy ReplayDataFile
-    SafepointTimeoutDelay ScavengeRootsInCode SelfDestructTimer SharedArchiveConfigFile SharedArchiveFile
-    SharedBaseAddress SharedClassListFile SharedSymbolTableBucketSize ShenandoahGCHeuristics ShenandoahGCMode
-    SoftMaxHeapSize SoftRefLRUPolicyMSPerMB StackRedPages StackReservedPages StackShadowPages StackYellowPages
-    StartAggressiveSweepingAt StringDeduplicationAgeThreshold StringTableSize SurvivorPadding SurvivorRatio
-    SweeperThreshold TLABAllocationWeight TLABRefillWasteFraction TLABSize TLABWasteIncrement TLABWasteTargetPercent
-    TargetPLABWastePct TargetSurvivorRatio TenuredGenerationSizeIncrement TenuredGenerationSizeSupplement
-    TenuredGenerationSizeSupplementDecay ThreadPriorityPolicy ThresholdTolerance Tier0BackedgeNotifyFreqLog
-    Tier0InvokeNotifyFreqLog Tier0ProfilingStartPercentage Tier23InlineeNotifyFreqLog Tier2BackEdgeThreshold
-    Tier2BackedgeNotifyFreqLog Tier2CompileThreshold Tier2InvokeNotifyFreqLog Tier3BackEdgeThreshold
-    Tier3BackedgeNotifyFreqLog Tier3CompileThreshold Tier3DelayOff Tier3DelayOn Tier3InvocationThreshold
-    Tier3InvokeNotifyFreqLog Tier3LoadFeedback Tier3MinInvocationThreshold Tier4BackEdgeThreshold Tier4CompileThreshold
-    Tier4InvocationThreshold Tier4LoadFeedback Tier4MinInvocationThreshold TieredCompileTaskTimeout
-    TieredRateUpdateMaxTime TieredRateUpdateMinTime TraceJVMTI TrackedInitializationLimit TrimNativeHeapInterval
-    TypeProfileArgsLimit TypeProfileLevel TypeProfileMajorReceiverPercent TypeProfileParmsLimit
-    TypeProfileSubTypeCheckCommonThreshold TypeProfileWidth UnguardOnExecutionViolation UseBootstrapCallInfo UseSSE
-    UserThreadWaitAttemptsAtExit VMThreadPriority VMThreadStackSize ValueMapInitialSize ValueMapMaxLoopSize
-    ValueSearchLimit YoungGenerationSizeIncrement YoungGenerationSizeSupplement YoungGenerationSizeSupplementDecay
-    YoungPLABSize ZAllocationSpikeTolerance ZCollectionInterval ZCollectionIntervalMajor ZCollectionIntervalMinor
-    ZFragmentationLimit ZMarkStackSpaceLimit ZUncommitDelay ZYoungCompactionLimit
-";
+    pub fn flag(&self, row: Row, standing: Standing) -> Flag<'static> {
+        let given = self.0.lock().iter().find(|(name, ..)| *name == row.name).cloned();
+        let (value, origin) = match (fact(row.name), given) {
+            (Some(fact), Some((_, value, origin))) if value == fact => (fact, origin),
+            (Some(fact), _) => (fact, Origin::Default),
+            (None, Some((_, value, origin))) => (value, origin),
+            (None, None) => (nothing(row.kind), Origin::Default),
+        };
+        Flag { name: row.name, description: "", value, origin, is_manageable: standing == Standing::Manageable }
+    }
+}
+
+fn parse(kind: Kind, text: &str) -> Option<Value<'static>> {
+    Some(match kind {
+        Kind::Switch => Value::Bool(FlagType::parse(text)?),
+        Kind::Real => Value::Real(text.parse().ok().or_else(|| parse_size(text).map(|size| size as f64))?),
+        Kind::Text => Value::Text(text.to_owned().into()),
+        Kind::Number => match text.strip_prefix('-') {
+            Some(digits) => Value::Signed(0i64.checked_sub_unsigned(parse_size(digits)?)?),
+            None => parse_size(text).map(|size| size.try_into().map_or(Value::Size(size), Value::Signed))?,
+        },
+    })
+}
+
+fn nothing(kind: Kind) -> Value<'static> {
+    match kind {
+        Kind::Switch => Value::Bool(false),
+        Kind::Number => Value::Signed(0),
+        Kind::Real => Value::Real(0.0),
+        Kind::Text => Value::Text("".into()),
+    }
+}
+
+fn fact(name: &str) -> Option<Value<'static>> {
+    Some(match name {
+        "CompactStrings"
+        | "JavaMonitorsInStackTrace"
+        | "TieredCompilation"
+        | "UseCompactObjectHeaders"
+        | "UseCompressedClassPointers"
+        | "UseCompressedOops"
+        | "UseInterpreter"
+        | "UseTLAB" => Value::Bool(true),
+        "OmitStackTraceInFastThrow" | "UseJVMCICompiler" => Value::Bool(false),
+        "ObjectAlignmentInBytes" => Value::Signed(8),
+        "UseFMA" => Value::Bool(std::arch::is_x86_feature_detected!("fma")),
+        "NativeMemoryTracking" => Value::Text("off".into()),
+        _ => return None,
+    })
+}
+
+/// What will not happen although the flag asks for it. Someone waits for it, and so is warned.
+pub(crate) fn missing_output(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "StartFlightRecording" => "rjava has no Flight Recorder, so nothing is recorded",
+        "AOTCacheOutput" | "AOTConfiguration" | "ArchiveClassesAtExit" | "DumpLoadedClassList" => {
+            "rjava keeps a start-up cache of its own, so this file is not written"
+        }
+        _ => return None,
+    })
+}
+
+/// Why the flag has no effect.
+pub(crate) fn reason(name: &str) -> String {
+    const SUBJECTS: &[(&[&str], &str)] = &[
+        (&["Shared", "Archive", "AOT"], "rjava keeps a start-up cache of its own"),
+        (&["FlightRecorder"], "rjava has no Flight Recorder"),
+        (
+            &["GC", "G1", "CMS", "Shenandoah", "Survivor", "Tenur", "Occupancy", "New", "PLAB", "TLAB"],
+            "rjava has one collector, which tunes itself",
+        ),
+    ];
+    if let Some(fact) = fact(name) {
+        return format!("it is always {fact} in rjava");
+    }
+    let subject = SUBJECTS.iter().find(|(words, _)| words.iter().any(|word| name.contains(word)));
+    subject.map_or("it tunes a part of HotSpot that rjava does not have", |(_, reason)| reason).to_owned()
+}

@@ -7,28 +7,36 @@
 
 mod agents;
 mod assertions;
+mod by_name;
+mod compile_commands;
 mod error;
 mod flag;
 mod flags;
+mod hotspot;
 mod inert;
 pub mod log;
+mod sources;
 mod standard;
+mod suggestions;
 #[cfg(test)]
 mod tests;
 mod text;
 
+use by_name::NoEffect;
+use compile_commands::Ignored;
 use rjava_host::Stream;
-use rjava_host::text::{from_bytes, from_os, to_path};
+use rjava_host::text::to_path;
+use rjava_jdk::{Contract, Jdk, Release};
 use standard::warn;
-use std::io::Read;
 use std::path::PathBuf;
-use std::{env, fs};
 
 pub use agents::AgentOption;
 pub use assertions::Assertions;
+pub use by_name::Refusal;
+pub use compile_commands::{CompileCommands, MethodName, Verb};
 pub use error::OptionError;
 pub use flag::{Flag, Manageable, Origin, Value};
-pub use flags::{Flags, Refusal};
+pub use flags::Flags;
 pub use standard::help;
 pub use text::{parse_size, split_words};
 
@@ -39,8 +47,6 @@ pub const DEFAULT_THREAD_STACK: u64 = MIB;
 pub const MIN_THREAD_STACK: u64 = 136 * KIB;
 pub const MAX_THREAD_STACK: u64 = 1024 * MIB;
 
-/// For `-XX:VMOptionsFile=` and `-XX:Flags=`.
-const MAX_FILE_MIB: u64 = 1;
 const MAX_OPTIONS: usize = 16_384;
 
 /// What the launcher adds for the VM's sake, and so is not among the user's arguments.
@@ -48,7 +54,6 @@ const FROM_LAUNCHER: &[&str] = &["-Djava.class.path=", "-Dsun.java.command=", "-
 
 #[derive(Debug, Default)]
 pub struct VmOptions {
-    pub java_home: Option<PathBuf>,
     /// System properties, those that carry the module options included. Each key appears once.
     pub properties: Vec<(String, String)>,
     /// The options as `jps -v` shows them. `RuntimeMXBean` shows `flags_file_entries`, then these.
@@ -69,62 +74,137 @@ pub struct VmOptions {
     pub patch_modules: Vec<(String, Vec<PathBuf>)>,
     pub assertions: Assertions,
     pub flags: Flags,
+    pub compile_commands: CompileCommands,
+    /// Each option that does nothing, and why.
+    pub without_effect: Vec<(String, String)>,
     warnings: Vec<String>,
 }
 
 impl VmOptions {
-    /// Reads `JAVA_TOOL_OPTIONS`, `arguments` and `_JAVA_OPTIONS`, in that order; later options win.
-    /// Like `java`, it announces those variables and prints warnings on stderr.
-    pub fn parse(arguments: &[String], ignore_unrecognized: bool) -> Result<VmOptions, OptionError> {
-        let mut words = from_environment("JAVA_TOOL_OPTIONS")?;
-        for argument in arguments {
-            push_expanded(&mut words, argument, Origin::CommandLine)?;
+    /// Finds the JDK, and reads the options as its `java` would: those in its image, `JAVA_TOOL_OPTIONS`, `arguments`
+    /// and `_JAVA_OPTIONS`. Later options win.
+    pub fn read(arguments: &[String], ignore_unrecognized: bool) -> Result<(VmOptions, Jdk), OptionError> {
+        let given = sources::from_user(arguments)?;
+        let home = given.iter().rev().find_map(|(word, _)| word.strip_prefix("--java-home="));
+        let jdk =
+            Jdk::find(home.map(to_path).as_deref()).map_err(|error| OptionError::Invalid(format!("rjava: {error}")))?;
+        let words = [sources::from_image(&jdk)?, given].concat();
+        Ok((VmOptions::from_words(&words, ignore_unrecognized, jdk.release())?, jdk))
+    }
+
+    /// Of the ignored options that someone may count on.
+    pub fn print_warnings(&self) {
+        self.warnings.iter().filter(|_| self.flags.print_warnings).for_each(|warning| warn(warning));
+    }
+
+    /// What the flags ask to be printed at start, once the VM has chosen the values that were left to it.
+    pub fn announcement(&self) -> String {
+        let (flags, mut text) = (&self.flags, String::new());
+        if flags.print_vm_options {
+            let settings = self.arguments.iter().filter_map(|word| word.strip_prefix("-XX:"));
+            text.extend(settings.map(|setting| format!("VM option '{setting}'\n")));
         }
-        words.extend(from_environment("_JAVA_OPTIONS")?);
-        let options = VmOptions::from_words(&words, ignore_unrecognized)?;
-        if options.flags.display_vm_output_to_stdout {
-            rjava_host::send_messages_to(Stream::Out);
-        } else if options.flags.display_vm_output_to_stderr {
-            rjava_host::send_messages_to(Stream::Err);
+        if flags.print_command_line_flags {
+            text += &flags.chosen();
         }
-        for warning in options.warnings.iter().filter(|_| options.flags.print_warnings) {
-            warn(warning);
+        text += &self.compile_commands.echo;
+        if flags.print_flags_initial {
+            text += &Flags::of_release(flags.release).listing();
+        } else if flags.print_flags_final {
+            text += &flags.listing();
         }
-        Ok(options)
+        text
     }
 
     pub fn property(&self, key: &str) -> Option<&str> {
         self.properties.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())
     }
 
-    fn from_words(words: &[(String, Origin)], ignore_unrecognized: bool) -> Result<VmOptions, OptionError> {
+    fn from_words(
+        words: &[(String, Origin)],
+        ignore_unrecognized: bool,
+        release: &Release,
+    ) -> Result<VmOptions, OptionError> {
         if words.len() > MAX_OPTIONS {
             return Err(OptionError::Invalid(format!("There are more than {MAX_OPTIONS} VM options")));
         }
         let last = |prefix: &str| words.iter().rev().find_map(|(word, _)| word.strip_prefix(prefix));
         let switch = words.iter().rev().find_map(|(word, _)| word.strip_suffix("IgnoreUnrecognizedVMOptions"));
         let lenient = ignore_unrecognized || switch == Some("-XX:+");
-        let excuse = |result| match result {
-            Err(OptionError::Unrecognized(_)) if lenient => Ok(()),
+        let excuse = |options: &mut VmOptions, word: &str, result| match result {
+            Err(OptionError::UnknownOption(_) | OptionError::UnknownFlag { .. }) if lenient => {
+                options.without_effect.push((word.to_owned(), format!("JDK {} does not have it", release.feature)));
+                Ok(())
+            }
             other => other,
         };
 
-        let mut options = VmOptions::default();
+        let mut options = VmOptions { flags: Flags::of_release(release.feature), ..VmOptions::default() };
         if let Some(path) = last("-XX:Flags=") {
-            options.flags_file_entries = read_words(path, format!("Could not open settings file {path}"))?;
-            for entry in &options.flags_file_entries {
-                excuse(options.flags.apply(entry, Origin::ConfigFile))?;
+            for entry in sources::read_words(path, format!("Could not open settings file {path}"))? {
+                let result = options.apply_flag(&entry, Origin::ConfigFile);
+                excuse(&mut options, &format!("-XX:{entry}"), result)?;
+                options.flags_file_entries.push(entry);
             }
         }
         for (word, origin) in words {
-            excuse(standard::apply(&mut options, word, *origin))?;
+            let result = standard::apply(&mut options, word, *origin);
+            excuse(&mut options, word, result)?;
             if word.starts_with('-') && !FROM_LAUNCHER.iter().any(|prefix| word.starts_with(prefix)) {
                 options.arguments.push(word.clone());
             }
         }
         options.derive_properties();
         options.check_sizes()?;
+        options.settle_compilation()?;
+        options.fit_library(&release.contract)?;
         Ok(options)
+    }
+
+    fn apply_flag(&mut self, setting: &str, origin: Origin) -> Result<(), OptionError> {
+        match self.flags.apply_given(setting, origin)? {
+            Some(NoEffect { reason, deserves_warning: true }) => self.ignore(&format!("-XX:{setting}"), &reason),
+            Some(NoEffect { reason, .. }) => self.without_effect.push((format!("-XX:{setting}"), reason)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// With a warning.
+    fn ignore(&mut self, option: &str, reason: &str) {
+        self.warnings.push(format!("Ignoring option {option}; {reason}"));
+        self.without_effect.push((option.to_owned(), reason.to_owned()));
+    }
+
+    fn settle_compilation(&mut self) -> Result<(), OptionError> {
+        let (mut lines, path) = (self.flags.compile_command.0.clone(), self.flags.compile_command_file.clone());
+        if !path.is_empty() {
+            match sources::read_text(&path, "the file cannot be read".into()) {
+                Ok(text) => lines = format!("{lines}\n{text}"),
+                Err(error) => self.ignore(&format!("-XX:CompileCommandFile={path}"), &error.to_string()),
+            }
+        }
+        for line in lines.lines() {
+            let option = format!("-XX:CompileCommand={line}");
+            match self.compile_commands.add(line) {
+                Err(Ignored::Pattern) => self.ignore(&option, "name the method as in java.lang.String::indexOf"),
+                Err(Ignored::Verb) => self.without_effect.push((option, "rjava has no such command".into())),
+                Ok(()) => {}
+            }
+        }
+        self.compile_commands.add_compile_only(&self.flags.compile_only);
+
+        let scale = self.flags.compile_threshold_scaling;
+        if scale == 0.0 {
+            self.flags.apply("-UseCompiler", Origin::Ergonomic)?;
+        } else if scale != 1.0 {
+            let thresholds = [("Baseline", self.flags.baseline_threshold), ("Optimize", self.flags.optimize_threshold)];
+            for (tier, count) in thresholds {
+                let scaled = (f64::from(count) * scale).min(1e8) as u32;
+                self.flags.apply(&format!("{tier}Threshold={scaled}"), Origin::Ergonomic)?;
+            }
+        }
+        Ok(())
     }
 
     fn derive_properties(&mut self) {
@@ -133,8 +213,13 @@ impl VmOptions {
         if has_few_roots && self.agents.iter().any(AgentOption::is_java) {
             standard::add_numbered(self, "jdk.module.addmods", "java.instrument");
         }
-        if self.flags.get("MaxDirectMemorySize").is_some_and(|flag| flag.origin != Origin::Default) {
-            self.set_property("sun.nio.MaxDirectMemorySize", &self.flags.max_direct_memory_size.to_string());
+        for (name, key) in [
+            ("MaxDirectMemorySize", "sun.nio.MaxDirectMemorySize"),
+            ("AutoBoxCacheMax", "java.lang.Integer.IntegerCache.high"),
+        ] {
+            if let Some(flag) = self.flags.get(name).filter(|flag| flag.origin != Origin::Default) {
+                self.set_property(key, &flag.value.to_string());
+            }
         }
     }
 
@@ -153,16 +238,16 @@ impl VmOptions {
         Err(OptionError::Initialization(problem))
     }
 
-    /// Settles the options whose meaning depends on the JDK, once that is known.
-    pub fn fit_library(&mut self, has_modules: bool, may_relax_encapsulation: bool) -> Result<(), OptionError> {
+    /// Settles the options that only some releases have.
+    fn fit_library(&mut self, contract: &Contract) -> Result<(), OptionError> {
         match self.illegal_access.take() {
-            Some(mode) if may_relax_encapsulation => self.set_property("jdk.module.illegalAccess", &mode),
-            Some(mode) => warn(&format!("Ignoring option --illegal-access={mode}; support was removed in 17.0")),
+            Some(mode) if contract.may_relax_encapsulation => self.set_property("jdk.module.illegalAccess", &mode),
+            Some(mode) => self.ignore(&format!("--illegal-access={mode}"), "support was removed in 17.0"),
             None => {}
         }
         let folders = |key| self.property(key).filter(|value| !matches!(*value, "" | "\"\""));
         let refusal = match () {
-            () if !has_modules => return Ok(()),
+            () if !contract.has_modules => return Ok(()),
             () if self.boot_path.is_some() => "-Xbootclasspath is no longer a supported option.".into(),
             () if !self.boot_prepend.is_empty() => "-Xbootclasspath/p is no longer a supported option.".into(),
             () if let Some(value) = folders("java.ext.dirs") => {
@@ -184,44 +269,7 @@ impl VmOptions {
     }
 }
 
-fn from_environment(variable: &str) -> Result<Vec<(String, Origin)>, OptionError> {
-    let mut words = Vec::new();
-    if let Some(value) = env::var_os(variable) {
-        let value = from_os(value);
-        tell(&format!("Picked up {variable}: {value}"));
-        for word in split_words(&value, false).ok_or_else(|| unmatched_quote(variable))? {
-            push_expanded(&mut words, &word, Origin::Environment)?;
-        }
-    }
-    Ok(words)
-}
-
-/// Appends `word`, or the options in the file if it is `-XX:VMOptionsFile=`.
-fn push_expanded(words: &mut Vec<(String, Origin)>, word: &str, origin: Origin) -> Result<(), OptionError> {
-    match word.strip_prefix("-XX:VMOptionsFile=") {
-        Some(path) => {
-            let options = read_words(path, format!("Could not open options file '{path}'"))?;
-            words.extend(options.into_iter().map(|option| (option, origin)));
-        }
-        None => words.push((word.to_owned(), origin)),
-    }
-    Ok(())
-}
-
-fn read_words(path: &str, if_unreadable: String) -> Result<Vec<String>, OptionError> {
-    let (limit, mut bytes) = (MAX_FILE_MIB * MIB, Vec::new());
-    let read = fs::File::open(to_path(path)).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes));
-    if read.map_err(|_| OptionError::Invalid(if_unreadable))? as u64 > limit {
-        return Err(OptionError::Invalid(format!("Options file '{path}' is larger than {MAX_FILE_MIB} MiB")));
-    }
-    split_words(&from_bytes(&bytes), true).ok_or_else(|| unmatched_quote(path))
-}
-
 /// Prints a line on standard error. The VM starts just the same if that cannot be written.
 pub fn tell(line: &str) {
     rjava_host::write_message(Stream::Err, format!("{line}\n").as_bytes());
-}
-
-fn unmatched_quote(place: &str) -> OptionError {
-    OptionError::Invalid(format!("Unmatched quote in {place}"))
 }

@@ -29,16 +29,18 @@ enum Action {
     Property(&'static str),
     /// The same for an option that can be repeated: `.0`, `.1`, ... is appended.
     Numbered(&'static str),
+    /// It is accepted without effect, for this reason.
+    Inert(&'static str),
+    /// It has been read before the others.
     Nothing,
 }
-use Action::{Check, Flags, Nothing, Numbered, Property, Set};
+use Action::{Check, Flags, Inert, Nothing, Numbered, Property, Set};
 
 /// Spellings, description and action. Options without a description are left out of the help.
 #[rustfmt::skip]
 const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["-D<name>=<value>"], "Set a system property", Check(define)),
-    (&["--java-home=<folder>"], "Run on this JDK's library, not on that of JAVA_HOME or PATH",
-        Set(|o, home| o.java_home = Some(to_path(home)))),
+    (&["--java-home=<folder>"], "Run on this JDK's library, not on that of JAVA_HOME or PATH", Nothing),
     (&["-Xms<size>"], "The heap's size at start, such as 64m", Check(initial_heap)),
     (&["-Xmx<size>"], "The heap's limit, such as 2g", Check(max_heap)),
     (&["-Xmn<size>"], "The size of the young generation", Check(young_generation)),
@@ -93,14 +95,20 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["-Xcomp"], "Compile every method before it runs",
         Flags(&["+UseCompiler", "BaselineThreshold=0", "OptimizeThreshold=0", "-BackgroundCompilation"])),
     (&["-Xbatch"], "Wait for each compilation", Flags(&["-BackgroundCompilation"])),
+    (&["-Xmaxjitcodesize<>"], "",
+        Check(|o, given| o.flags.apply(&format!("ReservedCodeCacheSize={}", given.value), given.origin))),
+    (&["-server", "-client"], "", Inert("rjava has one VM")),
+    (&["-Xcheck:jni"], "", Inert("rjava has no further checks of JNI calls")),
+    (&["-Xconcgc", "-Xnoconcgc", "-Xincgc", "-Xnoincgc"], "", Inert("rjava has one collector, which tunes itself")),
+    (&["-Xconcurrentio", "-Xdebug", "-Xnoagent", "-Xoptimize", "-Xoss<>", "-Xprof", "-Xsqnopause", "-Xusealtsigs"], "",
+        Inert("it tunes a part of HotSpot that rjava does not have")),
     (&["-Xrs"], "Leave SIGQUIT, SIGINT, SIGTERM and SIGHUP alone", Flags(&["+ReduceSignalUsage"])),
     (&["-Xverify:none"], "Do not verify bytecode", Flags(&["-BytecodeVerificationRemote"])),
     (&["-Xverify", "-Xverify:all", "-Xverify:remote", "-Xfuture"], "", Flags(&["+BytecodeVerificationRemote"])),
 
-    // These two are read before all others.
     (&["-XX:Flags=<file>"], "Read -XX flags from a file, written without the -XX:", Nothing),
     (&["-XX:VMOptionsFile=<file>"], "Read options from a file", Nothing),
-    (&["-XX:<flag>"], "", Check(|o, given| o.flags.apply(given.value, given.origin))),
+    (&["-XX:<flag>"], "", Check(|o, given| o.apply_flag(given.value, given.origin))),
 
     (&["-javaagent:<jar>[=<options>]"], "Run a Java agent", Set(|o, text| o.agents.push(AgentOption::java(text)))),
     (&["-agentlib:<name>[=<options>]"], "Load a native agent by name, such as jdwp for a debugger",
@@ -113,11 +121,9 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["-Xbootclasspath/p:<>"], "", Set(|o, path| _ = o.boot_prepend.splice(..0, split_path(path)))),
     (&["--illegal-access=<>"], "",
         Set(|o, mode| o.illegal_access = Some(mode.to_owned()))),
-    (&[
-        "-server", "-client", "-verbose:<>", "-Xcheck:jni", "-Xdebug", "-Xmaxjitcodesize<>", "-Xnoagent",
-        // The hooks of the JNI invocation interface.
-        "abort", "exit", "vfprintf",
-    ], "", Nothing),
+    (&["-verbose:<>"], "", Inert("rjava does not log this")),
+    // The hooks of the JNI invocation interface.
+    (&["abort", "exit", "vfprintf"], "", Nothing),
 ];
 
 /// Properties that only their option may set.
@@ -141,13 +147,14 @@ pub(crate) fn apply(options: &mut VmOptions, word: &str, origin: Origin) -> Outc
     let (action, value) = OPTIONS
         .iter()
         .find_map(|(spellings, _, action)| Some((action, spellings.iter().copied().find_map(value_after)?)))
-        .ok_or_else(|| OptionError::Unrecognized(format!("Unrecognized option: {word}")))?;
+        .ok_or_else(|| OptionError::UnknownOption(word.to_owned()))?;
     match action {
         Set(set) => set(options, value),
         Check(check) => check(options, Given { word, value, origin })?,
         Flags(settings) => settings.iter().try_for_each(|setting| options.flags.apply(setting, origin))?,
         Property(key) => options.set_property(key, value),
         Numbered(key) => add_numbered(options, key, value),
+        Inert(reason) => options.without_effect.push((word.to_owned(), (*reason).to_owned())),
         Nothing => {}
     }
     Ok(())
@@ -157,6 +164,11 @@ pub(crate) fn apply(options: &mut VmOptions, word: &str, origin: Origin) -> Outc
 pub fn help() -> impl Iterator<Item = (String, &'static str)> {
     let described = OPTIONS.iter().filter(|(_, description, _)| !description.is_empty());
     described.map(|(spellings, description, _)| (spellings.join(", "), *description))
+}
+
+pub(crate) fn spellings() -> impl Iterator<Item = &'static str> {
+    let described = OPTIONS.iter().filter(|(_, description, _)| !description.is_empty());
+    described.flat_map(|(spellings, ..)| spellings.iter().copied())
 }
 
 fn define(options: &mut VmOptions, given: Given) -> Outcome {
@@ -169,7 +181,7 @@ fn define(options: &mut VmOptions, given: Given) -> Outcome {
         add_numbered(options, "jdk.module.addmods", "jdk.management.agent");
     }
     if key.strip_prefix("jdk.module.").is_some_and(is_reserved) {
-        options.warnings.push(format!("Ignoring system property option {}: use the module option", given.word));
+        options.ignore(given.word, "use the module option");
     } else {
         options.set_property(key, value);
     }

@@ -3,14 +3,17 @@ use proptest::sample::select;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, TestRunner};
 
+use std::fs;
+
 use super::*;
 
 fn parse(line: &str) -> Result<VmOptions, OptionError> {
-    let mut words = Vec::new();
-    for word in split_words(line, false).unwrap() {
-        push_expanded(&mut words, &word, Origin::CommandLine)?;
-    }
-    VmOptions::from_words(&words, false)
+    parse_on("17", line)
+}
+
+fn parse_on(version: &str, line: &str) -> Result<VmOptions, OptionError> {
+    let words = sources::expanded(&split_words(line, false).unwrap(), Origin::CommandLine)?;
+    VmOptions::from_words(&words, false, &Release::of(version).unwrap())
 }
 
 #[test]
@@ -74,6 +77,38 @@ fn the_listing_has_hotspots_columns() {
     let line = "   size_t MaxHeapSize                              = 1073741824                                \
                 {product} {command line}\n";
     assert!(parse("-Xmx1g").unwrap().flags.listing().contains(line));
+    let line = "   size_t MaxHeapSize                              := 1073741824                          {product}\n";
+    assert!(parse_on("8", "-Xmx1g").unwrap().flags.listing().contains(line));
+}
+
+#[test]
+fn the_release_decides_which_flags_there_are() {
+    let accepting = |line| ["8", "11", "17", "21", "25"].map(|version| parse_on(version, line).is_ok());
+    assert_eq!(accepting("-XX:MaxPermSize=1m"), [true, true, false, false, false]);
+    assert_eq!(accepting("-XX:+ZGenerational"), [false, false, false, true, true]);
+    assert_eq!(accepting("-XX:-ShowCodeDetailsInExceptionMessages -XX:-UseCache"), [true; 5]);
+    assert_eq!(parse_on("25", "-XX:+ZGenerational").unwrap().warnings.len(), 1);
+    assert!(hotspot::rows().is_sorted_by_key(|row| row.name));
+}
+
+#[test]
+fn inert_flags_read_back_as_given_unless_they_state_a_fact() {
+    let flags =
+        parse("-XX:+UseG1GC -XX:StringTableSize=1k -XX:VMThreadPriority=-1 -XX:-UseCompressedOops").unwrap().flags;
+    let read = |name| flags.get(name).map(|flag| (flag.value.to_string(), flag.origin));
+    assert_eq!(read("UseG1GC"), Some(("true".into(), Origin::CommandLine)));
+    assert_eq!(read("StringTableSize"), Some(("1024".into(), Origin::CommandLine)));
+    assert_eq!(read("VMThreadPriority"), Some(("-1".into(), Origin::CommandLine)));
+    assert_eq!(read("UseZGC"), Some(("false".into(), Origin::Default)));
+    assert_eq!(read("UseCompressedOops"), Some(("true".into(), Origin::Default)));
+    assert_eq!(read("ZGenerational"), None);
+}
+
+#[test]
+fn thresholds_are_scaled() {
+    let flags = parse("-XX:CompileThresholdScaling=0.5 -XX:BaselineThreshold=10").unwrap().flags;
+    assert_eq!((flags.baseline_threshold, flags.optimize_threshold), (5, 1250));
+    assert!(!parse("-XX:CompileThresholdScaling=0").unwrap().flags.compiles());
 }
 
 #[test]
@@ -83,7 +118,9 @@ fn only_manageable_flags_change() {
     assert_eq!(flags.change("PrintConcurrentLocks", "1"), Ok(()));
     assert_eq!(flags.change("PrintConcurrentLocks", "7"), Err(Refusal::Malformed));
     assert_eq!(flags.change("UsePerfData", "false"), Err(Refusal::NotManageable));
-    assert_eq!(flags.change("NoSuchFlag", "50"), Err(Refusal::Unknown));
+    assert_eq!(flags.change("MaxPermSize", "50"), Err(Refusal::Unknown));
+    assert_eq!(flags.change("G1PeriodicGCInterval", "50"), Ok(()));
+    assert_eq!(flags.get("G1PeriodicGCInterval").unwrap().value, Value::Signed(50));
     assert!(flags.heap_dump_path.get() == "1" && flags.print_concurrent_locks.get() && flags.use_perf_data);
     assert_eq!(flags.get("HeapDumpPath").unwrap().origin, Origin::Management);
 }
@@ -101,7 +138,7 @@ fn documented_after(start: &str) -> Vec<String> {
 fn the_manual_lists_the_flags() {
     let flags = Flags::default();
     let declared = |is_wanted: fn(&Flag) -> bool| {
-        let mut names: Vec<_> = flags.iter().filter(is_wanted).map(|flag| flag.name).collect();
+        let mut names: Vec<_> = flags.effective().filter(is_wanted).map(|flag| flag.name).collect();
         names.sort();
         names
     };
@@ -110,10 +147,8 @@ fn the_manual_lists_the_flags() {
     assert_eq!(listed, declared(|_| true));
     assert_eq!(documented_after("These can be changed in a running VM:"), declared(|flag| flag.is_manageable));
     for example in documented_after("| Subject | Examples |").iter().filter_map(|word| word.strip_prefix("-XX:")) {
-        assert!(inert::is_switch(example.trim_matches(['+', '-', '='])).is_some(), "{example} is not inert");
-    }
-    for name in declared(|_| true) {
-        assert_eq!(inert::is_switch(name), None, "{name} has an effect, and is also listed as inert");
+        let name = example.trim_matches(['+', '-', '=']);
+        assert!(hotspot::find(name).is_some() && !declared(|_| true).contains(&name), "{example} is not inert");
     }
 }
 
@@ -134,6 +169,7 @@ fn refusals() {
         ("-XX:+UseConcMarkSweepGC", "Unrecognized VM option 'UseConcMarkSweepGC'"),
         ("-XX:", "Unrecognized VM option ''"),
         ("-XX:UsePerfData=true", "Missing +/- setting for VM option 'UsePerfData=true'"),
+        ("-XX:StringTableSize=many", "Improperly specified VM option 'StringTableSize=many'"),
         ("-XX:+NewRatio", "Unexpected +/- setting in VM option 'NewRatio'"),
         ("-XX:MaxRAMPercentage=200", "Improperly specified VM option 'MaxRAMPercentage=200'"),
         ("-Xmx", "Invalid maximum heap size: -Xmx\n  the size follows the option without a space, as in -Xmx512m"),
@@ -161,7 +197,11 @@ fn limits() {
 #[test]
 fn random_options_are_refused_or_sound() {
     let flags = Flags::default();
-    let of_flags = flags.iter().flat_map(|flag| ["-XX:#=", "-XX:+#", "-XX:-#"].map(|it| it.replace('#', flag.name)));
+    let inert = ["UseG1GC", "StringTableSize", "G1ConcMarkStepDurationMillis", "StartFlightRecording"];
+    let of_flags = flags
+        .effective()
+        .chain(inert.map(|name| flags.get(name).unwrap()))
+        .flat_map(|flag| ["-XX:#=", "-XX:+#", "-XX:-#"].map(|it| it.replace('#', flag.name)));
     let spellings = help().flat_map(|(all, _)| all.split(", ").map(String::from).collect::<Vec<_>>());
     let starts = of_flags.chain(spellings.map(|it| it.split('<').next().unwrap().to_owned()));
     let parts =
@@ -169,9 +209,11 @@ fn random_options_are_refused_or_sound() {
     let word = (select(starts.collect::<Vec<_>>()), vec(select(parts.to_vec()), 0..3))
         .prop_map(|(start, parts)| (start + &parts.concat(), Origin::CommandLine));
     let config = Config { failure_persistence: None, ..Config::with_cases(50_000) };
-    let accepted = std::cell::Cell::new(0);
+    let (accepted, release) = (std::cell::Cell::new(0), Release::of("17").unwrap());
     let outcome = TestRunner::new(config).run(&vec(word, 1..4), |words| {
-        match VmOptions::from_words(&words, false) {
+        match VmOptions::from_words(&words, false, &release) {
+            // Looking for a suggestion takes too long to be done each time.
+            Err(OptionError::UnknownFlag { .. }) => {}
             Err(error) => assert!(!error.to_string().is_empty()),
             Ok(options) => {
                 accepted.set(accepted.get() + 1);

@@ -12,6 +12,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
     let limit = match vm().options.flags.max_java_stack_trace_depth as usize {
+        _ if !vm().options.flags.stack_trace_in_throwable => 0,
         0 => usize::MAX,
         limit => limit,
     };

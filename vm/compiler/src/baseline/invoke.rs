@@ -60,7 +60,8 @@ impl Compiler {
         let needs_receiver = !callee.access.is_static() && !callee.is_constructor();
         // These two bodies cannot throw, so no stack trace misses them.
         let body = callee.current();
-        let may_inline = !body.access.is_synchronized() && !body.must_be_interpreted();
+        let may_inline =
+            !body.access.is_synchronized() && !body.must_be_interpreted() && crate::commands::may_inline(body);
         match body.code().filter(|_| may_inline).map(|code| code.bytes) {
             Some([op::RETURN]) if callee.name() == "onSpinWait" && callee.class() == known().thread.class => {
                 self.note_inlined(body);

@@ -4,7 +4,7 @@ use super::{Access, Arguments, Command, Kind, Parameter};
 use crate::dump::{self, DumpOptions};
 use crate::{histogram, hprof};
 use rjava_heap::Space;
-use rjava_options::{Origin, Refusal};
+use rjava_options::Refusal;
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::meta::budget;
 use rjava_runtime::{Result, Thread, VM_NAME, VM_VERSION, gc, throw, vm};
@@ -226,12 +226,7 @@ fn heap_dump(t: &mut Thread, arguments: &Arguments) -> Result<String> {
 
 fn flags(_: &mut Thread, arguments: &Arguments) -> Result<String> {
     let flags = &vm().options.flags;
-    if arguments.is_on("-all") {
-        return Ok(flags.listing());
-    }
-    let mut chosen: Vec<_> = flags.iter().filter(|flag| flag.origin != Origin::Default).collect();
-    chosen.sort_by_key(|flag| flag.name);
-    Ok(chosen.iter().map(|flag| flag.as_option() + " ").collect::<String>() + "\n")
+    Ok(if arguments.is_on("-all") { flags.listing() } else { flags.chosen() })
 }
 
 fn set_flag(_: &mut Thread, arguments: &Arguments) -> Result<String> {

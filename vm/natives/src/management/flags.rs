@@ -7,13 +7,6 @@ use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, throw, vm};
 
-/// Facts about objects that libraries learn by asking for these flags. Here they are fixed.
-const LAYOUT: [(&str, Value<'static>); 3] = [
-    ("UseCompressedOops", Value::Bool(true)),
-    ("UseCompressedClassPointers", Value::Bool(true)),
-    ("ObjectAlignmentInBytes", Value::Count(8)),
-];
-
 const WRITABLE: u32 = 1;
 const DOCUMENTED: u32 = 2;
 
@@ -31,7 +24,7 @@ pub(crate) struct Description {
 
 c_functions! {
     fn names(t) -> Handle {
-        super::new_string_array(t, all().map(|flag| flag.name))
+        super::new_string_array(t, all().into_iter().map(|flag| flag.name))
     }
 
     fn set(t, name: Handle, value: u64) {
@@ -41,7 +34,7 @@ c_functions! {
         };
         let text = match flag.value {
             Value::Bool(_) => (value as u8 != 0).to_string(),
-            Value::Count(_) | Value::Size(_) => (value as i64).to_string(),
+            Value::Count(_) | Value::Size(_) | Value::Signed(_) => (value as i64).to_string(),
             Value::Real(_) => f64::from_bits(value).to_string(),
             Value::Text(_) => {
                 // SAFETY: for a flag of this type the `jvalue` holds a `jobject`.
@@ -73,20 +66,19 @@ pub(super) unsafe extern "C" fn describe(env: Env, names: Object, descriptions: 
 }
 
 pub(super) fn count() -> usize {
-    all().count()
+    all().len()
 }
 
-fn all() -> impl Iterator<Item = Flag<'static>> {
-    let fixed = |(name, value)| Flag { name, value, description: "", origin: Origin::Default, is_manageable: false };
-    vm().options.flags.iter().chain(LAYOUT.map(fixed))
+fn all() -> Vec<Flag<'static>> {
+    vm().options.flags.listed()
 }
 
 fn choose(t: &mut Thread, names: Option<Handle>) -> Result<Vec<Option<Flag<'static>>>> {
-    let Some(names) = names else { return Ok(all().map(Some).collect()) };
+    let Some(names) = names else { return Ok(all().into_iter().map(Some).collect()) };
     let count = names.length(t);
     let find = |index| {
         let name = names.get(t).element(index).map(strings::to_string);
-        t.non_null(name).map(|name| all().find(|flag| flag.name == name))
+        t.non_null(name).map(|name| vm().options.flags.get(&name))
     };
     (0..count).map(find).collect()
 }
@@ -97,6 +89,7 @@ fn description(flag: &Flag<'_>, string: impl Fn(&str) -> Object) -> Description 
         Value::Text(ref text) => (2, string(text).expose_provenance() as u64),
         Value::Count(count) => (3, count.into()),
         Value::Size(size) => (3, size),
+        Value::Signed(number) => (3, number as u64),
         Value::Real(real) => (4, real.to_bits()),
     };
     let origin = match flag.origin {
@@ -106,6 +99,7 @@ fn description(flag: &Flag<'_>, string: impl Fn(&str) -> Object) -> Description 
         Origin::Environment => 4,
         Origin::ConfigFile => 5,
         Origin::Ergonomic => 6,
+        Origin::Image => 99,
     };
     let properties = if flag.is_manageable { WRITABLE | DOCUMENTED } else { 0 };
     Description { name: string(flag.name), value, kind, origin, properties, reserved: [0; 2] }

@@ -3,15 +3,12 @@
 use super::calls::Invocation;
 use super::{Caller, Outcome, Parser, Result};
 use crate::runtime::history;
-use rjava_compiler::log::may_compile;
-use rjava_runtime::Method;
+use rjava_compiler::commands::{may_inline, must_inline};
 use rjava_runtime::meta::Annotation;
+use rjava_runtime::{Method, vm};
 
-// Lengths of bytecode.
-/// No longer than the call would be.
+/// A length of bytecode that is no more than the call would take.
 const TRIVIAL: usize = 12;
-const SMALL: usize = 35;
-const LARGE: usize = 325;
 
 /// A method whose own optimized code has this many nodes is called instead.
 const BULKY_NODES: usize = 500;
@@ -19,8 +16,7 @@ const BULKY_NODES: usize = 500;
 const BUDGETS: [usize; 3] = [2500, 5000, 20_000];
 /// The caller would have to make sure of stack for a larger frame even where it never gets to the call.
 const LARGEST_FRAME_BYTES: u32 = 2048;
-const DEEPEST: usize = 14;
-/// With those that must be inlined.
+/// With those that must be inlined, which `MaxInlineLevel` does not count.
 const DEEPEST_OF_ALL: usize = 64;
 
 fn is_forced(method: &Method) -> bool {
@@ -51,7 +47,10 @@ impl Parser<'_, '_, '_> {
         if active.len() >= DEEPEST_OF_ALL || needs_own_frame(method) || self.b.excluded.contains(&method) {
             return false;
         }
-        let is_shallow = || active.iter().filter(|it| !is_forced(it) && !it.class().is_hidden).count() < DEEPEST;
+        let flags = &vm().options.flags;
+        let (small, large) = (flags.max_inline_size as usize, flags.freq_inline_size as usize);
+        let depth = || active.iter().filter(|it| !is_forced(it) && !it.class().is_hidden).count();
+        let is_shallow = || depth() < flags.max_inline_level as usize;
         let recursions = active.iter().filter(|&&it| it == method).count();
         // The budget goes to the hottest calls: the more of it is spent, the hotter a call must be.
         let is_hot = call.count.is_none_or(|count| count >= 100)
@@ -60,13 +59,14 @@ impl Parser<'_, '_, '_> {
         let is_wanted = match length {
             _ if is_forced(method) => nodes < BUDGETS[2] && (call.count != Some(0) || is_forced(self.method)),
             _ if recursions > 1 => false,
+            _ if must_inline(method) => nodes < BUDGETS[2],
             ..=TRIVIAL if nodes < BUDGETS[2] && (is_warm || self.is_leaf(method)) => true,
             _ if history::compiled_nodes(method) > BULKY_NODES || !is_shallow() => false,
-            _ if length <= SMALL => is_warm && nodes < BUDGETS[1],
-            _ if length <= LARGE => is_hot && (nodes < BUDGETS[0] || call.frequency >= 8.0 && nodes < BUDGETS[1]),
+            _ if length <= small => is_warm && nodes < BUDGETS[1],
+            _ if length <= large => is_hot && (nodes < BUDGETS[0] || call.frequency >= 8.0 && nodes < BUDGETS[1]),
             _ => false,
         };
-        is_wanted && may_compile(method) && self.b.shape_of(method).is_some()
+        is_wanted && may_inline(method) && self.b.shape_of(method).is_some()
     }
 
     fn is_leaf(&self, method: &Method) -> bool {

@@ -24,6 +24,8 @@ const FLATTENING_ROUNDS: usize = 2;
 const LARGEST_FLATTENED: usize = 4000;
 
 pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
+    let flags = &vm().options.flags;
+    let replaces_objects = flags.do_escape_analysis && flags.eliminate_allocations && !keeps_locals();
     let mut cfg = tidy(&mut graph);
     inspect("parsing", &graph);
     let mut simplify = |name: &str, graph: &mut Graph, cfg: &Cfg, reshaping: Reshaping<'_>| {
@@ -44,7 +46,7 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         is_stale = false;
     }
     for _ in 0..ESCAPE_ROUNDS {
-        let has_replaced = !keeps_locals() && escape::replace_objects(&mut graph, &cfg);
+        let has_replaced = replaces_objects && escape::replace_objects(&mut graph, &cfg);
         if !has_replaced && !is_stale {
             break;
         }
@@ -62,7 +64,8 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
     }
     let counted = counted::innermost(&graph, &cfg);
     let mut strips = Vec::new();
-    let scalar: Vec<_> = counted.iter().filter(|it| !vectorize::vectorize(&mut graph, &cfg, it, &mut strips)).collect();
+    let mut widens = |it| flags.use_super_word && vectorize::vectorize(&mut graph, &cfg, it, &mut strips);
+    let scalar: Vec<_> = counted.iter().filter(|&it| !widens(it)).collect();
     let unrolled: Vec<_> = scalar.iter().filter_map(|it| it.unrolling(&graph, &cfg)).collect();
     if !unrolled.is_empty() || scalar.len() < counted.len() {
         cfg = simplify("widening", &mut graph, &cfg, Reshaping { unrolled: &unrolled, strips: &strips });

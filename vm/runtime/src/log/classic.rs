@@ -46,14 +46,11 @@ pub(super) fn open() {
 }
 
 fn header() -> String {
-    let given = vm().options.flags.iter().filter(|flag| flag.origin != Origin::Default);
-    let mut given: Vec<_> = given.collect();
-    given.sort_by_key(|flag| flag.name);
-    let flags: String = given.iter().map(|flag| flag.as_option().replace('\n', " ") + " ").collect();
+    let flags = vm().options.flags.chosen();
     let (version, memory) = (&vm().jdk.release().java_version, super::memory() >> 10);
     // Readers know the first line by its first word.
     format!(
-        "OpenJDK {version} library on rjava {VM_VERSION}\nMemory: 4k page, physical {memory}k\nCommandLine flags: {flags}\n"
+        "OpenJDK {version} library on rjava {VM_VERSION}\nMemory: 4k page, physical {memory}k\nCommandLine flags: {flags}"
     )
 }
 
