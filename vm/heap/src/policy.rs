@@ -230,7 +230,12 @@ impl Policy {
     /// The size that the heap tries to stay within: the soft maximum, unless the live data leaves too little of that.
     fn budget(&self) -> usize {
         let needed = self.live + (self.live / 4).max(2 * LEAST_ROOM);
-        self.options.goals.soft_max_bytes.max(needed).max(self.least_bytes).min(self.max_bytes)
+        self.options.goals.soft_max_bytes.max(needed).max(self.least_bytes).min(self.max_bytes - self.reserve())
+    }
+
+    /// What garbage may not fill. Servers refuse work when the heap's use nears the maximum, and cannot tell garbage.
+    fn reserve(&self) -> usize {
+        (self.max_bytes / 10).min(self.max_bytes.saturating_sub(self.live) / 4) / PAGE * PAGE
     }
 
     /// How much of an allocation the old generation will have to take.

@@ -143,6 +143,20 @@ fn the_heap_passes_its_soft_maximum_only_for_live_data() {
 }
 
 #[test]
+fn garbage_leaves_a_tenth_of_the_heap_free() {
+    const MAX: usize = 128 * MIB;
+    let mut vm = Vm::with(Options { initial_bytes: MAX, ..Options::new(MAX) });
+    let live = MAX / 2 / (MIB / 64);
+    vm.roots.strong.resize_with(live, Slot::null);
+    for count in 0..8 * live {
+        let array = vm.make(CLASSES.bytes, MIB / 64);
+        put(&vm.roots.strong[count % live], Some(array));
+        // The young generation keeps 4 MiB in any case.
+        assert!(vm.heap.usage().used() <= MAX / 10 * 9 + 4 * MIB, "{:?}", vm.heap.usage());
+    }
+}
+
+#[test]
 fn a_full_collection_leaves_the_share_free_that_is_asked_for() {
     let mut vm = Vm::new(512 * MIB, 1);
     let array = vm.make(CLASSES.bytes, 60 * MIB - ARRAY_BASE_OFFSET);
