@@ -1,7 +1,7 @@
 //! The tools that people already have.
 
 use crate::support::{command, jdk, run, succeed};
-use crate::{Vm, assert_has, block, eventually};
+use crate::{Vm, assert_has, block, eventually, tool};
 use std::collections::HashMap;
 
 #[test]
@@ -37,10 +37,34 @@ fn every_command_answers() {
         ("VM.system_properties", &["\ncolour=green\n"]),
         ("VM.classloaders show-classes", &["+-- <bootstrap>\n", "            +-- \"app\", ", " Target\n"]),
         ("GC.heap_info", &["  eden space ", " Metaspace "]),
+        ("GC.finalizer_info", &["No instances waiting"]),
+        ("Compiler.codecache", &["CodeCache: size=", "Kb free="]),
+        ("System.trim_native_heap", &["RSS+Swap: ", "K->"]),
+        ("VM.dynlibs", &["/libjava.so\n"]),
+        ("VM.info", &["\nJDK ", "java_command: Target idle\n", "  eden space ", "\nCodeCache: ", "/libjava.so\n"]),
         ("help", &["\nGC.heap_dump\n", "\nThread.print\n"]),
         ("help GC.heap_dump", &["Syntax : GC.heap_dump [options] <filename>\n"]),
     ] {
         assert_has(&vm.jcmd(line), parts);
+    }
+}
+
+#[test]
+fn jmap_counts_what_waits_for_finalizers() {
+    let vm = Vm::scene("", "finalizers");
+    assert_has(&vm.seen_by(tool("rjmap"), "-finalizerinfo"), &["\n         4  Target$Stuck\n"]);
+}
+
+#[test]
+fn jmap_counts_the_classes_of_each_loader() {
+    let vm = Vm::scene("", "loaders");
+    let table = vm.seen_by(tool("rjmap"), "-clstats");
+    let rows = |kind| table.lines().filter(move |row| row.ends_with(kind)).map(|row| row.split_whitespace().collect());
+    let (application, own): (Vec<Vec<_>>, Vec<Vec<_>>) = (rows("$AppClassLoader").collect(), rows("$Own").collect());
+    assert_eq!((application.len(), own.len()), (1, 3), "{table}");
+    for row in own {
+        let [classes, held, used] = [3, 4, 5].map(|column| row[column].parse::<usize>().unwrap());
+        assert!(row[1] == application[0][0] && classes == 1 && 0 < used && used <= held, "{table}");
     }
 }
 

@@ -13,7 +13,8 @@ import javax.management.ObjectName;
 public class ManagedFlags {
     static final String COMMANDS = "GC.class_histogram GC.heap_dump GC.heap_info GC.run GC.run_finalization help"
         + " ManagementAgent.start ManagementAgent.start_local ManagementAgent.status ManagementAgent.stop Thread.print"
-        + " VM.classloaders VM.command_line VM.flags VM.set_flag VM.system_properties VM.uptime VM.version";
+        + " VM.classloaders VM.command_line VM.flags VM.set_flag VM.system_properties VM.uptime VM.version"
+        + " Compiler.codecache GC.finalizer_info System.trim_native_heap VM.classloader_stats VM.dynlibs VM.info";
     static int[] array;
 
     public static void main(String[] args) throws Exception {

@@ -2,6 +2,7 @@
 
 mod loaders;
 mod logs;
+mod memory;
 mod standard;
 
 pub use standard::change_flag;
@@ -75,7 +76,8 @@ pub fn register(command: &'static Command) {
 
 /// Those that the caller is offered, sorted by name.
 pub fn all(caller: Caller) -> Vec<&'static Command> {
-    let mut all: Vec<_> = standard::COMMANDS.iter().chain(ADDED.lock().iter().copied()).collect();
+    let mut all: Vec<_> = standard::COMMANDS.iter().chain(memory::COMMANDS).collect();
+    all.extend(ADDED.lock().iter().copied());
     all.extend(logs::command());
     all.retain(|command| caller == Caller::Tool || command.access != Access::ToolsOnly);
     all.sort_by_key(|command| command.name);

@@ -36,7 +36,7 @@ impl Watch {
 }
 
 /// The compilers and the collector leave free memory in the C heap too.
-pub(super) fn trim_c_heap() {
+pub fn trim_c_heap() {
     // SAFETY: it only releases free memory.
     unsafe { libc::malloc_trim(0) };
 }

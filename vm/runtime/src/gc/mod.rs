@@ -18,6 +18,7 @@ use rjava_locks::{Condvar, Mutex, rank};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+pub use idle::trim_c_heap;
 pub use metadata::collect_to_unload;
 pub(crate) use metadata::{collect_if_versions_abound, make_room_for_linking, note_version, reserve_class};
 pub use roots::own_roots;
@@ -222,7 +223,7 @@ pub fn await_pending_references(t: &mut Thread) {
             {
                 collect(t, &world, idle::CAUSE, Request { full: true, ..Request::default() });
             }
-            t.blocking(idle::trim_c_heap);
+            t.blocking(trim_c_heap);
         }
     }
 }

@@ -95,6 +95,15 @@ impl Arena {
         (other.gaps, other.held) = (Vec::new(), 0);
     }
 
+    pub fn held_bytes(&self) -> usize {
+        self.held
+    }
+
+    /// The part of those that it can still hand out.
+    pub fn spare_bytes(&self) -> usize {
+        self.free.len() + self.gaps.iter().map(Range::len).sum::<usize>()
+    }
+
     fn own(&mut self, chunk: Range<usize>) {
         self.held += chunk.len();
         match self.chunks.last_mut() {

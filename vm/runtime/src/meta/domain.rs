@@ -116,6 +116,13 @@ impl Domain {
         self.contents.lock().classes.iter().copied().filter(|class| !class.is_later_version()).collect()
     }
 
+    /// Of its metadata.
+    pub fn held_and_used_bytes(&self) -> (usize, usize) {
+        let Storage { near, far, .. } = &self.contents.lock().storage;
+        let held = near.held_bytes() + far.held_bytes();
+        (held, held - near.spare_bytes() - far.spare_bytes())
+    }
+
     pub(crate) fn classes_and_versions(&self) -> Vec<&'static Class> {
         self.contents.lock().classes.clone()
     }
