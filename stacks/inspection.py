@@ -45,6 +45,7 @@ def check_our_tools(run: Run, pid: str, marks: Marks) -> None:
 
     histogram = run.observe(run.tools / "rjmap", "-histo:live", pid)
     require(marks.live_class in histogram.split(), f"rjmap counts no {marks.live_class}")
+    require("<boot class loader>" in run.observe(run.tools / "rjmap", "-clstats", pid), "rjmap shows no class loader")
 
 
 def check_home_tools(run: Run, pid: str, marks: Marks) -> None:

@@ -3,6 +3,8 @@
 The registries have its jars but not its scripts, so `java` is started here, with the options that those pass on JDK 17.
 """
 
+from zipfile import ZipFile
+
 from stacks.inspection import check_gc_log
 from stacks.install import Installer
 from stacks.program import Program
@@ -19,6 +21,8 @@ def install(installer: Installer) -> None:
 def run(run: Run) -> None:
     jars = run.installed / "lib"
     (agent,) = jars.glob("jamm-*.jar")
+    with ZipFile(jars / f"cassandra-all-{VERSION}.jar") as jar:
+        jar.extract("META-INF/hotspot_compiler", run.folder)
     logging = "-Dlogback.configurationFile=logback-node.xml"
     java = [f"{run.java_home}/bin/java", f"-javaagent:{agent}", "@modules.options", logging, "-cp", f"{jars}/*"]
     node = run.start(*java, "@node.options", *_cassandra.settings(run), _cassandra.DAEMON)
