@@ -83,10 +83,15 @@ fn a_host_gets_rjava_and_the_homes_library(lab: &Lab) {
     let (home, libraries) = if lab.release == 8 { ("home/jre", "lib/amd64") } else { ("home", "lib") };
     let library = format!("{home}/{libraries}/server/libjvm.so");
     assert_eq!(lab.vm_files("home"), [library.as_str()]);
-    let mut gcc = Command::new("gcc");
-    gcc.current_dir(&lab.folder).args(["-Ihome/include", "-Ihome/include/linux", "-o", "host"]);
-    succeed(gcc.arg(repository("tests/releases/host.c")).arg("-ldl"));
+    for (source, options) in [("host.c", "-o host -ldl"), ("guest.c", "-shared -fPIC -o guest.so -ldl")] {
+        let mut gcc = Command::new("gcc");
+        gcc.current_dir(&lab.folder).args(["-Ihome/include", "-Ihome/include/linux"]);
+        succeed(gcc.arg(repository("tests/releases").join(source)).args(options.split(' ')));
+    }
     lab.assert_runs_in(home, &format!("host {library}"));
+
+    let mut java = lab.command("home/bin/java -cp input/which.jar");
+    succeed(java.env("LIBJVM", library).arg(format!("-Dlibrary={}/guest.so", lab.folder.display())).arg("Which"));
 }
 
 fn jshell_forks_rjava(lab: &Lab) {

@@ -2,6 +2,7 @@
 
 use procfs::FromRead;
 use procfs::process::{MMapPath, MemoryMaps};
+use rjava_host::LoadedFile;
 use rjava_runtime::vm;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -23,27 +24,14 @@ fn stamp(path: &Path) -> io::Result<String> {
 }
 
 fn describe_own_file() -> io::Result<String> {
-    let own_code = describe_own_file as *const () as usize;
-    if is_in_executable(own_code) {
+    let base = LoadedFile::own().ok_or(io::ErrorKind::NotFound)?.base;
+    // This spares `rjava` the reading of its memory map.
+    if LoadedFile::executable().is_some_and(|file| file.base == base) {
         // The link leads to what runs, even if an upgrade has replaced it.
         return Ok(format!("{} ({})", env::current_exe()?.display(), stamp(Path::new("/proc/self/exe"))?));
     }
-    let library = file_mapped_at(own_code as u64)?;
+    let library = file_mapped_at(base as u64)?;
     Ok(format!("{} ({})", library.display(), stamp(&library)?))
-}
-
-/// Spares `rjava` the reading of its memory map.
-fn is_in_executable(address: usize) -> bool {
-    let base_of = |address: usize| {
-        // SAFETY: zeroes are a valid result, and `dladdr` takes any address.
-        unsafe {
-            let mut place: libc::Dl_info = std::mem::zeroed();
-            (libc::dladdr(address as *const _, &mut place) != 0).then_some(place.dli_fbase)
-        }
-    };
-    // SAFETY: `getauxval` has no preconditions.
-    let program_headers = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
-    base_of(address).is_some_and(|base| base_of(program_headers) == Some(base))
 }
 
 /// The loader's name for a library may be relative, or by now be another file's. The kernel's is absolute, and ends in

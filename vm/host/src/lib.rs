@@ -3,10 +3,13 @@
 //! A program that embeds the VM may take over the first two with [`hooks`]. So the VM prints and ends through here.
 
 pub mod hooks;
+mod loaded_file;
 pub mod text;
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
+
+pub use loaded_file::LoadedFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {

@@ -12,8 +12,7 @@ mod release;
 pub mod renames;
 
 use std::env;
-use std::ffi::{CStr, OsStr};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 pub use archives::{Archives, FieldName, Subgraph};
@@ -145,13 +144,7 @@ fn home_of(program: &Path) -> Option<PathBuf> {
 
 /// Above `lib/server/libjvm.so`, or `lib/amd64/server/libjvm.so`.
 fn home_of_this_library() -> Option<PathBuf> {
-    // SAFETY: zeroes are a valid result, `dladdr` takes any address, and its name lasts while this code is loaded.
-    let file = unsafe {
-        let mut place: libc::Dl_info = std::mem::zeroed();
-        let is_found = libc::dladdr(home_of_this_library as *const _, &mut place) != 0 && !place.dli_fname.is_null();
-        is_found.then(|| CStr::from_ptr(place.dli_fname))?
-    };
-    let file = Some(Path::new(OsStr::from_bytes(file.to_bytes()))).filter(|file| file.ends_with("libjvm.so"))?;
+    let file = rjava_host::LoadedFile::own().map(|file| file.name).filter(|file| file.ends_with("libjvm.so"))?;
     let file = file.canonicalize().ok().filter(|file| file.ends_with("server/libjvm.so"))?;
     file.ancestors().skip(3).take(2).find(|home| is_home(home)).map(Path::to_owned)
 }

@@ -5,10 +5,12 @@ use crate::bridge::{Env, FromC, Opaque};
 use jni_sys::*;
 use rjava_arch::float_mode::DefaultMode;
 use rjava_classfile::Utf8;
+use rjava_host::LoadedFile;
 use rjava_runtime::{Handle, JavaThread, Result, Thread, boot, vm};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 type Attach = unsafe extern "C" fn(Opaque, *mut Env, *const JavaVMAttachArgs) -> i32;
+type List = unsafe extern "C" fn(*mut *mut JavaVM, i32, *mut i32) -> i32;
 
 #[repr(C)]
 struct Interface {
@@ -48,6 +50,12 @@ pub(super) unsafe extern "C" fn GetJavaVM(_: Env, answer: *mut *mut JavaVM) -> i
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JNI_GetCreatedJavaVMs(machines: *mut *mut JavaVM, room: i32, count: *mut i32) -> i32 {
+    if !exists()
+        && let Some(other) = listing_of_another_copy()
+    {
+        // SAFETY: it has this function's contract.
+        return unsafe { other(machines, room, count) };
+    }
     // SAFETY: the caller passes `room` places, and null or a place for the count.
     unsafe {
         if exists() && room > 0 {
@@ -56,6 +64,14 @@ unsafe extern "C" fn JNI_GetCreatedJavaVMs(machines: *mut *mut JavaVM, room: i32
         count.as_mut().into_iter().for_each(|count| *count = exists().into());
     }
     JNI_OK
+}
+
+/// Native code under `rjava` may open the home's `libjvm.so` by its path, and so load a second, idle copy of the VM.
+fn listing_of_another_copy() -> Option<List> {
+    let first = crate::Library::executable().symbol("JNI_GetCreatedJavaVMs")?;
+    let is_another = LoadedFile::at(first)?.base != LoadedFile::own()?.base;
+    // SAFETY: JNI gives the function of that name this type.
+    is_another.then(|| unsafe { std::mem::transmute::<usize, List>(first) })
 }
 
 #[unsafe(no_mangle)]
