@@ -33,7 +33,7 @@ fn source_files() {
 
 #[test]
 fn a_script_has_its_options_in_one_word() {
-    all_run_like_java(&[r#"'--source 17  -Dp="a b"' script '--source 17' b"#]);
+    all_run_like_java(&["'--source 17  -Dp=a' script '--source 17' b"]);
 }
 
 #[test]

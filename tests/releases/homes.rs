@@ -102,12 +102,7 @@ fn jshell_forks_rjava(lab: &Lab) {
 
 fn an_image_runs_without_the_home(lab: &Lab) {
     fs::write(lab.folder.join("options"), "--add-modules java.logging\n--output=image").unwrap();
-    let line = if lab.release == 11 {
-        "home/bin/jlink --add-modules java.logging --output image"
-    } else {
-        "home/bin/jlink --generate-cds-archive @options"
-    };
-    assert_eq!(lab.output(line), "");
+    assert_eq!(lab.output("home/bin/jlink --generate-cds-archive @options"), "");
     fs::remove_dir_all(lab.folder.join("home")).unwrap();
     assert_eq!(lab.vm_files("image"), ["image/lib/server/libjvm.so"]);
     lab.assert_runs_in("image", "image/bin/java -jar input/which.jar");

@@ -39,7 +39,7 @@ fn dispatch(create_vm: CreateJavaVm, libjvm: &[u8]) -> Result<ExitCode, String> 
 
     let request = match installation.as_ref().and_then(|it| Some((tools::find(&it.program)?, it))) {
         Some((tool, installation)) => {
-            let mut line = tool.java_arguments(&installation.home, class_path, words);
+            let mut line = tool.java_arguments(&installation.home, class_path, tools::expand_files(tool, words)?);
             if let Some(outcome) = images::prepare(installation, &mut line, libjvm)? {
                 return Ok(outcome);
             }

@@ -59,6 +59,15 @@ const fn tool(name: &'static str, main: &'static str, options: &'static [&'stati
     Tool { name, main, options }
 }
 
+/// For these the launcher reads `@files`. Other tools do so themselves, or have none.
+pub fn expand_files(tool: &Tool, words: Vec<OsString>) -> Result<Vec<OsString>, String> {
+    if !["jimage", "jlink", "jmod"].contains(&tool.name) {
+        return Ok(words);
+    }
+    let mut arguments = crate::Arguments::with_files(words);
+    std::iter::from_fn(|| arguments.next().transpose()).map(|word| Ok(word?.text)).collect()
+}
+
 pub fn find(name: &str) -> Option<&'static Tool> {
     TOOLS.iter().find(|tool| tool.name == name)
 }
