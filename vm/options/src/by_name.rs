@@ -166,11 +166,21 @@ impl Flags {
             _ => text,
         };
         let outcome = match position(name) {
-            Some(index) => {
-                (DECLARATIONS[index].change)(self, text).map(|()| self.origins[index].set(Origin::Management))
-            }
+            Some(index) => self.change_declared(index, text),
             None => hotspot::find(name).and_then(|row| self.inert.set(row, text, Origin::Management)),
         };
         outcome.ok_or(Refusal::Malformed)
+    }
+
+    /// A value that does not go with the other flags is taken back. The heap bears with it for that moment.
+    fn change_declared(&self, index: usize, text: &str) -> Option<()> {
+        let (change, before) = (DECLARATIONS[index].change, self.at(index).value.to_string());
+        change(self, text)?;
+        if self.heap_contradiction().is_some() {
+            change(self, &before);
+            return None;
+        }
+        self.origins[index].set(Origin::Management);
+        Some(())
     }
 }

@@ -125,6 +125,18 @@ fn only_manageable_flags_change() {
     assert_eq!(flags.get("HeapDumpPath").unwrap().origin, Origin::Management);
 }
 
+#[test]
+fn a_change_that_contradicts_other_flags_is_refused() {
+    let flags = parse("-Xmx64m -XX:MaxHeapFreeRatio=50").unwrap().flags;
+    assert_eq!(flags.change("MinHeapFreeRatio", "30"), Ok(()));
+    assert_eq!(flags.change("SoftMaxHeapSize", "32m"), Ok(()));
+    for (name, text) in [("MinHeapFreeRatio", "51"), ("MaxHeapFreeRatio", "29"), ("SoftMaxHeapSize", "65m")] {
+        assert_eq!(flags.change(name, text), Err(Refusal::Malformed));
+    }
+    assert_eq!((flags.min_heap_free_ratio.get().0, flags.max_heap_free_ratio.get().0), (30, 50));
+    assert_eq!(flags.soft_max_heap_size.get(), 32 * MIB);
+}
+
 /// What `docs/options.md` quotes between `start` and the next empty line, sorted.
 fn documented_after(start: &str) -> Vec<String> {
     let manual = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/options.md")).unwrap();

@@ -134,7 +134,8 @@ fn the_heap_passes_its_soft_maximum_only_for_live_data() {
         if count % (16 * 64) == 0 {
             vm.roots.strong.clear();
         }
-        assert!(vm.heap.usage().committed() <= 40 * MIB, "{:?}", vm.heap.usage());
+        // The young generation keeps 4 MiB even when the old one has filled up.
+        assert!(vm.heap.usage().committed() <= 44 * MIB, "{:?}", vm.heap.usage());
     }
     for _ in 0..200 {
         let array = vm.make(CLASSES.bytes, MIB);
