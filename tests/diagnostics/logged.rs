@@ -9,6 +9,9 @@ use std::process::Command;
 use std::sync::LazyLock;
 use tempfile::TempDir;
 
+/// What `rjcmd` says of a command without output.
+pub const DONE: &str = "Command executed successfully\n";
+
 static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| compile(&["Logged"], ""));
 
 pub fn prepare(mut vm: Command, options: &str, steps: &str) -> Command {

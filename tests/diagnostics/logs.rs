@@ -1,6 +1,6 @@
 //! `-Xlog` and its aliases. Where HotSpot defines the behaviour, it is run to say what that is.
 
-use crate::logged::{launch, names, output, prepare, read, shape, shapes};
+use crate::logged::{DONE, launch, names, output, prepare, read, shape, shapes};
 use crate::support::{jdk, rjava};
 use crate::{Vm, assert_has};
 
@@ -51,7 +51,9 @@ fn bad_options_are_refused_as_on_hotspot() {
         let [ours, theirs] = [rjava(), jdk("java")].map(|vm| {
             let (outcome, _) = launch(vm, &format!("-Xlog:{option}"), "");
             let problem = shape(outcome.stdout.lines().next().unwrap());
-            (outcome.status, problem.split(" Did you mean").next().unwrap().to_owned(), outcome.stderr)
+            // How it goes on from there differs between releases.
+            let start = [" Did you mean", " for log "].iter().filter_map(|rest| problem.find(rest)).min();
+            (outcome.status, problem[..start.unwrap_or(problem.len())].to_owned(), outcome.stderr)
         });
         assert!(ours == theirs && ours.0 == 1, "{ours:#?}\n{theirs:#?}");
     }
@@ -108,7 +110,7 @@ fn a_full_disk_or_a_closed_stream_stops_nothing() {
 #[test]
 fn jcmd_changes_the_logs() {
     let vm = Vm::start(prepare(rjava(), "", "wait"), "ready\n");
-    assert_eq!(vm.jcmd("VM.log what=gc,safepoint output=gc.log decorators=tags output_options=filecount=2"), "");
+    assert_eq!(vm.jcmd("VM.log what=gc,safepoint output=gc.log decorators=tags output_options=filecount=2"), DONE);
     assert_has(
         &vm.jcmd("VM.log list"),
         &[" #0: stdout all=warning ", " #2: file=gc.log all=off,gc=info,safepoint=info tags "],
@@ -122,7 +124,7 @@ fn jcmd_changes_the_logs() {
         "VM.log disable",
         "GC.run",
     ] {
-        assert_eq!(vm.jcmd(line), "");
+        assert_eq!(vm.jcmd(line), DONE);
     }
     assert_has(&read(&vm.folder, "gc.log.0"), &["[gc] GC(0) Pause Full (Diagnostic Command) ", "[safepoint] "]);
     let later = read(&vm.folder, "gc.log");

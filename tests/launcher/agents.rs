@@ -30,7 +30,10 @@ fn native_agents() {
 #[test]
 fn verbose_jni_names_the_natives() {
     let printed = launch(rjava(), "-verbose:jni -cp spy.jar Spy").stdout;
-    assert!(printed.contains("[Dynamic-linking native method java.io.FileOutputStream.writeBytes]"), "{printed}");
+    assert!(
+        printed.contains("[Dynamic-linking native method java.io.FileOutputStream.writeBytes ... JNI]"),
+        "{printed}"
+    );
     assert!(printed.contains("[Registering JNI native method java.lang.Thread.start0]"), "{printed}");
 }
 

@@ -1,6 +1,6 @@
 //! What differs between the logs of the releases. Each one's HotSpot is run to say what is right.
 
-use crate::logged::{launch, names, output, prepare, read, shape, shapes};
+use crate::logged::{DONE, launch, names, output, prepare, read, shape, shapes};
 use crate::support::{command, rjava};
 use crate::{Vm, assert_has, on_releases};
 use libtest_mimic::Trial;
@@ -57,7 +57,7 @@ fn gc_file(_: u32, home: &Path) {
 }
 
 fn classic_flags(_: u32, home: &Path) {
-    let marks = ["[GC", "[Full", "[PS", "Desired", "Heap", "stopped:", "Application time", "Logged$", "Runtime.gc"];
+    let marks = ["[GC", "[Full", "[PS", "Desired", "Heap ", "stopped:", "Application time", "Logged$", "Runtime.gc"];
     for flags in [
         "-verbose:gc -verbose:class -verbose:jni",
         "-XX:+PrintGC -XX:-PrintGCCause -XX:+PrintGCID -XX:+PrintGCTimeStamps",
@@ -79,7 +79,7 @@ fn classic_rotation(_: u32, home: &Path) {
     let vm = Vm::start(prepare(ours, options, "many wait"), "ready\n");
     assert_eq!(names(&vm.folder), ["gc.log.0", "gc.log.1.current", "output"]);
     for line in ["GC.rotate_log", "VM.set_flag PrintGCDetails true", "GC.run"] {
-        assert_eq!(vm.jcmd(line), "");
+        assert_eq!(vm.jcmd(line), DONE);
     }
     let earlier = read(&vm.folder, "gc.log.0") + &read(&vm.folder, "gc.log.1");
     assert_eq!(earlier.matches("[Full GC (System.gc()) ").count(), 150);

@@ -28,7 +28,11 @@ pub(crate) fn for_option(word: &str) -> Option<String> {
     Some(format!("Did you mean '{spelling}'?"))
 }
 
-fn nearest<T>(name: &str, candidates: impl IntoIterator<Item = T>, name_of: impl Fn(&T) -> &str) -> Option<T> {
+pub(crate) fn nearest<T>(
+    name: &str,
+    candidates: impl IntoIterator<Item = T>,
+    name_of: impl Fn(&T) -> &str,
+) -> Option<T> {
     let name = name.chars().take(100).collect::<String>().to_lowercase();
     let rated = candidates.into_iter().map(|it| (strsim::sorensen_dice(&name, &name_of(&it).to_lowercase()), it));
     rated.filter(|(similarity, _)| *similarity >= LEAST_SIMILARITY).max_by(|a, b| a.0.total_cmp(&b.0)).map(|it| it.1)

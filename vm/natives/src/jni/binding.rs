@@ -68,7 +68,7 @@ impl Binding {
     fn find_function(&self, t: &mut Thread, method: &'static Method) -> Result<usize> {
         for named in [method].into_iter().chain(prefixes::wrapper_of(method)) {
             if let Some(found) = t.scope(|t| look_up(t, named))? {
-                log("Dynamic-linking", method);
+                log("Dynamic-linking", method, " ... JNI");
                 return Ok(self.bind(t, method, found));
             }
         }
@@ -93,8 +93,8 @@ impl Binding {
     }
 }
 
-fn log(action: &str, method: &Method) {
-    rjava_runtime::log!(JniResolve, "[{action} native method {}.{}]", method.class(), method.name());
+fn log(action: &str, method: &Method, remark: &str) {
+    rjava_runtime::log!(JniResolve, "[{action} native method {}.{}{remark}]", method.class(), method.name());
 }
 
 /// C functions must leave the floating-point mode as they found it, but a library's initializers may set it on purpose.
@@ -210,7 +210,7 @@ fn register(t: &mut Thread, class: &'static Class, name: &[u8], descriptor: &[u8
         if Binding::of(method).builtin.is_some() && !is_library_registering(t) {
             Binding::give_up_builtin(method, function);
         }
-        log("Registering JNI", method);
+        log("Registering JNI", method, "");
         Binding::of(method).bind(t, method, function);
         return Ok(());
     }

@@ -1,6 +1,7 @@
 //! Which lines an output gets: `gc+heap*=debug`.
 
 use super::topics::{Level, Topic, tags};
+use crate::suggestions::nearest;
 use std::fmt;
 
 const MOST_TAGS: usize = 5;
@@ -38,14 +39,14 @@ impl Selection {
     fn parse(text: &str) -> Result<Selection, String> {
         let (names, level) = text.split_once('=').unwrap_or((text, "info"));
         let level = (Level::ALL.into_iter().find(|known| known.name().eq_ignore_ascii_case(level)))
-            .ok_or_else(|| format!("Invalid level '{level}' in log selection."))?;
+            .ok_or_else(|| unknown("level", level, Level::ALL.map(Level::name)))?;
         if names.eq_ignore_ascii_case("all") {
             return Ok(Selection::all(level));
         }
         let mut selection = Selection { tags: Vec::new(), is_wildcard: names.ends_with('*'), level };
         for name in names.strip_suffix('*').unwrap_or(names).split('+') {
-            let tag = (tags().find(|known| known.eq_ignore_ascii_case(name)))
-                .ok_or_else(|| format!("Invalid tag '{name}' in log selection."))?;
+            let tag =
+                (tags().find(|known| known.eq_ignore_ascii_case(name))).ok_or_else(|| unknown("tag", name, tags()))?;
             if selection.tags.len() == MOST_TAGS {
                 return Err(format!(
                     "Too many tags in log selection '{names}' (can only have up to {MOST_TAGS} tags)."
@@ -74,6 +75,11 @@ impl Selection {
         let has_all = self.tags.iter().all(|tag| set.clone().any(|member| member == *tag));
         has_all && (self.is_wildcard || set.count() == self.tags.len())
     }
+}
+
+fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = &'static str>) -> String {
+    let suggestion = nearest(name, known, |it| it).map(|it| format!(" Did you mean '{it}'?"));
+    format!("Invalid {what} '{name}' in log selection.{}", suggestion.unwrap_or_default())
 }
 
 impl fmt::Display for Selection {

@@ -60,6 +60,13 @@ fn options_without_effect_are_known() {
 }
 
 #[test]
+fn a_mistyped_tag_or_level_gets_a_suggestion() {
+    let problem = |what| Setting::parse([what, "", "", ""]).unwrap_err();
+    assert_eq!(problem("safepoints"), "Invalid tag 'safepoints' in log selection. Did you mean 'safepoint'?");
+    assert_eq!(problem("gc=inf"), "Invalid level 'inf' in log selection. Did you mean 'info'?");
+}
+
+#[test]
 fn every_topic_can_be_named() {
     for &topic in Topic::ALL {
         assert_eq!(topics(&format!("-Xlog:{}=trace", topic.tags().replace(',', "+"))), [topic]);

@@ -70,6 +70,11 @@ pub(super) fn write_stamped(line: &str) {
     write(&format!("{}{line}\n", stamp(Duration::ZERO)));
 }
 
+pub(super) fn tells_of_collections() -> bool {
+    let flags = &vm().options.flags;
+    flags.print_gc.get() || flags.print_gc_details.get() || flags.print_heap_at_gc || flags.print_tenuring_distribution
+}
+
 pub(super) fn collected(collection: &Collection) {
     let (flags, Some(start)) = (&vm().options.flags, Start::of(collection)) else { return };
     let mut record;

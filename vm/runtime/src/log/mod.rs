@@ -63,6 +63,7 @@ pub fn begin() {
 
 pub fn hear(report: &Report) {
     match *report {
+        Report::CollectionStart { .. } if !habits().is_unified && !classic::tells_of_collections() => {}
         Report::CollectionStart { number, full, cause } => collections::started(number, full, cause),
         Report::PauseStart { reason } => pauses::started(reason),
         Report::PauseEnd { reason, began, stopped } => pauses::ended(reason, began, stopped),
