@@ -104,6 +104,7 @@ impl Pattern {
         let names = names.trim_matches(is_gap);
         let (class, name) =
             names.split_once("::").or_else(|| names.rsplit_once(is_gap)).or_else(|| names.rsplit_once('.'))?;
+        let class = class.trim_end();
         let is_sound = |name: &str| !name.is_empty() && !name.trim_matches('*').contains(|c| c == '*' || is_gap(c));
         (is_sound(class) && is_sound(name)).then(|| Pattern {
             class: class.replace('.', "/"),
