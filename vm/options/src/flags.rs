@@ -132,6 +132,7 @@ flags! {
     PerfDataSaveToFile perf_data_save_to_file: bool = false; "Save those counters at exit, as hsperfdata_%p"
     PerfDataSaveFile perf_data_save_file: String = String::new(); "Save them at exit to this file"
     DisableAttachMechanism disable_attach_mechanism: bool = false; "Refuse jstack, jcmd and their like"
+    ManagementServer management_server: bool = false; "Start the JMX agent, as any com.sun.management property does"
     StartAttachListener start_attach_listener: bool = false; "Listen for those tools from the start"
     ReduceSignalUsage reduce_signal_usage: bool = false; "Leave SIGQUIT, SIGINT, SIGTERM and SIGHUP alone (-Xrs)"
     PrintConcurrentLocks print_concurrent_locks: Manageable<bool> = Manageable::new(false);

@@ -62,8 +62,6 @@ pub struct VmOptions {
     pub flags_file_entries: Vec<String>,
     pub logs: Vec<log::LogOption>,
     pub enable_preview: bool,
-    /// A `com.sun.management` property is set.
-    pub starts_management_agent: bool,
     pub agents: Vec<AgentOption>,
     pub boot_append: Vec<PathBuf>,
     pub skips_finalizers: bool,
@@ -208,6 +206,9 @@ impl VmOptions {
     }
 
     fn derive_properties(&mut self) {
+        if self.flags.management_server {
+            standard::add_numbered(self, "jdk.module.addmods", "jdk.management.agent");
+        }
         // Otherwise it is a root anyway, and naming it would only keep the boot layer from being cached.
         let has_few_roots = ["jdk.module.main", "jdk.module.limitmods"].iter().any(|key| self.property(key).is_some());
         if has_few_roots && self.agents.iter().any(AgentOption::is_java) {

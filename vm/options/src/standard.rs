@@ -177,8 +177,8 @@ fn define(options: &mut VmOptions, given: Given) -> Outcome {
         let mut rests = RESERVED_PROPERTIES.iter().filter_map(|reserved| name.strip_prefix(reserved));
         rests.any(|rest| rest.is_empty() || rest.starts_with('.'))
     };
-    if key.starts_with("com.sun.management") && !std::mem::replace(&mut options.starts_management_agent, true) {
-        add_numbered(options, "jdk.module.addmods", "jdk.management.agent");
+    if key.starts_with("com.sun.management") {
+        options.flags.apply("+ManagementServer", given.origin)?;
     }
     if key.strip_prefix("jdk.module.").is_some_and(is_reserved) {
         options.ignore(given.word, "use the module option");

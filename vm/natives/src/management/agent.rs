@@ -58,7 +58,7 @@ static COMMANDS: [Command; 4] = [
 /// The last phase of the VM's start.
 pub fn start(t: &mut Thread) -> Result<()> {
     COMMANDS.iter().for_each(commands::register);
-    if vm().options.starts_management_agent {
+    if vm().options.flags.management_server {
         t.call_static(AGENT, "startAgent", "()V", &[])?;
     }
     Ok(())
