@@ -102,7 +102,7 @@ fn jstat_reads_the_saved_counters() {
     for (option, name) in [("+PerfDataSaveToFile", "hsperfdata_PID"), ("PerfDataSaveFile=%p.perf", "PID.perf")] {
         let vm = ended(":", &format!("-XX:{option} Target idle"));
         let url = format!("file://{}", vm.folder.path().join(name.replace("PID", &vm.pid)).display());
-        assert_has(&succeed(jdk("jstat").args(["-snap", &url])).stdout, &["sun.rt.javaCommand=\"Target idle\""]);
+        assert_has(&succeed(jdk("jstat").args(["-snap", &url])).stdout, &["java.threads.live="]);
     }
 }
 

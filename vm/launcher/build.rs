@@ -3,6 +3,8 @@
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-link-arg-bins=-Wl,-soname,libjvm.so");
+    // See `vm/diagnostics/src/chaining.rs`.
+    println!("cargo::rustc-link-arg-bins=-Wl,--wrap=signal");
     for prefix in ["JVM_", "JNI_", "jio_", "AsyncGetCallTrace"] {
         println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={prefix}*");
     }

@@ -74,6 +74,13 @@ fn foreign_action(signal: c_int) -> Option<sigaction> {
     (!is_spent).then_some(action)
 }
 
+/// The executable's calls of `signal` are linked to this. Rust's runtime makes one before `main`, and `libjsig.so` would
+/// print a warning about it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __wrap_signal(signal: c_int, handler: sighandler_t) -> sighandler_t {
+    signals::set_handler(signal, handler).unwrap_or(libc::SIG_ERR)
+}
+
 fn find(name: &CStr) -> Option<usize> {
     // SAFETY: the name is a C string.
     let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };

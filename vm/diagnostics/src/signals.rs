@@ -118,7 +118,7 @@ fn is_ignored(signal: c_int) -> bool {
     exchange_action(signal, None).is_some_and(|action| action.sa_sigaction == SIG_IGN)
 }
 
-fn set_handler(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
+pub(crate) fn set_handler(signal: c_int, handler: sighandler_t) -> Option<sighandler_t> {
     exchange_action(signal, Some((handler, libc::SA_RESTART))).map(|previous| previous.sa_sigaction)
 }
 

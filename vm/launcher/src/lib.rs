@@ -35,7 +35,7 @@ pub fn run(create_vm: CreateJavaVm, libjvm: &[u8]) -> ExitCode {
 fn dispatch(create_vm: CreateJavaVm, libjvm: &[u8]) -> Result<ExitCode, String> {
     let installation = Installation::of_this_program();
     let words: Vec<OsString> = env::args_os().skip(1).collect();
-    let class_path = env::var_os("CLASSPATH").map(|path| path.to_string_lossy().into_owned());
+    let class_path = env::var_os("CLASSPATH").map(rjava_host::text::from_os);
 
     let request = match installation.as_ref().and_then(|it| Some((tools::find(&it.program)?, it))) {
         Some((tool, installation)) => {

@@ -1,9 +1,9 @@
 //! The JDK's usual commands other than `java`. Each is a main class in the image, so each is a `java` command line.
 
 use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 
+use rjava_host::text::{from_os, to_os_string};
 use rjava_jdk::Jdk;
 use rjava_jdk::renames::former_name;
 
@@ -75,24 +75,24 @@ pub fn find(name: &str) -> Option<&'static Tool> {
 impl Tool {
     /// Words that start with `-J` are for the VM. `CLASSPATH` is the tool's input, not its own class path.
     pub fn java_arguments(&self, home: &Path, class_path: Option<String>, words: Vec<OsString>) -> Vec<OsString> {
-        let mut java: Vec<OsString> = vec![format!("-Dapplication.home={}", home.display()).into()];
-        java.extend(class_path.map(|path| format!("-Denv.class.path={}", expand_wildcards(&path)).into()));
-        let start = self.start(home);
+        let mut java = vec![format!("-Dapplication.home={}", from_os(home))];
+        java.extend(class_path.map(|path| format!("-Denv.class.path={}", expand_wildcards(&path))));
 
-        let mut own: Vec<OsString> = Vec::new();
-        for word in words {
+        let mut own: Vec<String> = Vec::new();
+        for word in words.into_iter().map(from_os) {
             let after_class_path =
                 own.last().is_some_and(|it| it == "-cp" || it == "-classpath" || it == "--class-path");
-            match (word.as_bytes(), word.to_str()) {
-                ([b'-', b'J', option @ ..], _) if !option.is_empty() => java.push(OsString::from_vec(option.into())),
-                (_, Some(path)) if after_class_path => own.push(expand_wildcards(path).into()),
-                (_, Some(text)) if let Some(path) = text.strip_prefix("--class-path=") => {
-                    own.push(format!("--class-path={}", expand_wildcards(path)).into());
-                }
-                _ => own.push(word),
+            if let Some(option) = word.strip_prefix("-J").filter(|option| !option.is_empty()) {
+                java.push(option.into());
+            } else if after_class_path {
+                own.push(expand_wildcards(&word));
+            } else if let Some(path) = word.strip_prefix("--class-path=") {
+                own.push(format!("--class-path={}", expand_wildcards(path)));
+            } else {
+                own.push(word);
             }
         }
-        java.into_iter().chain(start.into_iter().map(OsString::from)).chain(own).collect()
+        [java, self.start(home), own].iter().flatten().map(|word| to_os_string(word)).collect()
     }
 
     /// The options that name the main class. Without modules it lies in `tools.jar`.
@@ -102,7 +102,7 @@ impl Tool {
             return self.options.iter().chain(&["-m", self.main]).map(|&word| word.into()).collect();
         };
         let class = self.main.split_once('/').map_or(self.main, |(_, class)| class).replace('.', "/");
-        let path = format!("{0}/lib/tools.jar:{0}/lib/jconsole.jar", home.display());
+        let path = format!("{0}/lib/tools.jar:{0}/lib/jconsole.jar", from_os(home));
         vec!["-cp".into(), path, former_name(contract.renamed_classes, &class).replace('/', ".")]
     }
 }

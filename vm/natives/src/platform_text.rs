@@ -14,11 +14,13 @@ pub(crate) fn to_java(t: &mut Thread, text: &str) -> Result<Handle> {
     let Some((decode, bytes)) = (!text.is_ascii()).then(conversion).flatten() else { return t.new_string(text) };
     let env: Env = t.record();
     // SAFETY: that is the function's type, and it gives a local reference unless it throws.
-    unsafe {
+    let string = t.with_local_frame(|t| unsafe {
         let string = t.natively(|| transmute::<usize, Decode>(decode)(env, bytes.as_ptr()));
-        t.check()?;
-        Handle::from_c(t, string)
-    }
+        t.check().and_then(|()| Handle::from_c(t, string))
+    })?;
+    // Not `get`, since the handle has just ended with its frame.
+    let string = t.load(string.slot()).map(|string| t.handle(string));
+    t.non_null(string)
 }
 
 pub(crate) fn from_java(t: &mut Thread, string: Handle) -> Result<String> {
@@ -27,12 +29,12 @@ pub(crate) fn from_java(t: &mut Thread, string: Handle) -> Result<String> {
     let Some(encode) = java_symbol("JNU_GetStringPlatformChars").filter(|_| !plain.is_ascii()) else {
         return Ok(plain);
     };
-    let (env, string): (Env, _) = (t.record(), string.into_c(t));
     // SAFETY: that is the function's type, and it gives null or a C string from `malloc`.
-    unsafe {
+    t.with_local_frame(|t| unsafe {
+        let (env, string): (Env, _) = (t.record(), string.into_c(t));
         let bytes = t.natively(|| transmute::<usize, Encode>(encode)(env, string, std::ptr::null_mut()));
         let encoded = if bytes.is_null() { plain } else { text::from_bytes(CStr::from_ptr(bytes).to_bytes()) };
         libc::free(bytes.cast());
         t.check().map(|()| encoded)
-    }
+    })
 }
