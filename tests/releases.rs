@@ -12,21 +12,24 @@ use crate::support::{EACH_JDK, command, repository, rjava, succeed};
 
 pub fn trials() -> impl Iterator<Item = Trial> {
     [8, 11, 17, 21, 25].into_iter().flat_map(|release| {
-        let of_homes =
-            homes::CASES.iter().filter(move |(_, since, _)| release >= *since).map(move |(name, _, case)| {
-                trial(&format!("home {name}"), release, move |jdk| case(&homes::Lab::new(release, jdk)))
-            });
+        let jdk = EACH_JDK.iter().find(|(found, _)| *found == release).map(|(_, jdk)| jdk.as_path());
+        let cases = [(homes::CASES, jdk), (homes::IMAGE_CASES, jdk.filter(|jdk| homes::can_link(jdk)))];
+        let of_homes = cases.into_iter().flat_map(move |(cases, jdk)| {
+            cases.iter().filter(move |(_, since, _)| release >= *since).map(move |(name, _, case)| {
+                trial(&format!("home {name}"), release, jdk, move |jdk| case(&homes::Lab::new(release, jdk)))
+            })
+        });
         of_homes.chain([
-            trial("examples", release, move |jdk| examples_agree(release, jdk)),
-            trial("flags", release, move |jdk| flags::all_are_accepted(release, jdk)),
+            trial("examples", release, jdk, move |jdk| examples_agree(release, jdk)),
+            trial("flags", release, jdk, move |jdk| flags::all_are_accepted(release, jdk)),
         ])
     })
 }
 
-fn trial(name: &str, wanted: u32, case: impl FnOnce(&Path) + Send + 'static) -> Trial {
-    let jdk = EACH_JDK.iter().find(|(release, _)| *release == wanted).map(|(_, jdk)| jdk.as_path());
+/// Listed as ignored if there is no JDK for it.
+fn trial(name: &str, release: u32, jdk: Option<&'static Path>, case: impl FnOnce(&Path) + Send + 'static) -> Trial {
     let test = move || jdk.map(case).ok_or("there is no such JDK".into());
-    Trial::test(format!("releases/{name} on {wanted}"), test).with_ignored_flag(jdk.is_none())
+    Trial::test(format!("releases/{name} on {release}"), test).with_ignored_flag(jdk.is_none())
 }
 
 fn examples_agree(release: u32, jdk: &Path) {

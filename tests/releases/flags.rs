@@ -7,6 +7,8 @@ use std::process::Command;
 use crate::support::{command, repository, rjava, run, succeed};
 
 const UNLOCK: [&str; 2] = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+UnlockExperimentalVMOptions"];
+/// The VMs round a share of memory differently, and `SoftMaxHeapSize` may not exceed the heap.
+const HEAP: &str = "-Xmx1g";
 
 pub fn all_are_accepted(release: u32, jdk: &Path) {
     let ours = || {
@@ -15,7 +17,7 @@ pub fn all_are_accepted(release: u32, jdk: &Path) {
         command
     };
     let theirs = || command(&jdk.join("bin/java"));
-    let listed = listing(theirs().args(UNLOCK));
+    let listed = listing(theirs().args(UNLOCK).arg(HEAP));
     assert!(listed.len() > 700, "{} flags", listed.len());
     let read_back = listing(ours().args(listed.iter().map(Listed::as_option)));
     for flag in &listed {
@@ -28,7 +30,7 @@ pub fn all_are_accepted(release: u32, jdk: &Path) {
     let manageable = listed.iter().filter(|flag| flag.is_manageable);
     let settings: String = manageable.map(|flag| format!("{}={}\n", flag.name, flag.value)).collect();
     fs::write(folder.path().join("settings"), &settings).unwrap();
-    assert_eq!(succeed(ours().current_dir(&folder).args(["SetFlags", "settings"])).stdout, settings);
+    assert_eq!(succeed(ours().current_dir(&folder).args([HEAP, "SetFlags", "settings"])).stdout, settings);
 
     // Start scripts try these to learn what they may pass.
     for probe in [

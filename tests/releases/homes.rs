@@ -8,15 +8,27 @@ use tempfile::TempDir;
 
 use crate::support::{JDK, command, repository, rjava, succeed};
 
-/// The name of each case, the first release that it is for, and the case.
-pub const CASES: &[(&str, u32, fn(&Lab))] = &[
+/// A name, the first release that the case is for, and the case.
+type Case = (&'static str, u32, fn(&Lab));
+
+pub const CASES: &[Case] = &[
     ("commands", 8, each_command_starts_rjava),
     ("libjvm", 8, a_host_gets_rjava_and_the_homes_library),
     ("jshell", 11, jshell_forks_rjava),
+];
+/// These need a JDK that [`can_link`].
+pub const IMAGE_CASES: &[Case] = &[
     ("jlink", 11, an_image_runs_without_the_home),
     ("compression", 11, compressed_images_load),
     ("jpackage", 17, an_application_runs_without_the_home),
 ];
+
+/// The `jlink` of some builds, such as conda-forge's 25, has nothing to link from.
+pub fn can_link(jdk: &Path) -> bool {
+    let jlink = jdk.join("bin/jlink");
+    let help = || succeed(command(&jlink).args(["-J-Duser.language=en", "--help"])).stdout;
+    jdk.join("jmods").is_dir() || jlink.is_file() && help().contains("run-time image enabled")
+}
 
 /// A folder with `home` and `input/which.jar`.
 pub struct Lab {

@@ -41,9 +41,10 @@ fn hooks_take_over_printing_and_ending() {
     assert_eq!(run(&["fatal"]), "[out]FATAL ERROR in native method: 100%s\nabort hook\n");
     assert_eq!(run(&["fault", "-XX:+SuppressFatalErrorMessage"]), "abort hook\n");
     assert!(run(&["destroy", "-Xwrong"]).starts_with("[err]Unrecognized option: -Xwrong\n"));
-    for option in ["-Xmx1k", "--add-modules=missing"] {
+    // The library prints the second reason itself.
+    for (option, start) in [("-Xmx1k", "[out]Error occurred "), ("--add-modules=missing", "Error occurred ")] {
         let output = run(&["destroy", option]);
-        assert!(output.starts_with("[out]Error occurred during ") && output.ends_with("abort hook\n"), "{output}");
+        assert!(output.starts_with(start) && output.ends_with("abort hook\n"), "{output}");
     }
     let log = run(&["collect", "-verbose:gc"]);
     assert!(log.contains("System.gc()") && log.lines().all(|line| line.starts_with("[out]")), "{log}");

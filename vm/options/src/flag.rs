@@ -96,7 +96,7 @@ impl Flag<'_> {
         let kind = if self.is_manageable { "{manageable}" } else { "{product}" };
         if is_for_jdk_8 {
             let mark = if self.origin == Origin::Default { ' ' } else { ':' };
-            return format!("{type_name:>9} {name:<41}{mark}= {value:<35} {kind}");
+            return format!("{type_name:>9} {name:<40} {mark}= {value:<35} {kind}");
         }
         format!("{type_name:>9} {name:<40} = {value:<30} {kind:>20} {{{origin}}}")
     }

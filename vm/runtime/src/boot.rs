@@ -121,7 +121,7 @@ pub fn start_modules(t: &mut Thread) -> Result<()> {
             t.call_static("java/lang/System", "initPhase2", "(ZZ)I", &[false.into(), false.into()])?,
             Value::Int(0)
         ) {
-            halt(t, 1);
+            abandon("");
         }
         Ok(())
     })
