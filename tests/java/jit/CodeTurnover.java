@@ -54,11 +54,15 @@ public class CodeTurnover implements Opcodes {
         // HotSpot has its own ways of making room, so only the results are compared with it.
         boolean isChecked = System.getProperty("java.vm.name").toLowerCase().contains("rjava");
         int[] count = {0};
-        var first = new WeakReference<>(script(10).getClass());
+        List<WeakReference<Class<?>>> types = new ArrayList<>();
         for (int statements = 200; statements < 400; statements += 2) {
-            warm(script(statements), count, 100);
+            Consumer<int[]> script = script(statements);
+            types.add(new WeakReference<>(script.getClass()));
+            warm(script, count, 100);
         }
-        System.out.println("dead code is freed early: " + (!isChecked || first.get() == null && codeBytes() < 3 << 20));
+        // No single class has to go: an optimized frame keeps those that its code mentions.
+        boolean mostAreGone = types.stream().filter(type -> type.get() == null).count() > types.size() / 2;
+        System.out.println("dead code is freed early: " + (!isChecked || mostAreGone && codeBytes() < 3 << 20));
 
         List<Consumer<int[]>> kept = new ArrayList<>();
         while (kept.size() < 300) {
