@@ -83,6 +83,22 @@ fn other_topics() {
 }
 
 #[test]
+fn verbose_module_names_the_modules_that_hotspot_does() {
+    let modules = |vm, options| {
+        let printed = output(vm, options, "");
+        let mut lines: Vec<_> = printed.lines().filter_map(|line| line.split_once("[module,load] ")).collect();
+        lines.sort_by_key(|&(_, module)| module);
+        lines.iter().map(|(_, module)| format!("{module}\n")).collect::<String>()
+    };
+    // HotSpot says nothing of the modules in its archive.
+    let theirs = modules(jdk("java"), "-Xshare:off -verbose:module");
+    assert_has(&theirs, &["java.base location: jrt:/java.base\n"]);
+    for options in ["-Xshare:off -verbose:module", "-verbose:module"] {
+        assert_eq!(modules(rjava(), options), theirs, "{options}");
+    }
+}
+
+#[test]
 fn rotation_loses_no_line() {
     for mode in ["", "-Xlog:async"] {
         let (_, folder) =

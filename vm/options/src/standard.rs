@@ -65,6 +65,8 @@ const OPTIONS: &[(&[&str], &str, Action)] = &[
     (&["-verbose:gc"], "Print a line for each collection", Set(|o, _| o.logs.push(LogOption::Verbose(Verbose::Gc)))),
     (&["-verbose:jni"], "Print a line for each native method that is bound",
         Set(|o, _| o.logs.push(LogOption::Verbose(Verbose::Jni)))),
+    (&["-verbose:module"], "Print a line for each module loaded",
+        Set(|o, _| o.logs.push(LogOption::Verbose(Verbose::Module)))),
     (&["-Xlog", "-Xlog:<what>[:<where>]"], "Write a log, such as -Xlog:gc*:gc.log; -Xlog:help has the rest",
         Check(|o, given| LogOption::parse(given.word).map(|option| o.logs.push(option)))),
     (&["-Xloggc:<file>"], "Log collections in this file", Set(|o, name| o.logs.push(LogOption::GcFile(name.into())))),

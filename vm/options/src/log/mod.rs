@@ -44,6 +44,7 @@ pub enum Verbose {
     Class,
     Gc,
     Jni,
+    Module,
 }
 
 /// A change to one output.

@@ -68,6 +68,7 @@ topics! {
     ClassLoad "class,load" Info "Each class that is loaded, and its source"
     ClassUnload "class,unload" Info "Each class that is unloaded"
     ClassInit "class,init" Info "Each class that is initialized"
+    ModuleLoad "module,load" Info "Each named module that is defined, and its location"
     Exceptions "exceptions" Info "Each frame that an exception reaches, unless optimized code deals with it"
     JniResolve "jni,resolve" Debug "Each native method that is bound"
     OsContainer "os,container" Info "The memory and the processors that the VM may use"

@@ -113,6 +113,7 @@ fn topics_of(subject: Verbose) -> &'static [Topic] {
         Verbose::Class => &[Topic::ClassLoad, Topic::ClassUnload],
         Verbose::Gc => &[Topic::Gc],
         Verbose::Jni => &[Topic::JniResolve],
+        Verbose::Module => &[Topic::ModuleLoad],
     }
 }
 

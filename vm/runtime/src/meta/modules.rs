@@ -2,7 +2,7 @@
 
 use super::{Domain, Loader};
 use crate::errors::Exception::{IllegalArgument, IllegalState};
-use crate::{Obj, Result, Thread, known, throw, vm};
+use crate::{Obj, Result, Thread, known, log, throw, vm};
 use rjava_classfile::Utf8;
 use rjava_heap::Slot;
 use rjava_locks::{RwLock, rank};
@@ -204,6 +204,7 @@ impl Loader {
                 "Package {package} for module {name} is already in the unnamed module defined to the class loader"
             );
         }
+        log!(ModuleLoad, "{name} location: {}", details.location.as_deref().unwrap_or("null"));
         let is_java_base = self.is_boot() && name == "java.base";
         let module = if is_java_base { vm().java_base } else { Module::create(self.domain, Some(name)) };
         let to_all = module.details.get_or_init(|| details).is_open;
