@@ -17,6 +17,8 @@ pub enum Ty {
     Ref,
     /// Where an array lies. No such value is live across a call of a method.
     Address,
+    /// Of 8, 16, 32 or 64 bytes. Each operation says how they are divided into lanes.
+    Vector(u8),
 }
 
 impl Ty {
@@ -39,6 +41,10 @@ impl Ty {
     #[inline]
     pub fn is_floating(self) -> bool {
         matches!(self, Ty::Float | Ty::Double)
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Ty::Vector(_))
     }
 
     pub fn bits(self) -> u32 {
