@@ -177,6 +177,8 @@ flags! {
     BackgroundCompilation background_compilation: bool = true; "Optimize while the program runs (-Xbatch turns it off)"
     BaselineThreshold baseline_threshold: u32 = 30; "How hot a method is when the baseline tier compiles it"
     OptimizeThreshold optimize_threshold: u32 = 2500; "How hot a method is when the optimizer compiles it"
+    ReoptimizeThreshold reoptimize_threshold: u32 = 12; "The samples after which optimized code is improved; 0 is at once"
+    Reoptimize reoptimize: bool = true; "Compile code that stays hot again, with a profile of each inlined call"
     ReservedCodeCacheSize reserved_code_cache_size: u64 = 192 << 20; "The limit for compiled code"
     UseAVX use_avx: u32 = 2, at most 3; "The newest AVX level that compiled code may use"
     CICompilerCount ci_compiler_count: u32 = 0; "The most threads that optimize; 0 lets the VM choose"
@@ -195,6 +197,7 @@ flags! {
     PrintCompilation print_compilation: bool = false; "Print a line for each compilation"
 
     PrintDeoptimizations print_deoptimizations: bool = false; "Print a line whenever optimized code is left"
+    PrintInlining print_inlining: bool = false; "Print which calls are inlined, and why the others are not"
     PrintIR print_ir: bool = false; "Print the optimizer's intermediate representation"
     PrintCode print_code: bool = false; "Print the machine code of compiled methods"
     PerfMap perf_map: bool = false; "Write /tmp/perf-PID.map, so that perf can name compiled code"
