@@ -95,7 +95,13 @@ impl Flags {
     fn at(&self, index: usize) -> Flag<'_> {
         let declared = &DECLARATIONS[index];
         let (name, description, is_manageable) = (declared.name, declared.description, declared.is_manageable);
-        Flag { name, description, is_manageable, value: (declared.get)(self), origin: self.origins[index].get() }
+        // Libraries choose their algorithms by these, so they read back as what is in effect.
+        let value = match name {
+            "UseAVX" => Value::Count(self.avx_level()),
+            "MaxVectorSize" => Value::Count(self.vector_bytes() as u32),
+            _ => (declared.get)(self),
+        };
+        Flag { name, description, is_manageable, value, origin: self.origins[index].get() }
     }
 
     fn inert(&self, row: Row) -> Option<Flag<'static>> {

@@ -15,6 +15,7 @@ mod flags;
 mod hotspot;
 mod inert;
 pub mod log;
+mod processor;
 mod sources;
 mod standard;
 mod suggestions;

@@ -16,10 +16,14 @@ mod objects;
 pub mod packed;
 mod registers;
 mod sites;
+mod x64 {
+    pub mod vector;
+}
 
 pub use interfaces::forget_dead_classes;
 pub use memory::{is_plain_load, takes_memory_operand};
 pub use registers::Register;
+pub use x64::vector;
 
 use crate::ir::*;
 use crate::runtime::tables::SideTables;
@@ -259,6 +263,7 @@ impl<'g> Emitter<'g> {
             Op::Fence(fence) => rjava_compiler::emit::fence(&mut self.a, fence),
             Op::Pause => self.a.pause(),
             Op::KeepAlive => {}
+            Op::Vector(..) | Op::VectorAccess(_) => unreachable!("no pass makes vectors"),
             Op::IsInitialized(class) => self.is_initialized(id, class),
             Op::New(class) => self.new_instance(id, class),
             Op::NewArray(class) => self.new_array(id, class),

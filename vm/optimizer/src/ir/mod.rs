@@ -12,10 +12,12 @@ mod check;
 mod op;
 mod print;
 mod stamp;
+mod vector;
 
 pub use cfg::{Cfg, Loop};
 pub use op::*;
 pub use stamp::Stamp;
+pub use vector::*;
 
 use crate::passes::vectorize::VectorLoop;
 use rjava_classfile::Kind;

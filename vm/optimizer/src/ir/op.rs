@@ -1,5 +1,6 @@
 //! The operations of the IR.
 
+use super::{Lanes, VectorAccess, VectorOp};
 use rjava_arch::operand::Width;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::Comparison;
@@ -85,6 +86,7 @@ pub enum Op {
     /// The operands of the condition, then the values if it holds and if not.
     Select(Condition),
     CurrentThread,
+    Vector(VectorOp, Lanes),
 
     // These read what never changes, but only once their input has been checked.
     ClassOf,
@@ -104,6 +106,7 @@ pub enum Op {
     Load(Access),
     /// Base, index and value.
     Store(Access),
+    VectorAccess(VectorAccess),
     /// Base, index, for an exchange that compares the expected value, and the operand. Gives the old value.
     Atomic(Atomic, Access),
     /// Base and index of the store of a reference just before it. The last pass adds these.
@@ -160,7 +163,7 @@ impl Op {
     #[inline]
     pub fn is_repeatable(self) -> bool {
         use Op::*;
-        matches!(self, Unary(_) | Binary(_) | MultiplyAdd | Order(_) | Select(_) | CurrentThread)
+        matches!(self, Unary(_) | Binary(_) | MultiplyAdd | Order(_) | Select(_) | CurrentThread | Vector(..))
             || matches!(self, ClassOf | Length | Mirrored | Mirror | Component | HasFinalizer | Call(Callee::Pure(_)))
     }
 
@@ -170,6 +173,7 @@ impl Op {
         self.is_repeatable()
             || matches!(self, Parameter(_) | Local(_) | HeldLock(_) | Caught | Phi | New(_) | Box(_) | IsInitialized(_))
             || matches!(self, Load(access) if !access.is_ordered())
+            || matches!(self, VectorAccess(it) if !it.transfer.is_store())
     }
 
     /// What it may change, or let another thread be seen to have changed.
@@ -177,6 +181,7 @@ impl Op {
         match self {
             Op::Store(access) if !access.is_ordered() && access.place != Place::Raw => Writes::One(access.place),
             Op::Load(access) if !access.is_ordered() => Writes::Nothing,
+            Op::VectorAccess(it) if it.transfer.is_store() => Op::Store(it.access).writes(),
             Op::Call(Callee::Pure(_) | Callee::Leaf(_, Some(Kind::Void))) => Writes::Nothing,
             Op::Call(Callee::Leaf(_, Some(element))) => Writes::One(Place::Element(element)),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(_) | Op::Call(_) => Writes::All,
