@@ -3,6 +3,7 @@
 //! It knows the optimizer only as an [`Optimizer`].
 
 mod baseline;
+pub mod bulk;
 pub mod calls;
 pub mod commands;
 mod discarding;
@@ -20,5 +21,6 @@ pub mod stubs;
 mod tiers;
 
 pub use discarding::stress as stress_discarding;
+pub use math::install_entries;
 pub use record::{MethodRecord, TRAP_REASONS, reset_entry, set_entry};
 pub use tiers::{Optimizer, compiler};

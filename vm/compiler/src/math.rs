@@ -1,10 +1,11 @@
 //! `Math`'s transcendental functions, from the C library: it is several times as fast as `StrictMath`, and within the
 //! one unit in the last place that `Math` allows. They are the methods' entries from the start, so a result does not
-//! change when a caller is compiled.
+//! change when a caller is compiled. So is `fma`, which the library would work out with `BigDecimal`.
 
 use crate::intrinsics::{self, Function};
 use rjava_arch::assembler::Assembler;
-use rjava_arch::operand::{RAX, RCX, RSI, Width::W64, Xmm};
+use rjava_arch::convention::ARGUMENTS;
+use rjava_arch::operand::{RAX, Width::W64, Xmm};
 use rjava_runtime::Class;
 use rjava_runtime::execution::code;
 use std::ffi::CStr;
@@ -19,11 +20,12 @@ fn symbol(name: &CStr) -> *mut libc::c_void {
 }
 
 macro_rules! from_c {
-    ($name:literal, $($argument:ident),*) => {{
-        type Function = extern "C" fn($($argument: f64),*) -> f64;
+    ($name:literal, $($argument:ident),*) => { from_c!($name of f64, $($argument),*) };
+    ($name:literal of $type:ty, $($argument:ident),*) => {{
+        type Function = extern "C" fn($($argument: $type),*) -> $type;
         // SAFETY: C declares it so.
         static FUNCTION: LazyLock<Function> = LazyLock::new(|| unsafe { std::mem::transmute(symbol($name)) });
-        extern "C" fn call($($argument: f64),*) -> f64 {
+        extern "C" fn call($($argument: $type),*) -> $type {
             FUNCTION($($argument),*)
         }
         call
@@ -66,11 +68,13 @@ impl Function {
             Function::Exp => from_c!(c"exp", x) as _,
             Function::Log => from_c!(c"log", x) as _,
             Function::Pow => pow as _,
+            Function::MultiplyAdd => from_c!(c"fma", a, b, c) as _,
+            Function::MultiplyAddFloats => from_c!(c"fmaf" of f32, a, b, c) as _,
         }
     }
 }
 
-pub(crate) fn class_linked(class: &'static Class) {
+pub fn install_entries(class: &'static Class) {
     for (method, function) in intrinsics::functions_of(class) {
         let mut a = entry(function);
         if let Some(start) = code::install_stub(&mut a, code::Content::Entry(method)) {
@@ -81,8 +85,8 @@ pub(crate) fn class_linked(class: &'static Class) {
 
 pub(crate) fn entry(function: Function) -> Assembler {
     let mut a = Assembler::new();
-    a.mov_to_xmm(W64, Xmm(0), RSI);
-    a.mov_to_xmm(W64, Xmm(1), RCX);
+    let slots = if function == Function::MultiplyAddFloats { 1 } else { 2 };
+    (0..3).for_each(|index| a.mov_to_xmm(W64, Xmm(index), ARGUMENTS[slots * usize::from(index)]));
     rjava_arch::stubs::set_anchor(&mut a);
     a.push(RAX);
     a.call_far(function.address() as usize);

@@ -1,6 +1,8 @@
 //! When a method moves from one tier to the next.
 
 use crate::baseline::{self, BaselineCode};
+use crate::bulk::{self, BulkRoutine};
+use crate::intrinsics::Bulk;
 use crate::log::{Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
 use crate::{MethodRecord, commands, discarding, entries, experience, installed, reclaiming};
@@ -40,6 +42,9 @@ pub trait Optimizer: Sync {
     /// Frees the code that has been discarded and has no frames. May stop the world. Returns whether frozen frames keep
     /// more, which a full collection may find dead.
     fn sweep(&self, t: &mut Thread) -> bool;
+
+    /// `None` if the processor lacks the instructions.
+    fn bulk_routine(&self, bulk: Bulk) -> Option<BulkRoutine>;
 
     /// As [`Compiler::class_linked`].
     fn class_linked(&self, t: &mut Thread, class: &'static Class);
@@ -93,7 +98,7 @@ impl Compiler for Tiers {
     }
 
     fn class_linked(&self, t: &mut Thread, class: &'static Class) {
-        crate::math::class_linked(class);
+        crate::math::install_entries(class);
         if let Some(optimizer) = OPTIMIZER.get().filter(|_| !class.is_later_version()) {
             optimizer.class_linked(t, class);
         }
@@ -218,7 +223,10 @@ pub(crate) fn loop_tick(t: &mut Thread, code: &'static BaselineCode, bci: u32) -
 }
 
 fn optimize_method(t: &mut Thread, code: &'static BaselineCode) {
-    if code.method.entry.load(Relaxed) == code.start as usize && !code.method.exposes_arguments() {
+    if code.method.entry.load(Relaxed) == code.start as usize
+        && !code.method.exposes_arguments()
+        && bulk::routine_of(code.method).is_none()
+    {
         optimizer().inspect(|optimizer| optimizer.method_is_hot(t, code.method));
     }
 }

@@ -83,6 +83,7 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
         call_native: jni::call_native,
         observer: &Listeners,
         compiler: compiles.then(|| rjava_compiler::compiler(Some(rjava_optimizer::optimizer()))),
+        install_entries: rjava_compiler::install_entries,
         verified_classes: rjava_cache::verified_classes(),
         visit_weak_roots: rjava_jvmti::sweep_tags,
         jni_functions: jni::function_table(),

@@ -61,6 +61,10 @@ impl Optimizer for Policy {
         registry::sweep_all(t)
     }
 
+    fn bulk_routine(&self, bulk: rjava_compiler::intrinsics::Bulk) -> Option<rjava_compiler::bulk::BulkRoutine> {
+        routines::bulk_routine(bulk)
+    }
+
     fn class_linked(&self, t: &mut Thread, class: &'static Class) {
         registry::class_linked(t, class);
     }

@@ -11,6 +11,8 @@ pub struct Hooks {
     pub call_native: fn(&mut Thread, &'static Method, Arguments) -> Result<Value>,
     /// `None` when only the interpreter runs.
     pub compiler: Option<&'static dyn Compiler>,
+    /// In that case it takes the place of [`Compiler::class_linked`], for the methods that no tier runs as written.
+    pub install_entries: fn(&'static Class),
     pub observer: &'static dyn Observer,
     pub verified_classes: &'static dyn VerifiedClasses,
     pub visit_weak_roots: VisitWeakRoots,

@@ -121,6 +121,7 @@ impl Compiler {
 
     fn prologue(&mut self) {
         let (a, method) = (&mut self.a, self.method);
+        crate::bulk::attempt(a, method);
         if method.frame_bytes <= SMALL_FRAME {
             a.alu(Alu::Cmp, W64, RSP, STACK_LIMIT);
         } else {

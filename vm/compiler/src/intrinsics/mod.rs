@@ -9,6 +9,7 @@ mod table;
 
 pub use accessor::{Accessor, Verb};
 
+use rjava_classfile::Kind;
 use rjava_runtime::continuations::transitions;
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::object::Fence;
@@ -29,6 +30,8 @@ pub enum Entry {
     Stub(Stub),
     /// From the start.
     Function(Function),
+    /// Tried before the method's own code, once that is compiled.
+    Bulk(Bulk),
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +68,7 @@ pub enum Stub {
     UnsafeAccess,
 }
 
-/// A C function of doubles, from `math.rs`.
+/// A C function of floating-point numbers, from `math.rs`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Function {
     Sin,
@@ -74,6 +77,8 @@ pub enum Function {
     Exp,
     Log,
     Pow,
+    MultiplyAdd,
+    MultiplyAddFloats,
 }
 
 /// Nodes of the optimizer's IR, from its `builder/intrinsics`.
@@ -151,6 +156,7 @@ pub enum ClassQuery {
 /// A Rust function of the method's arguments, from the optimizer's `routines`.
 #[derive(Clone, Copy)]
 pub enum Routine {
+    Adler32OfByte,
     AesDecrypt,
     AesEncrypt,
     CompareLatin1,
@@ -158,14 +164,10 @@ pub enum Routine {
     Compress,
     CopyChars,
     CountPositives,
-    CounterMode,
-    Crc32,
     Crc32OfByte,
-    Crc32c,
     EncodeAscii,
     EncodeLatin1,
     Equals,
-    Ghash,
     HasNegatives,
     HashBytes,
     HashChars,
@@ -177,13 +179,49 @@ pub enum Routine {
     IndexOfBytes,
     InflateToBytes,
     InflateToChars,
+    Keccak,
+    KeccakTwice,
+    Md5,
     Mismatch,
     MontgomeryMultiply,
     MontgomerySquare,
     Multiply,
+    P256Product,
     Sha1,
     Sha256,
+    Sha3,
+    Sha512,
+    ShiftLeft,
+    ShiftRight,
     Square,
+}
+
+/// A [bulk routine](crate::bulk), also from the optimizer's `routines`.
+#[derive(Clone, Copy)]
+pub enum Bulk {
+    AddKeyStream,
+    Adler32OfArray,
+    Adler32OfMemory,
+    Base64Decode,
+    Base64Encode,
+    ChaChaBlocks,
+    ChainedDecrypt,
+    ChainedEncrypt,
+    CodeBookDecrypt,
+    CodeBookEncrypt,
+    CounterMode,
+    Crc32OfArray,
+    Crc32OfMemory,
+    Crc32cOfArray,
+    Crc32cOfMemory,
+    DigestBlocks,
+    Divide,
+    Ghash,
+    OddModPow,
+    Poly1305,
+    SortBetween(Kind),
+    SortRange(Kind),
+    ToDecimal,
 }
 
 impl Intrinsic {
@@ -225,12 +263,13 @@ pub(crate) fn functions_of(class: &'static Class) -> impl Iterator<Item = (&'sta
     let methods = if has_any { class.methods } else { &[] };
     methods.iter().filter_map(|method| match Intrinsic::of(method).entry? {
         Entry::Function(function) => Some((method, function)),
-        Entry::Stub(_) => None,
+        Entry::Stub(_) | Entry::Bulk(_) => None,
     })
 }
 
-/// Only classes of the boot loader have any.
+/// Only classes of the boot loader have any, and the ciphers that 8 leaves to its extension loader.
 fn rows_of(class: &Class) -> impl Iterator<Item = &'static table::Row> + use<> {
-    let name = class.library_name();
+    let is_cipher = class.loader.privileged && class.name.starts_with(b"com/sun/crypto/provider/");
+    let name = if is_cipher { class.name } else { class.library_name() };
     table::TABLE.iter().filter(move |(holder, _)| name == *holder).flat_map(|(_, rows)| *rows)
 }

@@ -1,6 +1,7 @@
 //! Each intrinsic method, by its name in today's library, and what each tier does with it.
 
-use super::{Arithmetic, ClassQuery, Entry, Function, Intrinsic, Nodes, Optimized, Routine, Stub};
+use super::{Arithmetic, Bulk, ClassQuery, Entry, Function, Intrinsic, Nodes, Optimized, Routine, Stub};
+use rjava_classfile::Kind;
 use rjava_runtime::object::Fence;
 
 /// A class may come more than once. The first row that matches a method counts.
@@ -67,6 +68,10 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("storeFence").stub(Stub::Fence(Fence::Release)).nodes(Nodes::Fence(Fence::Release)),
         method("fullFence").stub(Stub::Fence(Fence::Full)).nodes(Nodes::Fence(Fence::Full)),
         method("*").stub(Stub::UnsafeAccess).nodes(Nodes::UnsafeAccess),
+    ]),
+    ("java/lang/Math", &[
+        method("fma").taking("(D").function(Function::MultiplyAdd).arithmetic(Arithmetic::MultiplyAdd),
+        method("fma").taking("(F").function(Function::MultiplyAddFloats).arithmetic(Arithmetic::MultiplyAdd),
     ]),
     ("java/lang/Math", EXACT_MATH),
     ("java/lang/Math", &[
@@ -140,29 +145,93 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("implSquareToLen").taking("([II[II)[I").routine(Routine::Square),
         method("implMontgomeryMultiply").routine(Routine::MontgomeryMultiply),
         method("implMontgomerySquare").routine(Routine::MontgomerySquare),
+        method("shiftLeftImplWorker").taking("([I[IIII)V").routine(Routine::ShiftLeft),
+        method("shiftRightImplWorker").taking("([I[IIII)V").routine(Routine::ShiftRight),
+        method("oddModPow").taking("(Ljava/math/BigInteger;Ljava/math/BigInteger;)").bulk(Bulk::OddModPow),
+        method("toString").taking("(I)").bulk(Bulk::ToDecimal),
+    ]),
+    ("java/math/MutableBigInteger", &[
+        method("divideMagnitude").taking("(Ljava/math/MutableBigInteger;Ljava/math/MutableBigInteger;Z)").bulk(Bulk::Divide),
+    ]),
+    ("sun/security/util/math/intpoly/MontgomeryIntegerPolynomialP256", &[
+        method("mult").taking("([J[J[J)V").routine(Routine::P256Product),
+    ]),
+    ("java/util/DualPivotQuicksort", &[
+        method("sort").taking("(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V").bulk(Bulk::SortRange(Kind::Int)),
+        method("sort").taking("(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V").bulk(Bulk::SortRange(Kind::Long)),
+        method("sort").taking("(Ljava/util/DualPivotQuicksort$Sorter;[FIII)V").bulk(Bulk::SortRange(Kind::Float)),
+        method("sort").taking("(Ljava/util/DualPivotQuicksort$Sorter;[DIII)V").bulk(Bulk::SortRange(Kind::Double)),
+        method("sort").taking("([III[III)V").bulk(Bulk::SortBetween(Kind::Int)),
+        method("sort").taking("([JII[JII)V").bulk(Bulk::SortBetween(Kind::Long)),
+        method("doSort").taking("([FII[FII)V").bulk(Bulk::SortBetween(Kind::Float)),
+        method("doSort").taking("([DII[DII)V").bulk(Bulk::SortBetween(Kind::Double)),
+    ]),
+    ("java/util/Base64$Encoder", &[
+        method("encodeBlock").taking("([BII[BIZ)V").bulk(Bulk::Base64Encode),
+    ]),
+    ("java/util/Base64$Decoder", &[
+        method("decodeBlock").taking("([BII[BIZZ)I").bulk(Bulk::Base64Decode),
+    ]),
+    ("java/util/zip/Adler32", &[
+        method("update").taking("(II)I").routine(Routine::Adler32OfByte),
+        method("updateBytes").taking("(I[BII)I").bulk(Bulk::Adler32OfArray),
+        method("updateByteBuffer").taking("(IJII)I").bulk(Bulk::Adler32OfMemory),
     ]),
     ("java/util/zip/CRC32", &[
         method("update").taking("(II)I").routine(Routine::Crc32OfByte),
-        method("updateBytes0").taking("(I[BII)I").routine(Routine::Crc32),
+        method("updateBytes*").taking("(I[BII)I").bulk(Bulk::Crc32OfArray),
+        method("updateByteBuffer*").taking("(IJII)I").bulk(Bulk::Crc32OfMemory),
     ]),
     ("java/util/zip/CRC32C", &[
-        method("updateBytes").taking("(I[BII)I").routine(Routine::Crc32c),
+        method("updateBytes").taking("(I[BII)I").bulk(Bulk::Crc32cOfArray),
+        method("updateDirectByteBuffer").taking("(IJII)I").bulk(Bulk::Crc32cOfMemory),
     ]),
     ("com/sun/crypto/provider/AESCrypt", &[
         method("implEncryptBlock").routine(Routine::AesEncrypt),
         method("implDecryptBlock").routine(Routine::AesDecrypt),
     ]),
+    ("com/sun/crypto/provider/ElectronicCodeBook", &[
+        method("encrypt").taking("([BII[BI)I").bulk(Bulk::CodeBookEncrypt),
+        method("decrypt").taking("([BII[BI)I").bulk(Bulk::CodeBookDecrypt),
+    ]),
+    ("com/sun/crypto/provider/CipherBlockChaining", &[
+        method("implEncrypt").taking("([BII[BI)I").bulk(Bulk::ChainedEncrypt),
+        method("implDecrypt").taking("([BII[BI)I").bulk(Bulk::ChainedDecrypt),
+    ]),
     ("com/sun/crypto/provider/CounterMode", &[
-        method("implCrypt").taking("([BII[BI)I").routine(Routine::CounterMode),
+        method("implCrypt").taking("([BII[BI)I").bulk(Bulk::CounterMode),
     ]),
     ("com/sun/crypto/provider/GHASH", &[
-        method("processBlocks").taking("([BII[J[J)V").routine(Routine::Ghash),
+        method("processBlocks").taking("([BII[J[J)V").bulk(Bulk::Ghash),
+    ]),
+    ("com/sun/crypto/provider/ChaCha20Cipher", &[
+        method("implChaCha20Block").taking("([I[B)I").bulk(Bulk::ChaChaBlocks),
+        method("xor").taking("([BI[BI[BII)V").bulk(Bulk::AddKeyStream),
+    ]),
+    ("com/sun/crypto/provider/Poly1305", &[
+        method("processMultipleBlocks").taking("([BII[J[J)V").bulk(Bulk::Poly1305),
+    ]),
+    ("sun/security/provider/DigestBase", &[
+        method("implCompressMultiBlock0").taking("([BII)I").bulk(Bulk::DigestBlocks),
+    ]),
+    ("sun/security/provider/MD5", &[
+        method("implCompress").taking("([BI)V").routine(Routine::Md5),
     ]),
     ("sun/security/provider/SHA", &[
         method("implCompress0").routine(Routine::Sha1),
     ]),
     ("sun/security/provider/SHA2", &[
         method("implCompress0").routine(Routine::Sha256),
+    ]),
+    ("sun/security/provider/SHA5", &[
+        method("implCompress0").routine(Routine::Sha512),
+    ]),
+    ("sun/security/provider/SHA3", &[
+        method("implCompress0").routine(Routine::Sha3),
+        method("keccak").taking("([J)V").routine(Routine::Keccak),
+    ]),
+    ("sun/security/provider/SHA3Parallel", &[
+        method("doubleKeccak").taking("([J[J)I").routine(Routine::KeccakTwice),
     ]),
 ];
 
@@ -231,6 +300,11 @@ impl Row {
 
     const fn arithmetic(self, operation: Arithmetic) -> Row {
         self.nodes(Nodes::Arithmetic(operation))
+    }
+
+    const fn bulk(mut self, bulk: Bulk) -> Row {
+        self.intrinsic.entry = Some(Entry::Bulk(bulk));
+        self
     }
 
     const fn routine(mut self, routine: Routine) -> Row {

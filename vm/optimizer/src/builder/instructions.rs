@@ -133,8 +133,7 @@ impl Parser<'_, '_, '_> {
             self.require(is_not_zero, Reason::DivisionByZero, calls::throw_division_by_zero as _, &[])?;
         }
         let value = match (op, ty) {
-            (Binary::Rem, Ty::Float) => self.call_pure(calls::float_remainder as _, ty, &[a, b]),
-            (Binary::Rem, Ty::Double) => self.call_pure(calls::double_remainder as _, ty, &[a, b]),
+            (Binary::Rem, Ty::Float | Ty::Double) => self.floating_remainder(a, b),
             _ => self.b.e.binary(op, a, b),
         };
         self.replace(kind.slots() + right_slots, value);

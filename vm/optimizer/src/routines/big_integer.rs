@@ -1,136 +1,174 @@
-//! `BigInteger`'s multiplications, on 64-bit limbs. Its arrays hold 32-bit digits, the most significant first.
+//! `BigInteger`'s products, quotients, powers, shifts and decimal digits, by way of [limbs].
 
-use super::{Array, answer, part, target};
-use crate::backend::cpu;
-use smallvec::{SmallVec, smallvec};
-use std::sync::LazyLock;
+use super::answer;
+use super::arrays::{Array, offset_in, part, range, target, whole};
+use super::bulk::{Arguments, made};
+use super::limbs::{self, Limbs};
+use super::x64::{self, Avx512, Vectors};
+use rjava_classfile::Kind;
+use rjava_runtime::{Handle, Obj, Result, Thread, known};
 
-/// The least significant first.
-type Limbs = SmallVec<[u64; 128]>;
+/// The products of two digits that may keep a pause waiting.
+const MOST_STEPS: usize = 1 << 21;
+/// The library splits a longer number, since the work here grows with the square of the length.
+const MOST_DIGITS_TO_PRINT: usize = 1500;
 
-fn limbs(array: Array, count: i32) -> Option<Limbs> {
-    let (odd, pairs) = part::<u32>(array, 0, count)?.as_rchunks();
-    let mut limbs: Limbs = pairs.iter().rev().map(|&[high, low]| u64::from(high) << 32 | u64::from(low)).collect();
-    odd.iter().for_each(|&digit| limbs.push(digit.into()));
-    Some(limbs)
+fn read(array: Array, count: i32) -> Option<Limbs> {
+    part(array, 0, count).map(limbs::from_digits)
 }
 
 fn store(limbs: &[u64], array: Array, count: i32) -> Option<i32> {
-    let digits = target::<u32>(array, 0, count)?;
-    for (place, at) in (0..count as usize).rev().enumerate() {
-        // SAFETY: the array has that many digits.
-        unsafe { digits.add(at).write((limbs[place / 2] >> (32 * (place % 2))) as u32) };
-    }
+    // SAFETY: the array has that many digits, and those that were read have been copied.
+    limbs::write_digits(limbs, unsafe { std::slice::from_raw_parts_mut(target(array, 0, count)?, count as usize) });
     Some(0)
 }
 
-/// Adds `a * factor` to the start of `sum`, and returns the carry.
-#[inline(always)]
-fn add_multiple(sum: &mut [u64], a: &[u64], factor: u64) -> u64 {
-    static HAS_TWO_CARRIES: LazyLock<bool> = LazyLock::new(|| cpu().is_modern && std::is_x86_feature_detected!("adx"));
-    let sum = &mut sum[..a.len()];
-    let single = if *HAS_TWO_CARRIES { a.len() % 4 } else { a.len() };
-    let mut carry = 0;
-    for at in 0..single {
-        (sum[at], carry) = a[at].carrying_mul_add(factor, sum[at], carry);
-    }
-    if single < a.len() {
-        // SAFETY: the processor has the instructions, and both slices have that many groups of four limbs left.
-        // The carry flag links the halves of the products, and the overflow flag the additions to the sum.
-        unsafe {
-            std::arch::asm!(
-                "xor {low:e}, {low:e}",
-                "2:",
-                ".irp at, 0, 16",
-                "mulx {high}, {low}, [{a} + \\at]",
-                "adcx {low}, {carry}",
-                "adox {low}, [{sum} + \\at]",
-                "mov [{sum} + \\at], {low}",
-                "mulx {carry}, {low}, [{a} + \\at + 8]",
-                "adcx {low}, {high}",
-                "adox {low}, [{sum} + \\at + 8]",
-                "mov [{sum} + \\at + 8], {low}",
-                ".endr",
-                "lea {a}, [{a} + 32]",
-                "lea {sum}, [{sum} + 32]",
-                "lea rcx, [rcx - 1]",
-                "jrcxz 3f",
-                "jmp 2b",
-                "3:",
-                "adcx {carry}, rcx",
-                "adox {carry}, rcx",
-                a = inout(reg) a.as_ptr().add(single) => _,
-                sum = inout(reg) sum.as_mut_ptr().add(single) => _,
-                carry = inout(reg) carry,
-                low = out(reg) _,
-                high = out(reg) _,
-                inout("rcx") a.len() / 4 => _,
-                in("rdx") factor,
-                options(nostack),
-            );
-        }
-    }
-    carry
-}
-
-fn product(a: &[u64], b: &[u64]) -> Limbs {
-    let mut sum: Limbs = smallvec![0; a.len() + b.len()];
-    for (place, &factor) in b.iter().enumerate() {
-        sum[place + a.len()] = add_multiple(&mut sum[place..], a, factor);
-    }
-    sum
-}
-
-/// Each product of two different limbs is made once, and doubled.
-fn squared(a: &[u64]) -> Limbs {
-    let mut sum: Limbs = smallvec![0; 2 * a.len()];
-    for (place, &factor) in a.iter().enumerate() {
-        sum[place + a.len()] = add_multiple(&mut sum[2 * place + 1..], &a[place + 1..], factor);
-    }
-    let mut carry = 0;
-    for (pair, &limb) in sum.as_chunks_mut::<2>().0.iter_mut().zip(a) {
-        let square = u128::from(limb) * u128::from(limb);
-        for (half, diagonal) in pair.iter_mut().zip([square as u64, (square >> 64) as u64]) {
-            let total = 2 * u128::from(*half) + u128::from(diagonal) + carry;
-            (*half, carry) = (total as u64, total >> 64);
-        }
-    }
-    sum
-}
-
 pub extern "C" fn multiply(x: Array, x_count: i32, y: Array, y_count: i32, z: Array) -> i64 {
-    answer(|| store(&product(&limbs(x, x_count)?, &limbs(y, y_count)?), z, x_count.checked_add(y_count)?))
+    answer(|| {
+        let (x, y) = (read(x, x_count)?, read(y, y_count).filter(|y| y.len() * x_count as usize <= MOST_STEPS)?);
+        let product = if x.len() < y.len() { limbs::product(&y, &x) } else { limbs::product(&x, &y) };
+        store(&product, z, x_count + y_count)
+    })
 }
 
 pub extern "C" fn square(x: Array, count: i32, z: Array, z_count: i32) -> i64 {
-    answer(|| store(&squared(&limbs(x, count)?), z, count.checked_mul(2).filter(|&it| it == z_count)?))
+    answer(|| store(&limbs::squared(&read(x, count)?), z, count.checked_mul(2).filter(|&it| it == z_count)?))
 }
 
 pub extern "C" fn montgomery_multiply(a: Array, b: Array, modulus: Array, count: i32, inverse: u64, z: Array) -> i64 {
-    answer(|| reduce(product(&limbs(a, count)?, &limbs(b, count)?), modulus, count, inverse, z))
+    answer(|| reduce(limbs::product(&read(a, count)?, &read(b, count)?), modulus, count, inverse, z))
 }
 
 pub extern "C" fn montgomery_square(a: Array, modulus: Array, count: i32, inverse: u64, z: Array) -> i64 {
-    answer(|| reduce(squared(&limbs(a, count)?), modulus, count, inverse, z))
+    answer(|| reduce(limbs::squared(&read(a, count)?), modulus, count, inverse, z))
 }
 
-/// Divides by the radix to the power of `count`, modulo the modulus. `inverse` is minus that of its lowest limb.
 fn reduce(mut value: Limbs, modulus: Array, count: i32, inverse: u64, z: Array) -> Option<i32> {
-    let modulus = limbs(modulus, count).filter(|it| count % 2 == 0 && it.iter().any(|&limb| limb != 0))?;
-    let (length, mut overflow) = (modulus.len(), 0);
-    for place in 0..length {
-        let factor = value[place].wrapping_mul(inverse);
-        let carry = add_multiple(&mut value[place..], &modulus, factor);
-        let total = u128::from(value[place + length]) + u128::from(carry) + overflow;
-        (value[place + length], overflow) = (total as u64, total >> 64);
+    let modulus = read(modulus, count).filter(|it| count % 2 == 0 && it.iter().any(|&limb| limb != 0))?;
+    store(limbs::montgomery_reduce(&mut value, &modulus, inverse), z, count)
+}
+
+/// Each new digit takes its bits from two old ones. Shifting in place is left to the bytecode.
+pub extern "C" fn shift<const LEFT: bool>(new: Array, old: Array, to: i32, bits: u32, count: i32) -> i64 {
+    answer(|| {
+        let is_covered = (1..32).contains(&bits) && (LEFT || to <= 1) && new != old;
+        let (old, left) = (part::<u32>(old, 0, count.checked_add(1)?)?, if LEFT { bits } else { 32 - (bits & 31) });
+        // SAFETY: the array has those digits, and is not the old one.
+        let new =
+            unsafe { std::slice::from_raw_parts_mut(target(new, to, count).filter(|_| is_covered)?, count as usize) };
+        Vectors::detect()?.widely(
+            #[inline(always)]
+            || {
+                for (digit, (high, low)) in new.iter_mut().zip(old.iter().zip(&old[1..])) {
+                    *digit = high << left | low >> (32 - left);
+                }
+            },
+        );
+        Some(0)
+    })
+}
+
+/// The digits of a `BigInteger`.
+fn magnitude(number: Obj<'_>) -> Option<&[u32]> {
+    // A subclass could answer the library's questions in its own way.
+    let number = Some(number).filter(|it| it.class().loader.is_boot())?;
+    whole(number.reference(offset_in!(number, "mag")?))
+}
+
+/// An array of the digits, after which come zeros up to the least length, and how many there are.
+fn new_digits(t: &mut Thread, limbs: &[u64], least: usize) -> Result<(Handle, usize)> {
+    let count = limbs::bit_length(limbs).div_ceil(32);
+    let raw = t.new_raw_array(known().primitive_array(Kind::Int), count.max(least) as i32)?;
+    // SAFETY: the array is new, and has that many digits.
+    let array = unsafe {
+        let array = Obj::from_raw(raw);
+        limbs::write_digits(limbs, std::slice::from_raw_parts_mut(array.data().cast(), count));
+        array
+    };
+    Ok((t.handle(array), count))
+}
+
+pub fn odd_mod_pow(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (cpu, numbers) = (Avx512::detect()?, [a.object()?, a.object()?, a.object()?]);
+    let [base, exponent, modulus] = numbers.map(|it| magnitude(it.get(t)).map(limbs::from_digits));
+    let (base, exponent, modulus) = (base?, exponent?, modulus?);
+    let [base_bits, exponent_bits, bits] = [&base, &exponent, &modulus].map(|it| limbs::bit_length(it));
+    if bits > x64::mod_pow::LONGEST_MODULUS_BITS || !(1..=bits).contains(&base_bits) || exponent_bits < 2 {
+        return None;
     }
-    let result = &mut value[length..];
-    while overflow != 0 || result.iter().rev().ge(modulus.iter().rev()) {
-        let borrow = result.iter_mut().zip(&modulus).fold(false, |mut borrow, (limb, &other)| {
-            (*limb, borrow) = limb.borrowing_sub(other, borrow);
-            borrow
-        });
-        overflow -= u128::from(borrow);
+    let (class, this) = (numbers[0].class(t), numbers[0].get(t));
+    let (sign_at, digits_at) = (offset_in!(this, "signum", i32)?, offset_in!(this, "mag")?);
+    let power = t.blocking(|| x64::mod_pow::mod_pow(cpu, &base, &exponent, &modulus));
+    let result = new_digits(t, &power, 0).and_then(|(digits, count)| {
+        let number = t.new_instance(class)?;
+        number.write(t, sign_at, (count > 0).into());
+        number.set_field(t, digits_at, digits);
+        Ok(Some(number))
+    });
+    made(t, result)
+}
+
+/// The fields of a `MutableBigInteger`.
+#[derive(Clone, Copy)]
+struct Mutable {
+    value: rjava_runtime::FieldOffset,
+    offset: rjava_runtime::FieldOffset<i32>,
+    length: rjava_runtime::FieldOffset<i32>,
+}
+
+impl Mutable {
+    fn of(number: Obj<'_>) -> Option<Mutable> {
+        let (offset, length) = (offset_in!(number, "offset", i32)?, offset_in!(number, "intLen", i32)?);
+        Some(Mutable { value: offset_in!(number, "value")?, offset, length })
     }
-    store(result, z, count)
+
+    fn read(self, number: Obj<'_>) -> Option<Limbs> {
+        let digits = whole(number.reference(self.value))?;
+        range(digits, number.read(self.offset), number.read(self.length)).map(limbs::from_digits)
+    }
+
+    /// The library counts on an array that has a digit even for zero.
+    fn set(self, t: &mut Thread, number: Handle, limbs: &[u64]) -> Result<()> {
+        let (digits, count) = new_digits(t, limbs, 1)?;
+        number.set_field(t, self.value, digits);
+        number.write(t, self.offset, 0);
+        number.write(t, self.length, count as i32);
+        Ok(())
+    }
+}
+
+/// Sets the quotient, and answers the remainder if that is wanted.
+pub fn divide(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (dividend, divisor, quotient, wants_remainder) = (a.object()?, a.object()?, a.object()?, a.boolean());
+    let class = dividend.class(t).ancestry().find(|it| it.name == "java/math/MutableBigInteger")?;
+    let fields = Mutable::of(dividend.get(t))?;
+    let (mut rest, divisor) = (fields.read(dividend.get(t))?, fields.read(divisor.get(t))?);
+    let divisor = Some(limbs::trimmed(&divisor)).filter(|it| (1..=rest.len()).contains(&it.len()))?;
+    let is_long = rest.len() * divisor.len() > MOST_STEPS / 16;
+    let mut work = || limbs::divide(&mut rest, divisor);
+    let whole = if is_long { t.blocking(work) } else { work() };
+    let result = fields.set(t, quotient, &whole).and_then(|()| {
+        let remainder = wants_remainder.then(|| t.new_instance(class)).transpose()?;
+        remainder.map(|it| fields.set(t, it, &rest).map(|()| it)).transpose()
+    });
+    made(t, result)
+}
+
+pub fn to_decimal(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (number, radix) = (a.object()?.get(t), a.int());
+    let digits = magnitude(number).filter(|it| radix == 10 && (1..=MOST_DIGITS_TO_PRINT).contains(&it.len()))?;
+    let (is_negative, mut limbs) = (number.read(offset_in!(number, "signum", i32)?) < 0, limbs::from_digits(digits));
+    // A bit is less than 0.302 digits, and the sign needs a place.
+    let mut text: smallvec::SmallVec<[u8; 128]> = smallvec::smallvec![0; limbs::bit_length(&limbs) * 302 / 1000 + 2];
+    limbs::write_decimal(&mut limbs, &mut text);
+    let mut start = text.iter().position(|&digit| digit != b'0')?;
+    if is_negative {
+        start -= 1;
+        text[start] = b'-';
+    }
+    let result = t.new_string_mutf8(&text[start..]).map(Some);
+    made(t, result)
 }

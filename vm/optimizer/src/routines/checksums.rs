@@ -1,27 +1,66 @@
-//! `CRC32` and `CRC32C`.
+//! `CRC32`, `CRC32C` and `Adler32`, of arrays and of memory outside the heap.
 
-use super::{Array, answer, part};
-use std::arch::x86_64::{_mm_crc32_u8, _mm_crc32_u64};
+use super::bulk::{Arguments, Span, in_pieces};
+use super::x64::{self, Carryless, Vectors};
+use rjava_runtime::Thread;
 
-fn update(crc: u32, bytes: &[u8]) -> i32 {
-    let mut hasher = crc32fast::Hasher::new_with_initial(crc);
-    hasher.update(bytes);
-    hasher.finalize() as i32
+pub trait Checksum {
+    /// Whether its methods take where the bytes end, and not how many there are.
+    const TAKES_END: bool = false;
+
+    /// `None`, whatever the bytes, if the processor lacks the instructions.
+    fn update(sum: u32, bytes: &[u8]) -> Option<u32>;
 }
 
-pub extern "C" fn crc32_of_byte(crc: u32, byte: i32) -> i64 {
-    update(crc, &[byte as u8]).into()
+pub enum Crc32 {}
+pub enum Crc32c {}
+pub enum Adler32 {}
+
+impl Checksum for Crc32 {
+    fn update(sum: u32, bytes: &[u8]) -> Option<u32> {
+        let mut hasher = crc32fast::Hasher::new_with_initial(sum);
+        hasher.update(bytes);
+        Some(hasher.finalize())
+    }
 }
 
-pub extern "C" fn crc32(crc: u32, array: Array, start: i32, count: i32) -> i64 {
-    answer(|| Some(update(crc, part(array, start, count)?)))
+impl Checksum for Crc32c {
+    const TAKES_END: bool = true;
+
+    fn update(sum: u32, bytes: &[u8]) -> Option<u32> {
+        Some(x64::checksums::crc32c(Carryless::detect()?, sum, bytes))
+    }
 }
 
-#[target_feature(enable = "sse4.2")]
-pub extern "C" fn crc32c(crc: u32, array: Array, start: i32, end: i32) -> i64 {
-    answer(|| {
-        let (words, rest) = part::<u8>(array, start, end.checked_sub(start)?)?.as_chunks();
-        let crc = words.iter().fold(crc.into(), |crc, &word| _mm_crc32_u64(crc, u64::from_le_bytes(word)));
-        Some(rest.iter().fold(crc as u32, |crc, &byte| _mm_crc32_u8(crc, byte)) as i32)
-    })
+impl Checksum for Adler32 {
+    fn update(sum: u32, bytes: &[u8]) -> Option<u32> {
+        Some(x64::checksums::adler32(Vectors::detect()?, sum, bytes))
+    }
+}
+
+pub extern "C" fn of_byte<C: Checksum>(sum: u32, byte: i32) -> i64 {
+    super::answer(|| C::update(sum, &[byte as u8]).map(|sum| sum as i32))
+}
+
+pub fn of_array<C: Checksum>(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (mut sum, array, from, last) = (Some(a.int() as u32), a.object()?, a.int(), a.int());
+    let bytes = Span::<u8>::new(t, array, from, count::<C>(from, last)?)?;
+    in_pieces(t, bytes.length(), |t, piece| sum = sum.and_then(|sum| C::update(sum, &bytes.slice(t)[piece])));
+    sum.map(i64::from)
+}
+
+pub fn of_memory<C: Checksum>(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (mut sum, address, from, last) = (Some(a.int() as u32), a.long() as usize, a.int(), a.int());
+    let (from, count) = (usize::try_from(from).ok()?, usize::try_from(count::<C>(from, last)?).ok()?);
+    let start = std::ptr::NonNull::new((address + from) as *mut u8)?;
+    // SAFETY: the library has checked the range, and keeps the buffer's memory until the call is over.
+    let bytes = unsafe { std::slice::from_raw_parts(start.as_ptr(), count) };
+    in_pieces(t, count, |_, piece| sum = sum.and_then(|sum| C::update(sum, &bytes[piece])));
+    sum.map(i64::from)
+}
+
+fn count<C: Checksum>(from: i32, last_argument: i32) -> Option<i32> {
+    if C::TAKES_END { last_argument.checked_sub(from) } else { Some(last_argument) }
 }

@@ -1,154 +1,181 @@
-//! AES, its counter mode, and GCM's hash, with the processor's instructions for them.
+//! AES with its modes, GCM's hash, and ChaCha20. Nothing branches on a key or on data, or looks them up in a table.
 
-use super::{Array, answer, offset_in, part, target, whole};
-use rjava_runtime::Obj;
-use std::arch::x86_64::*;
-use std::mem::transmute;
+use super::answer;
+use super::arrays::{Array, front, offset_in, part, target, whole};
+use super::bulk::{Arguments, Span, in_pieces};
+use super::x64::aes::{Aes, Block, Blocks};
+use super::x64::{self, Carryless, Vectors};
+use rjava_runtime::{Handle, Obj, Thread};
+use std::ops::Range;
 
-const BLOCK: i32 = 16;
-/// Enough blocks in flight to hide the latency of a round.
-const LANES: usize = 8;
+const BLOCK: usize = size_of::<Block>();
 
-fn vector(bytes: [u8; 16]) -> __m128i {
-    // SAFETY: any 16 bytes are a vector.
-    unsafe { transmute(bytes) }
-}
-
-fn bytes(vector: __m128i) -> [u8; 16] {
-    // SAFETY: and the other way round.
-    unsafe { transmute(vector) }
-}
-
-/// The round keys of an `AESCrypt`, as big-endian words.
-fn schedule(cipher: Obj<'_>) -> Option<&[[u8; 16]]> {
-    whole(cipher.reference(offset_in!(cipher, b"K", b"[I")?)).filter(|keys| keys.len() > 2)
-}
-
-#[target_feature(enable = "avx2,aes")]
-fn key(words: &[u8; 16]) -> __m128i {
-    _mm_shuffle_epi8(vector(*words), vector([3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12]))
-}
-
-#[target_feature(enable = "avx2,aes")]
-fn encrypted<const N: usize>(keys: &[[u8; 16]], mut blocks: [__m128i; N]) -> [__m128i; N] {
-    let (first, last) = (key(&keys[0]), key(&keys[keys.len() - 1]));
-    blocks.iter_mut().for_each(|block| *block = _mm_xor_si128(*block, first));
-    for words in &keys[1..keys.len() - 1] {
-        let round = key(words);
-        blocks.iter_mut().for_each(|block| *block = _mm_aesenc_si128(*block, round));
-    }
-    blocks.iter_mut().for_each(|block| *block = _mm_aesenclast_si128(*block, last));
-    blocks
-}
-
+/// The keys of an `AESCrypt`.
 #[inline(always)]
-fn one_block(input: Array, from: i32, output: Array, to: i32, apply: impl FnOnce(__m128i) -> __m128i) -> Option<i32> {
-    let (block, output) = (*part::<u8>(input, from, BLOCK)?.first_chunk()?, target::<u8>(output, to, BLOCK)?);
-    // SAFETY: the output has room for a block.
-    unsafe { _mm_storeu_si128(output.cast(), apply(vector(block))) };
+fn aes(cipher: Obj<'_>) -> Option<Aes<'_>> {
+    Aes::new(Carryless::detect()?, whole(cipher.reference(offset_in!(cipher, "K")?))?)
+}
+
+pub extern "C" fn one_block<const DECRYPTS: bool>(cipher: Obj, input: Array, from: i32, output: Array, to: i32) -> i64 {
+    answer(|| {
+        let (block, output) = (*part::<u8>(input, from, 16)?.first_chunk()?, target::<u8>(output, to, 16)?);
+        let result = aes(cipher)?.one::<DECRYPTS>(block);
+        // SAFETY: the output has room for a block.
+        unsafe { output.cast::<Block>().write(result) };
+        Some(0)
+    })
+}
+
+/// What the methods of all modes are given.
+struct Job {
+    mode: Handle,
+    cipher: Handle,
+    input: Span<u8>,
+    output: Span<u8>,
+}
+
+impl Job {
+    /// `None` for another cipher than AES, or if output would overwrite input that has not been read.
+    fn new(t: &Thread) -> Option<Job> {
+        let mut a = Arguments::of(t);
+        let (mode, input, from, count, output, to) = (a.object()?, a.object()?, a.int(), a.int(), a.object()?, a.int());
+        let cipher = mode.field(t, offset_in!(mode.get(t), "embeddedCipher")?)?;
+        aes(Some(cipher.get(t)).filter(|it| it.class().name == "com/sun/crypto/provider/AESCrypt")?)?;
+        let job =
+            Job { mode, cipher, input: Span::new(t, input, from, count)?, output: Span::new(t, output, to, count)? };
+        (!job.overlaps(t) || to <= from).then_some(job)
+    }
+
+    fn of_whole_blocks(t: &Thread) -> Option<Job> {
+        Job::new(t).filter(|job| job.input.length().is_multiple_of(BLOCK))
+    }
+
+    fn overlaps(&self, t: &Thread) -> bool {
+        self.input.start(t).addr().abs_diff(self.output.start(t).addr()) < self.input.length()
+    }
+
+    /// Goes through the whole blocks in a range of its bytes.
+    fn for_blocks(&self, t: &mut Thread, bytes: Range<usize>, mut work: impl FnMut(Aes<'_>, Blocks)) {
+        in_pieces(t, bytes.len(), |t, piece| {
+            let (aes, at) = (aes(self.cipher.get(t)).expect("the keys that it had"), bytes.start + piece.start);
+            // SAFETY: the piece lies in both spans, and nothing moves before the work is over.
+            work(aes, unsafe { Blocks::new(self.input.start(t).add(at), self.output.start(t).add(at), piece.len()) });
+        });
+    }
+
+    fn mask(&self, t: &Thread, bytes: Range<usize>, pad: &[u8]) {
+        for (at, mask) in bytes.zip(pad) {
+            let byte = self.input.slice(t)[at] ^ mask;
+            // SAFETY: the output is as long as the input.
+            unsafe { self.output.start(t).add(at).write(byte) };
+        }
+    }
+}
+
+/// A block that a mode keeps in an array.
+struct Kept(Span<Block>);
+
+impl Kept {
+    fn new(t: &Thread, array: Option<Handle>) -> Option<Kept> {
+        Span::new(t, array?, 0, 1).map(Kept)
+    }
+
+    fn get(&self, t: &Thread) -> Block {
+        self.0.slice(t)[0]
+    }
+
+    fn set(&self, t: &Thread, block: Block) {
+        // SAFETY: the span has a block.
+        unsafe { self.0.start(t).write(block) };
+    }
+}
+
+pub fn code_book<const DECRYPTS: bool>(t: &mut Thread) -> Option<i64> {
+    let job = Job::of_whole_blocks(t)?;
+    job.for_blocks(t, 0..job.input.length(), |aes, blocks| aes.each::<DECRYPTS>(blocks));
+    Some(job.input.length() as i64)
+}
+
+pub fn chained<const DECRYPTS: bool>(t: &mut Thread) -> Option<i64> {
+    let job = Job::of_whole_blocks(t).filter(|job| !DECRYPTS || !job.overlaps(t))?;
+    let link = Kept::new(t, job.mode.field(t, offset_in!(job.mode.get(t), "r")?))?;
+    let mut last = link.get(t);
+    job.for_blocks(t, 0..job.input.length(), |aes, blocks| {
+        last = if DECRYPTS { aes.decrypt_chained(last, blocks) } else { aes.encrypt_chained(last, blocks) };
+    });
+    link.set(t, last);
+    Some(job.input.length() as i64)
+}
+
+pub fn counter_mode(t: &mut Thread) -> Option<i64> {
+    let job @ Job { mode, .. } = Job::new(t)?;
+    let kept_counter = Kept::new(t, mode.field(t, offset_in!(mode.get(t), "counter")?))?;
+    let pad = Kept::new(t, mode.field(t, offset_in!(mode.get(t), "encryptedCounter")?))?;
+    let used_at = offset_in!(mode.get(t), "used", u32)?;
+    let (length, mut used) = (job.input.length(), (mode.read(t, used_at) as usize).min(BLOCK));
+    let head = length.min(BLOCK - used);
+    let tail = length - (length - head) % BLOCK;
+    job.mask(t, 0..head, &pad.get(t)[used..]);
+    used += head;
+    let mut counter = u128::from_be_bytes(kept_counter.get(t));
+    job.for_blocks(t, head..tail, |aes, blocks| counter = aes.counter_mode(counter, blocks));
+    if tail < length {
+        pad.set(t, aes(job.cipher.get(t)).expect("the keys that it had").one::<false>(counter.to_be_bytes()));
+        job.mask(t, tail..length, &pad.get(t));
+        (counter, used) = (counter.wrapping_add(1), length - tail);
+    }
+    kept_counter.set(t, counter.to_be_bytes());
+    mode.write(t, used_at, used as u32);
+    Some(length as i64)
+}
+
+pub fn ghash(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (data, from, blocks, state, key) = (a.object()?, a.int(), a.int(), a.object()?, a.object()?);
+    let (cpu, data) = (Carryless::detect()?, Span::<u8>::new(t, data, from, blocks.checked_mul(16)?)?);
+    let (state, key) = (Span::<[u64; 2]>::new(t, state, 0, 1)?, Span::<[u64; 2]>::new(t, key, 0, 1)?);
+    let [mut hash, key] =
+        [state, key].map(|it| it.slice(t)[0]).map(|[high, low]| u128::from(high) << 64 | u128::from(low));
+    in_pieces(t, data.length(), |t, piece| {
+        hash = x64::ghash::ghash(cpu, hash, key, data.slice(t)[piece].as_chunks().0)
+    });
+    // SAFETY: the span has two longs.
+    unsafe { state.start(t).write([(hash >> 64) as u64, hash as u64]) };
     Some(0)
 }
 
-#[target_feature(enable = "avx2,aes")]
-pub extern "C" fn encrypt(cipher: Obj<'_>, input: Array, from: i32, output: Array, to: i32) -> i64 {
-    answer(|| schedule(cipher).and_then(|keys| one_block(input, from, output, to, |it| encrypted(keys, [it])[0])))
-}
-
-/// The schedule for decryption has its last key first.
-#[target_feature(enable = "avx2,aes")]
-pub extern "C" fn decrypt(cipher: Obj<'_>, input: Array, from: i32, output: Array, to: i32) -> i64 {
-    answer(|| {
-        let [last, first, rounds @ ..] = schedule(cipher)? else { return None };
-        one_block(input, from, output, to, |block| {
-            let block = _mm_xor_si128(block, key(first));
-            _mm_aesdeclast_si128(rounds.iter().fold(block, |block, it| _mm_aesdec_si128(block, key(it))), key(last))
-        })
-    })
-}
-
-#[target_feature(enable = "avx2,aes")]
-pub extern "C" fn counter_mode(mode: Obj<'_>, input: Array, from: i32, count: i32, output: Array, to: i32) -> i64 {
-    answer(|| {
-        let cipher =
-            mode.reference(offset_in!(mode, b"embeddedCipher", b"Lcom/sun/crypto/provider/SymmetricCipher;")?)?;
-        let keys = schedule(Some(cipher).filter(|it| it.class().name == "com/sun/crypto/provider/AESCrypt")?)?;
-        let block_in = |offset| target::<u8>(mode.reference(offset), 0, BLOCK).map(<*mut u8>::cast::<[u8; 16]>);
-        let counter_at = block_in(offset_in!(mode, b"counter", b"[B")?)?;
-        let pad_at = block_in(offset_in!(mode, b"encryptedCounter", b"[B")?)?;
-        let used_at = offset_in!(mode, b"used", b"I", u32)?;
-        let (input, output) = (target::<u8>(input, from, count)?, target::<u8>(output, to, count)?);
-        let (length, mut used, mut done) = (count as usize, mode.read(used_at) as usize, 0);
-        // SAFETY: the two blocks and both ranges have been checked, and `done` stays within the ranges.
-        unsafe {
-            let (mut counter, mut pad) = (u128::from_be_bytes(*counter_at), *pad_at);
-            let mut next = || {
-                counter = counter.wrapping_add(1);
-                vector(counter.wrapping_sub(1).to_be_bytes())
-            };
-            while done < length {
-                if used < pad.len() {
-                    *output.add(done) = *input.add(done) ^ pad[used];
-                    (done, used) = (done + 1, used + 1);
-                    continue;
-                }
-                let whole_blocks = (length - done) / 16;
-                let pads: &[__m128i] = match whole_blocks {
-                    LANES.. => &encrypted::<LANES>(keys, std::array::from_fn(|_| next())),
-                    _ => &encrypted(keys, [next()]),
-                };
-                for &mask in pads.iter().take(whole_blocks) {
-                    let block = _mm_xor_si128(_mm_loadu_si128(input.add(done).cast()), mask);
-                    _mm_storeu_si128(output.add(done).cast(), block);
-                    done += 16;
-                }
-                (pad, used) = (bytes(pads[pads.len() - 1]), if whole_blocks == 0 { 0 } else { 16 });
-            }
-            (*counter_at, *pad_at) = (counter.to_be_bytes(), pad);
-        }
-        mode.write(used_at, used as u32);
-        Some(count)
-    })
-}
-
-/// The sum of the products in GCM's field, whose elements have the lowest power in the highest bit.
-#[target_feature(enable = "avx2,pclmulqdq")]
-#[inline]
-fn sum_of_products<const N: usize>(left: [u128; N], right: [u128; N]) -> u128 {
-    let [mut low, mut middle, mut high] = [_mm_setzero_si128(); 3];
-    for (a, b) in left.into_iter().zip(right) {
-        let (a, b) = (vector(a.to_le_bytes()), vector(b.to_le_bytes()));
-        let crossed = _mm_xor_si128(_mm_clmulepi64_si128::<0x01>(a, b), _mm_clmulepi64_si128::<0x10>(a, b));
-        low = _mm_xor_si128(low, _mm_clmulepi64_si128::<0x00>(a, b));
-        middle = _mm_xor_si128(middle, crossed);
-        high = _mm_xor_si128(high, _mm_clmulepi64_si128::<0x11>(a, b));
+/// The library leaves it to the VM how many blocks are made.
+pub fn chacha_blocks(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (state, stream) = (front::<[u32; 16]>(Some(a.object()?.get(t)))?, front(Some(a.object()?.get(t)))?);
+    // SAFETY: both arrays are that long, and the state is copied before the stream is written.
+    let (mut state, stream) = unsafe { (state.read(), &mut *stream) };
+    for (word, letters) in state.iter_mut().zip(b"expand 32-byte k".as_chunks().0) {
+        *word = u32::from_le_bytes(*letters);
     }
-    let [low, middle, high] = [low, middle, high].map(|it| u128::from_le_bytes(bytes(it)));
-    let (low, high) = (low ^ middle << 64, high ^ middle >> 64);
-    // Mirrored factors give a product that is one place short. Then x^128 is replaced by x^7 + x^2 + x + 1.
-    let (low, high) = (low << 1, high << 1 | low >> 127);
-    let excess = low ^ low << 127 ^ low << 126 ^ low << 121;
-    high ^ excess ^ excess >> 1 ^ excess >> 2 ^ excess >> 7
+    Some(x64::chacha::key_stream(Vectors::detect()?, state, stream) as i64)
 }
 
-#[target_feature(enable = "avx2,pclmulqdq")]
-pub extern "C" fn ghash(data: Array, from: i32, blocks: i32, state: Array, key: Array) -> i64 {
-    answer(|| {
-        let element = |array| part::<u64>(array, 0, 2).map(|it| u128::from(it[0]) << 64 | u128::from(it[1]));
-        let (mut hash, key, state) = (element(state)?, element(key)?, target::<u64>(state, 0, 2)?);
-        let mut blocks = part::<u8>(data, from, blocks.checked_mul(BLOCK)?)?.as_chunks::<16>().0;
-        if blocks.len() >= 2 * LANES {
-            let (mut powers, groups) = ([key; LANES], blocks.as_chunks::<LANES>());
-            (1..LANES).rev().for_each(|at| powers[at - 1] = sum_of_products([powers[at]], [key]));
-            for group in groups.0 {
-                let mut terms = group.map(u128::from_be_bytes);
-                terms[0] ^= hash;
-                hash = sum_of_products(terms, powers);
+/// Adds a key stream to input, which may be overwritten as it is read.
+pub fn add_key_stream(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let mut place = || Some((a.object()?.get(t), a.int()));
+    let ((stream, at), (input, from), (output, to)) = (place()?, place()?, place()?);
+    let count =
+        Some(a.int()).filter(|&count| stream != output && (input != output || to <= from || to - from >= count))?;
+    let (stream, input) = (part::<u8>(Some(stream), at, count)?, target::<u8>(Some(input), from, count)?);
+    let (output, (chunks, rest)) = (target::<u8>(Some(output), to, count)?, stream.as_chunks::<64>());
+    Vectors::detect()?.widely(
+        #[inline(always)]
+        // SAFETY: input and output are as long as the stream.
+        || unsafe {
+            for (index, masks) in chunks.iter().enumerate() {
+                let mut bytes = input.cast::<[u8; 64]>().add(index).read();
+                bytes.iter_mut().zip(masks).for_each(|(byte, mask)| *byte ^= mask);
+                output.cast::<[u8; 64]>().add(index).write(bytes);
             }
-            blocks = groups.1;
-        }
-        hash = blocks.iter().fold(hash, |hash, &block| sum_of_products([hash ^ u128::from_be_bytes(block)], [key]));
-        // SAFETY: the state has two elements.
-        unsafe { state.cast::<[u64; 2]>().write([(hash >> 64) as u64, hash as u64]) };
-        Some(0)
-    })
+            (64 * chunks.len()..).zip(rest).for_each(|(at, mask)| *output.add(at) = *input.add(at) ^ mask);
+        },
+    );
+    Some(0)
 }

@@ -1,98 +1,110 @@
-//! One block of SHA-1 and of SHA-256 (FIPS 180-4), with the processor's instructions for them.
+//! The library's message digests: the blocks of one update, a single block, and Keccak's permutation.
 
-use super::{Array, answer, offset_in, part, target};
-use rjava_runtime::Obj;
-use std::arch::x86_64::*;
-use std::mem::transmute;
+use super::arrays::{Array, front, offset_in, part};
+use super::bulk::{Arguments, Span, in_pieces};
+use super::x64::{Avx512, Sha, Vectors};
+use super::{answer, hashes};
+use rjava_runtime::{Obj, Thread};
 
-/// The first 32 bits of the fractions of the cube roots of the first 64 primes.
-const ROUND_CONSTANTS: [u32; 64] = {
-    let (mut constants, mut found, mut number) = ([0; 64], 0, 2u128);
-    while found < 64 {
-        let mut divisor = 2;
-        while number % divisor != 0 {
-            divisor += 1;
-        }
-        if divisor == number {
-            let (mut root, mut bit) = (0u128, 1 << 35);
-            while bit != 0 {
-                root |= if (root | bit).pow(3) <= number << 96 { bit } else { 0 };
-                bit >>= 1;
+/// Takes a digest of its own kind and whole blocks. If it refuses, it does so for any blocks.
+type Compress = fn(Obj<'_>, &[u8]) -> Option<()>;
+
+/// Takes where the first block starts and where the last may, and answers where the rest starts.
+pub fn blocks(t: &mut Thread) -> Option<i64> {
+    let mut a = Arguments::of(t);
+    let (digest, input, from, last) = (a.object()?, a.object()?, a.int(), a.int());
+    let compress = digest.class(t).ancestry().find_map(|class| {
+        Some::<Compress>(match class.name.0.strip_prefix(b"sun/security/provider/")? {
+            b"MD5" => Md5::compress,
+            b"SHA" => Sha1::compress,
+            b"SHA2" => Sha256::compress,
+            b"SHA5" => Sha512::compress,
+            b"SHA3" => Sha3::compress,
+            _ => return None,
+        })
+    })?;
+    let size = block_size(digest.get(t))?;
+    let count = (last.checked_sub(from).filter(|&it| it >= 0)? / size + 1).checked_mul(size)?;
+    let (input, mut outcome) = (Span::<u8>::new(t, input, from, count)?, Some(()));
+    let mut done = 0;
+    in_pieces(t, input.length(), |t, piece| {
+        let end = if piece.end == input.length() { piece.end } else { piece.end - piece.end % size as usize };
+        outcome = compress(digest.get(t), &input.slice(t)[done..end]);
+        done = end;
+    });
+    outcome.map(|()| (from + count).into())
+}
+
+pub extern "C" fn one_block<D: Digest>(digest: Obj<'_>, block: Array, from: i32) -> i64 {
+    answer(|| D::compress(digest, part(block, from, block_size(digest)?)?).map(|()| 0))
+}
+
+fn block_size(digest: Obj<'_>) -> Option<i32> {
+    Some(digest.read(offset_in!(digest, "blockSize", i32)?)).filter(|&size| size > 0)
+}
+
+pub trait Digest {
+    fn compress(digest: Obj<'_>, blocks: &[u8]) -> Option<()>;
+}
+
+/// Works on the array in the digest's field `state`.
+macro_rules! digests {
+    ($($name:ident($state:ident, $blocks:ident $(, $digest:ident)?) => $work:expr;)*) => {$(
+        pub enum $name {}
+
+        impl Digest for $name {
+            fn compress(digest: Obj<'_>, $blocks: &[u8]) -> Option<()> {
+                let array = digest.reference(offset_in!(digest, "state")?);
+                // SAFETY: the array is long enough, and the library never gives a digest its own state as input.
+                let $state = unsafe { &mut *front(array)? };
+                $(let $digest = digest;)?
+                $work;
+                Some(())
             }
-            constants[found] = root as u32;
-            found += 1;
         }
-        number += 1;
+    )*};
+}
+
+digests! {
+    Md5(state, blocks) => hashes::md5(state, blocks.as_chunks().0);
+    Sha1(state, blocks) => Sha::detect()?.sha1(state, blocks.as_chunks().0);
+    Sha256(state, blocks) => Sha::detect()?.sha256(state, blocks.as_chunks().0);
+    Sha512(state, blocks) => Vectors::detect()?.widely(#[inline(always)] || hashes::sha512(state, blocks.as_chunks().0));
+    // Its state is bytes up to 21 and then longs, which is the same in memory.
+    Sha3(state, blocks, digest) => absorb(Vectors::detect()?, state, blocks, block_size(digest)? as usize);
+}
+
+fn absorb(cpu: Vectors, state: &mut [u64; 25], blocks: &[u8], size: usize) {
+    for block in blocks.chunks_exact(size) {
+        state.iter_mut().zip(block.as_chunks().0).for_each(|(lane, &word)| *lane ^= u64::from_le_bytes(word));
+        permute(cpu, state);
     }
-    constants
-};
-
-fn vector(words: [u32; 4]) -> __m128i {
-    // SAFETY: any four words are a vector.
-    unsafe { transmute(words) }
 }
 
-fn words(vector: __m128i) -> [u32; 4] {
-    // SAFETY: and the other way round.
-    unsafe { transmute(vector) }
+#[inline(never)]
+fn permute(cpu: Vectors, state: &mut [u64; 25]) {
+    cpu.widely(
+        #[inline(always)]
+        || *state = hashes::keccak(*state),
+    );
 }
 
-/// The block's four rows, each with its bytes in the given order.
-#[target_feature(enable = "avx2")]
-#[inline]
-fn message(block: Array, from: i32, order: [u32; 4]) -> Option<[__m128i; 4]> {
-    let rows = part::<u8>(block, from, 64)?.as_ptr().cast::<__m128i>();
-    // SAFETY: the block has four rows.
-    let row = |index| _mm_shuffle_epi8(unsafe { _mm_loadu_si128(rows.add(index)) }, vector(order));
-    Some([row(0), row(1), row(2), row(3)])
-}
-
-#[target_feature(enable = "avx2,sha")]
-pub extern "C" fn sha256(digest: Obj<'_>, block: Array, from: i32) -> i64 {
+pub extern "C" fn keccak(state: Array) -> i64 {
     answer(|| {
-        let state = target::<u32>(digest.reference(offset_in!(digest, b"state", b"[I")?), 0, 8)?.cast::<[u32; 8]>();
-        // SAFETY: the state has eight words.
-        let [a, b, c, d, e, f, g, h] = unsafe { state.read() };
-        let start = [vector([f, e, b, a]), vector([h, g, d, c])];
-        let mut w = message(block, from, [0x0001_0203, 0x0405_0607, 0x0809_0a0b, 0x0c0d_0e0f])?;
-        let [mut abef, mut cdgh] = start;
-        for constants in ROUND_CONSTANTS.as_chunks().0 {
-            let summed = _mm_add_epi32(w[0], vector(*constants));
-            cdgh = _mm_sha256rnds2_epu32(cdgh, abef, summed);
-            abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_shuffle_epi32::<0x0e>(summed));
-            let partial = _mm_add_epi32(_mm_sha256msg1_epu32(w[0], w[1]), _mm_alignr_epi8::<4>(w[3], w[2]));
-            w = [w[1], w[2], w[3], _mm_sha256msg2_epu32(partial, w[3])];
-        }
-        let ([f, e, b, a], [h, g, d, c]) = (words(_mm_add_epi32(abef, start[0])), words(_mm_add_epi32(cdgh, start[1])));
-        // SAFETY: as above.
-        unsafe { state.write([a, b, c, d, e, f, g, h]) };
+        // SAFETY: the array is long enough.
+        permute(Vectors::detect()?, unsafe { &mut *front(state)? });
         Some(0)
     })
 }
 
-#[target_feature(enable = "avx2,sha")]
-pub extern "C" fn sha1(digest: Obj<'_>, block: Array, from: i32) -> i64 {
+pub extern "C" fn keccak_twice(first: Array, second: Array) -> i64 {
     answer(|| {
-        let state = target::<u32>(digest.reference(offset_in!(digest, b"state", b"[I")?), 0, 5)?.cast::<[u32; 5]>();
-        // SAFETY: the state has five words.
-        let [a, b, c, d, e] = unsafe { state.read() };
-        let mut w = message(block, from, [0x0c0d_0e0f, 0x0809_0a0b, 0x0405_0607, 0x0001_0203])?;
-        let (first, last) = (vector([d, c, b, a]), vector([0, 0, 0, e]));
-        let (mut abcd, mut earlier) = (first, first);
-        for group in 0..20 {
-            let summed = if group == 0 { _mm_add_epi32(last, w[0]) } else { _mm_sha1nexte_epu32(earlier, w[0]) };
-            earlier = abcd;
-            abcd = match group / 5 {
-                0 => _mm_sha1rnds4_epu32::<0>(abcd, summed),
-                1 => _mm_sha1rnds4_epu32::<1>(abcd, summed),
-                2 => _mm_sha1rnds4_epu32::<2>(abcd, summed),
-                _ => _mm_sha1rnds4_epu32::<3>(abcd, summed),
-            };
-            w = [w[1], w[2], w[3], _mm_sha1msg2_epu32(_mm_xor_si128(_mm_sha1msg1_epu32(w[0], w[1]), w[2]), w[3])];
-        }
-        let ([d, c, b, a], [.., e]) = (words(_mm_add_epi32(abcd, first)), words(_mm_sha1nexte_epu32(earlier, last)));
-        // SAFETY: as above.
-        unsafe { state.write([a, b, c, d, e]) };
-        Some(0)
+        let (cpu, second) = (Avx512::detect()?, second.filter(|_| first != second));
+        // SAFETY: both arrays are long enough, and they are different ones.
+        let (first, second) = unsafe { (&mut *front::<[u64; 25]>(first)?, &mut *front::<[u64; 25]>(second)?) };
+        let mut both = std::array::from_fn(|index| [first[index], second[index]]);
+        cpu.keccak_twice(&mut both);
+        (*first, *second) = (both.map(|pair| pair[0]), both.map(|pair| pair[1]));
+        Some(1)
     })
 }

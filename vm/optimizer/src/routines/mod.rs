@@ -1,23 +1,33 @@
-//! Library methods that optimized code replaces by a call of a Rust leaf function.
+//! Library methods that Rust functions stand in for. There are two kinds.
 //!
-//! A routine takes the method's arguments and checks them itself. If the method would throw, or the case is one that
-//! it does not cover, it changes nothing and answers [`REFUSED`]; the caller then deoptimizes, and from there on runs
-//! the method's bytecode.
+//! A *leaf* is called by optimized code in place of the method. It reaches no safepoint, so its work must be short. A
+//! [*bulk routine*](rjava_compiler::bulk) is tried at the entry of the method's own code. It costs a little more to call,
+//! but may pause and allocate.
+//!
+//! Both check the method's arguments themselves. If the method would throw, or the case is one that they do not cover,
+//! they refuse, and the method runs as it is written. Whatever they have changed by then, it will overwrite.
 
+mod arrays;
+mod base64;
 mod big_integer;
+mod bulk;
 mod checksums;
 mod ciphers;
+mod curves;
 mod digests;
+mod hashes;
+mod limbs;
+mod poly1305;
+mod sorting;
 mod text;
+mod x64;
 
-use crate::backend::cpu;
+use checksums::{Adler32, Crc32, Crc32c};
 use rjava_classfile::Kind;
-use rjava_compiler::intrinsics::Routine;
-use rjava_runtime::{Method, Obj};
-use std::is_x86_feature_detected as has;
-
-/// No int is this.
-pub const REFUSED: i64 = i64::MIN;
+use rjava_compiler::bulk::{BulkRoutine, REFUSED};
+use rjava_compiler::intrinsics::{Bulk, Routine};
+use rjava_runtime::Method;
+use x64::{Avx512, Carryless, Sha, Vectors};
 
 #[derive(Clone, Copy)]
 pub struct Leaf {
@@ -61,29 +71,73 @@ pub fn leaf_for(routine: Routine, method: &Method) -> Option<Leaf> {
         Routine::Square => returning(big_integer::square as _, 2),
         Routine::MontgomeryMultiply => returning(big_integer::montgomery_multiply as _, 5),
         Routine::MontgomerySquare => returning(big_integer::montgomery_square as _, 4),
+        Routine::ShiftLeft => writing(big_integer::shift::<true> as _, Kind::Int),
+        Routine::ShiftRight => writing(big_integer::shift::<false> as _, Kind::Int),
+        Routine::P256Product => writing(curves::p256_product as _, Kind::Long),
 
-        Routine::Crc32OfByte => reads(checksums::crc32_of_byte as _),
-        Routine::Crc32 => reads(checksums::crc32 as _),
-        Routine::Crc32c => reads(checksums::crc32c as _),
-
-        Routine::AesEncrypt => fills(ciphers::encrypt as _),
-        Routine::AesDecrypt => fills(ciphers::decrypt as _),
-        Routine::CounterMode => Leaf { writes: None, ..fills(ciphers::counter_mode as _) },
-        Routine::Ghash => writing(ciphers::ghash as _, Kind::Long),
-        Routine::Sha1 => writing(digests::sha1 as _, Kind::Int),
-        Routine::Sha256 => writing(digests::sha256 as _, Kind::Int),
+        Routine::Adler32OfByte => reads(checksums::of_byte::<Adler32> as _),
+        Routine::Crc32OfByte => reads(checksums::of_byte::<Crc32> as _),
+        Routine::AesEncrypt => fills(ciphers::one_block::<false> as _),
+        Routine::AesDecrypt => fills(ciphers::one_block::<true> as _),
+        Routine::Md5 => writing(digests::one_block::<digests::Md5> as _, Kind::Int),
+        Routine::Sha1 => writing(digests::one_block::<digests::Sha1> as _, Kind::Int),
+        Routine::Sha256 => writing(digests::one_block::<digests::Sha256> as _, Kind::Int),
+        Routine::Sha512 => writing(digests::one_block::<digests::Sha512> as _, Kind::Long),
+        Routine::Sha3 => Leaf { writes: None, ..reads(digests::one_block::<digests::Sha3> as _) },
+        Routine::Keccak => writing(digests::keccak as _, Kind::Long),
+        Routine::KeccakTwice => writing(digests::keccak_twice as _, Kind::Long),
     })
 }
 
 fn is_supported(routine: Routine) -> bool {
+    use Routine::*;
     match routine {
-        Routine::Crc32c => cpu().is_modern,
-        Routine::AesEncrypt | Routine::AesDecrypt | Routine::CounterMode | Routine::Ghash => {
-            cpu().is_modern && has!("aes") && has!("pclmulqdq")
-        }
-        Routine::Sha1 | Routine::Sha256 => cpu().is_modern && has!("sha"),
+        AesEncrypt | AesDecrypt => Carryless::detect().is_some(),
+        Sha1 | Sha256 => Sha::detect().is_some(),
+        Adler32OfByte | Keccak | P256Product | Sha3 | Sha512 | ShiftLeft | ShiftRight => Vectors::detect().is_some(),
+        KeccakTwice => Avx512::detect().is_some(),
         _ => true,
     }
+}
+
+/// `None` if the processor lacks the instructions.
+pub fn bulk_routine(bulk: Bulk) -> Option<BulkRoutine> {
+    let (vectors, carryless) = (Vectors::detect().is_some(), Carryless::detect().is_some());
+    let (is_supported, routine): (bool, BulkRoutine) = match bulk {
+        Bulk::SortRange(Kind::Int) => (vectors, sorting::sort_range::<i32, false>),
+        Bulk::SortRange(Kind::Float) => (vectors, sorting::sort_range::<i32, true>),
+        Bulk::SortRange(Kind::Long) => (vectors, sorting::sort_range::<i64, false>),
+        Bulk::SortRange(_) => (vectors, sorting::sort_range::<i64, true>),
+        Bulk::SortBetween(Kind::Int) => (vectors, sorting::sort_between::<i32, false>),
+        Bulk::SortBetween(Kind::Float) => (vectors, sorting::sort_between::<i32, true>),
+        Bulk::SortBetween(Kind::Long) => (vectors, sorting::sort_between::<i64, false>),
+        Bulk::SortBetween(_) => (vectors, sorting::sort_between::<i64, true>),
+
+        Bulk::Divide => (true, big_integer::divide),
+        Bulk::OddModPow => (Avx512::detect().is_some(), big_integer::odd_mod_pow),
+        Bulk::ToDecimal => (true, big_integer::to_decimal),
+
+        Bulk::Adler32OfArray => (vectors, checksums::of_array::<Adler32>),
+        Bulk::Adler32OfMemory => (vectors, checksums::of_memory::<Adler32>),
+        Bulk::Crc32OfArray => (true, checksums::of_array::<Crc32>),
+        Bulk::Crc32OfMemory => (true, checksums::of_memory::<Crc32>),
+        Bulk::Crc32cOfArray => (carryless, checksums::of_array::<Crc32c>),
+        Bulk::Crc32cOfMemory => (carryless, checksums::of_memory::<Crc32c>),
+        Bulk::Base64Decode => (vectors, base64::decode),
+        Bulk::Base64Encode => (vectors, base64::encode),
+
+        Bulk::AddKeyStream => (vectors, ciphers::add_key_stream),
+        Bulk::ChaChaBlocks => (vectors, ciphers::chacha_blocks),
+        Bulk::ChainedDecrypt => (carryless, ciphers::chained::<true>),
+        Bulk::ChainedEncrypt => (carryless, ciphers::chained::<false>),
+        Bulk::CodeBookDecrypt => (carryless, ciphers::code_book::<true>),
+        Bulk::CodeBookEncrypt => (carryless, ciphers::code_book::<false>),
+        Bulk::CounterMode => (carryless, ciphers::counter_mode),
+        Bulk::DigestBlocks => (vectors, digests::blocks),
+        Bulk::Ghash => (carryless, ciphers::ghash),
+        Bulk::Poly1305 => (true, poly1305::process_blocks),
+    };
+    is_supported.then_some(routine)
 }
 
 /// `compress` came to count what it did, and not to answer 0, together with its form for code points.
@@ -91,40 +145,16 @@ fn counts_compressed(compress: &Method) -> bool {
     compress.class().declared_method(b"compress", b"([III)[B").is_some()
 }
 
-type Array<'t> = Option<Obj<'t>>;
-
 #[inline(always)]
 fn answer(body: impl FnOnce() -> Option<i32>) -> i64 {
     body().map_or(REFUSED, i64::from)
 }
 
-/// All of a primitive array, taken as integers of type `T`.
-#[inline(always)]
-fn whole<'t, T>(array: Array<'t>) -> Option<&'t [T]> {
-    let array = array?;
-    let bytes = array.length() << array.class().layout.element_shift;
-    // SAFETY: those bytes lie in the array, 8-aligned, and a leaf reaches no safepoint.
-    Some(unsafe { std::slice::from_raw_parts(array.data().cast(), bytes / size_of::<T>()) })
+/// A loop that is sure to be written out, so that each round knows its value.
+macro_rules! unrolled {
+    ($name:ident in [$($value:expr),*] $body:block) => {$({
+        let $name = $value;
+        $body
+    })*};
 }
-
-#[inline(always)]
-fn part<'t, T>(array: Array<'t>, start: i32, count: i32) -> Option<&'t [T]> {
-    whole(array)?.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(count).ok()?)
-}
-
-/// A part that is written. It may overlap one that is read.
-#[inline(always)]
-fn target<T>(array: Array<'_>, start: i32, count: i32) -> Option<*mut T> {
-    part::<T>(array, start, count)?;
-    Some(array?.data().cast::<T>().wrapping_add(start as usize))
-}
-
-/// The offset of a field of a library class, which is looked up once.
-macro_rules! offset_in {
-    ($object:expr, $name:literal, $descriptor:literal $(, $kind:ty)?) => {{
-        static OFFSET: std::sync::OnceLock<Option<rjava_runtime::FieldOffset$(<$kind>)?>> = std::sync::OnceLock::new();
-        let find = || $object.class().ancestry().find_map(|class| class.declared_field($name, $descriptor));
-        *OFFSET.get_or_init(|| find()?.typed())
-    }};
-}
-use offset_in;
+use unrolled;

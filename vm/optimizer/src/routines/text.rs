@@ -3,7 +3,8 @@
 //! Most strings are short, so these work on 8 or 16 bytes at a time with what every x86-64 has, and turn to AVX2 only
 //! for long runs.
 
-use super::{Array, answer, part, target, whole};
+use super::answer;
+use super::arrays::{Array, part, target, whole};
 use crate::backend::cpu;
 use std::arch::x86_64::*;
 

@@ -34,8 +34,9 @@ impl Class {
         let alone = t.acquire(&FINISHING);
         if self.state() == ClassState::Loaded {
             rewritten.iter().for_each(|(index, body)| self.methods[*index].replace_code(self.domain.copy(body)));
-            if let Some(compiler) = vm().hooks.compiler {
-                compiler.class_linked(t, self);
+            match vm().hooks.compiler {
+                Some(compiler) => compiler.class_linked(t, self),
+                None => (vm().hooks.install_entries)(self),
             }
             crate::debugger::watchpoints::note_linked(self);
             self.set_state(ClassState::Linked);

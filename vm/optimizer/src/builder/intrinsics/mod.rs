@@ -5,6 +5,7 @@
 mod arrays;
 mod classes;
 mod numbers;
+mod remainder;
 mod routines;
 mod unsafe_access;
 
@@ -14,7 +15,7 @@ use super::{Outcome, Parser, Result};
 use crate::editor::Check;
 use crate::ir::*;
 use rjava_classfile::Kind;
-use rjava_compiler::intrinsics::{Accessor, ClassQuery, Intrinsic, Nodes, Optimized};
+use rjava_compiler::intrinsics::{Accessor, ClassQuery, Entry, Intrinsic, Nodes, Optimized};
 use rjava_heap::header::{HASH_BITS, HASH_SHIFT};
 use rjava_runtime::meta::Origin;
 use rjava_runtime::{Class, Method, clock, known};
@@ -22,16 +23,33 @@ use rjava_runtime::{Class, Method, clock, known};
 impl Parser<'_, '_, '_> {
     /// `None` if the method has to be called or inlined after all. Nothing but guards has been added then.
     pub(super) fn intrinsic(&mut self, method: &'static Method, call: &Invocation) -> Result<Option<Vec<Outcome>>> {
-        let Some(optimized) = Intrinsic::of(method).optimized.filter(|_| !self.has_failed(Reason::Intrinsic)) else {
-            return Ok(None);
-        };
+        let Intrinsic { entry, optimized } = Intrinsic::of(method);
+        if let Some(optimized) = optimized
+            && let Some(outcomes) = self.replace_call(optimized, method, call)?
+        {
+            return Ok(Some(outcomes));
+        }
+        // Inlining would pass by the entry, which does better than the bytecode.
+        if matches!(entry, Some(Entry::Function(_))) || rjava_compiler::bulk::routine_of(method).is_some() {
+            return self.call_out(Callee::Direct(method), call).map(Some);
+        }
+        Ok(None)
+    }
+
+    fn replace_call(
+        &mut self,
+        optimized: Optimized,
+        method: &'static Method,
+        call: &Invocation,
+    ) -> Result<Option<Vec<Outcome>>> {
         self.b.e.constants.build_on(method);
         match optimized {
-            Optimized::Nodes(nodes) => self.expand(nodes, method, call),
             Optimized::Routine(routine) => {
                 let Some(leaf) = crate::routines::leaf_for(routine, method) else { return Ok(None) };
-                self.call_routine(routine, leaf, method, call.arguments.clone()).map(Some)
+                self.call_routine(routine, leaf, method, call).map(Some)
             }
+            _ if self.has_failed(Reason::Intrinsic) => Ok(None),
+            Optimized::Nodes(nodes) => self.expand(nodes, method, call),
             Optimized::Function(function) => {
                 let value = self.call_function(function, &call.arguments);
                 Ok(Some(self.outcome(value).into_iter().collect()))
