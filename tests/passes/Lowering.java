@@ -13,7 +13,7 @@ public class Lowering {
         return object.field;
     }
 
-    // after lowering: 1 Guard(Disjoint
+    // after allocation: 0 Binary(And)
     static int bitTest(int value) {
         return value % 4 == 0 ? value : -1;
     }

@@ -14,7 +14,7 @@ mod queue;
 mod routines;
 mod runtime;
 
-pub use runtime::stubs::claim_fault;
+pub use backend::stubs::claim_fault;
 
 use queue::Request;
 use rjava_compiler::{MethodRecord, Optimizer};

@@ -119,6 +119,9 @@ pub enum Arithmetic {
     BitCount,
     Ceil,
     Compare,
+    Compress,
+    DivideUnsigned,
+    Expand,
     Floor,
     LeadingZeros,
     /// The library's own C function, if the method is native.
@@ -131,13 +134,16 @@ pub enum Arithmetic {
     MultiplyExact,
     MultiplyHigh,
     Reinterpret,
+    RemainderUnsigned,
     Rint,
     RotateLeft,
     RotateRight,
+    Round,
     Sqrt,
     SubtractExact,
     SwapBytes,
     TrailingZeros,
+    UnsignedMultiplyHigh,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

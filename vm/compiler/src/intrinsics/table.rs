@@ -247,15 +247,21 @@ const EXACT_MATH: &[Row] = &[
     method("multiplyExact").arithmetic(Arithmetic::MultiplyExact),
     method("multiplyHigh").arithmetic(Arithmetic::MultiplyHigh),
     method("rint").arithmetic(Arithmetic::Rint),
+    method("round").arithmetic(Arithmetic::Round),
     method("sqrt").stub(Stub::Sqrt).arithmetic(Arithmetic::Sqrt),
     method("subtractExact").arithmetic(Arithmetic::SubtractExact),
+    method("unsignedMultiplyHigh").arithmetic(Arithmetic::UnsignedMultiplyHigh),
 ];
 
 const INTEGERS: &[Row] = &[
     method("bitCount").arithmetic(Arithmetic::BitCount),
     method("compare").arithmetic(Arithmetic::Compare),
+    method("compress").arithmetic(Arithmetic::Compress),
+    method("divideUnsigned").arithmetic(Arithmetic::DivideUnsigned),
+    method("expand").arithmetic(Arithmetic::Expand),
     method("numberOfLeadingZeros").arithmetic(Arithmetic::LeadingZeros),
     method("numberOfTrailingZeros").arithmetic(Arithmetic::TrailingZeros),
+    method("remainderUnsigned").arithmetic(Arithmetic::RemainderUnsigned),
     method("reverseBytes").arithmetic(Arithmetic::SwapBytes),
     method("rotateLeft").arithmetic(Arithmetic::RotateLeft),
     method("rotateRight").arithmetic(Arithmetic::RotateRight),

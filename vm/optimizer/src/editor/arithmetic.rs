@@ -52,6 +52,9 @@ impl Editor<'_, '_> {
             (Mul, _) if is_power => self.binary_with(Shl, a, y.ilog2().into()),
             (Div, _) if is_power && known.low >= 0 => self.binary_with(Shr, a, y.ilog2().into()),
             (Rem, _) if is_power && known.low >= 0 => self.binary_with(And, a, y - 1),
+            (UnsignedDiv, _) if is_power => self.binary_with(Ushr, a, y.ilog2().into()),
+            (UnsignedRem, _) if is_power => self.binary_with(And, a, y - 1),
+            (UnsignedDiv | UnsignedRem, 1..) => self.divide_without_sign(op, ty, a, y),
             (And, 1..) if y & y.wrapping_add(1) == 0 && known.lies_in(Stamp::range(0, y)) => a,
             (Min, _) if known.high <= y => a,
             (Max, _) if known.low >= y => a,
@@ -92,6 +95,20 @@ impl Editor<'_, '_> {
             }
             _ => return None,
         })
+    }
+
+    /// By a signed division, which becomes a product. Half of the dividend gives a quotient that is at most one short.
+    fn divide_without_sign(&mut self, op: Binary, ty: Ty, dividend: Id, divisor: i64) -> Id {
+        use Binary::*;
+        let half = self.binary_with(Ushr, dividend, 1);
+        let estimate = self.binary_with(Div, half, divisor);
+        let estimate = self.binary_with(Shl, estimate, 1);
+        let product = self.binary_with(Mul, estimate, divisor);
+        let rest = self.binary(Sub, dividend, product);
+        let is_right = super::Check(Test::Below.holds(), rest, self.graph.constant(ty, divisor));
+        let (value, correction) = if op == UnsignedDiv { (estimate, 1) } else { (rest, -divisor) };
+        let corrected = self.binary_with(Add, value, correction);
+        self.select(is_right, value, corrected)
     }
 
     /// The reciprocal of a power of two is exact.
@@ -164,12 +181,17 @@ fn evaluate_binary(op: Binary, ty: Ty, x: i64, y: i64) -> Option<i64> {
         return (!value.is_nan()).then(|| from_double(ty, value));
     }
     let distance = y as u32 & (ty.bits() - 1);
+    let [unsigned_x, unsigned_y] = [x, y].map(|it| it as u64 & u64::MAX >> (64 - ty.bits()));
     Some(match op {
         Add => x.wrapping_add(y),
         Sub => x.wrapping_sub(y),
         Mul => x.wrapping_mul(y),
         MulHigh => ((i128::from(x) * i128::from(y)) >> ty.bits()) as i64,
-        Div | Rem if y == 0 => return None,
+        UnsignedMulHigh => ((u128::from(unsigned_x) * u128::from(unsigned_y)) >> ty.bits()) as i64,
+        Compress | Expand => return None,
+        _ if op.divides() && y == 0 => return None,
+        UnsignedDiv => (unsigned_x / unsigned_y) as i64,
+        UnsignedRem => (unsigned_x % unsigned_y) as i64,
         Div => x.wrapping_div(y),
         Rem => x.wrapping_rem(y),
         And => x & y,

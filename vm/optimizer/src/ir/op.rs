@@ -215,6 +215,8 @@ pub enum Unary {
     Floor,
     Ceil,
     Rint,
+    /// `Math.round`.
+    Round,
     /// From the input's type to the node's, as in Java.
     Convert,
     /// Keeps the bits, between an integer and a floating-point type.
@@ -234,8 +236,11 @@ pub enum Binary {
     Sub,
     Mul,
     MulHigh,
+    UnsignedMulHigh,
     Div,
     Rem,
+    UnsignedDiv,
+    UnsignedRem,
     And,
     Or,
     Xor,
@@ -245,12 +250,19 @@ pub enum Binary {
     RotateLeft,
     Min,
     Max,
+    /// As in `Integer`.
+    Compress,
+    Expand,
 }
 
 impl Binary {
     pub fn commutes(self) -> bool {
         use Binary::*;
-        matches!(self, Add | Mul | MulHigh | And | Or | Xor | Min | Max)
+        matches!(self, Add | Mul | MulHigh | UnsignedMulHigh | And | Or | Xor | Min | Max)
+    }
+
+    pub fn divides(self) -> bool {
+        matches!(self, Binary::Div | Binary::Rem | Binary::UnsignedDiv | Binary::UnsignedRem)
     }
 
     pub fn is_shift(self) -> bool {

@@ -97,7 +97,7 @@ impl Hoister<'_> {
                 };
                 (self.graph[id].op, self.graph[id].state) = (Op::Guard(condition, blame), Some(self.state));
             }
-            Op::Binary(Binary::Div | Binary::Rem) if !ty.is_floating() && !self.graph[inputs[1]].stamp.excludes(0) => {
+            Op::Binary(op) if op.divides() && !ty.is_floating() && !self.graph[inputs[1]].stamp.excludes(0) => {
                 return false;
             }
             Op::ClassOf | Op::Length | Op::Mirrored | Op::Mirror | Op::Component | Op::HasFinalizer if !is_safe() => {

@@ -1,14 +1,13 @@
-//! The last pass: rewrites nodes into the forms that suit x86-64's instructions.
+//! The last pass: rewrites nodes into the forms that suit a processor's instructions.
 
 use super::tidy::remove_unused_nodes;
-use crate::backend::{is_plain_load, takes_memory_operand};
 use crate::ir::*;
 use rjava_arch::address_map::PAGE;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn lower(graph: &mut Graph, cfg: &Cfg) {
     hoist_addresses(graph, cfg);
-    let (uses, has_calls) = (graph.use_counts(cfg), graph.has_calls(cfg));
+    let has_calls = graph.has_calls(cfg);
     for &block in &cfg.order {
         let mut indices = FxHashSet::default();
         for id in std::mem::take(&mut graph[block].nodes) {
@@ -16,19 +15,16 @@ pub fn lower(graph: &mut Graph, cfg: &Cfg) {
                 // Without calls, the next poll is near enough.
                 Op::EntryPoll if !has_calls => continue,
                 Op::Binary(Binary::Div | Binary::Rem) => divide_by_multiplying(graph, id),
-                Op::Load(_) | Op::Store(_) | Op::Atomic(..) => lower_access(graph, id, &mut indices),
-                Op::If(_) | Op::Guard(..) | Op::Select(_) => fuse_bit_test(graph, id, &uses),
+                Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::VectorAccess(_) => {
+                    lower_access(graph, id, &mut indices)
+                }
                 _ => {}
             }
             graph[block].nodes.push(id);
         }
     }
     remove_unused_nodes(graph, cfg);
-    let uses = graph.use_counts(cfg);
-    for &block in &cfg.order {
-        make_null_checks_implicit(graph, block);
-        sink_loads(graph, block, &uses);
-    }
+    cfg.order.iter().for_each(|&block| make_null_checks_implicit(graph, block));
 }
 
 /// An operand cannot scale both a reference and an index, so a loop without calls keeps its arrays' addresses.
@@ -42,7 +38,9 @@ fn hoist_addresses(graph: &mut Graph, cfg: &Cfg) {
             |block| cfg.loop_of(block) == Some(index) && cfg.frequency(block) > 0.2 * cfg.frequency(it.header);
         let usual = it.blocks.iter().filter(|&&block| is_usual(block)).flat_map(|&block| &graph[block].nodes);
         let gains = |&id: &Id| match (graph[id].op, &graph[id].inputs[..]) {
-            (Op::Load(access) | Op::Store(access), &[base, at, ..]) if matches!(access.place, Place::Element(_)) => {
+            (Op::Load(access) | Op::Store(access) | Op::VectorAccess(VectorAccess { access, .. }), &[base, at, ..])
+                if matches!(access.place, Place::Element(_)) =>
+            {
                 let is_scaled = access.scale() > 0 && graph.value_of(at).is_none();
                 (is_scaled || graph[base].op.is_floating()) && !cfg.contains(index, graph[base].block)
             }
@@ -55,24 +53,6 @@ fn hoist_addresses(graph: &mut Graph, cfg: &Cfg) {
             graph[id].inputs[0] = *addresses.entry(base).or_insert_with(compute);
         }
     }
-}
-
-/// Moves a load down to its only user, whose instruction can then read memory itself.
-fn sink_loads(graph: &mut Graph, block: BlockId, uses: &[u32]) {
-    const FARTHEST: usize = 8;
-    let mut nodes = std::mem::take(&mut graph[block].nodes);
-    for position in 1..nodes.len() {
-        let user = &graph[nodes[position]];
-        let is_harmless = |op: Op| op.writes() == Writes::Nothing && !op.may_collect() && !matches!(op, Op::Call(_));
-        let earlier = nodes[..position].iter().rev().take(FARTHEST);
-        let is_operand = |id: &Id| user.inputs.contains(id) && uses[id.index()] == 1 && is_plain_load(&graph[*id]);
-        if takes_memory_operand(user)
-            && let Some(distance) = earlier.take_while(|&&id| is_harmless(graph[id].op)).position(is_operand)
-        {
-            nodes[position - 1 - distance..position].rotate_left(1);
-        }
-    }
-    graph[block].nodes = nodes;
 }
 
 /// Granlund and Montgomery, "Division by invariant integers using multiplication", section 5.
@@ -127,7 +107,11 @@ fn divide_by_multiplying(graph: &mut Graph, id: Id) {
 fn lower_access(graph: &mut Graph, id: Id, indices: &mut FxHashSet<Id>) {
     let (mut op, index) = (graph[id].op, graph[id].inputs[1]);
     let is_store = matches!(op, Op::Store(_));
-    let (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access)) = &mut op else { return };
+    let (Op::Load(access) | Op::Store(access) | Op::Atomic(_, access) | Op::VectorAccess(VectorAccess { access, .. })) =
+        &mut op
+    else {
+        return;
+    };
     let (rest, addend) = match graph.value_of(index) {
         Some(constant) => (graph.constant(Ty::Int, 0), constant),
         None => graph.addends(index),
@@ -143,18 +127,6 @@ fn lower_access(graph: &mut Graph, id: Id, indices: &mut FxHashSet<Id>) {
         graph[id].inputs[2] = graph[graph[id].inputs[2]].inputs[0];
     }
     graph[id].op = op;
-}
-
-fn fuse_bit_test(graph: &mut Graph, id: Id, uses: &[u32]) {
-    let (mut op, a, b) = (graph[id].op, graph[id].inputs[0], graph[id].inputs[1]);
-    let (Op::If(condition) | Op::Guard(condition, _) | Op::Select(condition)) = &mut op else { return };
-    let is_masking = graph[a].op == Op::Binary(Binary::And) && graph[a].block == graph[id].block;
-    if condition.test == Test::Equal && graph.value_of(b) == Some(0) && is_masking && uses[a.index()] == 1 {
-        condition.test = Test::Disjoint;
-        let operands = graph[a].inputs.clone();
-        graph[id].inputs[..2].copy_from_slice(&operands);
-        graph[id].op = op;
-    }
 }
 
 /// A null check gives its state to the access that follows it, whose fault then does the check's job.

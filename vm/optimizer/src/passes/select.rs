@@ -52,7 +52,7 @@ fn convert(graph: &mut Graph, block: BlockId) -> Option<()> {
 fn is_cheap(node: &Node) -> bool {
     match node.op {
         _ if node.ty.is_floating() => false,
-        Op::Binary(op) => !matches!(op, Binary::Div | Binary::Rem | Binary::MulHigh),
+        Op::Binary(op) => !op.divides() && !matches!(op, Binary::MulHigh | Binary::UnsignedMulHigh),
         op => matches!(op, Op::Unary(Unary::Negate | Unary::Narrow(_)) | Op::Select(_)),
     }
 }

@@ -1,9 +1,9 @@
 //! Installed optimized code, as the stack walker and the unwinder see it.
 
 use super::hierarchy::Assumption;
-use super::stubs::{saved, stubs};
 use super::tables::{Action, Home, SideTables, Site, part};
 use super::{deferred_writes, history, registry};
+use crate::backend::stubs::{saved, stubs};
 use crate::ir::{Part, Position, Reason, Trap};
 use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
@@ -121,16 +121,21 @@ impl OptimizedCode {
     }
 
     fn value(&self, frame: Frame, site: &Site, home: u32) -> Value {
-        let in_register = part(&self.tables.registers, &site.registers).iter().find(|it| it.home() == home);
-        let address = match (in_register, &self.tables.homes[home as usize]) {
-            (Some(it), _) => saved(frame, it.register()),
-            (_, &Home::Frame { slot }) => frame.base().wrapping_add_signed(slot as isize) as *mut u64,
-            (_, &Home::Constant(bits)) => return Value::Bits(bits as u64),
-            (_, Home::Root(root)) => return Value::Bits(root.get().map_or(0, |raw| raw.bits().into())),
-            (_, &Home::Virtual(index)) => return Value::Virtual(index),
-        };
-        // SAFETY: the address is that of a saved register or of a slot of the frame.
-        Value::Bits(unsafe { *address })
+        match self.tables.homes[home as usize] {
+            // SAFETY: the address is that of a saved register or of a slot of the frame.
+            Home::Frame { slot } => Value::Bits(unsafe { *self.place_of(frame, site, home, slot) }),
+            Home::Constant(bits) => Value::Bits(bits as u64),
+            Home::Root(root) => Value::Bits(root.get().map_or(0, |raw| raw.bits().into())),
+            Home::Virtual(index) => Value::Virtual(index),
+        }
+    }
+
+    /// The value's saved register, or else its slot. A vector lies there whole.
+    fn place_of(&self, frame: Frame, site: &Site, home: u32, slot: i32) -> *const u64 {
+        match part(&self.tables.registers, &site.registers).iter().find(|it| it.home() == home) {
+            Some(it) => saved(frame, it.register()),
+            None => frame.base().wrapping_add_signed(slot as isize) as *const u64,
+        }
     }
 }
 

@@ -83,7 +83,7 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
         }
         Resume::Locking => {
             words.push(stubs.interpreter_running as u64);
-            (super::stubs::stubs().locking, rebuilder.bits(values[values.len() - 1]))
+            (crate::backend::stubs::stubs().locking, rebuilder.bits(values[values.len() - 1]))
         }
         Resume::Throwing => {
             t.rethrow(exception.expect("an exception to throw"));

@@ -3,12 +3,11 @@
 pub mod bodies;
 pub mod code;
 mod deferred_writes;
-mod deoptimization;
+pub mod deoptimization;
 pub mod hierarchy;
 pub mod history;
 pub mod leaves;
 pub mod literals;
 pub mod registry;
-mod slow_paths;
-pub mod stubs;
+pub mod slow_paths;
 pub mod tables;

@@ -5,9 +5,9 @@
 
 use super::code::{OptimizedCode, Stopped};
 use super::deoptimization::{Replacement, Resume, deoptimize, leave_frame};
-use super::stubs::saved;
 use super::tables::Action;
 use crate::backend::Register;
+use crate::backend::stubs::saved;
 use crate::ir::Reason;
 use rjava_arch::stubs::Transfer;
 use rjava_classfile::bytecode::{Instruction, decode};
@@ -25,7 +25,7 @@ pub enum Arrival {
 }
 
 /// Returns null to go back to the optimized code.
-pub(super) extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const Replacement {
+pub extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const Replacement {
     let frame = Frame::anchored(&t);
     let stopped = OptimizedCode::at(frame.pc()).expect("a call from optimized code").stopped(frame);
     stopped.convert_addresses(|address| Ref::bits_at(address as usize).into());
@@ -127,7 +127,7 @@ fn must_unmount_for(t: &Thread, monitor: Ref) -> bool {
 }
 
 /// Takes the lock that a frame was deoptimized for.
-pub(super) extern "C" fn lock_in_interpreter(mut t: Thread, monitor: Ref) -> Transfer {
+pub extern "C" fn lock_in_interpreter(mut t: Thread, monitor: Ref) -> Transfer {
     let frame = Frame::anchored(&t);
     // SAFETY: there has been no safepoint since the frame was rebuilt.
     match unsafe { t.lock_in_frame(monitor, frame) } {

@@ -1,11 +1,10 @@
 //! What the runtime must know of each place where optimized code can stop.
 
-use super::literals::Literal;
+use super::literals::Literals;
 use crate::backend::Register;
 use crate::ir::{Part, Position, Trap, VirtualObject};
 use rjava_heap::Slot;
 use rjava_runtime::{Class, Method};
-use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 const STRETCH: u32 = 64;
@@ -30,8 +29,9 @@ pub struct SideTables {
     pub homes: Vec<Home>,
     pub objects: Vec<VirtualObject>,
     pub calls: Vec<DirectCall>,
-    /// By their bits.
-    pub literals: FxHashMap<i64, Literal>,
+    pub literals: Literals,
+    /// The size of the code's widest vector, or 0.
+    pub vector_bytes: u8,
     /// The most that the frame takes, or the interpreter's frames in its place.
     pub stack_bytes: usize,
 }
@@ -155,6 +155,9 @@ impl SideTables {
     pub fn finish(&mut self) {
         let starts = (0..=self.offsets.last().copied().unwrap_or(0)).step_by(STRETCH as usize);
         self.first_sites = starts.map(|start| self.offsets.partition_point(|&it| it < start) as u32).collect();
+        self.offsets.shrink_to_fit();
+        self.sites.shrink_to_fit();
+        self.homes.shrink_to_fit();
         self.registers.shrink_to_fit();
         self.stretches.shrink_to_fit();
         self.roots.shrink_to_fit();

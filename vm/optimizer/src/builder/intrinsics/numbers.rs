@@ -39,8 +39,14 @@ impl Parser<'_, '_, '_> {
             (Ceil, &[a]) if is_modern => e.unary(Unary::Ceil, ty, a),
             (Rint, &[a]) if is_modern => e.unary(Unary::Rint, ty, a),
             (MultiplyAdd, _) if is_modern => e.add(Op::MultiplyAdd, ty, arguments, None, Stamp::of(ty)),
-            (Min, &[a, b]) if !ty.is_floating() => e.binary(Binary::Min, a, b),
-            (Max, &[a, b]) if !ty.is_floating() => e.binary(Binary::Max, a, b),
+            (Round, &[a]) if is_modern => e.unary(Unary::Round, ty, a),
+            (Min, &[a, b]) => e.binary(Binary::Min, a, b),
+            (Max, &[a, b]) => e.binary(Binary::Max, a, b),
+            (UnsignedMultiplyHigh, &[a, b]) => e.binary(Binary::UnsignedMulHigh, a, b),
+            (DivideUnsigned, &[a, b]) => self.divide(Binary::UnsignedDiv, a, b),
+            (RemainderUnsigned, &[a, b]) => self.divide(Binary::UnsignedRem, a, b),
+            (Compress, &[a, mask]) if cpu().packs_bits_quickly => e.binary(Binary::Compress, a, mask),
+            (Expand, &[a, mask]) if cpu().packs_bits_quickly => e.binary(Binary::Expand, a, mask),
             (MultiplyHigh, &[a, b]) => e.binary(Binary::MulHigh, a, b),
             (Library | LibraryPow, _) if method.access.is_native() => {
                 self.call_pure(leaves::strict_math(method)?, ty, arguments)
@@ -70,6 +76,12 @@ impl Parser<'_, '_, '_> {
     fn exactly(&mut self, op: Binary, a: Id, b: Id) -> Id {
         self.guard(Check(Test::Overflows(op).fails(), a, b), Reason::Intrinsic);
         self.b.e.binary(op, a, b)
+    }
+
+    fn divide(&mut self, op: Binary, dividend: Id, divisor: Id) -> Id {
+        let is_not_zero = self.b.e.compare_with(Test::Equal.fails(), divisor, 0);
+        self.guard(is_not_zero, Reason::Intrinsic);
+        self.b.e.binary(op, dividend, divisor)
     }
 
     pub(super) fn boxed(&mut self, class: &'static Class, value: Id) -> Option<Id> {

@@ -1,10 +1,10 @@
 //! The methods of `Unsafe`. An access at a known offset of a known class becomes an ordinary field access.
 
+use crate::backend::stubs::stubs;
 use crate::builder::calls::Invocation;
 use crate::builder::{Outcome, Parser, Result};
 use crate::editor::Check;
 use crate::ir::*;
-use crate::runtime::stubs::stubs;
 use rjava_classfile::Kind;
 use rjava_compiler::intrinsics::{Accessor, Verb};
 use rjava_runtime::{Field, Method, known};

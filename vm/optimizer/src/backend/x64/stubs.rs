@@ -4,12 +4,13 @@
 //! entry in the side tables says what to do. Afterwards the stub either restores them, or replaces the frame by the
 //! interpreter frames that the runtime has laid out.
 
-use super::code::OptimizedCode;
-use super::deoptimization::Replacement;
-use super::slow_paths::{Arrival, lock_in_interpreter, serve};
-use super::tables::Action;
+use super::{FIRST_XMM, vector};
 use crate::backend::Register;
-use rjava_arch::assembler::{Alu, Assembler};
+use crate::runtime::code::OptimizedCode;
+use crate::runtime::deoptimization::Replacement;
+use crate::runtime::slow_paths::{Arrival, lock_in_interpreter, serve};
+use crate::runtime::tables::Action;
+use rjava_arch::assembler::{Alu, Assembler, Label};
 use rjava_arch::convention::THREAD;
 use rjava_arch::operand::{Width::*, *};
 use rjava_arch::stance::Stance;
@@ -20,11 +21,13 @@ use rjava_runtime::execution::code::{self, CALL_BYTES};
 use std::mem::offset_of;
 use std::sync::LazyLock;
 
-/// 32 registers, and a word that aligns the stack.
-const SAVED_BYTES: i32 = 33 * 8;
+/// How much of each vector register the slow paths keep. Each piece of code takes the first that is enough.
+const VECTOR_BYTES: [u8; 4] = [8, 16, 32, 64];
+/// With a word that aligns the stack.
+const SAVED_BYTES: i32 = depth_of(FIRST_XMM + 14) + 8;
 
 pub struct Stubs {
-    pub slow_path: usize,
+    slow_paths: [usize; VECTOR_BYTES.len()],
     /// Called by the patch that follows each call of invalid code.
     pub returned: usize,
     /// A transfer target for the unwinder: the interpreter is to handle the pending exception.
@@ -35,6 +38,12 @@ pub struct Stubs {
     pub copy_memory: usize,
 }
 
+impl Stubs {
+    pub fn slow_path(&self, vector_bytes: u8) -> usize {
+        self.slow_paths[VECTOR_BYTES.partition_point(|&bytes| bytes < vector_bytes)]
+    }
+}
+
 pub fn stubs() -> &'static Stubs {
     static STUBS: LazyLock<Stubs> = LazyLock::new(generate);
     &STUBS
@@ -42,12 +51,18 @@ pub fn stubs() -> &'static Stubs {
 
 /// Where the stub has put a register.
 pub fn saved(frame: Frame, register: Register) -> *mut u64 {
-    (frame.anchor().return_slot - 8 * (usize::from(register) + 1)) as *mut u64
+    (frame.anchor().return_slot - depth_of(register) as usize) as *mut u64
+}
+
+/// Below the return address.
+const fn depth_of(register: Register) -> i32 {
+    let (general, vectors) = (FIRST_XMM as i32, register as i32 + 1 - FIRST_XMM as i32);
+    if register < FIRST_XMM { 8 * (register as i32 + 1) } else { 8 * general + 64 * vectors }
 }
 
 fn generate() -> Stubs {
     let a = &mut Assembler::new();
-    let [returned, unwinding, slow_path, common, replace, locking] = std::array::from_fn(|_| a.label());
+    let [returned, unwinding, common, replace, locking] = std::array::from_fn(|_| a.label());
     a.bind(returned);
     a.alu_imm(Alu::Sub, W64, Mem::at(RSP, 0), CALL_BYTES as i32);
     a.mov(W64, RDX, RAX);
@@ -58,26 +73,16 @@ fn generate() -> Stubs {
     a.alu_imm(Alu::Sub, W64, RSP, 8);
     a.mov_imm(RAX, Arrival::Unwinding as i64);
     a.jump(common);
-    a.bind(slow_path);
-    a.note(Stance::Called);
-    a.mov_imm(RAX, Arrival::SlowPath as i64);
-
-    a.bind(common);
-    set_anchor(a);
-    a.alu_imm(Alu::Sub, W64, RSP, SAVED_BYTES);
-    let place = |register: u8| Mem::at(RSP, SAVED_BYTES - 8 * (i32::from(register) + 1));
-    let general = (1..15).map(Reg).filter(|register| ![RSP, RBP].contains(register));
-    general.clone().for_each(|register| a.store(W64, place(register.0), register));
-    (0..15).for_each(|number| a.mov_from_xmm(W64, place(16 + number), Xmm(number)));
-    a.mov(W64, RDI, THREAD);
-    a.mov(W32, RSI, RAX);
-    a.call_far(serve as *const () as usize);
-    a.test(W64, RAX, RAX);
-    a.jump_if(Cond::NotEqual, replace);
-    general.for_each(|register| a.mov(W64, register, place(register.0)));
-    (0..15).for_each(|number| a.mov_to_xmm(W64, Xmm(number), place(16 + number)));
-    a.alu_imm(Alu::Add, W64, RSP, SAVED_BYTES);
-    a.ret();
+    let slow_paths = VECTOR_BYTES.map(|bytes| {
+        let start = a.here();
+        a.note(Stance::Called);
+        a.mov_imm(RAX, Arrival::SlowPath as i64);
+        if bytes == VECTOR_BYTES[0] {
+            a.bind(common);
+        }
+        serve_with_registers_saved(a, bytes, replace);
+        start
+    });
 
     a.bind(replace);
     a.note(Stance::Deoptimizing);
@@ -101,9 +106,32 @@ fn generate() -> Stubs {
     copy_memory(a);
 
     let base = code::install_stub(a, code::Content::Stub("optimizer's stubs")).expect("room for the optimizer's stubs");
-    let [slow_path, returned, unwinding, locking, copy_memory] = [slow_path, returned, unwinding, locking, copying]
-        .map(|label| base + a.offset_of(label).expect("a bound stub") as usize);
-    Stubs { slow_path, returned, unwinding, locking, copy_memory }
+    let address = |label| base + a.offset_of(label).expect("a bound stub") as usize;
+    let [returned, unwinding, locking, copy_memory] = [returned, unwinding, locking, copying].map(address);
+    Stubs { slow_paths: slow_paths.map(address), returned, unwinding, locking, copy_memory }
+}
+
+fn serve_with_registers_saved(a: &mut Assembler, vector_bytes: u8, replace: Label) {
+    set_anchor(a);
+    a.alu_imm(Alu::Sub, W64, RSP, SAVED_BYTES);
+    let place = |register: Register| Mem::at(RSP, SAVED_BYTES - depth_of(register));
+    let general = (1..15).map(Reg).filter(|register| ![RSP, RBP].contains(register));
+    general.clone().for_each(|register| a.store(W64, place(register.0), register));
+    (0..15)
+        .for_each(|number| vector::copy(a, vector_bytes.into(), place(FIRST_XMM + number).into(), Xmm(number).into()));
+    if vector_bytes > 16 {
+        a.clear_upper_halves();
+    }
+    a.mov(W64, RDI, THREAD);
+    a.mov(W32, RSI, RAX);
+    a.call_far(serve as *const () as usize);
+    a.test(W64, RAX, RAX);
+    a.jump_if(Cond::NotEqual, replace);
+    general.for_each(|register| a.mov(W64, register, place(register.0)));
+    (0..15)
+        .for_each(|number| vector::copy(a, vector_bytes.into(), Xmm(number).into(), place(FIRST_XMM + number).into()));
+    a.alu_imm(Alu::Add, W64, RSP, SAVED_BYTES);
+    a.ret();
 }
 
 fn copy_memory(a: &mut Assembler) {
@@ -145,13 +173,12 @@ fn copy_memory(a: &mut Assembler) {
 pub fn claim_fault(signal: libc::c_int, context: &mut libc::ucontext_t) -> bool {
     let registers = &mut context.uc_mcontext.gregs;
     let site = registers[libc::REG_RIP as usize] as usize + 1;
-    let action = OptimizedCode::at(site).and_then(|code| code.site_at(site)).map(|site| site.action);
-    let is_expected = matches!((signal, action), (libc::SIGSEGV | libc::SIGBUS, Some(Action::Fault(_))));
-    if is_expected {
-        registers[libc::REG_RSP as usize] -= 8;
-        // SAFETY: the word lies in the red zone, which the kernel has left alone.
-        unsafe { *(registers[libc::REG_RSP as usize] as *mut usize) = site };
-        registers[libc::REG_RIP as usize] = stubs().slow_path as i64;
-    }
-    is_expected
+    let is_expected = |code: &&OptimizedCode| matches!(code.site_at(site).map(|it| it.action), Some(Action::Fault(_)));
+    let code = OptimizedCode::at(site).filter(|_| matches!(signal, libc::SIGSEGV | libc::SIGBUS));
+    let Some(code) = code.filter(is_expected) else { return false };
+    registers[libc::REG_RSP as usize] -= 8;
+    // SAFETY: the word lies in the red zone, which the kernel has left alone.
+    unsafe { *(registers[libc::REG_RSP as usize] as *mut usize) = site };
+    registers[libc::REG_RIP as usize] = stubs().slow_path(code.tables.vector_bytes) as i64;
+    true
 }

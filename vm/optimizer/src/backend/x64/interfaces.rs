@@ -5,7 +5,7 @@
 //! A class that misses searches its itables. Only now and then does it take the entry over, so that threads with
 //! different classes do not fight over the cache line.
 
-use super::Emitter;
+use super::emitter::Emitter;
 use rjava_arch::assembler::{Alu, Assembler, Label, Shift};
 use rjava_arch::convention::{METHOD, TURN};
 use rjava_arch::operand::{Width::*, *};
@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 const ENTRIES: usize = 256;
 
 #[derive(Clone, Copy)]
-struct Table {
+pub(super) struct Table {
     entries: &'static [AtomicU64],
     /// Replaces the class in `rax` by its answer, tests that, and keeps all other registers.
     search: usize,
@@ -43,7 +43,7 @@ pub fn forget_dead_classes() {
 }
 
 /// `None` if the code cache is full.
-fn table_of(interface: &'static Class) -> Option<Table> {
+pub(super) fn table_of(interface: &'static Class) -> Option<Table> {
     let mut tables = TABLES.lock();
     if !tables.contains_key(interface) {
         let entries = interface.domain.store_all((0..ENTRIES).map(|_| AtomicU64::new(0)));
@@ -88,11 +88,9 @@ fn search(interface: &Class, entries: &[AtomicU64]) -> Assembler {
     a
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     /// Leaves in `rax` the answer for the class of an object, with the zero flag set if it is 0.
-    /// If it cannot, it emits nothing.
-    pub(super) fn ask_interface(&mut self, class: Reg, interface: &'static Class) -> bool {
-        let Some(Table { entries, search }) = table_of(interface) else { return false };
+    pub(super) fn ask_interface(&mut self, class: Reg, Table { entries, search }: Table) {
         let answered = self.a.label();
         let miss = self.defer(move |e| {
             e.a.mov(W32, RAX, class);
@@ -105,14 +103,14 @@ impl Emitter<'_> {
         self.a.jump_if(Cond::NotEqual, miss);
         self.a.shift_imm(Shift::Shr, W64, RAX, 32);
         self.a.bind(answered);
-        true
     }
 
     /// Replaces the class in `METHOD` by the method that it selects. Goes to `slow` if that is not known.
     pub(super) fn select_by_interface(&mut self, interface: &'static Class, index: u16, slow: Label) {
-        if !self.ask_interface(METHOD, interface) {
+        let Some(table) = table_of(interface) else {
             return emit::select_by_itable(&mut self.a, METHOD, interface, index, RAX, slow);
-        }
+        };
+        self.ask_interface(METHOD, table);
         self.a.jump_if(Cond::Equal, slow);
         self.a.mov(W32, METHOD, Mem::at(RAX, 4 * i32::from(index) - 1));
         self.a.test(W32, METHOD, METHOD);

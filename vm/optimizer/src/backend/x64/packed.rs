@@ -1,7 +1,9 @@
 //! Vector instructions, in AVX2 or SSE2, and the loops that are made of them.
 
-use super::registers::{Location, NO_REGISTER, SCRATCH_XMM, as_xmm};
-use super::{Emitter, cpu};
+use super::emitter::Emitter;
+use super::moves::Storage;
+use super::selector::{Handle, Selector};
+use super::{SCRATCH_XMM, cpu};
 use crate::ir::*;
 use crate::passes::vectorize::{Step, VectorLoop};
 use rjava_arch::assembler::{self, Alu, Vex};
@@ -40,8 +42,8 @@ pub fn binary(op: Binary, ty: Ty, lane_bytes: usize) -> Option<Instruction> {
         (Binary::Xor, ..) => integer(0xef),
         (Binary::Mul, _, 2) => integer(0xd5),
         (Binary::Mul, _, 4) => modern(0x40),
-        (Binary::Min, _, 4) => modern(0x39),
-        (Binary::Max, _, 4) => modern(0x3d),
+        (Binary::Min, false, 4) => modern(0x39),
+        (Binary::Max, false, 4) => modern(0x3d),
         _ => None,
     }
 }
@@ -93,26 +95,44 @@ pub fn shift(op: Binary, ty: Ty, lane_bytes: usize) -> Option<Shift> {
     }
 }
 
-impl Emitter<'_> {
-    pub(super) fn vector_loop(&mut self, id: Id, program: &VectorLoop) {
-        let (inputs, bytes) = (&self.graph[id].inputs, cpu().vector_bytes() as i32);
+impl<'g> Selector<'g, '_> {
+    pub(super) fn vector_loop(&mut self, id: Id, program: &'g VectorLoop) {
+        let inputs: Vec<_> = self.graph[id].inputs.iter().map(|&input| self.anywhere(input)).collect();
+        self.keep_inputs();
+        let vectors: Vec<_> = (0..program.registers).map(|_| self.temporary(Ty::Double)).collect();
+        let general: Vec<_> = (0..=program.scales.len()).map(|_| self.temporary(Ty::Long)).collect();
+        let (ty, result) = (self.graph[id].ty, program.reduction.map(|_| self.result(id)));
+        self.emit(move |e| {
+            let vectors: Vec<_> = vectors.iter().map(|&it| e.xmm(it)).collect();
+            let general: Vec<_> = general.iter().map(|&it| e.reg(it)).collect();
+            e.vector_loop(program, &inputs, &vectors, &general, result.map(|it| (ty, e.reg(it))));
+        });
+    }
+}
+
+impl Emitter<'_, '_> {
+    fn vector_loop(
+        &mut self,
+        program: &VectorLoop,
+        inputs: &[Handle],
+        vectors: &[Xmm],
+        general: &[Reg],
+        result: Option<(Ty, Reg)>,
+    ) {
+        let bytes = cpu().vector_bytes() as i32;
         let (streams, held) = inputs[1..].split_at(2 * program.scales.len());
-        let vectors: Vec<Xmm> =
-            (0..program.registers).map(|_| as_xmm(self.take_register(Ty::Double, NO_REGISTER))).collect();
-        let ends: Vec<Reg> = program.scales.iter().map(|_| self.temporary()).collect();
-        let result = program.reduction.map(|_| self.output_gpr(id, &[]));
         // The index runs from minus the count up to zero, from the end of each stream.
-        let index = self.temporary();
-        self.fetch(index, inputs[0]);
-        for ((stream, &end), &scale) in streams.chunks(2).zip(&ends).zip(&program.scales) {
-            self.fetch(RAX, stream[0]);
-            self.fetch(end, stream[1]);
+        let (index, ends) = (general[0], &general[1..]);
+        self.fetch(Storage::General(index), inputs[0]);
+        for ((stream, &end), &scale) in streams.chunks(2).zip(ends).zip(&program.scales) {
+            self.fetch(Storage::General(RAX), stream[0]);
+            self.fetch(Storage::General(end), stream[1]);
             self.a.alu(Alu::Add, W64, end, index);
             self.a.shift_imm(assembler::Shift::Shl, W64, end, scale);
             self.a.lea(W64, end, rjava_compiler::emit::offset_by(RAX, end).plus(ARRAY_BASE_OFFSET as i32));
         }
         let lane_scale = program.lane_bytes.ilog2() as u8;
-        held.iter().zip(&vectors).for_each(|(&value, &to)| self.fill_low_lanes(to, value, lane_scale));
+        held.iter().zip(vectors).for_each(|(&value, &to)| self.fill_low_lanes(to, value, lane_scale));
         for &vector in vectors[..held.len()].iter().filter(|_| cpu().is_modern) {
             self.a.vex(Vex { prefix: 0x66, map: 2, wide: false, long: true }, 0x59, vector.0, 0, vector.into());
         }
@@ -149,22 +169,17 @@ impl Emitter<'_> {
         self.a.jump_if(Cond::NotEqual, top);
         self.a.bind(done);
 
-        if let (Some(op), Some(to)) = (program.reduction, result) {
-            self.fold_lanes(op, self.graph[id].ty, to, vectors[held.len() - 1]);
+        if let (Some(op), Some((ty, to))) = (program.reduction, result) {
+            self.fold_lanes(op, ty, to, vectors[held.len() - 1]);
         }
         if cpu().is_modern {
             self.a.clear_upper_halves();
         }
     }
 
-    fn fetch(&mut self, to: Reg, value: Id) {
-        let from = self.location(value);
-        self.copy(self.graph[value].ty, Location::Register(to.0), from);
-    }
-
     /// Copies a value to each lane of the low 16 bytes.
-    fn fill_low_lanes(&mut self, to: Xmm, value: Id, scale: u8) {
-        self.fetch(RAX, value);
+    fn fill_low_lanes(&mut self, to: Xmm, value: Handle, scale: u8) {
+        self.fetch(Storage::General(RAX), value);
         self.a.mov_to_xmm(W64, to, RAX);
         for interleave in &[0x60, 0x61, 0x62, 0x6c][usize::from(scale)..] {
             self.a.encode(0x66, W32, &[0x0f, *interleave], to.0, to.into());

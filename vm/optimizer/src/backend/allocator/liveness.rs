@@ -1,11 +1,13 @@
 //! Where values are live, and where they are wanted in registers.
 
-use super::layout::Layout;
+use super::class_of;
+use crate::backend::Unit;
+use crate::backend::lir::*;
 use crate::ir::*;
 use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
-/// Nodes are numbered along the layout in steps of this, which leaves a position for "during a call".
+/// Instructions are numbered along the layout in steps of this, which leaves a position for "during a call".
 pub const STEP: u32 = 2;
 
 pub struct Liveness {
@@ -13,7 +15,7 @@ pub struct Liveness {
     pub live_in: Vec<Values>,
     /// With the inputs of the successor's phis.
     pub live_out: Vec<Values>,
-    /// The position of each block's first node.
+    /// The position of each block's first instruction.
     pub start: Vec<u32>,
     /// The positions of each value's uses as an input, ascending. States can do with a value in the frame.
     pub uses: Vec<SmallVec<[u32; 4]>>,
@@ -53,29 +55,29 @@ pub struct LoopShape {
 }
 
 impl Liveness {
-    pub fn of(graph: &Graph, cfg: &Cfg, layout: &Layout) -> Liveness {
-        let sets = vec![Values::default(); graph.blocks.len()];
+    pub fn of(unit: Unit<'_>, lir: &Lir) -> Liveness {
+        let sets = vec![Values::default(); lir.blocks.len()];
         let mut it = Liveness {
             live_in: sets.clone(),
             live_out: sets,
-            start: vec![0; graph.blocks.len()],
-            uses: vec![SmallVec::new(); graph.nodes.len()],
-            spans: vec![(0, 0); graph.nodes.len()],
+            start: vec![0; lir.blocks.len()],
+            uses: vec![SmallVec::new(); lir.types.len()],
+            spans: vec![(0, 0); lir.types.len()],
             loops: Vec::new(),
         };
-        it.number(graph, layout);
-        let local_pressure = it.find_live_values(graph, cfg);
-        it.close_spans(graph, cfg);
-        it.loops = cfg.loops.iter().map(|each| it.shape(graph, layout, each, &local_pressure)).collect();
+        it.number(unit, lir);
+        let local_pressure = it.find_live_values(unit, lir);
+        it.close_spans(unit.cfg, lir);
+        it.loops = unit.cfg.loops.iter().map(|each| it.shape(unit, lir, each, &local_pressure)).collect();
         it
     }
 
-    fn number(&mut self, graph: &Graph, layout: &Layout) {
+    fn number(&mut self, Unit { graph, layout, .. }: Unit<'_>, lir: &Lir) {
         let mut position = STEP;
         for &block in &layout.order {
             self.start[block.index()] = position;
-            for &id in &graph[block].nodes {
-                graph[id].inputs.iter().for_each(|input| self.uses[input.index()].push(position));
+            for &instruction in &lir.blocks[block.index()] {
+                lir.inputs(instruction).for_each(|input| self.uses[input.index()].push(position));
                 position += STEP;
             }
             phi_inputs(graph, block).for_each(|(_, input)| self.uses[input.index()].push(position - STEP));
@@ -84,37 +86,42 @@ impl Liveness {
 
     /// In SSA form one backward pass is enough, if what lives at a loop's header is then spread over the loop.
     /// Returns how far the number of live values rises in each block above what it is at the start.
-    fn find_live_values(&mut self, graph: &Graph, cfg: &Cfg) -> Vec<[i32; 2]> {
+    fn find_live_values(&mut self, Unit { graph, cfg, .. }: Unit<'_>, lir: &Lir) -> Vec<[i32; 2]> {
         let mut visited_in = vec![None; graph.states.len()];
         let mut rises = vec![[0; 2]; graph.blocks.len()];
-        let mut point = cfg.order.iter().map(|&block| graph[block].nodes.len() as u32 + 1).sum::<u32>();
-        let (mut live, mut met) = (FixedBitSet::with_capacity(graph.nodes.len()), Vec::new());
+        let mut point = cfg.order.iter().map(|&block| lir.blocks[block.index()].len() as u32 + 1).sum::<u32>();
+        let (mut live, mut met) = (FixedBitSet::with_capacity(lir.types.len()), Vec::new());
         for &block in cfg.order.iter().rev() {
             let onward = graph[block].successors.iter().flat_map(|next| self.live_in[next.index()].iter());
             let outgoing = phi_inputs(graph, block).map(|(_, input)| input);
-            self.live_out[block.index()].add(onward.chain(outgoing.filter(|&input| !graph[input].op.is_floating())));
+            self.live_out[block.index()].add(onward.chain(outgoing.filter(|&input| !is_constant(graph, input))));
             met.extend(self.live_out[block.index()].iter());
             live.extend(met.iter().map(|value| value.index()));
             let (mut level, mut peak) = ([0i32; 2], [0i32; 2]);
-            for &id in graph[block].nodes.iter().rev().chain(&graph[block].phis) {
-                let node = &graph[id];
-                point -= u32::from(node.op != Op::Phi);
-                self.spans[id.index()].0 = point;
-                level[usize::from(node.ty.is_floating())] -= i32::from(live.contains(id.index()));
-                live.remove(id.index());
+            for &instruction in lir.blocks[block.index()].iter().rev() {
+                point -= 1;
+                if let Some(&Operand { value, .. }) = lir.result(instruction) {
+                    self.spans[value.index()].0 = point;
+                    level[class_of(lir.ty(value))] -= i32::from(live.contains(value.index()));
+                    live.remove(value.index());
+                }
                 let is_new = |link: &StateId| visited_in[link.index()].replace(block) != Some(block);
-                let in_states = graph.chain(node.state).take_while(is_new).flat_map(|link| &graph[link].values);
-                for &value in in_states.chain(node.inputs.iter().filter(|_| node.op != Op::Phi)) {
-                    if !live.contains(value.index()) && !graph[value].op.is_floating() {
+                let links = graph.chain(lir.state(graph, instruction)).take_while(is_new);
+                for value in links.flat_map(|link| graph[link].values.iter().copied()).chain(lir.inputs(instruction)) {
+                    if !live.contains(value.index()) && !is_constant(graph, value) {
                         live.insert(value.index());
                         met.push(value);
                         self.spans[value.index()].1 = self.spans[value.index()].1.max(point);
-                        level[usize::from(graph[value].ty.is_floating())] += 1;
+                        level[class_of(lir.ty(value))] += 1;
                     }
                 }
                 peak = [0, 1].map(|class| peak[class].max(level[class]));
             }
             point -= 1;
+            for &phi in &graph[block].phis {
+                self.spans[phi.index()].0 = point;
+                live.remove(phi.index());
+            }
             rises[block.index()] = [0, 1].map(|class| peak[class] - level[class]);
             self.live_in[block.index()].add(met.drain(..).filter(|value| live.contains(value.index())));
             self.live_in[block.index()].iter().for_each(|value| live.remove(value.index()));
@@ -129,26 +136,29 @@ impl Liveness {
         rises
     }
 
-    fn close_spans(&mut self, graph: &Graph, cfg: &Cfg) {
+    fn close_spans(&mut self, cfg: &Cfg, lir: &Lir) {
+        let mut point = 0;
         for &block in &cfg.order {
-            let end = self.spans[graph.terminator(block).index()].0;
+            point += lir.blocks[block.index()].len() as u32 + 1;
             for value in self.live_out[block.index()].iter() {
-                self.spans[value.index()].1 = self.spans[value.index()].1.max(end);
+                self.spans[value.index()].1 = self.spans[value.index()].1.max(point - 1);
             }
         }
         self.spans.iter_mut().for_each(|span| span.1 = span.1.max(span.0));
     }
 
-    fn shape(&self, graph: &Graph, layout: &Layout, it: &Loop, rises: &[[i32; 2]]) -> LoopShape {
+    fn shape(&self, Unit { graph, layout, .. }: Unit<'_>, lir: &Lir, it: &Loop, rises: &[[i32; 2]]) -> LoopShape {
         let start = self.start[it.header.index()];
         let mut shape = LoopShape { start, end: start, first_call: None, pressure: [0; 2] };
         for &block in it.blocks.iter().filter(|&&block| layout.is_main_path(it, block)) {
-            let (nodes, start) = (&graph[block].nodes, self.start[block.index()]);
-            shape.end = shape.end.max(start + STEP * (nodes.len() as u32 - 1));
-            let call = nodes.iter().position(|&id| matches!(graph[id].op, Op::Call(_)));
-            shape.first_call = shape.first_call.into_iter().chain(call.map(|index| start + STEP * index as u32)).min();
+            let (instructions, start) = (&lir.blocks[block.index()], self.start[block.index()]);
+            shape.end = shape.end.max(start + STEP * (instructions.len() as u32 - 1));
+            let is_call = |&it: &u32| matches!(graph[lir.instructions[it as usize].node].op, Op::Call(_));
+            let call = instructions.iter().position(is_call).map(|index| start + STEP * index as u32);
+            shape.first_call = shape.first_call.into_iter().chain(call).min();
             let mut level = rises[block.index()].map(|rise| rise as u32);
-            self.live_in[block.index()].iter().for_each(|id| level[usize::from(graph[id].ty.is_floating())] += 1);
+            let on_entry = self.live_in[block.index()].iter().chain(graph[block].phis.iter().copied());
+            on_entry.for_each(|value| level[class_of(lir.ty(value))] += 1);
             shape.pressure = [0, 1].map(|class| shape.pressure[class].max(level[class]));
         }
         shape
@@ -159,13 +169,4 @@ impl Liveness {
         let uses = &self.uses[value.index()];
         uses.get(uses.partition_point(|&position| position < from)).copied()
     }
-}
-
-/// The phis that a block's `Goto` leads to, each with its input from here.
-pub fn phi_inputs(graph: &Graph, block: BlockId) -> impl Iterator<Item = (Id, Id)> {
-    let target = graph[block].successors.first().filter(|&&next| !graph[next].phis.is_empty());
-    target.into_iter().flat_map(move |&next| {
-        let edge = graph.edge_index(block, next);
-        graph[next].phis.iter().map(move |&phi| (phi, graph[phi].inputs[edge]))
-    })
 }
