@@ -120,6 +120,7 @@ pub enum Arithmetic {
     Ceil,
     Compare,
     Compress,
+    ConvertHalf,
     DivideUnsigned,
     Expand,
     Floor,

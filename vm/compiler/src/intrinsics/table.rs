@@ -90,6 +90,8 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ("java/lang/Integer", INTEGERS),
     ("java/lang/Long", INTEGERS),
     ("java/lang/Float", &[
+        method("float16ToFloat").arithmetic(Arithmetic::ConvertHalf),
+        method("floatToFloat16").arithmetic(Arithmetic::ConvertHalf),
         method("floatToRawIntBits").stub(Stub::Reinterpret).arithmetic(Arithmetic::Reinterpret),
         method("intBitsToFloat").stub(Stub::Reinterpret).arithmetic(Arithmetic::Reinterpret),
     ]),

@@ -133,6 +133,7 @@ impl Editor<'_, '_> {
             (Unary::Abs, _) if !ty.is_floating() && self.stamp(a).low >= 0 => return a,
             _ if ty.is_floating() => whole,
             (Unary::Narrow(kind), _) => Stamp::of_kind(kind),
+            (Unary::ConvertHalf, _) => Stamp::of_kind(Kind::Short),
             (Unary::Convert, _) if !from.is_floating() && own.lies_in(whole) => Stamp::range(own.low, own.high),
             (Unary::Negate, _) => Stamp::after(Binary::Sub, ty, Stamp::range(0, 0), own),
             (Unary::Abs, _) if own.low > whole.low => Stamp::range(0, own.high.max(-own.low)),

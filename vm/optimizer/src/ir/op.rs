@@ -115,6 +115,8 @@ pub enum Op {
     Fence(Fence),
     /// Whether the class has been initialized.
     IsInitialized(&'static Class),
+    /// The reference at this offset in the current thread's record.
+    ThreadSlot(i32),
 
     New(&'static Class),
     /// Takes a length that is not negative.
@@ -172,6 +174,7 @@ impl Op {
         use Op::*;
         self.is_repeatable()
             || matches!(self, Parameter(_) | Local(_) | HeldLock(_) | Caught | Phi | New(_) | Box(_) | IsInitialized(_))
+            || matches!(self, ThreadSlot(_))
             || matches!(self, Load(access) if !access.is_ordered())
             || matches!(self, VectorAccess(it) if !it.transfer.is_store())
     }
@@ -223,6 +226,8 @@ pub enum Unary {
     Reinterpret,
     /// From an int to a smaller kind.
     Narrow(Kind),
+    /// Between a float and the 16 bits of one of half its precision, which are taken and given as a short.
+    ConvertHalf,
     LeadingZeros,
     TrailingZeros,
     BitCount,

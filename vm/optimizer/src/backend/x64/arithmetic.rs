@@ -250,6 +250,7 @@ impl<'g> Selector<'g, '_> {
         match op {
             Unary::Reinterpret => self.reinterpret(id, input),
             Unary::Convert if from.is_floating() => self.truncate(id, input),
+            Unary::ConvertHalf => self.halve(id, input),
             Unary::Round => self.round(id, input),
             Unary::Convert => self.extend(id, input, W32, ty == Ty::Long && self.graph[input].stamp.low < 0),
             Unary::Narrow(kind) => self.extend(id, input, width_of(kind), kind != Kind::Char),

@@ -146,6 +146,13 @@ impl Selector<'_, '_> {
         let given = self.graph[input].ty;
         if op == Unary::Reinterpret {
             return self.reinterpret(id, input);
+        } else if op == Unary::ConvertHalf {
+            let (from, to) = (self.register(input), self.result(id));
+            return self.emit(move |e| {
+                let to = e.xmm(to);
+                e.fetch(Storage::Vector(to), from);
+                Sse::new(0x66, 0x13).in_map(2).write_unary(&mut e.a, to.0, to.into());
+            });
         } else if !given.is_floating() {
             let (from, to) = (self.source(input), self.result(id));
             return self.emit(move |e| {
@@ -178,6 +185,18 @@ impl Selector<'_, '_> {
         }
         let (from, to) = (self.anywhere(input), self.result(id));
         self.emit(move |e| e.fetch(Storage::of(e.reg(to).0), from));
+    }
+
+    pub fn halve(&mut self, id: Id, input: Id) {
+        const TO_NEAREST: u8 = 0;
+        let (from, to) = (self.register(input), self.result(id));
+        self.emit(move |e| {
+            let from = e.xmm(from);
+            Sse::new(0x66, 0x1d).in_map(3).write_unary(&mut e.a, from.0, SCRATCH_XMM.into());
+            e.a.raw(&[TO_NEAREST]);
+            e.deliver(to, Storage::Vector(SCRATCH_XMM));
+            e.a.movsx(W16, e.reg(to), e.reg(to));
+        });
     }
 
     pub fn truncate(&mut self, id: Id, input: Id) {

@@ -8,6 +8,7 @@ use crate::backend::Unit;
 use crate::backend::lir::*;
 use crate::ir::*;
 use crate::runtime::literals::Literals;
+use rjava_arch::operand::Mem;
 use rjava_runtime::meta::address_of;
 use smallvec::SmallVec;
 
@@ -85,6 +86,7 @@ impl<'g> Selector<'g, '_> {
             Op::Constant(_) | Op::Object(_) | Op::Class(_) | Op::Virtual(_) | Op::Phi => unreachable!("not in a list"),
             Op::Parameter(slot) => self.parameter(id, slot),
             Op::Local(slot) => self.read(id, rjava_arch::convention::slot(slot.into()).into()),
+            Op::ThreadSlot(offset) => self.read(id, Mem::at(rjava_arch::convention::THREAD, offset).into()),
             Op::HeldLock(depth) => self.held_lock(id, depth),
             Op::Caught => self.caught(id),
             Op::Unary(op) if node.ty.is_floating() => self.float_unary(id, op),

@@ -39,6 +39,7 @@ impl Parser<'_, '_, '_> {
             (Ceil, &[a]) if is_modern => e.unary(Unary::Ceil, ty, a),
             (Rint, &[a]) if is_modern => e.unary(Unary::Rint, ty, a),
             (MultiplyAdd, _) if is_modern => e.add(Op::MultiplyAdd, ty, arguments, None, Stamp::of(ty)),
+            (ConvertHalf, &[a]) if is_modern => e.unary(Unary::ConvertHalf, ty, a),
             (Round, &[a]) if is_modern => e.unary(Unary::Round, ty, a),
             (Min, &[a, b]) => e.binary(Binary::Min, a, b),
             (Max, &[a, b]) => e.binary(Binary::Max, a, b),
