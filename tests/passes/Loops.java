@@ -4,7 +4,6 @@ public class Loops {
     // after parsing: 2 Guard(Below, RangeCheck) in loops
     // after hoisting: 0 Guard in loops
     // after hoisting: 0 Load(factor) in loops
-    // after widening: 1 VectorLoop in loops
     void scale(int[] from, int[] to, int count) {
         for (int at = 0; at < count; at++) {
             to[at] += factor + from[at + 1];
@@ -22,7 +21,7 @@ public class Loops {
 
     // Four in the unrolled loop, and one in the loop for what is left.
     // after widening: 5 Load in loops
-    // after widening: 0 VectorLoop
+    // after widening: 0 Vector
     static double sumInOrder(double[] values) {
         double sum = 0;
         for (double value : values) {
@@ -31,7 +30,7 @@ public class Loops {
         return sum;
     }
 
-    // after lowering: 0 VectorLoop
+    // after lowering: 0 Vector
     static int partialSums(int[] values, int[] sums) {
         int sum = 0;
         for (int at = 0; at < values.length; at++) {

@@ -102,7 +102,7 @@ impl Cfg {
     }
 }
 
-fn reverse_postorder(graph: &Graph) -> Vec<BlockId> {
+pub(super) fn reverse_postorder(graph: &Graph) -> Vec<BlockId> {
     let mut seen = vec![false; graph.blocks.len()];
     let mut order = Vec::with_capacity(graph.blocks.len());
     let mut stack = vec![(BlockId::ENTRY, graph[BlockId::ENTRY].successors.iter())];

@@ -77,7 +77,8 @@ impl Graph {
             _ => true,
         };
         require!(well_typed && !types.contains(&Ty::Void), "{id:?} has inputs of types {types:?}");
-        let needs_state = node.op.may_collect() || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_));
+        let needs_state =
+            node.op.may_collect() && node.op != Op::Poll || matches!(node.op, Op::Guard(..) | Op::Deoptimize(_));
         require!(!needs_state || node.state.is_some(), "{id:?} has no state");
         let links = || self.chain(node.state).map(|link| &self[link]);
         for &value in links().flat_map(|link| &link.values).chain(&node.inputs) {

@@ -19,7 +19,6 @@ pub use op::*;
 pub use stamp::Stamp;
 pub use vector::*;
 
-use crate::passes::vectorize::VectorLoop;
 use rjava_classfile::Kind;
 use rjava_runtime::{Class, Method};
 use rustc_hash::FxHashMap;
@@ -159,7 +158,6 @@ pub struct Tables {
     pub objects: Vec<VirtualObject>,
     /// For each key of a jump table, the number of its successor.
     pub jumps: Vec<Vec<u32>>,
-    pub vector_loops: Vec<VectorLoop>,
 }
 
 pub struct Graph {
@@ -277,14 +275,29 @@ impl Graph {
     }
 
     pub fn add_block(&mut self, dominator: BlockId) -> BlockId {
+        let block = BlockId(self.blocks.len() as u32);
+        self.blocks.push(Block { odds: 1.0, ..Block::default() });
+        self.set_dominator(block, dominator);
+        block
+    }
+
+    /// After blocks have been put in between others.
+    pub fn find_dominators(&mut self) {
+        for block in cfg::reverse_postorder(self).into_iter().skip(1) {
+            let forward = self[block].predecessors.iter().take(if self.is_loop_header(block) { 1 } else { usize::MAX });
+            let dominator = forward.copied().reduce(|a, b| self.common_dominator(a, b));
+            self.set_dominator(block, dominator.expect("a reachable block"));
+        }
+    }
+
+    fn set_dominator(&mut self, block: BlockId, dominator: BlockId) {
         let depth_of = |block: u32| self.blocks[block as usize].depth;
         let (depth, far) = (self[dominator].depth, self[dominator].far_dominator);
         let farther = self.blocks[far as usize].far_dominator;
         let far_dominator =
             if depth - depth_of(far) == depth_of(far) - depth_of(farther) { farther } else { dominator.0 };
-        let block = Block { dominator: dominator.0, far_dominator, depth: depth + 1, odds: 1.0, ..Block::default() };
-        self.blocks.push(block);
-        BlockId(self.blocks.len() as u32 - 1)
+        let block = &mut self[block];
+        (block.dominator, block.far_dominator, block.depth) = (dominator.0, far_dominator, depth + 1);
     }
 
     pub fn connect(&mut self, from: BlockId, to: BlockId) {

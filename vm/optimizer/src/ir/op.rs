@@ -128,13 +128,11 @@ pub enum Op {
     Unlock,
     /// Goes on if the condition holds.
     Guard(Condition, Trap),
-    /// At a loop header it takes effect on the back edge only.
+    /// At a loop header it takes effect on the back edge only, and without a state not at all.
     Poll,
     /// The same at a method's entry.
     EntryPoll,
     Call(Callee),
-    /// An index into `Tables::vector_loops`.
-    VectorLoop(u32),
     /// Uses its input, and does nothing.
     KeepAlive,
     /// One round of a loop that waits for another thread.
@@ -188,7 +186,7 @@ impl Op {
             Op::Call(Callee::Pure(_) | Callee::Leaf(_, Some(Kind::Void))) => Writes::Nothing,
             Op::Call(Callee::Leaf(_, Some(element))) => Writes::One(Place::Element(element)),
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(_) | Op::Call(_) => Writes::All,
-            Op::Lock | Op::Unlock | Op::VectorLoop(_) | Op::IsInitialized(_) | Op::Pause => Writes::All,
+            Op::Lock | Op::Unlock | Op::IsInitialized(_) | Op::Pause => Writes::All,
             _ => Writes::Nothing,
         }
     }

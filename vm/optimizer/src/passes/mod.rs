@@ -8,7 +8,7 @@ mod lower;
 mod rebuild;
 mod select;
 mod tidy;
-pub mod vectorize;
+mod vectorize;
 
 use crate::constants::Constants;
 use crate::ir::{Cfg, Graph};
@@ -42,7 +42,7 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         if short.is_empty() || graph.size() > LARGEST_FLATTENED {
             break;
         }
-        cfg = simplify("flattening", &mut graph, &cfg, Reshaping { unrolled: &short, strips: &[] });
+        cfg = simplify("flattening", &mut graph, &cfg, Reshaping { unrolled: &short });
         is_stale = false;
     }
     for _ in 0..ESCAPE_ROUNDS {
@@ -63,12 +63,12 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         cfg = simplify("hoisting", &mut graph, &cfg, Reshaping::default());
     }
     let counted = counted::innermost(&graph, &cfg);
-    let mut strips = Vec::new();
-    let mut widens = |it| flags.use_super_word && vectorize::vectorize(&mut graph, &cfg, it, &mut strips);
-    let scalar: Vec<_> = counted.iter().filter(|&it| !widens(it)).collect();
-    let unrolled: Vec<_> = scalar.iter().filter_map(|it| it.unrolling(&graph, &cfg)).collect();
-    if !unrolled.is_empty() || scalar.len() < counted.len() {
-        cfg = simplify("widening", &mut graph, &cfg, Reshaping { unrolled: &unrolled, strips: &strips });
+    let vectorized = if flags.use_super_word { vectorize::vectorize(&mut graph, &cfg) } else { Vec::new() };
+    let scalar = counted.iter().filter(|it| !vectorized.contains(&it.index));
+    let unrolled: Vec<_> = scalar.filter_map(|it| it.unrolling(&graph, &cfg)).collect();
+    if !unrolled.is_empty() || !vectorized.is_empty() {
+        cfg = Cfg::of(&graph);
+        cfg = simplify("widening", &mut graph, &cfg, Reshaping { unrolled: &unrolled });
     }
     lower::lower(&mut graph, &cfg);
     barriers::add_barriers(&mut graph, &cfg);

@@ -1,33 +1,27 @@
 //! Copies a graph through an [`Editor`], which folds what earlier passes have exposed. Loops are unrolled on the way.
 
 use super::counted::Unrolling;
-use super::vectorize::{STRIP_ELEMENTS, Strips};
 use crate::constants::Constants;
 use crate::editor::{Check, Editor, Effects, Path};
 use crate::ir::*;
-use std::iter::zip;
 
 /// That the loop which follows an unrolled one goes round.
 const LEFTOVER_ODDS: f32 = 0.6;
-/// That a vector loop needs another strip.
-const STRIP_ODDS: f32 = 0.001;
 
-/// The loops that the copy changes or adds.
+/// The loops that the copy changes.
 #[derive(Default)]
 pub struct Reshaping<'a> {
     pub unrolled: &'a [Unrolling],
-    pub strips: &'a [Strips],
 }
 
 pub fn rebuild(old: &mut Graph, cfg: &Cfg, reshaping: Reshaping<'_>, constants: &mut Constants<'_>) -> Graph {
-    let Reshaping { unrolled, strips } = reshaping;
+    let Reshaping { unrolled } = reshaping;
     constants.pause();
     let editor = Editor::new(std::mem::take(&mut old.tables), old.nodes.len(), constants);
     let mut copier = Copier {
         old,
         cfg,
         unrolled,
-        strips,
         editor,
         values: vec![Id::NONE; old.nodes.len()],
         states: vec![None; old.states.len()],
@@ -45,7 +39,6 @@ struct Copier<'a, 'c, 't> {
     old: &'a Graph,
     cfg: &'a Cfg,
     unrolled: &'a [Unrolling],
-    strips: &'a [Strips],
     editor: Editor<'c, 't>,
     values: Vec<Id>,
     /// The latest copy of each state, which is current if it is of this generation.
@@ -98,7 +91,7 @@ impl Copier<'_, '_, '_> {
             self.editor.graph[copy].stamp = self.old[phi].stamp;
             self.values[phi.index()] = copy;
         }
-        self.generation += u32::from(!self.unrolled.is_empty() || !self.strips.is_empty());
+        self.generation += u32::from(!self.unrolled.is_empty());
         header
     }
 
@@ -146,40 +139,7 @@ impl Copier<'_, '_, '_> {
 
     fn copy_nodes(&mut self, block: BlockId, skipped: usize) {
         let nodes = &self.old[block].nodes;
-        let nodes = &nodes[skipped..nodes.len() - 1];
-        let Some(strips) = self.strips.iter().find(|it| self.old[it.count].block == block) else {
-            return self.copy_each(nodes);
-        };
-        let first = nodes.iter().position(|&id| id == strips.stand_ins[0]).expect("a stand-in in the preheader");
-        self.copy_each(&nodes[..first]);
-        if self.editor.is_reachable() {
-            self.repeat_strips(strips, &nodes[first + strips.stand_ins.len()..]);
-        }
-    }
-
-    /// Makes a loop of a vector loop and what prepares it. The scalar loop then starts from the last strip's values.
-    fn repeat_strips(&mut self, strips: &Strips, body: &[Id]) {
-        let phis = &self.old[strips.header].phis;
-        for (phi, &stand_in) in zip(phis, &strips.stand_ins) {
-            self.values[phi.index()] = self.value(self.old[stand_in].inputs[0]);
-        }
-        let header = self.open_loop(strips.header, &Effects::unknown());
-        self.copy_node(self.old[strips.header].nodes[0]);
-        for (phi, stand_in) in zip(phis, &strips.stand_ins) {
-            self.values[stand_in.index()] = self.values[phi.index()];
-        }
-        self.copy_each(body);
-        let count = self.value(strips.count);
-        let is_full = self.editor.compare_with(Test::Equal.holds(), count, STRIP_ELEMENTS);
-        let [again, rest] = self.editor.branch(is_full, STRIP_ODDS);
-        self.editor.merge(again.into_iter().collect());
-        let next: Vec<Id> = phis.iter().map(|&phi| self.value(self.old[phi].inputs[0])).collect();
-        self.editor.close_loop(header, &next);
-        self.editor.merge(rest.into_iter().collect());
-    }
-
-    fn copy_each(&mut self, nodes: &[Id]) {
-        for &id in nodes {
+        for &id in &nodes[skipped..nodes.len() - 1] {
             if self.editor.is_reachable() {
                 self.copy_node(id);
             }

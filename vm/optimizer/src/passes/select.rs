@@ -23,16 +23,21 @@ fn convert(graph: &mut Graph, block: BlockId) -> Option<()> {
     let choice = |phi: Id| [from_yes, from_no].map(|edge| graph[phi].inputs[edge]);
     let chosen: Vec<Id> = graph[merge].phis.iter().copied().filter(|&phi| choice(phi)[0] != choice(phi)[1]).collect();
     let is_free = moved.is_empty() && chosen.iter().flat_map(|&phi| choice(phi)).all(|it| graph.value_of(it).is_some());
+    let (a, b) = (graph[branch].inputs[0], graph[branch].inputs[1]);
+    // Vectors can find an extreme, but cannot take a branch.
+    let is_extreme = |&phi: &Id| condition.test == Test::Less && [[a, b], [b, a]].contains(&choice(phi));
+    let is_free = is_free || moved.is_empty() && matches!(chosen[..], [only] if is_extreme(&only));
+    let can_choose =
+        |&phi: &Id| !graph[phi].ty.is_vector() && (!graph[phi].ty.is_floating() || graph[phi].ty == graph[a].ty);
     if moved.len() + chosen.len() > MOST_WORK
         || !moved.iter().all(|&id| is_cheap(&graph[id]))
-        || chosen.iter().any(|&phi| graph[phi].ty.is_floating())
+        || !chosen.iter().all(can_choose)
         || condition.test == Test::Subtype && chosen.len() > 1
         || graph[yes].odds.min(graph[no].odds) < LEAST_ODDS && !is_free
     {
         return None;
     }
     moved.into_iter().for_each(|id| graph.place(block, id));
-    let (a, b) = (graph[branch].inputs[0], graph[branch].inputs[1]);
     for phi in chosen {
         let inputs = [a, b, graph[phi].inputs[from_yes], graph[phi].inputs[from_no]];
         graph[phi].inputs[from_yes] = graph.insert(block, Op::Select(condition), graph[phi].ty, &inputs, None);
@@ -51,7 +56,6 @@ fn convert(graph: &mut Graph, block: BlockId) -> Option<()> {
 
 fn is_cheap(node: &Node) -> bool {
     match node.op {
-        _ if node.ty.is_floating() => false,
         Op::Binary(op) => !op.divides() && !matches!(op, Binary::MulHigh | Binary::UnsignedMulHigh),
         op => matches!(op, Op::Unary(Unary::Negate | Unary::Narrow(_)) | Op::Select(_)),
     }

@@ -15,7 +15,6 @@ mod interfaces;
 mod memory;
 mod moves;
 mod objects;
-pub mod packed;
 mod selector;
 pub mod stubs;
 pub mod vector;
@@ -54,12 +53,6 @@ pub struct Cpu {
     pub is_modern: bool,
     /// `pext` and `pdep`, which AMD's processors before Zen 3 run in microcode. Those lack VAES.
     pub packs_bits_quickly: bool,
-}
-
-impl Cpu {
-    pub fn vector_bytes(self) -> usize {
-        if self.is_modern { 32 } else { 16 }
-    }
 }
 
 pub fn cpu() -> Cpu {

@@ -127,7 +127,6 @@ impl<'g> Selector<'g, '_> {
             Op::Poll => self.loop_poll(id),
             Op::EntryPoll => self.entry_poll(),
             Op::Call(callee) => self.call(id, callee),
-            Op::VectorLoop(index) => self.vector_loop(id, &self.graph.tables.vector_loops[index as usize]),
             Op::Goto => self.goto(),
             Op::If(condition) => self.branch(id, condition),
             Op::Jump(table) => self.jump_through(node.inputs[0], &self.graph.tables.jumps[table as usize]),
