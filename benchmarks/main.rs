@@ -5,6 +5,7 @@
 #![expect(clippy::print_stdout, reason = "the figures are its output")]
 
 mod runner;
+mod warm;
 
 use rjava_jdk::Jdk;
 use runner::{Program, Run, Vm, percentile};
@@ -26,6 +27,9 @@ fn main() {
     }
     let columns = ["rjava", "HotSpot", "Time ratio", "rjava", "HotSpot", "Memory ratio"];
     table(&columns, throughput, |program| speed(&jdk, program));
+    if release >= 17 {
+        warm::print_table(&jdk, &filter);
+    }
     let columns = ["rjava: median", "99th percentile", "ParallelGC: median", "99th percentile"];
     table(&columns, programs("pauses"), |program| pauses(&jdk, program));
     for program in programs("compiler") {

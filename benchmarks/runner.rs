@@ -47,18 +47,15 @@ pub struct Program {
 impl Program {
     /// The programs in the folder `group` whose `group/Name` contains `filter`.
     pub fn build_all(jdk: &Jdk, group: &str, filter: &str) -> Vec<Program> {
-        let sources = fs::read_dir(root().join(group)).unwrap().map(|file| file.unwrap().path());
-        let mut classes: Vec<_> = sources.map(|it| it.file_stem().unwrap().to_str().unwrap().to_owned()).collect();
-        classes.retain(|class| format!("{group}/{class}").contains(filter));
-        classes.sort();
-        classes.into_iter().map(|class| Program::build(jdk, group, class)).collect()
+        let wanted = sources_in(group).into_iter().filter(|(class, _)| format!("{group}/{class}").contains(filter));
+        wanted.map(|(class, file)| Program::build(jdk, [file], class)).collect()
     }
 
     /// Into a jar, since HotSpot archives no classes from folders.
-    fn build(jdk: &Jdk, group: &str, class: String) -> Program {
+    pub fn build(jdk: &Jdk, sources: impl IntoIterator<Item = PathBuf>, class: String) -> Program {
         let (classes, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
         let tool = |name| Command::new(jdk.root().join("bin").join(name));
-        succeed(tool("javac").arg("-d").arg(classes.path()).arg(root().join(format!("{group}/{class}.java"))));
+        succeed(tool("javac").arg("-d").arg(classes.path()).args(sources));
         succeed(tool("jar").current_dir(&classes).arg("cf").arg(folder.path().join("program.jar")).arg("."));
         Program { class, folder }
     }
@@ -78,11 +75,15 @@ impl Program {
     }
 
     pub fn run(&self, vm: &Vm) -> Run {
+        self.run_with(vm, &[root().to_str().unwrap()])
+    }
+
+    pub fn run_with(&self, vm: &Vm, arguments: &[&str]) -> Run {
         let scratch = tempfile::tempdir().unwrap();
         // Linux would count our own memory into the peak of a direct child.
         let mut command = Command::new("time");
         command.current_dir(&scratch).args(["-f", "%M", "-o", "peak"]).arg(&vm.java).args(&vm.options);
-        command.arg("-cp").arg(self.folder.path().join("program.jar")).arg(&self.class).arg(root());
+        command.arg("-cp").arg(self.folder.path().join("program.jar")).arg(&self.class).args(arguments);
         command.env("XDG_CACHE_HOME", if vm.keeps_cache { self.folder.path() } else { scratch.path() });
         let started = Instant::now();
         let output = succeed(&mut command);
@@ -90,6 +91,14 @@ impl Program {
         let kibibytes: f64 = fs::read_to_string(scratch.path().join("peak")).unwrap().trim().parse().unwrap();
         Run { seconds, mebibytes: kibibytes / 1024.0, output }
     }
+}
+
+/// Each class in the folder, with its file, in order.
+pub fn sources_in(group: &str) -> Vec<(String, PathBuf)> {
+    let files = fs::read_dir(root().join(group)).unwrap().map(|file| file.unwrap().path());
+    let mut sources: Vec<_> = files.map(|it| (it.file_stem().unwrap().to_str().unwrap().to_owned(), it)).collect();
+    sources.sort();
+    sources
 }
 
 pub fn percentile(figures: impl Iterator<Item = f64>, percent: usize) -> f64 {
