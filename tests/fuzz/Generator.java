@@ -67,7 +67,11 @@ final class Generator {
         }
     }
 
-    private void statement(int depth) {
+    void statement(int depth) {
+        if (depth > 0 && counters.size() < 2 && oneIn(5)) {
+            new Shapes(this).statement();
+            return;
+        }
         switch (random.nextInt(depth == 0 ? 12 : 27)) {
             case 0, 1 -> declare();
             case 2, 3, 4 -> {
@@ -244,7 +248,7 @@ final class Generator {
         return "m%d(%s, %s, %s, %s)".formatted(callee, number("int", 1), number("long", 0), number("double", 0), cell(1));
     }
 
-    private String number(String type, int depth) {
+    String number(String type, int depth) {
         if (depth == 0) {
             return oneIn(4) ? constant(type) : oneIn(4) ? place(type, 0) : named(type);
         }
@@ -322,7 +326,7 @@ final class Generator {
         return kind + pick("a", "b");
     }
 
-    private String cell(int depth) {
+    String cell(int depth) {
         return switch (random.nextInt(depth == 0 ? 5 : 12)) {
             case 0 -> "kept";
             case 5, 6 -> "new " + pick("Cell(", "Cell(", "Doubler(") + number("int", depth - 1) + ")";
@@ -335,7 +339,7 @@ final class Generator {
         };
     }
 
-    private String condition(int depth) {
+    String condition(int depth) {
         String type = numericType();
         return switch (random.nextInt(depth == 0 ? 7 : 12)) {
             case 0 -> "(" + number("int", 0) + (oneIn(4) ? " % 4" : " & " + constant("int")) + ") " + pick("==", "!=") + " 0";
@@ -350,7 +354,7 @@ final class Generator {
     }
 
     /** Never true until the method has been optimized. */
-    private String rarely() {
+    String rarely() {
         return "(phase == " + (1 + random.nextInt(5)) + " && (" + named("int") + " & 3) == 1)";
     }
 
@@ -360,6 +364,10 @@ final class Generator {
             case "long" -> pick(LONGS);
             default -> pick(REALS) + type.charAt(0);
         } + ")";
+    }
+
+    String newName() {
+        return "n" + names++;
     }
 
     private boolean has(String type) {
@@ -394,7 +402,7 @@ final class Generator {
         });
     }
 
-    private void braces(String header, Runnable body) {
+    void braces(String header, Runnable body) {
         int declared = scope.size();
         line(header + " {");
         indentation++;
@@ -404,15 +412,15 @@ final class Generator {
         scope.subList(declared, scope.size()).clear();
     }
 
-    private void line(String format, Object... arguments) {
+    void line(String format, Object... arguments) {
         text.append("    ".repeat(indentation)).append(arguments.length == 0 ? format : format.formatted(arguments)).append('\n');
     }
 
-    private boolean oneIn(int odds) {
+    boolean oneIn(int odds) {
         return random.nextInt(odds) == 0;
     }
 
-    private String pick(String... choices) {
+    String pick(String... choices) {
         return pick(List.of(choices));
     }
 

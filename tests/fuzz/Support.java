@@ -84,6 +84,7 @@ public abstract class Support {
     byte[] ba = new byte[LENGTH], bb = new byte[LENGTH];
     char[] ca = new char[LENGTH], cb = new char[LENGTH];
     short[] sa = new short[LENGTH], sb = new short[LENGTH];
+    final java.nio.ByteBuffer direct = java.nio.ByteBuffer.allocateDirect(LENGTH);
     final Cell[] cells = new Cell[8];
     final Object[] loose = {kept, null, new Doubler(1), null};
     /** Grows as the rounds go by, so that what the profiles have never seen comes to pass. */

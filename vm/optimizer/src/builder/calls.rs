@@ -248,6 +248,7 @@ impl Parser<'_, '_, '_> {
     }
 
     pub(super) fn call_out(&mut self, callee: Callee, call: &Invocation) -> Result<Vec<Outcome>> {
+        self.offer_checkpoint(self.bci);
         let result = descriptor::return_type(&call.descriptor);
         let (ty, state) = (Ty::of(descriptor::return_kind(&call.descriptor)), self.state_within(call));
         let value =

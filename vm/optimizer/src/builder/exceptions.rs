@@ -196,7 +196,7 @@ impl Parser<'_, '_, '_> {
         let graph = &self.b.e.graph;
         let holds = |state: &State| match state.part {
             Part::Frame(at) => state.values[state.values.len() - usize::from(at.locks)..].contains(&object),
-            Part::Object(_) => false,
+            _ => false,
         };
         let is_nested =
             self.frame.locks.contains(&object) || graph.chain(self.caller.state).any(|link| holds(&graph[link]));

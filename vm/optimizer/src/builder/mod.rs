@@ -241,6 +241,7 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         }
         self.b.e.constants.pause();
         let mut bci = self.shape.starts[block];
+        self.offer_checkpoint(bci);
         if let Some(it) = self.shape.loop_at(block) {
             self.open_loop(block, it);
         }
@@ -342,6 +343,14 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
     fn state_before(&mut self) -> StateId {
         let state = self.before.unwrap_or_else(|| self.state_at(self.bci, self.frame.slots.len()));
         *self.before.insert(state)
+    }
+
+    /// The frame is as it is before the instruction at `bci`.
+    fn offer_checkpoint(&mut self, bci: u32) {
+        if self.b.e.wants_checkpoint() {
+            let state = self.state_at(bci, self.frame.slots.len());
+            self.b.e.effect(Op::Checkpoint, &[], Some(state));
+        }
     }
 
     fn trap(&self, reason: Reason) -> Trap {

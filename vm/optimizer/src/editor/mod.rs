@@ -21,6 +21,7 @@ use smallvec::SmallVec;
 
 /// How many of a value's latest refinements are searched, which keeps long chains of tests linear.
 const REFINEMENTS_SEARCHED: usize = 24;
+const CHECKPOINT_ODDS: f32 = 0.8;
 /// The block that takes what is written while nothing is reachable.
 const NOWHERE: BlockId = BlockId(1);
 
@@ -30,6 +31,7 @@ pub struct Editor<'c, 't> {
     block: BlockId,
     /// When false, nodes go to a block that nothing leads to.
     reachable: bool,
+    has_allocated: bool,
     memory: Memory,
     numbered: FxHashMap<(Op, Ty, [Id; 4]), Id>,
     facts: FxHashMap<(Test, Id, Id), Findings>,
@@ -69,7 +71,18 @@ impl<'c, 't> Editor<'c, 't> {
         graph.add_block(BlockId::ENTRY);
         let (memory, numbered, facts, latest_refinement, refinements) = Default::default();
         let block = BlockId::ENTRY;
-        Editor { graph, constants, block, reachable: true, memory, numbered, facts, latest_refinement, refinements }
+        Editor {
+            graph,
+            constants,
+            block,
+            reachable: true,
+            has_allocated: false,
+            memory,
+            numbered,
+            facts,
+            latest_refinement,
+            refinements,
+        }
     }
 
     pub fn is_reachable(&self) -> bool {
@@ -90,7 +103,7 @@ impl<'c, 't> Editor<'c, 't> {
 
     pub fn class(&mut self, class: &'static Class) -> Id {
         self.constants.mention(class);
-        self.graph.floating(Op::Class(class), Ty::Int, Stamp::range(1, i32::MAX.into()))
+        self.graph.class(class)
     }
 
     pub fn object(&mut self, index: u32) -> Id {
@@ -116,11 +129,20 @@ impl<'c, 't> Editor<'c, 't> {
             Op::Store(access) => self.store(access, [inputs[0], inputs[1], inputs[2]], state),
             _ if op.is_repeatable() => self.number(op, ty, inputs, stamp),
             _ => {
+                self.has_allocated |= matches!(op, Op::New(_) | Op::NewArray(_) | Op::Box(_));
                 let id = self.append(op, ty, inputs, state, stamp);
                 self.note_effects(id);
                 id
             }
         }
+    }
+
+    /// Whether a [`Op::Checkpoint`] here might save an allocation: a path has just begun that is often not taken.
+    pub fn wants_checkpoint(&self) -> bool {
+        let block = &self.graph[self.block];
+        self.has_allocated
+            && block.odds < CHECKPOINT_ODDS
+            && block.nodes.iter().all(|&id| matches!(self.graph[id].op, Op::Caught | Op::ClassOf))
     }
 
     /// [`Editor::add`] for a node without a value.

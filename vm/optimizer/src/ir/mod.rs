@@ -118,6 +118,10 @@ pub enum Part {
     Frame(Position),
     /// The values are the fields of the object that `Op::Virtual` with this index stands for.
     Object(u32),
+    /// Unless the value is null, it is that object, which has been made already.
+    Existing(u32),
+    /// An allocation has been moved here from another instruction. It neither finishes this one nor throws in it.
+    Replay,
 }
 
 impl Part {
@@ -218,6 +222,10 @@ impl Graph {
         self.floating(Op::Constant(value), ty, stamp)
     }
 
+    pub fn class(&mut self, class: &'static Class) -> Id {
+        self.floating(Op::Class(class), Ty::Int, Stamp::range(1, i32::MAX.into()))
+    }
+
     #[inline]
     pub fn value_of(&self, id: Id) -> Option<i64> {
         if let Op::Constant(value) = self[id].op { Some(value) } else { None }
@@ -313,6 +321,20 @@ impl Graph {
             lower = if self[far].depth >= depth { far } else { BlockId(self[lower].dominator) };
         }
         lower == upper
+    }
+
+    /// The entry is its own.
+    pub fn dominator(&self, block: BlockId) -> BlockId {
+        BlockId(self[block].dominator)
+    }
+
+    /// Whether the value has been computed whenever the node is reached.
+    pub fn precedes(&self, value: Id, node: Id) -> bool {
+        let (from, to) = (self[value].block, self[node].block);
+        if from != to || self[value].op == Op::Phi || self[value].op.is_floating() {
+            return self.dominates(from, to);
+        }
+        self[to].nodes.iter().take_while(|&&id| id != node).any(|&id| id == value)
     }
 
     pub fn common_dominator(&self, mut a: BlockId, b: BlockId) -> BlockId {

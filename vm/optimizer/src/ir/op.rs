@@ -133,6 +133,8 @@ pub enum Op {
     /// The same at a method's entry.
     EntryPoll,
     Call(Callee),
+    /// Offers its state to escape analysis, as a place for an allocation. None is left after that.
+    Checkpoint,
     /// Uses its input, and does nothing.
     KeepAlive,
     /// One round of a loop that waits for another thread.

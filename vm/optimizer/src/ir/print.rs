@@ -42,6 +42,7 @@ impl Graph {
         match self[id].part {
             Part::Frame(at) => write!(f, "        {id:?}: {}.{}:{}", at.method.class(), at.method.name(), at.bci)?,
             Part::Object(index) => write!(f, "        {id:?}: virtual {index}")?,
+            part => write!(f, "        {id:?}: {part:?}")?,
         }
         self.write_values(f, &self[id].values)?;
         self[id].parent.map_or(Ok(()), |parent| write!(f, " @{parent:?}"))?;

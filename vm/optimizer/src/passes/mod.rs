@@ -17,7 +17,7 @@ use rjava_runtime::execution::debugging::keeps_locals;
 use rjava_runtime::vm;
 use tidy::tidy;
 
-/// Each round of scalar replacement can free the objects that the last round's objects held.
+/// What a round of scalar replacement lets the editor fold may free more objects.
 const ESCAPE_ROUNDS: usize = 4;
 /// One for each level of a nest of short loops.
 const FLATTENING_ROUNDS: usize = 2;
@@ -53,6 +53,9 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
         cfg = tidy(&mut graph);
         cfg = simplify("scalar replacement", &mut graph, &cfg, Reshaping::default());
         is_stale = false;
+    }
+    if escape::remove_checkpoints(&mut graph, &cfg) {
+        cfg = tidy(&mut graph);
     }
     if !cfg.loops.is_empty() {
         hoist::hoist(&mut graph, &cfg);

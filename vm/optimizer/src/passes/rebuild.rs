@@ -197,7 +197,8 @@ impl Copier<'_, '_, '_> {
     fn copy_branch(&mut self, block: BlockId, check: Check, odds: f32) {
         let successors = &self.old[block].successors;
         for (side, other) in [(0, check.negated()), (1, check)] {
-            let first = &self.old[self.old[successors[side]].nodes[0]];
+            let mut nodes = self.old[successors[side]].nodes.iter().map(|&id| &self.old[id]);
+            let first = nodes.find(|node| node.op != Op::Checkpoint).expect("a terminator");
             if let (Op::Deoptimize(trap), Some(state)) = (first.op, first.state) {
                 let state = self.state(state);
                 self.editor.guard(other, trap, state);

@@ -97,6 +97,11 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     publish(Replacement { stack_pointer, frame_pointer, words: 0, word_count: words.len(), target, value }, words)
 }
 
+/// Whether the site is that of an allocation which belongs to another instruction.
+pub fn is_replayed(stopped: Stopped) -> bool {
+    stopped.code.tables.chain(stopped.site).any(|(part, _)| part == Part::Replay)
+}
+
 /// The code has made sure of room when it was entered, but a virtual thread may since have moved to a fuller stack.
 fn check_stack(t: &mut Thread, stopped: Stopped) -> Result<()> {
     let bytes: usize = stopped.frames().map(|(at, _)| at.method.frame_bytes as usize).sum();
@@ -141,13 +146,28 @@ fn returns_reference(at: Position, value_count: usize) -> bool {
 
 fn virtual_objects(stopped: Stopped) -> impl Iterator<Item = (u32, &'static VirtualObject, &'static [u32])> {
     stopped.code.tables.chain(stopped.site).filter_map(move |(part, values)| match part {
-        Part::Object(index) => Some((index, &stopped.code.tables.objects[index as usize], values)),
-        Part::Frame(_) => None,
+        Part::Object(index) if existing_objects(stopped).all(|(existing, _)| existing != index) => {
+            Some((index, &stopped.code.tables.objects[index as usize], values))
+        }
+        _ => None,
+    })
+}
+
+/// The objects that are virtual on other paths than the one which was taken. Good until the next safepoint.
+fn existing_objects(stopped: Stopped) -> impl Iterator<Item = (u32, Ref)> {
+    stopped.code.tables.chain(stopped.site).filter_map(move |(part, values)| match part {
+        // SAFETY: the value is a reference, which collections keep current.
+        Part::Existing(index) if let Value::Bits(bits) = stopped.value(values[0]) => unsafe {
+            Some((index, Ref::from_bits(bits as u32)?))
+        },
+        _ => None,
     })
 }
 
 fn allocate_objects(t: &mut Thread, stopped: Stopped) -> Result<Vec<(u32, Handle)>> {
-    let mut objects = Vec::new();
+    // SAFETY: no safepoint comes between reading and rooting them.
+    let root = |(index, raw)| (index, t.handle(unsafe { Obj::from_raw(raw) }));
+    let mut objects: Vec<_> = existing_objects(stopped).map(root).collect();
     for (index, object, values) in virtual_objects(stopped) {
         let raw = match object.form {
             Form::Array => t.new_raw_array(object.class, object.fields.len() as i32)?,

@@ -4,7 +4,7 @@
 //! deoptimized and the interpreter takes it from there.
 
 use super::code::{OptimizedCode, Stopped};
-use super::deoptimization::{Replacement, Resume, deoptimize, leave_frame};
+use super::deoptimization::{Replacement, Resume, deoptimize, is_replayed, leave_frame};
 use super::tables::Action;
 use crate::backend::Register;
 use crate::backend::stubs::saved;
@@ -51,6 +51,11 @@ pub extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const 
         (_, action) => match t.scope(|t| carry_out(t, stopped, action)) {
             // It reaches no safepoint, and has no state.
             _ if stopped.site.state.is_none() => return go_back(stopped),
+            // The error belongs to an instruction that allocates, so the interpreter must come to one.
+            Err(_) if is_replayed(stopped) => {
+                super::registry::retire(stopped.code);
+                (Resume::Before, Reason::Unsupported)
+            }
             Err(_) => (Resume::Throwing, Reason::Unsupported),
             Ok(()) if stopped.code.is_invalid() => (resume_after_action(stopped), Reason::Invalidated),
             Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) => {
@@ -68,6 +73,7 @@ fn resume_after_action(stopped: Stopped) -> Resume {
     let (at, _) = stopped.frames().next().expect("a state has a frame");
     let instruction = decode(at.method.locals_and_bytecode().unwrap_or_default().1, at.bci).0;
     let (to, operands) = match (stopped.site.action, instruction) {
+        _ if is_replayed(stopped) => return Resume::Before,
         (Action::New { to, .. }, Instruction::New(_)) => (to, 0),
         (Action::NewArray { to, .. }, Instruction::NewArray(_) | Instruction::NewReferenceArray(_)) => (to, 1),
         _ => return Resume::Before,

@@ -124,6 +124,7 @@ impl<'g> Selector<'g, '_> {
             Op::Lock => self.lock(id),
             Op::Unlock => self.unlock(id),
             Op::Guard(condition, trap) => self.guard(id, condition, trap),
+            Op::Checkpoint => unreachable!("escape analysis is over"),
             Op::Poll => self.loop_poll(id),
             Op::EntryPoll => self.entry_poll(),
             Op::Call(callee) => self.call(id, callee),
