@@ -22,5 +22,6 @@ mod tiers;
 
 pub use discarding::stress as stress_discarding;
 pub use math::install_entries;
+pub use reclaiming::is_crowded;
 pub use record::{MethodRecord, TRAP_REASONS, reset_entry, set_entry};
 pub use tiers::{Optimizer, compiler};

@@ -7,6 +7,7 @@ use crate::MethodRecord;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::meta::Link;
 use rjava_runtime::{Class, Method};
+use smallvec::SmallVec;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -60,20 +61,37 @@ impl SwitchCounts {
     }
 }
 
-/// The receivers of a call, the operands of a `checkcast` or `instanceof`, or the values of an `aastore`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Classes {
-    /// The first two that were seen, the more frequent first.
-    pub seen: [Option<(&'static Class, u32)>; 2],
+/// How many values the most detailed profiles tell apart.
+pub const MOST_ROWS: usize = 8;
+
+/// The values that have come by one place.
+pub struct Seen<T: 'static> {
+    /// The first that were seen, the most frequent first.
+    pub rows: SmallVec<[(&'static T, u32); 2]>,
     pub others: u32,
     /// Never set for a call, where null is an exception.
     pub null_seen: bool,
 }
 
-impl Classes {
+/// The receivers of a call, the operands of a `checkcast` or `instanceof`, or the values of an `aastore`.
+pub type Classes = Seen<Class>;
+
+impl<T> Default for Seen<T> {
+    fn default() -> Self {
+        Seen { rows: SmallVec::new(), others: 0, null_seen: false }
+    }
+}
+
+impl<T> Seen<T> {
+    pub fn new(rows: impl Iterator<Item = (&'static T, u32)>, others: u32, null_seen: bool) -> Self {
+        let mut rows: SmallVec<[_; 2]> = rows.collect();
+        rows.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        Seen { rows, others, null_seen }
+    }
+
     /// Nulls are not counted.
     pub fn total(&self) -> u32 {
-        self.seen.iter().flatten().fold(self.others, |total, (_, count)| total.saturating_add(*count))
+        self.rows.iter().fold(self.others, |total, (_, count)| total.saturating_add(*count))
     }
 }
 
@@ -105,9 +123,26 @@ impl Profile {
     /// `None` for a call that needs no dispatch.
     pub fn classes(&self, bci: u32) -> Option<Classes> {
         let site = self.class_site(bci)?;
-        let mut seen = site.rows.each_ref().map(|row| Some((row.class.get()?, row.count.load(Relaxed))));
-        seen.sort_by_key(|row| std::cmp::Reverse(row.map(|(_, count)| count)));
-        Some(Classes { seen, others: site.others.load(Relaxed), null_seen: site.null_seen.load(Relaxed) != 0 })
+        let rows = site.rows.iter().filter_map(|row| Some((row.class.get()?, row.count.load(Relaxed))));
+        Some(Seen::new(rows, site.others.load(Relaxed), site.null_seen.load(Relaxed) != 0))
+    }
+
+    /// About how much of the method's bytecode, which has this length, has ever run: all but what leads to a branch, a
+    /// call or a test that has not.
+    pub fn live_bytes(&self, length: usize) -> usize {
+        let (mut dead, mut previous) = (0, 0);
+        for site in self.sites {
+            let words = &self.words[site.word as usize..];
+            let has_run = match site.kind {
+                SiteKind::Resolution | SiteKind::Switch => continue,
+                SiteKind::Loop | SiteKind::Call => words[0].load(Relaxed) > 0,
+                SiteKind::Branch => words[..2].iter().any(|word| word.load(Relaxed) > 0),
+                SiteKind::Classes => ClassSite::of(words).rows[0].class.get().is_some(),
+            };
+            dead += if has_run { 0 } else { usize::from(site.bci).saturating_sub(previous) };
+            previous = site.bci.into();
+        }
+        length.saturating_sub(dead)
     }
 
     pub(crate) fn class_site(&self, bci: u32) -> Option<&'static ClassSite> {

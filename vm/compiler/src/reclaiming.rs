@@ -22,7 +22,7 @@ static REST: AtomicU64 = AtomicU64::new(0);
 static REST_ENDS: AtomicU64 = AtomicU64::new(0);
 
 /// What is left is kept for methods that are more than warm.
-pub(crate) fn is_crowded() -> bool {
+pub fn is_crowded() -> bool {
     code::has_refused() || code::used_bytes() > code::limit() / 8 * 7
 }
 

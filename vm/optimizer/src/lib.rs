@@ -13,6 +13,7 @@ mod passes;
 mod queue;
 mod routines;
 mod runtime;
+mod tiering;
 
 pub use backend::stubs::claim_fault;
 
@@ -25,6 +26,7 @@ use runtime::code::LoopEntry;
 use runtime::history::Standing;
 use runtime::registry;
 use std::sync::atomic::Ordering::Relaxed;
+use tiering::Stage;
 
 pub fn optimizer() -> &'static dyn Optimizer {
     &Policy
@@ -40,7 +42,7 @@ impl Optimizer for Policy {
             && standing.is_ready(&standing.entry_reports)
             && !standing.is_queued.swap(true, Relaxed)
         {
-            queue::submit(t, Request { method, loop_entry: None });
+            queue::submit(t, Request { method, loop_entry: None, stage: Stage::first() });
         }
     }
 
@@ -49,7 +51,7 @@ impl Optimizer for Policy {
         let standing = Standing::of(method);
         let is_wanted = !MethodRecord::of(method).awaits_room() && registry::loop_entry(method, entry).is_none();
         if is_wanted && standing.is_ready(&standing.loop_reports) && !method.exposes_arguments() {
-            queue::submit(t, Request { method, loop_entry: Some(entry) });
+            queue::submit(t, Request { method, loop_entry: Some(entry), stage: Stage::first() });
         }
         // Such code has no prologue to look at the stack.
         let room = Frame::anchored(t).base().saturating_sub(t.context.stack_limit.get());
@@ -88,5 +90,10 @@ impl Optimizer for Policy {
 /// A bit for each reason to deoptimize that says nothing about another run.
 pub const PASSING_TRAPS: u32 = {
     use ir::Reason::*;
-    1 << Unresolved as u8 | 1 << Initialized as u8 | 1 << Unsupported as u8 | 1 << Invalidated as u8 | 1 << Stress as u8
+    1 << Unresolved as u8
+        | 1 << UnexpectedInContext as u8
+        | 1 << Initialized as u8
+        | 1 << Unsupported as u8
+        | 1 << Invalidated as u8
+        | 1 << Stress as u8
 };

@@ -4,6 +4,7 @@ use crate::compilation::compile;
 use crate::runtime::code::LoopEntry;
 use crate::runtime::history::Standing;
 use crate::runtime::registry;
+use crate::tiering::{Sampler, Stage};
 use rjava_locks::{Condvar, Mutex, rank};
 use rjava_runtime::boot::available_processors;
 use rjava_runtime::threads::lifecycle;
@@ -25,6 +26,7 @@ const BACKLOG: usize = 16;
 pub struct Request {
     pub method: &'static Method,
     pub loop_entry: Option<LoopEntry>,
+    pub stage: Stage,
 }
 
 struct Queue {
@@ -51,7 +53,8 @@ pub fn submit(t: &mut Thread, request: Request) {
     if queue.threads == 0 || queue.waiting.len() > BACKLOG * queue.threads && queue.threads < *MOST_THREADS {
         // If the system has no thread to spare, the program goes on in baseline code.
         let builder = std::thread::Builder::new().name("optimizer".into()).stack_size(STACK_BYTES);
-        if let Ok(thread) = builder.spawn(serve) {
+        let is_first = queue.threads == 0;
+        if let Ok(thread) = builder.spawn(move || serve(Sampler::new().filter(|_| is_first))) {
             // Until it first runs, `top -H` would show it under the name of the program's hot thread.
             // SAFETY: the handle keeps the thread's id valid.
             unsafe { libc::pthread_setname_np(thread.as_pthread_t(), c"optimizer".as_ptr()) };
@@ -66,11 +69,18 @@ pub fn submit(t: &mut Thread, request: Request) {
     }
 }
 
-fn serve() {
+fn serve(mut sampler: Option<Sampler>) {
     let mut t = lifecycle::attach();
     t.details.is_hidden.set(true);
     loop {
-        t.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), |queue| queue.waiting.is_empty()));
+        let is_empty = |queue: &mut Queue| queue.waiting.is_empty();
+        match &mut sampler {
+            Some(sampler) => {
+                sampler.look_if_due(&mut t);
+                t.blocking(|| CHANGED.wait_while_until(&mut QUEUE.lock(), is_empty, sampler.due));
+            }
+            None => t.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), is_empty)),
+        }
         let Some(request) = take_most_urgent() else { continue };
         t.scope(|t| {
             // Keeps the method loaded.
@@ -78,6 +88,7 @@ fn serve() {
             let is_possible = compile(t, request);
             let mut queue = QUEUE.lock();
             match request.loop_entry {
+                _ if request.stage != Stage::first() => {}
                 Some(_) if !is_possible => queue.refused.push(request),
                 None if !is_possible => Standing::of(request.method).give_up(),
                 Some(_) => Standing::of(request.method).loop_reports.store(0, Relaxed),
@@ -92,6 +103,9 @@ fn serve() {
 
 fn take_most_urgent() -> Option<Request> {
     let urgency = |request: &Request| match (Standing::of(request.method), request.loop_entry) {
+        // Counting code is slow, and first optimized code is not.
+        _ if request.stage == Stage::Thorough => u32::MAX,
+        _ if request.stage != Stage::first() => 0,
         (standing, Some(_)) => standing.loop_reports.load(Relaxed),
         (standing, None) => standing.entry_reports.load(Relaxed),
     };

@@ -6,17 +6,17 @@ use crate::ir::*;
 use rjava_classfile::bytecode::{self, Condition as Relation, Instruction, Switch};
 use std::iter::zip;
 
-/// With fewer runs than this, that a branch was never taken says little.
-pub const MATURE: u32 = 60;
-const MOST_SEPARATE_OUTCOMES: usize = 8;
+const MOST_SEPARATE_OUTCOMES: usize = 32;
 const LONGEST_TABLE: i64 = 4096;
+
+/// A bci, or why it is left to the interpreter.
+type Target = std::result::Result<u32, Reason>;
 
 /// The keys from `low` up to the next case's.
 #[derive(Clone, Copy)]
 struct Case {
     low: i64,
-    /// `None` if it is left to the interpreter.
-    target: Option<u32>,
+    target: Target,
     weight: f32,
 }
 
@@ -32,23 +32,24 @@ impl Parser<'_, '_, '_> {
         };
         self.replace(popped, Id::NONE);
         let next = self.next_bci;
-        let (taken, not_taken) =
-            self.profile.and_then(|it| it.branch(self.bci)).map_or((0, 0), |it| (it.taken, it.not_taken));
-        let is_one_sided = taken.min(not_taken) == 0 && taken.max(not_taken) >= MATURE;
-        if is_one_sided && self.may_guess(Reason::UntakenBranch) {
-            let (usual, way, other_way) =
-                if taken == 0 { (check.negated(), next, target) } else { (check, target, next) };
-            if self.b.e.decide(usual).is_none() {
-                // The interpreter goes on past the branch, so the operands need not be kept for it.
-                let (state, trap) =
-                    (self.state_at(other_way, self.frame.slots.len()), self.trap(Reason::UntakenBranch));
-                self.b.e.guard(usual, trap, state);
-                return self.go_to(way);
-            }
+        if let Some(is_taken) = self.b.e.decide(check) {
+            return self.go_to(if is_taken { target } else { next });
         }
-        let odds = (taken as f32 + 0.5) / (taken as f32 + not_taken as f32 + 1.0);
-        for (path, bci) in zip(self.b.e.branch(check, odds.clamp(1e-5, 1.0 - 1e-5)), [target, next]) {
-            self.go_on(path, |parser| parser.go_to(bci))?;
+        let odds = self.branch_odds(self.bci);
+        if let Some((is_taken, reason)) = odds.only_way {
+            let (usual, way, other_way) =
+                if is_taken { (check, target, next) } else { (check.negated(), next, target) };
+            // The interpreter goes on past the branch, so the operands need not be kept for it.
+            let (state, trap) = (self.state_at(other_way, self.frame.slots.len()), self.trap(reason));
+            self.b.e.guard(usual, trap, state);
+            return self.go_to(way);
+        }
+        self.b.findings.could_improve |= self.caller.state.is_some();
+        for (path, (bci, is_taken)) in zip(self.b.e.branch(check, odds.taken), [(target, true), (next, false)]) {
+            self.go_on(path, |parser| {
+                parser.count_branch(is_taken);
+                parser.go_to(bci)
+            })?;
         }
         Ok(())
     }
@@ -75,19 +76,24 @@ impl Parser<'_, '_, '_> {
     /// Ends an instruction that pops slots and pushes the value of an outcome. A test of that value, or its return, is
     /// done for each outcome on its own: most of them know the answer already.
     pub(super) fn finish(&mut self, popped: usize, outcomes: Vec<Outcome>) -> Result {
+        let is_known = |(_, value): &Outcome| *value != Id::NONE && self.b.e.graph.value_of(*value).is_some();
         let is_tested = match bytecode::decode(self.code.bytes, self.next_bci).0 {
-            Instruction::If(..) => self.shape.loops.is_empty() || !self.flow.is_block_start(self.next_bci),
+            Instruction::If(..) | Instruction::Goto(_) => true,
+            Instruction::Switch(_) => outcomes.iter().all(is_known),
             Instruction::Return(_) => self.frame.locks.is_empty(),
             _ => false,
         };
-        let is_known = |(_, value): &Outcome| self.b.e.graph.value_of(*value).is_some();
         if is_tested && (2..=MOST_SEPARATE_OUTCOMES).contains(&outcomes.len()) && outcomes.iter().any(is_known) {
             let frame = std::mem::take(&mut self.frame);
             for (path, value) in outcomes {
                 self.b.e.resume(path);
                 self.frame.clone_from(&frame);
                 self.replace(popped, value);
-                self.execute_at(self.next_bci)?;
+                if self.flow.is_block_start(self.next_bci) {
+                    self.go_to(self.next_bci)?;
+                } else {
+                    self.execute_at(self.next_bci)?;
+                }
             }
         } else {
             let value = self.join(outcomes);
@@ -103,7 +109,7 @@ impl Parser<'_, '_, '_> {
             return self.go_to(switch.target(key as i32));
         }
         let cases = self.cases_of(switch);
-        if cases.iter().any(|case| case.target.is_none()) {
+        if cases.iter().any(|case| case.target.is_err()) {
             self.state_before();
         }
         self.replace(1, Id::NONE);
@@ -112,22 +118,18 @@ impl Parser<'_, '_, '_> {
 
     /// Covers every int.
     fn cases_of(&self, switch: Switch<'static>) -> Vec<Case> {
-        let counts = self.profile.and_then(|profile| profile.switch(self.bci));
-        let count_of = |index| counts.map_or(0, |counts| counts.case(index));
-        let default_count = counts.map_or(0, |counts| counts.default_case());
-        let total = (0..switch.case_count()).fold(default_count, |total, index| total.saturating_add(count_of(index)));
-        let prunes = total >= 4 * MATURE && self.may_guess(Reason::UntakenBranch);
-        let case = |low, target, count: u32, share: f32| Case {
+        let weights = self.case_weights(self.bci, switch);
+        let case = |low, target, weight: std::result::Result<f32, Reason>, share: f32| Case {
             low,
-            target: (count > 0 || !prunes).then_some(target),
-            weight: count as f32 * share + 0.01,
+            target: weight.map(|_| target),
+            weight: weight.unwrap_or(0.0) * share + 0.01,
         };
         let gaps = 2 + zip(switch.cases(), switch.cases().skip(1)).filter(|(a, b)| a.0 + 1 != b.0).count();
-        let default = |low| case(low, switch.default_target(), default_count, 1.0 / gaps as f32);
+        let default = |low| case(low, switch.default_target(), weights[weights.len() - 1], 1.0 / gaps as f32);
         let mut cases = vec![default(i32::MIN.into())];
         for (index, (key, target)) in switch.cases().enumerate() {
             cases.pop_if(|gap| gap.low == key.into());
-            cases.push(case(key.into(), target, count_of(index), 1.0));
+            cases.push(case(key.into(), target, weights[index], 1.0));
             cases.extend((key < i32::MAX).then(|| default(i64::from(key) + 1)));
         }
         merge_neighbours(cases)
@@ -190,10 +192,13 @@ impl Parser<'_, '_, '_> {
         zip(paths, targets).try_for_each(|(path, target)| self.go_on(Some(path), |parser| parser.take_case(target)))
     }
 
-    fn take_case(&mut self, target: Option<u32>) -> Result {
+    fn take_case(&mut self, target: Target) -> Result {
         match target {
-            Some(target) => self.go_to(target)?,
-            None => self.deoptimize(Reason::UntakenBranch),
+            Ok(target) => {
+                self.count_case(target);
+                self.go_to(target)?;
+            }
+            Err(reason) => self.deoptimize(reason),
         }
         Ok(())
     }

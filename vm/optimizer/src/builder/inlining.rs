@@ -1,23 +1,47 @@
 //! Which calls are inlined, and how.
+//!
+//! The first compilation goes by sizes, and is cheap. Later ones weigh what a call costs, and what the callee could make
+//! of its arguments, against the nodes that it would add. The more of the budget is spent, the better a call must be.
 
 use super::calls::Invocation;
+use super::refusals::{Decision, Inlined, Refusal};
 use super::{Caller, Outcome, Parser, Result};
+use crate::ir::*;
+use crate::runtime::contexts::Context;
 use crate::runtime::history;
+use crate::tiering::Stage;
+use rjava_compiler::MethodRecord;
 use rjava_compiler::commands::{may_inline, must_inline};
+use rjava_compiler::intrinsics::Intrinsic;
 use rjava_runtime::meta::Annotation;
 use rjava_runtime::{Method, vm};
 
+type Verdict = std::result::Result<(), Refusal>;
+
 /// A length of bytecode that is no more than the call would take.
 const TRIVIAL: usize = 12;
-
-/// A method whose own optimized code has this many nodes is called instead.
-const BULKY_NODES: usize = 500;
-/// The graph's size at which large methods, small ones, and all but trivial ones are no longer inlined.
-const BUDGETS: [usize; 3] = [2500, 5000, 20_000];
 /// The caller would have to make sure of stack for a larger frame even where it never gets to the call.
 const LARGEST_FRAME_BYTES: u32 = 2048;
 /// With those that must be inlined, which `MaxInlineLevel` does not count.
 const DEEPEST_OF_ALL: usize = 64;
+/// The graph's size at which even trivial and forced methods are no longer inlined.
+const MOST_NODES: usize = 20_000;
+/// A call that is rarer than this is not worth any nodes.
+const WARM: f32 = 0.003;
+/// A method that makes fewer calls than this spends its time on other things too.
+const LEAST_WORK: f32 = 20.0;
+
+/// In the first compilation, a method whose own optimized code has this many nodes is called instead.
+const BULKY_NODES: usize = 500;
+/// The graph's sizes at which the first compilation no longer inlines large methods, and small ones.
+const QUICK_BUDGETS: [usize; 2] = [2500, 5000];
+
+pub fn tune(index: usize, default: f32) -> f32 {
+    static VALUES: std::sync::LazyLock<Vec<Option<f32>>> = std::sync::LazyLock::new(|| {
+        (0..20).map(|index| std::env::var(format!("T{index}")).ok().and_then(|it| it.parse().ok())).collect()
+    });
+    VALUES[index].unwrap_or(default)
+}
 
 fn is_forced(method: &Method) -> bool {
     method.is_annotated(Annotation::ForceInline) || method.is_annotated(Annotation::CompiledLambdaForm)
@@ -32,41 +56,130 @@ pub fn changes_current_thread(method: &Method) -> bool {
             .any(|it| it.descriptor == "Ljdk/internal/vm/annotation/ChangesCurrentThread;")
 }
 
-fn needs_own_frame(method: &Method) -> bool {
-    method.frame_bytes > LARGEST_FRAME_BYTES
-        || method.must_be_interpreted()
-        || method.is_annotated(Annotation::DontInline)
-        || method.exposes_arguments()
-        || changes_current_thread(method)
+fn require(holds: bool, otherwise: Refusal) -> Verdict {
+    if holds { Ok(()) } else { Err(otherwise) }
 }
 
 impl Parser<'_, '_, '_> {
-    pub(super) fn wants_to_inline(&mut self, method: &'static Method, call: &Invocation) -> bool {
-        let Some(length) = method.code().map(|code| code.bytes.len()) else { return false };
-        let (active, nodes) = (&self.b.active, self.b.e.graph.nodes.len());
-        if active.len() >= DEEPEST_OF_ALL || needs_own_frame(method) || self.b.excluded.contains(&method) {
-            return false;
+    /// Whether a direct call would be replaced by nodes.
+    pub(super) fn is_expanded(&mut self, method: &'static Method, call: &Invocation) -> bool {
+        Intrinsic::of(method).optimized.is_some() || self.judge(method, call).is_ok()
+    }
+
+    pub(super) fn judge(&mut self, method: &'static Method, call: &Invocation) -> Verdict {
+        let length = method.code().ok_or(Refusal::NoBytecode)?.bytes.len();
+        let needs_own_frame =
+            method.is_annotated(Annotation::DontInline) || method.exposes_arguments() || changes_current_thread(method);
+        require(!method.must_be_interpreted(), Refusal::Interpreted)?;
+        require(!needs_own_frame, Refusal::NeedsOwnFrame)?;
+        require(method.frame_bytes <= LARGEST_FRAME_BYTES, Refusal::LargeFrame)?;
+        require(may_inline(method), Refusal::Forbidden)?;
+        require(self.b.active.len() < DEEPEST_OF_ALL, Refusal::TooDeep)?;
+        require(self.nodes() < MOST_NODES, Refusal::BudgetSpent)?;
+        self.judge_worth(method, length, call)?;
+        require(!self.b.excluded.contains(&method) && self.b.shape_of(method).is_some(), Refusal::Unparsable)
+    }
+
+    fn judge_worth(&self, method: &'static Method, length: usize, call: &Invocation) -> Verdict {
+        if is_forced(method) {
+            return require(call.count != Some(0) || is_forced(self.method), Refusal::NeverCalled);
         }
+        let is_quick = self.b.stage == Stage::Quick;
+        let recursions = self.b.active.iter().filter(|&&it| it == method).count();
+        require(recursions <= if is_quick { 1 } else { tune(6, 4.0) as usize }, Refusal::Recursive)?;
+        let is_warm = call.count != Some(0)
+            && if is_quick { call.frequency >= WARM } else { self.share_of(call) * LEAST_WORK >= WARM };
+        if must_inline(method) || length <= TRIVIAL && (is_warm || self.is_leaf(method)) {
+            return Ok(());
+        }
+        let depth = self.b.active.iter().filter(|it| !is_forced(it) && !it.class().is_hidden).count();
+        let deepest = vm().options.flags.max_inline_level as usize * if is_quick { 1 } else { 2 };
+        require(depth < deepest, Refusal::TooDeep)?;
+        require(call.count != Some(0), Refusal::NeverCalled)?;
+        require(is_warm, Refusal::TooCold)?;
+        if is_quick {
+            self.judge_by_size(method, length, call)
+        } else {
+            self.judge_by_benefit(method, length, recursions, call)
+        }
+    }
+
+    fn judge_by_size(&self, method: &Method, length: usize, call: &Invocation) -> Verdict {
+        let (flags, nodes) = (&vm().options.flags, self.nodes());
+        require(history::compiled_nodes(method) <= BULKY_NODES, Refusal::Bulky)?;
+        if length <= flags.max_inline_size as usize {
+            return require(nodes < QUICK_BUDGETS[1], Refusal::BudgetSpent);
+        }
+        require(length <= flags.freq_inline_size as usize, Refusal::TooLarge)?;
+        require(call.count.is_none_or(|count| count >= 100) && call.frequency >= 0.02, Refusal::TooCold)?;
+        let bar = 0.02 + 0.5 * (nodes as f32 / QUICK_BUDGETS[0] as f32).powi(2);
+        require(
+            call.frequency >= bar && nodes < QUICK_BUDGETS[usize::from(call.frequency >= 8.0)],
+            Refusal::BudgetSpent,
+        )
+    }
+
+    fn judge_by_benefit(
+        &self,
+        method: &'static Method,
+        length: usize,
+        recursions: usize,
+        call: &Invocation,
+    ) -> Verdict {
         let flags = &vm().options.flags;
-        let (small, large) = (flags.max_inline_size as usize, flags.freq_inline_size as usize);
-        let depth = || active.iter().filter(|it| !is_forced(it) && !it.class().is_hidden).count();
-        let is_shallow = || depth() < flags.max_inline_level as usize;
-        let recursions = active.iter().filter(|&&it| it == method).count();
-        // The budget goes to the hottest calls: the more of it is spent, the hotter a call must be.
-        let is_hot = call.count.is_none_or(|count| count >= 100)
-            && call.frequency >= 0.02 + 0.5 * (nodes as f32 / BUDGETS[0] as f32).powi(2);
-        let is_warm = call.count != Some(0) && call.frequency >= 0.003;
-        let is_wanted = match length {
-            _ if is_forced(method) => nodes < BUDGETS[2] && (call.count != Some(0) || is_forced(self.method)),
-            _ if recursions > 1 => false,
-            _ if must_inline(method) => nodes < BUDGETS[2],
-            ..=TRIVIAL if nodes < BUDGETS[2] && (is_warm || self.is_leaf(method)) => true,
-            _ if history::compiled_nodes(method) > BULKY_NODES || !is_shallow() => false,
-            _ if length <= small => is_warm && nodes < BUDGETS[1],
-            _ if length <= large => is_hot && (nodes < BUDGETS[0] || call.frequency >= 8.0 && nodes < BUDGETS[1]),
-            _ => false,
+        let profile = MethodRecord::if_made(method).and_then(MethodRecord::profile);
+        let live_bytes = profile.map_or(length, |profile| profile.live_bytes(length));
+        require(live_bytes <= 4 * flags.freq_inline_size as usize, Refusal::TooLarge)?;
+        let (gain, nodes) = (self.gain(method, call), self.nodes() as f32);
+        // To inline the top of a method and then call the rest piece by piece would be worse than to call it.
+        let whole = if recursions > 0 { 0 } else { history::compiled_nodes(method) };
+        let size = (0.7 * live_bytes as f32).max(whole as f32 * tune(5, 0.7)) + 10.0 * (1 << recursions) as f32;
+        let worth = self.share_of(call) * gain * tune(0, 40000.0) / size;
+        require(worth >= 1.0, if whole > BULKY_NODES { Refusal::Bulky } else { Refusal::TooCold })?;
+        let bar = 1.0 + (nodes / tune(1, 1500.0)).powi(2);
+        require(worth >= bar && nodes + size < tune(2, 6000.0), Refusal::BudgetSpent)
+    }
+
+    /// What inlining saves each time, where the call itself counts as one.
+    fn gain(&self, method: &Method, call: &Invocation) -> f32 {
+        let of_argument = |&argument: &Id| match (self.b.e.graph[argument].op, self.b.e.stamp(argument).exact_class()) {
+            // A lambda: its body can be inlined in turn.
+            (_, Some(class)) if class.is_hidden => 6.0,
+            // It may not have to be allocated.
+            (Op::New(_) | Op::NewArray(_) | Op::Box(_), _) => tune(3, 3.0),
+            (Op::Object(_), _) => 1.0,
+            (Op::Constant(_), _) => 0.3,
+            (_, Some(_)) => 0.3,
+            _ => 0.0,
         };
-        is_wanted && may_inline(method) && self.b.shape_of(method).is_some()
+        let of_result = if history::returns_new_object(method) { tune(4, 2.0) } else { 0.0 };
+        1.0 + f32::from(u8::from(call.saves_dispatch)) + of_result + call.arguments.iter().map(of_argument).sum::<f32>()
+    }
+
+    /// Of all the calls in the compiled method.
+    fn share_of(&self, call: &Invocation) -> f32 {
+        call.frequency / (self.b.findings.work + call.frequency).max(self.b.expected_work).max(LEAST_WORK)
+    }
+
+    fn nodes(&self) -> usize {
+        self.b.e.graph.nodes.len() - self.b.probe_nodes
+    }
+
+    pub(super) fn note_decision(
+        &mut self,
+        callee: &'static Method,
+        call: &Invocation,
+        verdict: std::result::Result<Inlined, Refusal>,
+    ) {
+        use Refusal::*;
+        self.b.findings.work += call.frequency;
+        let may_change =
+            matches!(verdict, Err(TooDeep | Recursive | TooCold | TooLarge | Bulky | BudgetSpent | Megamorphic));
+        self.b.findings.could_improve |= may_change || call.saves_dispatch;
+        if vm().options.flags.print_inlining {
+            let (depth, bci, frequency) = (self.b.active.len(), self.bci, call.frequency);
+            self.b.findings.decisions.push(Decision { depth, bci, callee, frequency, verdict });
+        }
     }
 
     fn is_leaf(&self, method: &Method) -> bool {
@@ -78,12 +191,13 @@ impl Parser<'_, '_, '_> {
         let shape = self.b.shape_of(method).expect("a method that can be inlined");
         let caller =
             Caller { state: Some(self.state_within(call)), catches: self.is_covered(), frequency: call.frequency };
-        let mut callee = Parser::new(self.b, method, &shape, caller);
+        let inherited = self.contexts.iter().map(|context| context.at(self.bci, self.iteration).calling(method));
+        let own = (self.b.stage != Stage::Quick).then(|| Context::existing_root(method)).flatten();
+        let mut callee = Parser::new(self.b, method, &shape, caller, inherited.chain(own).collect());
         for ((slot, _), &argument) in rjava_runtime::execution::argument_kinds(method).zip(&call.arguments) {
             callee.frame.slots[slot] = argument;
         }
         callee.lock_method();
-        callee.arrive(0);
         callee.run()?;
         let Parser { returns, throws, .. } = callee;
         if !throws.is_empty() {

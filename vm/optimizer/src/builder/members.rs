@@ -10,7 +10,11 @@ use rjava_runtime::meta::Resolved;
 use rjava_runtime::{Class, Field, known};
 
 /// Parts of the library that never change their final fields, by the start of the class's name.
-const TRUSTED: [&str; 12] = [
+const TRUSTED: [&str; 16] = [
+    "java/util/stream/",
+    "java/util/Optional",
+    "java/util/Spliterators$",
+    "java/lang/ScopedValue",
     "java/lang/invoke/",
     "sun/invoke/",
     "jdk/internal/foreign/",

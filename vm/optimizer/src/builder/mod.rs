@@ -7,19 +7,30 @@
 
 mod branches;
 mod calls;
+mod dispatch;
+mod evidence;
 mod exceptions;
+mod handles;
 mod inlining;
 mod instructions;
 mod intrinsics;
+mod loops;
 mod members;
 mod objects;
+pub mod refusals;
 mod shape;
+mod splitting;
 
 use crate::constants::Constants;
-use crate::editor::{Check, Editor, Effects, Path};
+use crate::editor::{Check, Editor, Path};
 use crate::ir::*;
+use crate::queue::Request;
 use crate::runtime::code::LoopEntry;
+use crate::runtime::contexts::Context;
 use crate::runtime::history;
+use crate::tiering::Stage;
+use evidence::Contexts;
+use refusals::Decision;
 use rjava_classfile::bytecode::{self, Instruction};
 use rjava_classfile::flow::{self, FlowView};
 use rjava_classfile::{Code, descriptor};
@@ -36,18 +47,47 @@ pub struct Bailout(pub &'static Method, pub &'static str);
 
 type Result<T = ()> = std::result::Result<T, Bailout>;
 
+/// How many blocks a path skips at most because it knows where they lead.
+const MOST_SKIPPED_BLOCKS: usize = 4;
+
+/// What parsing has shown, besides the graph.
+#[derive(Default)]
+pub struct Findings {
+    /// Kept only if they are to be printed.
+    pub decisions: Vec<Decision>,
+    /// Whether a larger budget or counts of its own might change the graph.
+    pub could_improve: bool,
+    /// How often calls with several targets run that no counting code has looked at.
+    pub uncounted_dispatch: f32,
+    /// How often all calls run, inlined or not, for each run of the compiled method.
+    pub work: f32,
+}
+
 /// `excluded` methods are not inlined.
 pub fn build(
-    root: &'static Method,
-    entry: Option<LoopEntry>,
+    Request { method: root, loop_entry: entry, stage }: Request,
+    expected_work: f32,
     excluded: &[&'static Method],
     constants: &mut Constants<'_>,
-) -> Result<Graph> {
-    let e = Editor::new(Tables::default(), 256, constants);
-    let (shapes, fields, active) = Default::default();
-    let mut builder = Builder { e, is_cautious: history::calls_for_caution(root), excluded, shapes, fields, active };
-    let shape = builder.shape_of(root).ok_or(Bailout(root, "a loop has several entries"))?;
-    let mut parser = Parser::new(&mut builder, root, &shape, Caller { state: None, catches: false, frequency: 1.0 });
+) -> Result<(Graph, Findings)> {
+    let context = (stage != Stage::Quick).then(|| Context::root(root, entry));
+    let mut builder = Builder {
+        e: Editor::new(Tables::default(), 256, constants),
+        stage,
+        is_cautious: history::calls_for_caution(root),
+        bets_on_contexts: stage == Stage::Thorough && history::trusts_contexts(root),
+        probe_nodes: 0,
+        expected_work,
+        excluded,
+        shapes: FxHashMap::default(),
+        fields: FxHashMap::default(),
+        active: Vec::new(),
+        findings: Findings::default(),
+    };
+    let shape = root.code().and_then(|code| Shape::of(code, root.flow(), entry.map_or(0, |entry| entry.bci)));
+    let shape = shape.ok_or(Bailout(root, "its loops are too entangled"))?;
+    let caller = Caller { state: None, catches: false, frequency: 1.0 };
+    let mut parser = Parser::new(&mut builder, root, &shape, caller, context.into_iter().collect());
     match entry {
         Some(entry) => parser.enter_at_loop(entry)?,
         None => parser.enter_from_call(),
@@ -60,24 +100,32 @@ pub fn build(
             builder.e.end(op, if value == Id::NONE { &[] } else { std::slice::from_ref(&value) }, None);
         }
     }
-    Ok(builder.e.graph)
+    Ok((builder.e.graph, builder.findings))
 }
 
 /// What the parsers of one compilation share.
 struct Builder<'c, 't> {
     e: Editor<'c, 't>,
+    stage: Stage,
     /// Nothing is left out just because the profile has not seen it.
     is_cautious: bool,
+    /// What the shared profile has seen may be left out if the calling context has not.
+    bets_on_contexts: bool,
+    /// The nodes that only count, and take nothing from the budget.
+    probe_nodes: usize,
+    /// What an earlier parse has found for `Findings::work`.
+    expected_work: f32,
     excluded: &'c [&'static Method],
     shapes: FxHashMap<&'static Method, Option<Rc<Shape>>>,
     fields: FxHashMap<&'static Field, (Mode, Stamp)>,
     /// The methods being parsed, outermost first.
     active: Vec<&'static Method>,
+    findings: Findings,
 }
 
 impl Builder<'_, '_> {
     fn shape_of(&mut self, method: &'static Method) -> Option<Rc<Shape>> {
-        self.shapes.entry(method).or_insert_with(|| Shape::of(method.code()?, method.flow()).map(Rc::new)).clone()
+        self.shapes.entry(method).or_insert_with(|| Shape::of(method.code()?, method.flow(), 0).map(Rc::new)).clone()
     }
 }
 
@@ -101,17 +149,6 @@ struct Frame {
 /// A way in which an instruction or a method has ended, with its value or `NONE`.
 type Outcome = (Path, Id);
 
-/// A block in a layer. On-stack replacement enters in the middle of loops, so it parses the rest of each loop around
-/// the entry as a layer of its own, before the whole of that loop.
-type Target = (usize, usize);
-
-struct OpenLoop {
-    header: BlockId,
-    /// The slots that have phis.
-    slots: Vec<usize>,
-    locks: usize,
-}
-
 struct Parser<'p, 'c, 't> {
     b: &'p mut Builder<'c, 't>,
     method: &'static Method,
@@ -120,6 +157,7 @@ struct Parser<'p, 'c, 't> {
     shape: &'p Shape,
     record: Option<&'static MethodRecord>,
     profile: Option<&'static Profile>,
+    contexts: Contexts,
     caller: Caller,
 
     frame: Frame,
@@ -127,18 +165,26 @@ struct Parser<'p, 'c, 't> {
     next_bci: u32,
     /// The state before the current instruction, once it is needed.
     before: Option<StateId>,
-    layer: usize,
-    /// The loops around an entry in a loop, innermost first.
-    layers: Vec<&'p shape::BytecodeLoop>,
+    block: usize,
+    has_counted_block: bool,
+    /// How many blocks the current path is skipping.
+    skipped_blocks: usize,
+    /// Differs for each peeled iteration of the loops around here.
+    iteration: u32,
     arrivals: Vec<Vec<(Path, Frame)>>,
-    open_loops: Vec<(Target, OpenLoop)>,
 
     returns: Vec<Outcome>,
     throws: Vec<Outcome>,
 }
 
 impl<'p, 'c, 't> Parser<'p, 'c, 't> {
-    fn new(b: &'p mut Builder<'c, 't>, method: &'static Method, shape: &'p Shape, caller: Caller) -> Self {
+    fn new(
+        b: &'p mut Builder<'c, 't>,
+        method: &'static Method,
+        shape: &'p Shape,
+        caller: Caller,
+        contexts: Contexts,
+    ) -> Self {
         let (code, record) = (method.code().expect("a method with a shape"), MethodRecord::if_made(method));
         b.e.constants.build_on(method);
         b.active.push(method);
@@ -152,15 +198,17 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
             shape,
             record,
             profile: record.and_then(MethodRecord::profile),
+            contexts,
             caller,
             frame: Frame { slots, ..Frame::default() },
             bci: 0,
             next_bci: 0,
             before: None,
-            layer: 0,
-            layers: Vec::new(),
-            arrivals: shape.starts.iter().map(|_| Vec::new()).collect(),
-            open_loops: Vec::new(),
+            block: 0,
+            has_counted_block: false,
+            skipped_blocks: 0,
+            iteration: 0,
+            arrivals: shape.blocks.iter().map(|_| Vec::new()).collect(),
             returns: Vec::new(),
             throws: Vec::new(),
         }
@@ -188,7 +236,6 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         self.lock_method();
         let state = self.state_at(0, self.frame.slots.len());
         self.b.e.effect(Op::EntryPoll, &[], Some(state));
-        self.arrive(0);
     }
 
     fn enter_at_loop(&mut self, LoopEntry { bci, locks }: LoopEntry) -> Result {
@@ -209,42 +256,34 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         }
         let held = (0..locks).rev().map(|depth| self.b.e.add(Op::HeldLock(depth), Ty::Ref, &[], None, Stamp::NOT_NULL));
         self.frame.locks = held.collect();
-        let (shape, entry) = (self.shape, self.shape.block_at(bci));
-        self.layers = shape.loops.iter().filter(|it| it.header != entry && it.blocks.contains(entry)).collect();
-        self.arrivals.resize_with(shape.starts.len() * (self.layers.len() + 1), Vec::new);
-        self.arrive(bci);
         Ok(())
     }
 
+    /// The frame has been set up.
     fn run(&mut self) -> Result {
-        for layer in 0..=self.layers.len() {
-            self.layer = layer;
-            (0..self.shape.starts.len()).try_for_each(|block| self.parse_block(block))?;
-        }
-        for (target @ (_, block), open) in std::mem::take(&mut self.open_loops) {
-            if self.merge_arrivals(target)? {
-                if self.frame.locks.len() != open.locks {
-                    return Err(self.unbalanced());
-                }
-                self.bci = self.shape.starts[block];
-                let values: Vec<Id> = open.slots.iter().map(|&slot| self.frame.slots[slot]).collect();
-                self.b.e.close_loop(open.header, &values);
-            }
-        }
+        self.count_entry();
+        self.arrive_in(0);
+        (0..self.shape.blocks.len()).try_for_each(|block| self.parse_block(block))?;
         self.b.active.pop();
         Ok(())
     }
 
     fn parse_block(&mut self, block: usize) -> Result {
-        if !self.merge_arrivals((self.layer, block))? {
+        if !self.merge_arrivals(block)? {
             return Ok(());
         }
-        self.b.e.constants.pause();
-        let mut bci = self.shape.starts[block];
-        self.offer_checkpoint(bci);
-        if let Some(it) = self.shape.loop_at(block) {
-            self.open_loop(block, it);
+        self.offer_checkpoint(self.shape.blocks[block].start);
+        let shape = self.shape;
+        match shape.loop_at(block) {
+            Some(it) => self.parse_loop(it),
+            None => self.parse_instructions(block),
         }
+    }
+
+    fn parse_instructions(&mut self, block: usize) -> Result {
+        self.b.e.constants.pause();
+        (self.block, self.has_counted_block) = (block, false);
+        let mut bci = self.shape.blocks[block].start;
         while self.b.e.is_reachable() {
             bci = self.execute_at(bci)?;
             if self.b.e.is_reachable() && self.flow.is_block_start(bci) {
@@ -265,8 +304,8 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
     }
 
     /// Whether any path has arrived.
-    fn merge_arrivals(&mut self, (layer, block): Target) -> Result<bool> {
-        let arrivals = std::mem::take(&mut self.arrivals[layer * self.shape.starts.len() + block]);
+    fn merge_arrivals(&mut self, block: usize) -> Result<bool> {
+        let arrivals = std::mem::take(&mut self.arrivals[block]);
         let (paths, mut frames): (Vec<_>, Vec<_>) = arrivals.into_iter().unzip();
         let Some(mut frame) = frames.pop() else { return Ok(false) };
         self.b.e.merge(paths);
@@ -274,7 +313,7 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         {
             return Err(self.unbalanced());
         }
-        let live = self.flow.at(self.shape.starts[block]).expect("a reachable block");
+        let live = self.flow.at(self.shape.blocks[block].start).expect("a reachable block");
         let mut merge = |last: &mut Id, of: &dyn Fn(&Frame) -> Id| {
             *last = self.b.e.phi(&frames.iter().map(of).chain([*last]).collect::<SmallVec<[Id; 8]>>());
         };
@@ -290,38 +329,51 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         Ok(true)
     }
 
-    fn open_loop(&mut self, block: usize, it: &shape::BytecodeLoop) {
-        let header = self.b.e.open_loop(&Effects::unknown());
-        let varies = |slot: usize| slot >= self.code.max_locals.into() || it.assigned_locals.contains(slot);
-        let slots: Vec<usize> =
-            (0..self.frame.slots.len()).filter(|&it| self.frame.slots[it] != Id::NONE && varies(it)).collect();
-        for &slot in &slots {
-            let (graph, value) = (&mut self.b.e.graph, &mut self.frame.slots[slot]);
-            *value = graph.add_phi(header, graph[*value].ty, &[*value]);
-        }
-        let state = self.state_at(self.shape.starts[block], self.frame.slots.len());
-        self.b.e.effect(Op::Poll, &[], Some(state));
-        self.open_loops.push(((self.layer, block), OpenLoop { header, slots, locks: self.frame.locks.len() }));
-    }
-
-    /// Ends the current path at a block's start. A return is repeated instead, which keeps its values apart.
+    /// Ends the current path at a block's start. The path runs the block on its own if that only returns, which keeps
+    /// its value apart, or only tests what this path knows.
     fn go_to(&mut self, bci: u32) -> Result {
-        if self.frame.locks.is_empty() && matches!(bytecode::decode(self.code.bytes, bci).0, Instruction::Return(_)) {
-            let frame = self.frame.clone();
-            self.execute_at(bci)?;
-            self.frame = frame;
-        } else {
-            self.arrive(bci);
+        if !self.b.e.is_reachable() {
+            return Ok(());
         }
+        let block = self.shape.successor(self.block, bci);
+        if self.skipped_blocks == MOST_SKIPPED_BLOCKS || self.shape.loop_at(block).is_some() || !self.is_foregone(block)
+        {
+            self.arrive_in(block);
+            return Ok(());
+        }
+        let current = (self.frame.clone(), self.block, self.has_counted_block);
+        self.skipped_blocks += 1;
+        self.parse_instructions(block)?;
+        self.skipped_blocks -= 1;
+        (self.frame, self.block, self.has_counted_block) = current;
         Ok(())
     }
 
+    fn is_foregone(&self, block: usize) -> bool {
+        let shape::Block { start, last, .. } = self.shape.blocks[block];
+        let (first, next) = bytecode::decode(self.code.bytes, start);
+        let tested = match first {
+            Instruction::Return(_) => return self.frame.locks.is_empty(),
+            Instruction::Goto(_) => return true,
+            Instruction::If(..) | Instruction::Switch(_) => self.peek(1),
+            Instruction::Load(_, local) if next == last => match bytecode::decode(self.code.bytes, last).0 {
+                Instruction::If(..) | Instruction::Switch(_) => self.frame.slots[usize::from(local)],
+                _ => return false,
+            },
+            _ => return false,
+        };
+        let stamp = self.b.e.stamp(tested);
+        stamp.single().is_some() || self.b.e.graph[tested].ty == Ty::Ref && stamp.excludes(0)
+    }
+
     fn arrive(&mut self, bci: u32) {
-        let Some(path) = self.b.e.leave() else { return };
-        let block = self.shape.block_at(bci);
-        let left = self.layers.iter().rposition(|it| it.header == block || !it.blocks.contains(block));
-        let layer = left.map_or(0, |index| index + 1).max(self.layer);
-        self.arrivals[layer * self.shape.starts.len() + block].push((path, self.frame.clone()));
+        if self.b.e.is_reachable() {
+            self.arrive_in(self.shape.successor(self.block, bci));
+        }
+    }
+
+    fn arrive_in(&mut self, block: usize) {
+        self.arrivals[block].extend(self.b.e.leave().map(|path| (path, self.frame.clone())));
     }
 
     fn unbalanced(&self) -> Bailout {

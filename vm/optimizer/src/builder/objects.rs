@@ -1,12 +1,11 @@
 //! Allocation and type tests.
 
-use super::branches::MATURE;
 use super::calls::Invocation;
+use super::evidence::{Expected, MATURE};
 use super::{Outcome, Parser, Result};
 use crate::editor::{Check, Path};
 use crate::ir::*;
 use rjava_compiler::calls;
-use rjava_compiler::profile::Classes;
 use rjava_heap::Ref;
 use rjava_runtime::{Class, Method, Obj, Thread, known};
 
@@ -83,18 +82,10 @@ impl Parser<'_, '_, '_> {
         Check(Test::Equal.holds(), self.b.e.property(Op::ClassOf, object), self.b.e.class(class))
     }
 
-    /// The classes that the current instruction has seen, kept loaded.
-    pub(super) fn classes_seen(&mut self) -> Option<Classes> {
-        let classes = self.profile?.classes(self.bci)?;
-        classes.seen.iter().flatten().for_each(|(class, _)| self.b.e.constants.mention(class));
-        Some(classes)
-    }
-
     /// Goes on with the value not null. Returns the path on which it is, unless the profile says that there is none.
     pub(super) fn set_null_aside(&mut self, value: Id) -> Option<Path> {
         let is_null = self.b.e.is_null(value);
-        let is_unseen = self.classes_seen().is_some_and(|seen| !seen.null_seen && seen.total() >= MATURE);
-        if is_unseen && self.may_guess(Reason::NullCheck) && self.b.e.decide(is_null).is_none() {
+        if self.expects_no_null() && self.b.e.decide(is_null).is_none() {
             self.guard(is_null.negated(), Reason::NullCheck);
         }
         let [null, other] = self.b.e.branch(is_null, 0.1);
@@ -104,12 +95,14 @@ impl Parser<'_, '_, '_> {
 
     /// If a test has only ever seen one class, checks for that, which tells later code more and may be quicker.
     fn guess_class(&mut self, object: Id, wanted: &'static Class) {
-        let Some(Classes { seen: [Some((class, count)), None], others: 0, .. }) = self.classes_seen() else { return };
-        let is_open = self.b.e.stamp(object).is_instance_of(wanted).is_none() && !Stamp::instance_of(wanted).exact;
+        if self.b.e.stamp(object).is_instance_of(wanted).is_some() || Stamp::instance_of(wanted).exact {
+            return;
+        }
+        let Expected { seen, bet } = self.expected_classes();
+        let (&[(class, count)], Some(reason)) = (&seen.rows[..], bet) else { return self.count_class_of(object) };
         let check = self.has_class(object, class);
-        if is_open && count >= 4 * MATURE && self.may_guess(Reason::UnexpectedClass) && self.b.e.decide(check).is_none()
-        {
-            self.guard(check, Reason::UnexpectedClass);
+        if count >= 4 * MATURE && self.b.e.decide(check).is_none() {
+            self.guard(check, reason);
         }
     }
 

@@ -1,15 +1,16 @@
-//! A method's bytecode as basic blocks in reverse postorder, with its loops.
+//! A method's bytecode as basic blocks in reverse postorder, with its loops. Each loop has one entry, since
+//! [`super::splitting`] copies blocks where that is not so. Several blocks may therefore start at one bci.
 
+use super::splitting::with_single_entries;
 use fixedbitset::FixedBitSet;
 use rjava_classfile::Code;
 use rjava_classfile::bytecode::{self, BinaryOp, Instruction as I};
 use rjava_classfile::flow::FlowView;
+use smallvec::SmallVec;
 
 pub struct Shape {
-    /// The first bci of each reachable block.
-    pub starts: Vec<u32>,
-    /// The same bcis in ascending order, each with its block's number.
-    numbers: Vec<(u32, usize)>,
+    /// The first is the entry.
+    pub blocks: Vec<Block>,
     /// Inner loops come before those around them.
     pub loops: Vec<BytecodeLoop>,
 }
@@ -20,97 +21,135 @@ pub struct BytecodeLoop {
     pub assigned_locals: FixedBitSet,
 }
 
-#[derive(Default)]
-struct Block {
-    start: u32,
-    targets: Vec<u32>,
-    assigned_locals: Vec<u16>,
+#[derive(Clone, Default)]
+pub struct Block {
+    pub start: u32,
+    /// The bci of its last instruction.
+    pub last: u32,
+    /// Handlers included, in the order of their bcis.
+    pub successors: SmallVec<[usize; 2]>,
+    assigned_locals: SmallVec<[u16; 4]>,
 }
 
 impl Shape {
-    /// `None` if a loop has several entries.
-    pub fn of(code: Code<'_>, flow: FlowView<'_>) -> Option<Shape> {
-        let blocks = split(code, flow);
-        let index_of = |bci: u32| blocks.partition_point(|block| block.start < bci);
-        let (mut order, mut seen) = (Vec::new(), vec![false; blocks.len()]);
-        let mut stack = vec![(0, blocks[0].targets.iter())];
-        seen[0] = true;
-        while let Some((index, targets)) = stack.last_mut() {
-            match targets.next_back().map(|&bci| index_of(bci)) {
-                Some(next) if !std::mem::replace(&mut seen[next], true) => {
-                    stack.push((next, blocks[next].targets.iter()))
-                }
-                Some(_) => {}
-                None => {
-                    order.push(&blocks[*index]);
-                    stack.pop();
-                }
-            }
+    /// `entry` is 0, or the bci at which a running loop is taken over. `None` if too many blocks would be copied.
+    pub fn of(code: Code<'_>, flow: FlowView<'_>, entry: u32) -> Option<Shape> {
+        let (blocks, locals) = (find_blocks(code, flow), code.max_locals.into());
+        if entry == 0
+            && let Some(shape) = Shape::arrange(&blocks, locals)
+        {
+            return Some(shape);
         }
-        order.reverse();
-        let starts: Vec<u32> = order.iter().map(|block| block.start).collect();
-        let mut numbers: Vec<(u32, usize)> = starts.iter().copied().zip(0..).collect();
-        numbers.sort_unstable();
-        let mut shape = Shape { starts, numbers, loops: Vec::new() };
-        shape.find_loops(&order, code.max_locals.into())?;
-        Some(shape)
+        let entry = blocks.partition_point(|block| block.start < entry);
+        Shape::arrange(&with_single_entries(&blocks, entry)?, locals)
     }
 
-    pub fn block_at(&self, bci: u32) -> usize {
-        self.numbers[self.numbers.partition_point(|&(start, _)| start < bci)].1
+    /// `None` if a loop has several entries.
+    fn arrange(blocks: &[Block], locals: usize) -> Option<Shape> {
+        let order = reverse_postorder(blocks);
+        let mut numbers = vec![0; blocks.len()];
+        order.iter().enumerate().for_each(|(number, &index)| numbers[index] = number);
+        let renumbered = |&index: &usize| {
+            let successors = blocks[index].successors.iter().map(|&next| numbers[next]).collect();
+            Block { successors, ..blocks[index].clone() }
+        };
+        let blocks: Vec<Block> = order.iter().map(renumbered).collect();
+        Some(Shape { loops: natural_loops(&blocks, locals)?, blocks })
+    }
+
+    pub fn successor(&self, from: usize, bci: u32) -> usize {
+        let successors = &self.blocks[from].successors;
+        successors[successors.binary_search_by_key(&bci, |&next| self.blocks[next].start).expect("an edge")]
     }
 
     pub fn loop_at(&self, header: usize) -> Option<&BytecodeLoop> {
         self.loops.binary_search_by(|it| header.cmp(&it.header)).ok().map(|index| &self.loops[index])
     }
-
-    fn find_loops(&mut self, order: &[&Block], locals: usize) -> Option<()> {
-        let mut predecessors = vec![Vec::new(); order.len()];
-        for (from, block) in order.iter().enumerate() {
-            block.targets.iter().for_each(|&bci| predecessors[self.block_at(bci)].push(from));
-        }
-        for header in (0..order.len()).rev() {
-            let mut work: Vec<usize> = predecessors[header].iter().copied().filter(|&from| from >= header).collect();
-            if work.is_empty() {
-                continue;
-            }
-            let mut blocks = FixedBitSet::with_capacity(order.len());
-            blocks.insert(header);
-            while let Some(block) = work.pop() {
-                if block < header {
-                    return None;
-                } else if !blocks.put(block) {
-                    work.extend(&predecessors[block]);
-                }
-            }
-            let mut assigned_locals = FixedBitSet::with_capacity(locals);
-            assigned_locals.extend(blocks.ones().flat_map(|block| &order[block].assigned_locals).map(|&it| it.into()));
-            self.loops.push(BytecodeLoop { header, blocks, assigned_locals });
-        }
-        Some(())
-    }
 }
 
-fn split(code: Code<'_>, flow: FlowView<'_>) -> Vec<Block> {
+/// It keeps the order of the bytecode where it can.
+fn reverse_postorder(blocks: &[Block]) -> Vec<usize> {
+    let (mut order, mut seen) = (Vec::new(), vec![false; blocks.len()]);
+    let mut stack = vec![(0, blocks[0].successors.iter())];
+    seen[0] = true;
+    while let Some((index, successors)) = stack.last_mut() {
+        match successors.next_back() {
+            Some(&next) if !std::mem::replace(&mut seen[next], true) => {
+                stack.push((next, blocks[next].successors.iter()))
+            }
+            Some(_) => {}
+            None => {
+                order.push(*index);
+                stack.pop();
+            }
+        }
+    }
+    order.reverse();
+    order
+}
+
+pub(super) fn predecessors(blocks: &[Block]) -> Vec<SmallVec<[usize; 2]>> {
+    let mut predecessors = vec![SmallVec::new(); blocks.len()];
+    for (from, block) in blocks.iter().enumerate() {
+        block.successors.iter().for_each(|&next| predecessors[next].push(from));
+    }
+    predecessors
+}
+
+fn natural_loops(order: &[Block], locals: usize) -> Option<Vec<BytecodeLoop>> {
+    let (predecessors, mut loops) = (predecessors(order), Vec::new());
+    for header in (0..order.len()).rev() {
+        let mut work: Vec<usize> = predecessors[header].iter().copied().filter(|&from| from >= header).collect();
+        if work.is_empty() {
+            continue;
+        }
+        let mut blocks = FixedBitSet::with_capacity(order.len());
+        blocks.insert(header);
+        while let Some(block) = work.pop() {
+            if block < header {
+                return None;
+            } else if !blocks.put(block) {
+                work.extend(&predecessors[block]);
+            }
+        }
+        let mut assigned_locals = FixedBitSet::with_capacity(locals);
+        assigned_locals.extend(blocks.ones().flat_map(|block| &order[block].assigned_locals).map(|&it| it.into()));
+        loops.push(BytecodeLoop { header, blocks, assigned_locals });
+    }
+    Some(loops)
+}
+
+/// In the order of their bcis.
+fn find_blocks(code: Code<'_>, flow: FlowView<'_>) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
+    // Successors are bcis until all blocks are known.
     let mut falls_in = false;
     for (bci, instruction) in bytecode::instructions(code.bytes).filter(|&(bci, _)| flow.at(bci).is_some()) {
         if flow.is_block_start(bci) {
-            blocks.last_mut().filter(|_| falls_in).into_iter().for_each(|previous| previous.targets.push(bci));
+            if let Some(previous) = blocks.last_mut().filter(|_| falls_in) {
+                previous.successors.push(bci as usize);
+            }
             blocks.push(Block { start: bci, ..Block::default() });
         }
         let block = blocks.last_mut().expect("the entry starts a block");
-        instruction.for_each_target(|target| block.targets.push(target));
+        block.last = bci;
+        instruction.for_each_target(|target| block.successors.push(target as usize));
         if let I::Store(_, local) | I::Increment(local, _) = instruction {
             block.assigned_locals.push(local);
         } else if may_reach_handler(instruction) {
             for handler in code.handlers().filter(|handler| handler.covers(bci) && flow.at(handler.handler).is_some()) {
-                if !block.targets.contains(&handler.handler) {
-                    block.targets.push(handler.handler);
+                if !block.successors.contains(&(handler.handler as usize)) {
+                    block.successors.push(handler.handler as usize);
                 }
             }
         }
         falls_in = instruction.falls_through();
+    }
+    let starts: Vec<usize> = blocks.iter().map(|block| block.start as usize).collect();
+    for Block { successors, .. } in &mut blocks {
+        successors.sort_unstable();
+        successors.dedup();
+        successors.iter_mut().for_each(|next| *next = starts.partition_point(|start| start < next));
     }
     blocks
 }

@@ -424,6 +424,8 @@ pub enum Reason {
     UnexpectedArray,
     UnexpectedException,
     UntakenBranch,
+    /// Something has happened that only the profile of a calling context had not seen.
+    UnexpectedInContext,
     Unresolved,
     Initialized,
     /// An intrinsic's fast path does not apply.
@@ -437,4 +439,6 @@ pub enum Reason {
     /// An assumption about classes or call sites has ceased to hold.
     Invalidated,
     Stress,
+    /// Better code has replaced this, and a loop goes over to it.
+    Outgrown,
 }

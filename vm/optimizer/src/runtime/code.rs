@@ -38,6 +38,7 @@ pub struct OptimizedCode {
     pub retired: AtomicBool,
     pub invalid: AtomicBool,
     pub frozen_mark: FrozenMark,
+    pub progress: crate::tiering::Progress,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -11,6 +11,10 @@ const MOST_SUBCLASSES: usize = 256;
 static SUBCLASSES: LazyLock<RwLock<rank::Subclasses, FxHashMap<&'static Class, Vec<&'static Class>>>> =
     LazyLock::new(RwLock::default);
 
+/// For each interface, the class from which all of its implementers descend, or `None` if there is no such class.
+static IMPLEMENTERS: LazyLock<RwLock<rank::Subclasses, FxHashMap<&'static Class, Option<&'static Class>>>> =
+    LazyLock::new(RwLock::default);
+
 /// Every instance of `within` has `target` at this index of its vtable.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Assumption {
@@ -52,9 +56,22 @@ pub fn add(class: &'static Class) {
     if let Some(parent) = class.super_class.get().filter(|parent| parent.depth > 0) {
         SUBCLASSES.write().entry(parent).or_default().push(class);
     }
+    let is_inherited = |interface| class.super_class.get().is_some_and(|parent| parent.is_subtype_of(interface));
+    for interface in class.all_interfaces().filter(|&it| !class.is_interface() && !is_inherited(it)) {
+        IMPLEMENTERS.write().entry(interface).and_modify(|only| *only = None).or_insert(Some(class));
+    }
+}
+
+pub fn only_implementer(interface: &'static Class) -> Option<&'static Class> {
+    *IMPLEMENTERS.read().get(interface)?
+}
+
+pub fn has_subclasses(class: &'static Class) -> bool {
+    SUBCLASSES.read().get(class).is_some_and(|subclasses| !subclasses.is_empty())
 }
 
 pub fn forget_dead_classes() {
+    IMPLEMENTERS.write().retain(|interface, only| only.unwrap_or(interface).domain.is_live());
     SUBCLASSES.write().retain(|parent, subclasses| {
         subclasses.retain(|class| class.domain.is_live());
         parent.domain.is_live()

@@ -3,15 +3,20 @@
 
 use super::code::OptimizedCode;
 use crate::ir::{Position, Reason, Trap};
+use crate::tiering::Stage;
 use rjava_compiler::{MethodRecord, TRAP_REASONS};
 use rjava_runtime::{Method, vm};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 /// Baseline code reports a hot method about once in this many entries or iterations.
 const REPORT_PERIOD: u32 = 1200;
 /// After this many of its compilations have been discarded, a method is compiled without guessing from profiles.
 const SETBACKS_BEFORE_CAUTION: u32 = 12;
+/// After this many of its later compilations have been discarded, a method bets only on shared profiles.
+const RELAPSES_BEFORE_DISTRUST: u32 = 3;
+/// After this many, they count as setbacks too.
+const FORGIVEN_RELAPSES: u32 = 8;
 /// The count of setbacks of a method that cannot be compiled.
 const HOPELESS: u32 = 1 << 30;
 
@@ -22,8 +27,13 @@ pub struct Standing {
     pub entry_reports: AtomicU32,
     pub loop_reports: AtomicU32,
     pub is_queued: AtomicBool,
+    pub returns_new_object: AtomicBool,
+    /// How often its code has counted since it last lost optimized code.
+    pub spells: AtomicU8,
     pub nodes: AtomicU32,
     pub setbacks: AtomicU32,
+    /// How often code of a later stage has been discarded.
+    pub relapses: AtomicU32,
 }
 
 impl Standing {
@@ -42,8 +52,14 @@ impl Standing {
         (address != 0).then(|| unsafe { rjava_runtime::meta::record_at(address as u32) })
     }
 
-    pub fn note_setback(&self) {
-        self.setbacks.fetch_add(1, Relaxed);
+    pub fn note_setback(&self, stage: Stage) {
+        // Code that inlines much makes many bets, of which some are bound to fail.
+        if stage == Stage::Quick || self.relapses.fetch_add(1, Relaxed) >= FORGIVEN_RELAPSES {
+            self.setbacks.fetch_add(1, Relaxed);
+        } else {
+            self.setbacks.fetch_max(1, Relaxed);
+        }
+        self.spells.store(0, Relaxed);
         self.entry_reports.store(0, Relaxed);
         self.loop_reports.store(0, Relaxed);
     }
@@ -71,7 +87,16 @@ pub fn calls_for_caution(method: &Method) -> bool {
     Standing::of(method).setbacks.load(Relaxed) >= SETBACKS_BEFORE_CAUTION
 }
 
-/// The size of the method's own optimized code, or zero.
+pub fn trusts_contexts(method: &Method) -> bool {
+    Standing::of(method).relapses.load(Relaxed) < RELAPSES_BEFORE_DISTRUST
+}
+
+/// As far as its own optimized code shows.
+pub fn returns_new_object(method: &Method) -> bool {
+    Standing::if_made(method).is_some_and(|standing| standing.returns_new_object.load(Relaxed))
+}
+
+/// The size of the method's first optimized code, or zero.
 pub fn compiled_nodes(method: &Method) -> usize {
     Standing::if_made(method).map_or(0, |standing| standing.nodes.load(Relaxed) as usize)
 }

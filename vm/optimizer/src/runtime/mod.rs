@@ -2,6 +2,7 @@
 
 pub mod bodies;
 pub mod code;
+pub mod contexts;
 mod deferred_writes;
 pub mod deoptimization;
 pub mod hierarchy;

@@ -37,7 +37,12 @@ struct Registry {
 
 /// The caller holds `ASSUMPTIONS`, and has checked the code's.
 pub fn add(code: &'static OptimizedCode, compilation: Compilation) {
+    let earlier = current(code.method, code.loop_entry);
     let mut registry = REGISTRY.lock();
+    if let Some(earlier) = earlier {
+        earlier.progress.note_replacement();
+        registry.retire(earlier);
+    }
     registry.all.insert(code.start, (code, compilation));
     code.assumptions.iter().for_each(|it| _ = registry.dependents.entry(it.within).or_default().insert(code.start));
     if !code.call_sites.is_empty() {
@@ -70,9 +75,14 @@ pub fn loop_entry(method: &'static Method, entry: LoopEntry) -> Option<&'static 
     OptimizedCode::at(*REGISTRY.lock().loop_entries.get(&(method, entry))?)
 }
 
+/// The code that a call, or a running loop, gets now.
+pub fn current(method: &'static Method, entry: Option<LoopEntry>) -> Option<&'static OptimizedCode> {
+    entry.map_or_else(|| OptimizedCode::at(method.entry.load(Relaxed)), |entry| loop_entry(method, entry))
+}
+
 pub fn retire(code: &OptimizedCode) {
     if !code.retired.load(Relaxed) && REGISTRY.lock().retire(code) {
-        Standing::of(code.method).note_setback();
+        Standing::of(code.method).note_setback(code.progress.stage);
     }
 }
 
@@ -117,7 +127,7 @@ fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'sta
     let mut registry = REGISTRY.lock();
     for code in affected(&registry, t) {
         if registry.retire(code) {
-            Standing::of(code.method).note_setback();
+            Standing::of(code.method).note_setback(code.progress.stage);
         }
         registry.invalidate(&world, code);
     }
@@ -144,6 +154,7 @@ fn sweep_if(t: &mut Thread, is_due: impl FnOnce(&Registry) -> bool) {
 /// The world is stopped. A frame keeps all that its code mentions alive, so this code has none.
 pub fn classes_unloading() {
     hierarchy::forget_dead_classes();
+    super::contexts::forget_dead_classes();
     let mut registry = REGISTRY.lock();
     let is_dead = |code: &&OptimizedCode| code.unloadable.iter().any(|class| !class.domain.is_live());
     for code in registry.all.values().map(|it| it.0).filter(is_dead).collect::<Vec<_>>() {

@@ -61,6 +61,9 @@ pub extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const 
             Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) => {
                 (resume_after_action(stopped), Reason::Unsupported)
             }
+            Ok(()) if matches!(action, Action::Poll) && stopped.code.progress.should_leave_loop() => {
+                (Resume::Before, Reason::Outgrown)
+            }
             Ok(()) if is_stress_due() => (resume_after_action(stopped), Reason::Stress),
             Ok(()) => return go_back(stopped),
         },
@@ -86,7 +89,7 @@ fn go_back(stopped: Stopped) -> *const Replacement {
     std::ptr::null()
 }
 
-fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> Result<()> {
+fn carry_out(t: &mut Thread, Stopped { code, frame, .. }: Stopped, action: Action) -> Result<()> {
     // SAFETY: the stub has saved the registers there.
     let read = |register| unsafe { *saved(frame, register) } as u32;
     let object = |register| object_in(frame, register);
@@ -114,6 +117,7 @@ fn carry_out(t: &mut Thread, Stopped { frame, .. }: Stopped, action: Action) -> 
         Action::Unlock(register) => return t.unlock_in_frame(object(register), frame),
         _ => {
             t.context.entry_limit.store(t.context.stack_limit.get(), SeqCst);
+            crate::tiering::take_sample(t, code, matches!(action, Action::Entry));
             return t.poll();
         }
     };

@@ -1,0 +1,197 @@
+//! Profiles with calling context, which code of the counting stage collects.
+//!
+//! A baseline profile mixes all callers of a method: `HashMap.hash` has seen every class of key. Here each inlined
+//! activation has counters of its own, named by a hash of the calls that lead to it from the compiled method, its root.
+//! They lie in the root's domain, and are updated without locks. Like any profile they are only advice.
+
+use super::code::LoopEntry;
+use rjava_compiler::profile::{MOST_ROWS, Seen};
+use rjava_locks::{Mutex, rank};
+use rjava_runtime::meta::{Link, address_of};
+use rjava_runtime::{Class, Method};
+use rustc_hash::FxHashMap;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// How much less an earlier spell counts once its code has been discarded.
+const AGEING: u32 = 16;
+
+static TABLES: LazyLock<Mutex<rank::Leaf, FxHashMap<&'static Method, Table>>> = LazyLock::new(Mutex::default);
+
+#[derive(Default)]
+pub struct Table {
+    counts: FxHashMap<u64, &'static Counts>,
+    classes: FxHashMap<u64, &'static Rows<Class>>,
+    methods: FxHashMap<u64, &'static Rows<Method>>,
+}
+
+/// An activation within a root's code, or a place in one.
+#[derive(Clone, Copy)]
+pub struct Context {
+    root: &'static Method,
+    path: u64,
+}
+
+/// What is counted at a place.
+#[derive(Clone, Copy)]
+pub enum Probe {
+    /// Entries and, for a root, the iterations of its own loops.
+    Entries,
+    Block,
+    /// Taken and not taken.
+    Branch,
+    /// How often a switch has gone to this bci.
+    Case(u32),
+    Values,
+    Ticks,
+}
+
+impl Context {
+    pub fn root(root: &'static Method, entry: Option<LoopEntry>) -> Context {
+        Context { root, path: 1 }.with(entry.map_or(0, |entry| u64::from(entry.bci) + 1))
+    }
+
+    /// `None` unless the method has had counting code.
+    pub fn existing_root(root: &'static Method) -> Option<Context> {
+        TABLES.lock().contains_key(root).then(|| Context::root(root, None))
+    }
+
+    /// `iteration` tells apart the copies that peeling makes.
+    pub fn at(self, bci: u32, iteration: u32) -> Context {
+        self.with(u64::from(iteration) << 32 | u64::from(bci))
+    }
+
+    pub fn calling(self, callee: &Method) -> Context {
+        self.with(address_of(callee).into())
+    }
+
+    fn with(self, more: u64) -> Context {
+        let mixed = (self.path.rotate_left(29) ^ more).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Context { path: mixed ^ mixed >> 32, ..self }
+    }
+
+    fn key(self, probe: Probe) -> u64 {
+        let number = match probe {
+            Probe::Entries => 1,
+            Probe::Block => 2,
+            Probe::Branch => 3,
+            Probe::Values => 4,
+            Probe::Ticks => 5,
+            Probe::Case(target) => 6 + u64::from(target),
+        };
+        self.with(number).path
+    }
+
+    pub fn find<T: Record>(self, probe: Probe) -> Option<&'static T> {
+        T::all(TABLES.lock().get_mut(self.root)?).get(&self.key(probe)).copied()
+    }
+
+    pub fn find_or_add<T: Record>(self, probe: Probe) -> &'static T {
+        self.find::<T>(probe).unwrap_or_else(|| {
+            let fresh = self.root.version().domain.store(T::default());
+            T::all(TABLES.lock().entry(self.root).or_default()).insert(self.key(probe), fresh);
+            fresh
+        })
+    }
+}
+
+pub trait Record: Default + 'static {
+    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self>;
+}
+
+#[derive(Default)]
+pub struct Counts(pub [AtomicU32; 2]);
+
+impl Counts {
+    pub fn get(&self) -> [u32; 2] {
+        self.0.each_ref().map(|count| count.load(Relaxed))
+    }
+}
+
+impl Record for Counts {
+    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self> {
+        &mut table.counts
+    }
+}
+
+/// The classes of an operand, or the methods that a handle has led to.
+pub struct Rows<T: 'static> {
+    rows: [(Link<T>, AtomicU32); MOST_ROWS],
+    others: AtomicU32,
+}
+
+impl<T> Default for Rows<T> {
+    fn default() -> Self {
+        Rows { rows: std::array::from_fn(|_| (Link::new(None), 0.into())), others: 0.into() }
+    }
+}
+
+impl Record for Rows<Class> {
+    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self> {
+        &mut table.classes
+    }
+}
+
+impl Record for Rows<Method> {
+    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self> {
+        &mut table.methods
+    }
+}
+
+impl<T> Rows<T> {
+    /// What it names is valid until the reader's next safepoint.
+    pub fn seen(&self) -> Seen<T> {
+        let rows = self.rows.iter().filter_map(|(value, count)| Some((value.get()?, count.load(Relaxed))));
+        Seen::new(rows, self.others.load(Relaxed), false)
+    }
+
+    fn counts(&self) -> impl Iterator<Item = &AtomicU32> {
+        self.rows.iter().map(|row| &row.1).chain([&self.others])
+    }
+
+    fn forget(&self, is_dead: impl Fn(&T) -> bool) {
+        for (value, count) in self.rows.iter().filter(|row| row.0.get().is_some_and(&is_dead)) {
+            value.set(None);
+            self.others.fetch_add(count.swap(0, Relaxed), Relaxed);
+        }
+    }
+}
+
+/// The program has changed its ways. What has happened once is still known to happen.
+pub fn age(root: &'static Method) {
+    let tables = TABLES.lock();
+    let Some(Table { counts, classes, methods }) = tables.get(root) else { return };
+    let rows = classes.values().flat_map(|it| it.counts()).chain(methods.values().flat_map(|it| it.counts()));
+    for count in counts.values().flat_map(|it| &it.0).chain(rows) {
+        count.store(count.load(Relaxed).div_ceil(AGEING), Relaxed);
+    }
+}
+
+/// The world is stopped.
+pub fn forget_dead_classes() {
+    let is_dead = |method: &Method| !method.version().domain.is_live();
+    TABLES.lock().retain(|root, table| {
+        table.classes.values().for_each(|rows| rows.forget(|class| !class.domain.is_live()));
+        table.methods.values().for_each(|rows| rows.forget(is_dead));
+        !is_dead(root)
+    });
+}
+
+// Counting code calls what follows as leaves.
+
+pub extern "C" fn count(counter: &AtomicU32) {
+    counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
+}
+
+pub extern "C" fn count_value<T>(rows: &Rows<T>, value: Option<&'static T>) {
+    let Some(value) = value else { return count(&rows.others) };
+    for (held, times) in &rows.rows {
+        match held.get() {
+            Some(held) if !std::ptr::eq(held, value) => continue,
+            Some(_) => {}
+            None => held.set(Some(value)),
+        }
+        return count(times);
+    }
+    count(&rows.others);
+}
