@@ -64,6 +64,8 @@ fn increment_around_safepoints(t: &mut Thread, field: &Cell<u32>) {
     increment(field);
     t.blocking(|| ());
     increment(field);
+    t.natively(|| ());
+    increment(field);
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn no_thread_runs_during_a_pause() {
             increment(count);
         }
         join(t, [mutator]);
-        assert_eq!(count.get(), 5);
+        assert_eq!(count.get(), 6);
     });
 }
 
@@ -189,7 +191,7 @@ fn a_thread_stands_still_during_its_handshake() {
             t.thread_list().handshake(t, other, |_| increment(count));
         }
         join(t, [mutator]);
-        assert_eq!(count.get(), 5);
+        assert_eq!(count.get(), 6);
     });
 }
 

@@ -182,6 +182,15 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
+/// In relation to each other, both are full fences.
+pub mod fences {
+    pub fn light() {
+        loom::sync::atomic::fence(super::SeqCst);
+    }
+
+    pub use light as heavy;
+}
+
 /// The kernel's side of a futex. A timeout never comes.
 pub mod futex {
     use super::*;

@@ -16,7 +16,7 @@ mod safepoint;
 pub mod unmounting;
 
 use crate::continuations::VirtualThread;
-use crate::sync::{AtomicU8, AtomicU32, futex};
+use crate::sync::{AtomicU8, AtomicU32, fences, futex};
 use crate::{Exception, Handle, Result, Slot};
 use loom::cell::Cell;
 use std::sync::atomic::Ordering::SeqCst;

@@ -151,7 +151,7 @@ fn compile_once(method: &'static Method) {
     }
     experience::apply(method, record);
     let began = Instant::now();
-    let (tier, placed) = if let Some(mut a) = entries::generate(method) {
+    let (tier, placed) = if let Some(mut a) = entries::generate(method).or_else(|| (vm().hooks.native_entry)(method)) {
         // Agents know no linker as a method.
         let content =
             if method.linker.is_some() { Content::Stub("method handle linker") } else { Content::Entry(method) };

@@ -68,7 +68,7 @@ pub fn visit_thread_roots<'t>(t: &'t Thread, thread: &JavaThread, visit: &mut dy
         depth = visit_frame_roots(t, frame, depth, visit);
     }
     thread.visit_handles(&mut |caller, slot| {
-        let at = callers.iter().find(|(frame, _)| Some(frame.lock_tag()) == caller).map(|&(_, place)| place);
+        let at = callers.iter().find(|(frame, _)| Some(frame.base()) == caller).map(|&(_, place)| place);
         t.load(slot).into_iter().for_each(|object| visit(Root::JniLocal { at }, object));
     });
     // SAFETY: collections keep the lock stack current, and none runs while the thread is borrowed.

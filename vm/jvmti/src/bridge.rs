@@ -81,6 +81,9 @@ pub(crate) fn enter(env: usize, needs: Needs, body: &mut dyn FnMut(&Call, &mut T
         // SAFETY: the record is this thread's, and the code that called the agent holds no unrooted object.
         let mut t = unsafe { if is_in_pause { Thread::from_record(record) } else { Thread::resume(record) } };
         let was_native = t.details.in_native.replace(false);
+        if !is_in_pause {
+            t.ensure_local_frame();
+        }
         let result = run(&mut t, environment, body);
         t.details.in_native.set(was_native);
         if !is_in_pause {

@@ -3,5 +3,6 @@
 static LIBJVM: [u8; rjava_embed::libjvm!().len()] = *rjava_embed::libjvm!();
 
 fn main() -> std::process::ExitCode {
+    rjava_machine::prepare_process();
     rjava::run(rjava_machine::JNI_CreateJavaVM, &LIBJVM)
 }

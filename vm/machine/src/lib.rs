@@ -18,6 +18,11 @@ use rjava_runtime::{Hooks, Thread, boot, log, vm};
 use std::ffi::{CStr, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+/// Optional. Does what is quick only while the process has a single thread.
+pub fn prepare_process() {
+    rjava_runtime::threads::fences::register();
+}
+
 /// # Safety
 /// The arguments are as the JNI specification describes them.
 #[unsafe(no_mangle)]
@@ -81,6 +86,7 @@ fn start(options: VmOptions, jdk: Jdk) -> Thread {
     jni::offer_other_interfaces(rjava_jvmti::new_environment);
     let hooks = Hooks {
         call_native: jni::call_native,
+        native_entry: rjava_natives::stubs::entry,
         observer: &Listeners,
         compiler: compiles.then(|| rjava_compiler::compiler(Some(rjava_optimizer::optimizer()))),
         install_entries: rjava_compiler::install_entries,

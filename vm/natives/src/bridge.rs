@@ -1,7 +1,7 @@
 //! Functions that C calls: their arguments and results, and the change from native code to the running state.
 
 use rjava_heap::Slot;
-use rjava_runtime::{Class, Handle, JavaThread, Result, Thread};
+use rjava_runtime::{Class, Handle, JavaThread, Obj, Result, Thread};
 use std::ffi::{CStr, c_char, c_void};
 
 /// A `JNIEnv *`: the address of the calling thread's record.
@@ -175,7 +175,7 @@ impl IntoC for Handle {
     #[inline]
     fn into_c(self, t: &Thread) -> Object {
         // Not `get`, since the handle has just been released.
-        t.load(self.slot()).map_or(Self::FAILED, |object| t.new_local(object))
+        t.load(self.slot()).map_or(Self::FAILED, |object| give_to_c(t, object))
     }
 }
 
@@ -184,7 +184,7 @@ impl IntoC for &'static Class {
     const FAILED: Object = std::ptr::null();
 
     fn into_c(self, t: &Thread) -> Object {
-        t.new_local(self.mirror(t))
+        give_to_c(t, self.mirror(t))
     }
 }
 
@@ -196,6 +196,12 @@ impl<T: IntoC<Raw = Object>> IntoC for Option<T> {
     fn into_c(self, t: &Thread) -> Object {
         self.map_or(Self::FAILED, |value| value.into_c(t))
     }
+}
+
+#[inline]
+fn give_to_c(t: &Thread, object: Obj<'_>) -> Object {
+    t.ensure_local_frame();
+    t.new_local(object)
 }
 
 pub type Opaque = *mut c_void;

@@ -5,6 +5,7 @@
 //! - `foreign`: downcalls and upcalls of `java.lang.foreign`.
 //! - `management`: the function table behind `java.lang.management`.
 //! - `builtins`: native methods that a VM implements itself.
+//! - `stubs`: the machine code that calls all three kinds of native method once they are warm.
 
 // Functions bear the names that Java and C know them by.
 #![allow(non_snake_case)]
@@ -20,5 +21,6 @@ pub mod management;
 mod platform_text;
 pub mod properties;
 pub mod reflection;
+pub mod stubs;
 
 pub use exports::libraries::{Library, load_libjava};

@@ -31,6 +31,7 @@ pub fn create(mut options: VmOptions, jdk: Jdk, hooks: Hooks) -> std::result::Re
     let (stubs, statistics) = (execution::generate_stubs(), Default::default());
     let created = Vm { options, jdk, heap, stubs, hooks, boot_loader, java_base, started, started_at, statistics };
     VM.set(created).map_err(|_| "a process can have only one VM")?;
+    threads::fences::register_in_background();
     Ok(threads::lifecycle::attach())
 }
 

@@ -5,10 +5,13 @@ use crate::execution::Arguments;
 use crate::gc::Collection;
 use crate::threads::World;
 use crate::{Class, Handle, Method, Result, Thread, Value};
+use rjava_arch::assembler::Assembler;
 
 pub struct Hooks {
     /// Runs a native method. Its frame is on the stack and its monitor, if any, is held.
     pub call_native: fn(&mut Thread, &'static Method, Arguments) -> Result<Value>,
+    /// Code that does the same for a warm method, if it can have any. No thread stops in it. Reaches no safepoint.
+    pub native_entry: fn(&'static Method) -> Option<Assembler>,
     /// `None` when only the interpreter runs.
     pub compiler: Option<&'static dyn Compiler>,
     /// In that case it takes the place of [`Compiler::class_linked`], for the methods that no tier runs as written.

@@ -4,19 +4,63 @@ use super::registers::{self, Registers};
 use super::{Storage, buffer_positions, parameter_kinds};
 use rjava_arch::float_mode;
 use rjava_classfile::Kind;
-use rjava_runtime::execution::Arguments;
+use rjava_runtime::execution::{Arguments, code};
 use rjava_runtime::linking::handles::NATIVE_LINKER_CLASS;
-use rjava_runtime::{Handle, Result, Thread, Value, known};
+use rjava_runtime::{FieldOffset, Handle, Method, Result, Thread, Value, known, vm};
 use smallvec::{SmallVec, smallvec};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
-struct Plan {
-    arguments: Vec<(Kind, Storage)>,
-    results: Vec<Storage>,
-    result_kind: Kind,
-    stack_words: usize,
+/// How often a plan is followed before it gets code.
+const WARM_CALLS: u32 = 20;
+
+pub(crate) struct Plan {
+    /// Where the stub of `linkToNative` jumps: to the plan's code, or to the interpreter.
+    pub entry: AtomicUsize,
+    calls: AtomicU32,
+    pub arguments: Vec<(Kind, Storage)>,
+    pub results: Vec<Storage>,
+    pub result_kind: Kind,
+    pub stack_words: usize,
     /// A critical function runs with the heap held still, and may be given pointers into it.
-    is_critical: bool,
+    pub is_critical: bool,
     resets_float_mode: bool,
+}
+
+impl Plan {
+    /// Where a `NativeEntryPoint` has its plan.
+    pub fn field() -> Option<FieldOffset<usize>> {
+        static FIELD: OnceLock<Option<FieldOffset<usize>>> = OnceLock::new();
+        let class = || vm().boot_loader.find(ENTRY_POINT.0.as_bytes());
+        FIELD
+            .get()
+            .copied()
+            .unwrap_or_else(|| class().and_then(|it| *FIELD.get_or_init(|| it.field_offset("downcallStubAddress"))))
+    }
+
+    /// Counts only while the linker has a stub that could lead to the code.
+    fn count_call(&self, linker: &Method) {
+        let has_stub = linker.entry.load(Relaxed) != vm().stubs.interpreter_entry;
+        if has_stub
+            && !self.resets_float_mode
+            && self.calls.load(Relaxed) <= WARM_CALLS
+            && self.calls.fetch_add(1, Relaxed) == WARM_CALLS
+            && let Some(code) = crate::stubs::downcall(self)
+        {
+            self.entry.store(code, Release);
+        }
+    }
+}
+
+impl Drop for Plan {
+    fn drop(&mut self) {
+        let entry = *self.entry.get_mut();
+        if entry != vm().stubs.interpreter_entry {
+            // SAFETY: a frame of that code keeps the entry point reachable, and so the plan alive.
+            unsafe { code::free(entry) };
+        }
+    }
 }
 
 builtins! {
@@ -30,12 +74,14 @@ builtins! {
         let storages = Storage::read_all(t, arguments)?;
         let stack_ends = storages.iter().map(|storage| if let Storage::Stack { offset, bytes } = storage { offset + bytes } else { 0 });
         let plan = Plan {
+            entry: vm().stubs.interpreter_entry.into(),
+            calls: 0.into(),
             stack_words: stack_ends.max().unwrap_or(0).div_ceil(16) * 2,
             arguments: parameter_kinds(t, method_type).into_iter().zip(storages).collect(),
             results: if has_buffer { Storage::read_all(t, results)? } else { Vec::new() },
             result_kind: t.non_null(method_type.field(t, known().method_type.result))?.mirrored(t).kind,
             is_critical: !needs_transition,
-            resets_float_mode: rjava_runtime::vm().options.flags.restore_mxcsr,
+            resets_float_mode: vm().options.flags.restore_mxcsr,
         };
         Ok(Box::into_raw(Box::new(plan)).expose_provenance() as i64)
     }
@@ -53,10 +99,11 @@ pub const LINKER: crate::builtins::Table = (NATIVE_LINKER_CLASS, &[("linkToNativ
 fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let method = arguments.0.activations().next().expect("a native's frame").method;
     let entry_point = t.non_null(arguments.handle(usize::from(method.argument_slots) - 1))?;
-    let offset = t.field_offset(entry_point.class(t), "downcallStubAddress")?;
-    let address: usize = entry_point.read(t, offset);
+    let offset = t.non_null(Plan::field())?;
+    let address = entry_point.read(t, offset);
     // SAFETY: the entry point is reachable from the frame, so its plan is alive.
     let plan = unsafe { &*(address as *const Plan) };
+    plan.count_call(method);
     let (mut registers, mut captured_state, mut slot) = (Registers::default(), 0, 0);
     let mut stack: SmallVec<[u64; 8]> = smallvec![0; plan.stack_words];
     for &(kind, storage) in &plan.arguments {

@@ -1,6 +1,7 @@
 //! The VM's share of `java.lang.foreign`: moving values between Java and the places that the library has chosen.
 //!
 //! The library works out the C calling convention. What it calls a stub is here a plan, which one trampoline follows.
+//! A downcall that is warm gets [machine code](crate::stubs) of its own.
 
 pub mod downcall;
 pub mod incubator;
@@ -14,7 +15,7 @@ use rjava_runtime::{Handle, Result, Thread, known, throw};
 
 /// A `VMStorage`.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Storage {
+pub(crate) enum Storage {
     /// By its number in an instruction.
     Integer(usize),
     Vector(usize),
@@ -32,8 +33,8 @@ impl Storage {
     const RAX: Storage = Storage::Integer(0);
     const XMM0: Storage = Storage::Vector(0);
     /// The library leaves the places of these two to the VM. Neither register passes a C argument.
-    const TARGET: Storage = Storage::Integer(10);
-    const RETURN_BUFFER: Storage = Storage::Integer(11);
+    pub const TARGET: Storage = Storage::Integer(10);
+    pub const RETURN_BUFFER: Storage = Storage::Integer(11);
 
     fn read_all(t: &mut Thread, array: Handle) -> Result<Vec<Storage>> {
         (0..array.length(t)).map(|index| Storage::read(t, array.element(t, index))).collect()
@@ -59,6 +60,7 @@ impl Storage {
         if matches!(kind, Kind::Float | Kind::Double) { Storage::XMM0 } else { Storage::RAX }
     }
 
+    #[inline]
     fn register(self, registers: &mut Registers) -> Option<&mut u64> {
         match self {
             Storage::Integer(number) => Some(&mut registers.integers[number]),
@@ -69,7 +71,8 @@ impl Storage {
 }
 
 /// Results that take several registers pass through a buffer, in which a vector has two words.
-fn buffer_positions(results: &[Storage]) -> impl Iterator<Item = (Storage, usize)> {
+#[inline]
+pub(crate) fn buffer_positions(results: &[Storage]) -> impl Iterator<Item = (Storage, usize)> {
     results.iter().scan(0, |next, &storage| {
         Some((storage, std::mem::replace(next, *next + if matches!(storage, Storage::Vector(_)) { 2 } else { 1 })))
     })

@@ -11,8 +11,8 @@ use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
 use rjava_runtime::linking::handles;
-use rjava_runtime::object::STRONG_GLOBALS;
-use rjava_runtime::{Handle, JavaThread, Result, Thread, Value, errors, known};
+use rjava_runtime::object::{STRONG_GLOBALS, narrow_bits};
+use rjava_runtime::{Handle, JavaThread, Result, Thread, errors, known};
 use std::collections::BTreeMap;
 
 pub(super) struct Plan {
@@ -84,7 +84,10 @@ pub(super) unsafe extern "C" fn serve(plan: &Plan, registers: &mut Registers, st
 /// As for [`serve`].
 unsafe fn call(t: &mut Thread, plan: &Plan, registers: &mut Registers, stack: *const u8) -> Result<()> {
     let mut buffer = [0u64; 4];
-    let mut values = vec![Handle::of_root(plan.target).into()];
+    let (handle, slots) = (t.load(plan.target), &t.record().arguments.0);
+    slots[0].set(handle.map_or(0, |handle| handle.raw().bits().into()));
+    let entry = t.non_null(handle.and_then(handles::entry_of))?;
+    let mut next = 1;
     for &(kind, storage) in &plan.arguments {
         let bits = match storage {
             Storage::RETURN_BUFFER => buffer.as_mut_ptr().expose_provenance() as u64,
@@ -92,15 +95,17 @@ unsafe fn call(t: &mut Thread, plan: &Plan, registers: &mut Registers, stack: *c
             Storage::Stack { offset, .. } => unsafe { stack.add(offset).cast::<u64>().read_unaligned() },
             _ => storage.register(registers).map_or(0, |register| *register),
         };
-        // SAFETY: a foreign argument is never a reference.
-        values.push(unsafe { Value::from_bits(t, kind, bits) });
+        slots[next].set(narrow_bits(kind, bits));
+        next += kind.slots();
     }
-    let entry = t.non_null(t.load(plan.target).and_then(handles::entry_of))?;
-    let result = t.call(entry, &values)?.to_bits();
-    let results =
-        buffer_positions(&plan.results).map(|(storage, position)| (storage, std::hint::black_box(&buffer)[position]));
-    for (storage, bits) in [(Storage::of_result(entry.result), result)].into_iter().chain(results) {
-        storage.register(registers).into_iter().for_each(|register| *register = bits);
+    // SAFETY: the plan was made from the handle's type, and no foreign argument is a reference.
+    let result = unsafe { t.call_with_stored_arguments(entry) }?;
+    // The caller looks in only one of them.
+    (registers.integers[0], registers.vectors[0]) = (result, result);
+    for (storage, position) in buffer_positions(&plan.results) {
+        if let Some(register) = storage.register(registers) {
+            *register = std::hint::black_box(&buffer)[position];
+        }
     }
     Ok(())
 }

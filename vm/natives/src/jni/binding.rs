@@ -15,10 +15,10 @@ use std::ffi::CStr;
 use std::sync::atomic::{AtomicUsize, Ordering::*};
 
 /// What `MethodData::native` points to.
-pub(super) struct Binding {
+pub(crate) struct Binding {
     pub builtin: Option<Builtin>,
     /// The C function, or 0 until it is registered or found.
-    function: AtomicUsize,
+    pub function: AtomicUsize,
     /// Of the arguments, starting with any receiver.
     pub kinds: &'static [Kind],
     pub resets_float_mode: bool,

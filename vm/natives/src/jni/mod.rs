@@ -22,10 +22,11 @@ mod strings;
 mod table;
 
 pub use attachment::attach_with;
-pub(crate) use binding::offer_to_wrapper;
+pub(crate) use binding::{Binding, offer_to_wrapper};
 pub(crate) use invocation::attach_until_thread_ends;
 pub use invocation::{is_destroyed, java_vm, offer_other_interfaces};
 pub use native_call::call_native;
+pub(crate) use native_call::{call_builtin, take_result};
 pub use prefixes::set_native_prefixes;
 pub use table::{function_table, replaceable_functions};
 

@@ -1,10 +1,11 @@
-//! Calling a native method.
+//! Calling a native method from the interpreter. A warm one has a [stub](crate::stubs) instead.
 //!
 //! The System V convention fills integer registers, vector registers and the stack independently, and the caller
 //! cleans up. So every C function can be called as one that takes all the registers and a block of stack words.
 
 use super::Registers;
 use super::binding::Binding;
+use crate::builtins::Builtin;
 use rjava_arch::float_mode;
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
@@ -20,27 +21,40 @@ const FREE_REGISTERS: usize = 4;
 pub fn call_native(t: &mut Thread, method: &'static Method, arguments: Arguments) -> Result<Value> {
     let binding = Binding::of(method);
     if let Some(builtin) = binding.builtin {
-        return builtin(t, arguments);
+        return call_builtin(t, builtin, arguments);
     }
     let function = binding.function(t, method)?;
-    let bits = t.with_local_frame(|t| {
-        let result = if binding.kinds.len() <= FREE_REGISTERS + FEW_WORDS {
-            call::<FEW_WORDS>(t, function, method, binding.kinds, arguments)
-        } else {
-            call_with_many(t, function, method, binding.kinds, arguments)
-        };
-        if binding.resets_float_mode {
-            float_mode::reset();
-        }
-        // With an exception pending, the result may be anything.
-        t.check().map(|()| match method.result {
-            Kind::Float | Kind::Double => result.float.to_bits(),
-            // SAFETY: the function returns a `jobject`.
-            kind => unsafe { java_bits(kind, result.integer) },
-        })
-    })?;
-    // SAFETY: no safepoint has passed since a reference was read.
-    Ok(unsafe { Value::from_bits(t, method.result, bits) })
+    let result = if binding.kinds.len() <= FREE_REGISTERS + FEW_WORDS {
+        call::<FEW_WORDS>(t, function, method, binding.kinds, arguments)
+    } else {
+        call_with_many(t, function, method, binding.kinds, arguments)
+    };
+    if binding.resets_float_mode {
+        float_mode::reset();
+    }
+    let raw = if matches!(method.result, Kind::Float | Kind::Double) { result.float.to_bits() } else { result.integer };
+    // SAFETY: the library declares the function as the method's descriptor says.
+    unsafe { take_result(t, method.result, raw).map(|bits| Value::from_bits(t, method.result, bits)) }
+}
+
+/// It may call C code, which may make local references.
+#[inline]
+pub(crate) fn call_builtin(t: &mut Thread, builtin: Builtin, arguments: Arguments) -> Result<Value> {
+    let result = builtin(t, arguments);
+    t.end_local_frames();
+    result
+}
+
+/// Ends the call of a C function, and with it the function's local references. Gives the bits of a frame's slot.
+///
+/// # Safety
+/// `raw` is what it has returned: a value of that kind, or anything if an exception is pending.
+#[inline]
+pub(crate) unsafe fn take_result(t: &mut Thread, kind: Kind, raw: u64) -> Result<u64> {
+    // SAFETY: by the caller's word.
+    let bits = t.check().map(|()| unsafe { java_bits(kind, raw) });
+    t.end_local_frames();
+    bits
 }
 
 /// A C value as the bits of a frame's slot. Any nonzero `jboolean` is true.
@@ -85,7 +99,7 @@ fn call<const WORDS: usize>(
     let address = |slot: &Slot| std::ptr::from_ref(slot).expose_provenance() as u64;
     let (mut integers, mut floats, mut stack) = ([t.address() as u64; 6], [0; 8], [0; WORDS]);
     if method.access.is_static() {
-        integers[1] = address(method.class().handle(t).slot());
+        integers[1] = address(&method.class().mirror);
     }
     let mut free_integers = integers[1 + usize::from(method.access.is_static())..].iter_mut();
     let (mut free_floats, mut free_stack, mut slot) = (floats.iter_mut(), stack.iter_mut(), 0);

@@ -59,7 +59,7 @@ c_functions! {
     fn GetObjectRefType(t, reference: Object) -> i32 {
         let stack = t.context.stack_limit.get()..frames(t).last().map_or(0, |oldest| oldest.base());
         Ok(match root(reference) {
-            Some(slot) if stack.contains(&reference.addr()) || t.handles.position(slot).is_some() => {
+            Some(slot) if stack.contains(&reference.addr()) || t.handles.position(slot).is_some() || t.is_root_of_class(slot) => {
                 jobjectRefType::JNILocalRefType
             }
             Some(slot) if STRONG_GLOBALS.contains(slot) => jobjectRefType::JNIGlobalRefType,

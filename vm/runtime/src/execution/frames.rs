@@ -82,6 +82,12 @@ impl Frame {
         self.pc() == vm().stubs.upcall_return
     }
 
+    /// Whether it is a native method's.
+    #[inline]
+    pub fn is_native(self) -> bool {
+        self.base() != 0 && self.pc() == vm().stubs.interpreter_running && self.interpreted().method.access.is_native()
+    }
+
     /// `None` for an interpreted or native method's frame.
     #[inline]
     pub fn code(self) -> Option<&'static dyn CompiledCode> {

@@ -15,17 +15,26 @@ impl Thread {
             slot += argument.slots();
         }
         assert_eq!(slot, usize::from(method.argument_slots), "the arguments of {method:?}");
+        // SAFETY: the arguments have just been stored, and the method's result is of its kind.
+        unsafe { self.call_with_stored_arguments(method).map(|bits| Value::from_bits(self, method.result, bits)) }
+    }
+
+    /// [`Thread::call`], with the result as the bits of a frame's slot.
+    ///
+    /// # Safety
+    /// The thread's argument slots hold values that fit the method, and no safepoint has come since they were stored.
+    #[inline]
+    pub unsafe fn call_with_stored_arguments(&mut self, method: &'static Method) -> Result<u64> {
         let (body, entry) = match self.is_followed() {
             true => (method.current(), vm().stubs.interpreter_entry),
             false => (method, method.entry.load(Acquire)),
         };
-        // SAFETY: the stub has this signature and preserves what C callers expect. The method's result is of its kind.
-        unsafe {
+        // SAFETY: the stub has this signature and preserves what C callers expect.
+        let bits = unsafe {
             let upcall: extern "C" fn(&JavaThread, &Method, usize) -> u64 = std::mem::transmute(vm().stubs.upcall);
-            let bits = upcall(self.record(), body, entry);
-            self.check()?;
-            Ok(Value::from_bits(self, method.result, bits))
-        }
+            upcall(self.record(), body, entry)
+        };
+        self.check().map(|()| bits)
     }
 
     /// Calls a static method of a boot class, which it loads and initializes if need be.

@@ -10,7 +10,7 @@
 use crate::events::{self, Event, Kind};
 use crate::execution::Frame;
 use crate::threads::safepoint::ANNOUNCE;
-use crate::{Class, JavaThread, Obj, Result, Thread, known, set_root, vm};
+use crate::{Class, JavaThread, Obj, Result, Thread, known, set_root};
 use rjava_heap::{Ref, Slot};
 use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicU32, Ordering::*};
@@ -103,9 +103,7 @@ impl Thread {
 
     #[cold]
     pub(super) fn note_vm_allocation(&self, raw: Ref) {
-        let frame = Frame::anchored(self);
-        let is_interpreted = frame.base() != 0 && frame.pc() == vm().stubs.interpreter_running;
-        if is_interpreted && frame.interpreted().method.access.is_native() {
+        if Frame::anchored(self).is_native() {
             self.note_allocation(Kind::VmAllocation, raw);
         }
     }

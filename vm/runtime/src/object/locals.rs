@@ -1,9 +1,11 @@
 //! JNI local references: handles that native code may delete in any order, in frames that it may push and pop.
+//!
+//! Most calls of native methods make none, so a call gets its frame only when it first needs one.
 
 use super::{HandleMark, Obj, set_root};
 use crate::execution::Frame;
 use crate::{JavaThread, Thread};
-use rjava_heap::Slot;
+use rjava_heap::{Shape, Slot};
 
 #[derive(Default)]
 pub(crate) struct Locals {
@@ -18,8 +20,8 @@ struct LocalFrame {
     first_hole: usize,
     /// By `PushLocalFrame`, rather than by the call of a native method.
     is_pushed: bool,
-    /// The lock tag of the Java frame that was youngest, or 0.
-    caller: u32,
+    /// The base of the Java frame that was youngest, or 0.
+    caller: usize,
 }
 
 impl Locals {
@@ -29,8 +31,8 @@ impl Locals {
 }
 
 impl JavaThread {
-    /// Each handle of a stopped thread, with the lock tag of the Java frame whose native code has made it.
-    pub fn visit_handles(&self, visit: &mut dyn FnMut(Option<u32>, &Slot)) {
+    /// Each handle of a stopped thread, with the base of the Java frame whose native code has made it.
+    pub fn visit_handles(&self, visit: &mut dyn FnMut(Option<usize>, &Slot)) {
         let frames = self.details.locals.borrow().frames.clone();
         for (after, slot) in self.handles.slots_from(HandleMark::default()) {
             visit(frames.iter().rfind(|frame| frame.floor < after).map(|frame| frame.caller), slot);
@@ -48,12 +50,33 @@ impl Thread {
         result
     }
 
+    /// Gives the running native method its frame, unless it has one. The VM holds no handles for the current function yet.
+    #[inline]
+    pub fn ensure_local_frame(&self) {
+        let frame = Frame::anchored(self);
+        if frame.base() != self.details.locals_owner.get() && frame.is_native() {
+            self.open_local_frame(false);
+        }
+    }
+
+    /// The running native method has returned.
+    #[inline]
+    pub fn end_local_frames(&self) {
+        let base = Frame::anchored(self).base();
+        if base == self.details.locals_owner.get() {
+            let older = self.details.locals.borrow().frames.iter().rposition(|frame| frame.caller != base);
+            self.close_local_frames(older.map_or(0, |index| index + 1));
+        }
+    }
+
     pub fn push_local_frame(&self) {
+        self.ensure_local_frame();
         self.open_local_frame(true);
     }
 
     /// Does nothing if no frame was pushed.
     pub fn pop_local_frame(&self) {
+        self.ensure_local_frame();
         let locals = self.details.locals.borrow();
         let depth = locals.youngest().is_pushed.then(|| locals.frames.len() - 1);
         drop(locals);
@@ -68,7 +91,16 @@ impl Thread {
         hole.inspect(|slot| set_root(slot, object)).unwrap_or_else(|| self.handle(object).slot())
     }
 
+    /// A static native method gets its class's own root as its `jclass`. That counts as local, but cannot be deleted.
+    pub fn is_root_of_class(&self, slot: &Slot) -> bool {
+        let mirror = self.load(slot).filter(|object| object.layout().shape == Shape::Mirror);
+        mirror.is_some_and(|mirror| std::ptr::eq(&mirror.mirrored().mirror, slot))
+    }
+
     pub fn delete_local(&self, slot: &'static Slot) {
+        if self.is_root_of_class(slot) {
+            return;
+        }
         let mut locals = self.details.locals.borrow_mut();
         if slot.get().is_some() && self.handles.position(slot).is_some_and(|it| it >= locals.youngest().floor) {
             locals.holes.push(slot);
@@ -90,18 +122,20 @@ impl Thread {
     #[inline]
     fn open_local_frame(&self, is_pushed: bool) -> usize {
         let mut locals = self.details.locals.borrow_mut();
-        let caller = Frame::anchored(self).lock_tag();
+        let caller = Frame::anchored(self).base();
         let frame = LocalFrame { floor: self.handles.mark(), first_hole: locals.holes.len(), is_pushed, caller };
         locals.frames.push(frame);
+        self.details.locals_owner.set(caller);
         locals.frames.len() - 1
     }
 
     #[inline]
     fn close_local_frames(&self, depth: usize) {
         let mut locals = self.details.locals.borrow_mut();
-        let frame = locals.frames[depth];
+        let Some(&frame) = locals.frames.get(depth) else { return };
         locals.frames.truncate(depth);
         locals.holes.truncate(frame.first_hole);
-        self.handles.release(frame.floor);
+        self.details.locals_owner.set(locals.youngest().caller);
+        self.handles.release(frame.floor.min(self.handles.mark()));
     }
 }

@@ -24,4 +24,4 @@ pub(crate) use locals::Locals;
 pub use obj::{MIRROR_CLASS_OFFSET, Obj, set_root};
 pub use order::{Fence, Order};
 pub use primitive::{Primitive, Shared};
-pub use value::{Value, narrow};
+pub use value::{Value, narrow, narrow_bits};

@@ -23,6 +23,7 @@ impl Value {
     ///
     /// # Safety
     /// If `kind` is `Reference`, the low half of `bits` is null or a current reference.
+    #[inline]
     pub unsafe fn from_bits(t: &Thread, kind: Kind, bits: u64) -> Value {
         match kind {
             Kind::Void => Value::Void,
@@ -72,6 +73,12 @@ pub fn narrow(kind: Kind, value: i32) -> i32 {
         Kind::Short => (value as i16).into(),
         _ => value,
     }
+}
+
+/// The same for the bits of a frame's slot, of any kind.
+#[inline]
+pub fn narrow_bits(kind: Kind, bits: u64) -> u64 {
+    if kind.bytes() < 4 { narrow(kind, bits as i32) as u64 } else { bits }
 }
 
 macro_rules! conversions {

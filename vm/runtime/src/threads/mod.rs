@@ -3,6 +3,7 @@
 //! A thread is *running* while it may touch the heap. In native code, or blocked, it is not, and so counts as stopped.
 
 mod event;
+pub mod fences;
 mod futex;
 pub mod lifecycle;
 pub mod lock_stack;
@@ -84,6 +85,8 @@ pub struct Details {
     /// How many JNI critical sections it is in.
     pub critical_depth: Cell<u32>,
     pub(crate) locals: RefCell<crate::object::Locals>,
+    /// The base of the Java frame that the youngest frame of local references belongs to, or 0.
+    pub locals_owner: Cell<usize>,
     pub defined_classes: AtomicU64,
     pub blocked: Tally,
     pub waited: Tally,
@@ -191,6 +194,7 @@ impl JavaThread {
         std::ptr::from_ref(self).expose_provenance()
     }
 
+    #[inline]
     pub(crate) fn pending_slot(&self) -> &'static Slot {
         // SAFETY: the word holds a reference or null, and records are never freed.
         unsafe { Slot::at(self.context.pending_exception.as_ptr().addr()) }

@@ -1,12 +1,13 @@
 //! Stopping threads: all at once for a pause, or each by itself for a handshake.
 //!
 //! Whoever holds the thread list sets `STOP` in a thread's poll word, then waits until that thread is not running. A
-//! thread sets `running` before it reads its poll word, so one of the two always sees the other.
+//! thread sets `running` before it reads its poll word, so one of the two always sees the other. For a thread that
+//! comes from native code, the requester supplies the fence between those two steps (see [`fences`]).
 //!
 //! The requester does a handshake's work, whether the other thread waits at its next poll or was blocked anyway. Having
 //! that thread do it was turned down: the work could then use neither the requester's handles nor its objects.
 
-use super::{AtomicU32, JavaThread, Thread, futex};
+use super::{AtomicU32, JavaThread, Thread, fences, futex};
 use crate::events::{self, Kind, Report};
 use crate::{Obj, Result, set_root, vm};
 use rjava_locks::{Mutex, MutexGuard, Rank, assert_may_stop, rank};
@@ -60,6 +61,7 @@ impl ThreadList {
         let began = Instant::now();
         let others = || self.0.iter().filter(|other| !std::ptr::eq(**other, t.record()));
         others().for_each(|other| other.context.request(STOP));
+        fences::heavy();
         for other in others() {
             (0..).take_while(|_| other.running.load(SeqCst) != 0).for_each(futex::back_off);
         }
@@ -91,6 +93,7 @@ impl ThreadList {
         let is_requester = |other: &JavaThread| std::ptr::eq(other, t.record());
         let mut awaited = others.to_vec();
         awaited.iter().filter(|other| !is_requester(other)).for_each(|other| other.context.request(STOP | BRIEFLY));
+        fences::heavy();
         let mut attempts = 0;
         while !awaited.is_empty() {
             let before = awaited.len();
@@ -248,9 +251,15 @@ impl Thread {
         // SAFETY: objects borrow the thread and handles need it, and the body cannot have it.
         unsafe { self.stop_running() };
         let result = body();
+        self.return_from_native_code();
+        result
+    }
+
+    /// The end of [`Thread::natively`], for a stub that does the rest. The thread may be running already.
+    #[inline]
+    pub fn return_from_native_code(&mut self) {
         self.leave_native_code();
         self.details.in_native.set(false);
-        result
     }
 
     #[inline]
@@ -262,8 +271,9 @@ impl Thread {
         }
 
         assert_may_stop();
-        self.running.swap(1, SeqCst);
-        if self.context.poll.load(SeqCst) & (STOP | SUSPEND) != 0 {
+        self.running.store(1, Relaxed);
+        fences::light();
+        if self.context.poll.load(Acquire) & (STOP | SUSPEND) != 0 {
             // SAFETY: this thread is borrowed meanwhile. A copy lets the caller's stay in a register.
             wait(unsafe { Thread::from_record(self.record()) });
         }

@@ -1,0 +1,55 @@
+//! A pair of fences of which one side pays for both. The model checks replace this file.
+//!
+//! Threads leave native code all the time, and are seldom stopped. So the stopper has the kernel run a fence on each
+//! processor that runs a thread of this process (`membarrier`), and the threads need none of their own. Where the kernel
+//! refuses that, both sides are ordinary fences.
+
+use std::sync::atomic::Ordering::{Acquire, SeqCst};
+use std::sync::atomic::{AtomicBool, compiler_fence, fence};
+
+/// Set at any time, and never cleared. A stopper that finds it clear has made its request before any thread finds it set.
+static IS_LIGHT_FREE: AtomicBool = AtomicBool::new(false);
+
+/// The kernel agrees at once while the process has one thread, and otherwise after some milliseconds.
+pub fn register() {
+    if membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && fence_all_processors() {
+        IS_LIGHT_FREE.store(true, SeqCst);
+    }
+}
+
+/// For a process that has not done so at its start.
+pub(crate) fn register_in_background() {
+    if !is_light_free() {
+        let _ = std::thread::Builder::new().stack_size(64 << 10).spawn(register);
+    }
+}
+
+/// Whether [`light`] takes no instruction, now and from now on.
+#[inline]
+pub fn is_light_free() -> bool {
+    IS_LIGHT_FREE.load(Acquire)
+}
+
+/// A full fence in relation to [`heavy`] alone.
+#[inline]
+pub(super) fn light() {
+    if is_light_free() { compiler_fence(SeqCst) } else { fence(SeqCst) }
+}
+
+pub(super) fn heavy() {
+    fence(SeqCst);
+    while is_light_free() && !fence_all_processors() {
+        let error = std::io::Error::last_os_error();
+        assert_eq!(error.raw_os_error(), Some(libc::ENOMEM), "the kernel no longer allows membarrier: {error}");
+        std::thread::yield_now();
+    }
+}
+
+fn fence_all_processors() -> bool {
+    membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED)
+}
+
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
