@@ -1,7 +1,7 @@
 // needs: optimizer
-// mode: -Xbatch -XX:+VerifyIR
-// mode: -Xbatch -XX:+VerifyIR -XX:UseAVX=2
-// mode: -Xbatch -XX:+VerifyIR -XX:UseAVX=0
+// mode: -Xshare:off -Xbatch -XX:+VerifyIR
+// mode: -Xshare:off -Xbatch -XX:+VerifyIR -XX:UseAVX=2
+// mode: -Xshare:off -Xbatch -XX:+VerifyIR -XX:UseAVX=0
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
@@ -51,6 +51,11 @@ public class VectorLoops {
         LOOPS.put("dot", (x, n, k) -> { byte[] a = x.b; short[] b = x.s, c = x.s2; int sum = k; for (int i = 0; i < n; i++) sum += b[i] * c[i]; for (int i = 0; i < n; i++) sum += a[i] & 0xff; return sum; });
         LOOPS.put("sums", (x, n, k) -> { int[] a = x.i; long sum = k; int product = 3, mix = 5, most = -9; for (int i = 0; i < n; i++) { sum -= a[i]; product *= a[i] | 1; mix ^= a[i] * i; if (a[i] > most) most = a[i]; } return sum + product * 7L + mix * 11L + most; });
         LOOPS.put("count", (x, n, k) -> { byte[] a = x.b; long count = 0; for (int i = 0; i < n; i++) if (a[i] > 100 || a[i] == k) count += i; return count; });
+        LOOPS.put("hash", (x, n, k) -> { byte[] a = x.b; int hash = k; long wide = 7; for (int i = 0; i < n; i++) hash = 31 * hash + a[i]; for (int i = 0; i < n; i++) { wide *= -1000003; if (a[i] > 0) wide -= a[i]; } return hash + wide; });
+        LOOPS.put("hash of some", (x, n, k) -> { int[] a = x.i; int hash = k; for (int i = 0; i < n; i++) if (a[i] > 0) hash = 31 * hash + a[i]; return hash; });
+        LOOPS.put("pairs", (x, n, k) -> { float[] a = x.f, b = x.f2; for (int i = 0; i < n; i += 2) { a[i + 1] = b[i + k] - b[i + k + 1]; a[i] = b[i + k] + b[i + k + 1]; } return 0; });
+        LOOPS.put("unrolled", (x, n, k) -> { short[] a = x.s; int sum = 0; for (int i = k; i < n; i += 4) { a[i] += 1; a[i + 1] += 2; a[i + 2] *= 3; a[i + 3] ^= 4; } for (int i = 0; i < n / 2; i++) sum += a[2 * i] * 3 - a[2 * i + 1]; return sum; });
+        LOOPS.put("every other", (x, n, k) -> { byte[] a = x.b, b = x.b2; for (int i = 0; i < n / 2; i++) a[i + k] = b[2 * i + 1]; for (int i = 0; i < n; i += 2) a[i] = 1; return 0; });
         LOOPS.put("prefix", (x, n, k) -> { int[] a = x.i; int sum = 0; for (int i = 0; i < n; i++) a[i] = sum += a[i]; return sum; });
         LOOPS.put("carried", (x, n, k) -> { int[] a = x.i; for (int i = 0; i < n; i++) a[i + 4] = a[i] + 1; for (int i = 0; i < n; i++) a[i + 1] ^= a[i]; return 0; });
         LOOPS.put("down", (x, n, k) -> { int[] a = x.i, b = x.i2; for (int i = n; i >= 0; i--) a[i + 3] = b[i + k] + i; return 0; });
@@ -58,7 +63,7 @@ public class VectorLoops {
         LOOPS.put("swap ends", (x, n, k) -> { long[] a = x.l; for (int i = 0, j = n - 1; i < n / 2 + k; i++, j--) { long t = a[i]; a[i] = a[j]; a[j] = t; } return 0; });
         LOOPS.put("two counters", (x, n, k) -> { byte[] a = x.b; char[] b = x.c; int to = k; for (int from = 2; from < n; from++) b[to++] = (char) a[from]; return to; });
         LOOPS.put("fixed element", (x, n, k) -> { double[] a = x.d, b = x.d2; for (int i = 0; i < n; i++) a[i] += b[k * 9] * b[i]; return 0; });
-        LOOPS.put("some stored", (x, n, k) -> { int[] a = x.i, b = x.i2; byte[] c = x.b; for (int i = 0; i < n; i++) if (c[i] > 0) a[i] = b[i + k] + 1; else if (i > 0) c[i - 1] = (byte) a[i - 1]; return 0; });
+        LOOPS.put("some stored", (x, n, k) -> { int[] a = x.i, b = x.i2; byte[] c = x.b; for (int i = 0; i < n; i++) if (c[i] > 0) a[i] = b[i + k] + 1; else if (i > 0) c[i - 1] = (byte) b[i]; return 0; });
         LOOPS.put("some loaded", (x, n, k) -> { int[] a = x.i; long[] b = x.l; for (int i = 0; i < n; i++) b[i] = i >= 5 && a[i] < 0 ? a[i - 5] : k; return 0; });
         LOOPS.put("search", (x, n, k) -> { byte[] a = x.b; for (int i = 0; i < n; i++) if (a[i] == k) return i; return -1; });
         LOOPS.put("copy until", (x, n, k) -> { short[] a = x.s, b = x.s2; int i = 0, sum = 0; for (; i < n; i++) { a[i] = (short) (b[i + k] + 1); sum += b[i]; if (b[i] > 32600) break; } return i + 1000L * sum; });

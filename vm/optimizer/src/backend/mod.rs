@@ -61,5 +61,5 @@ pub fn emit(graph: &Graph, entry: Entry, roots: &[Option<&'static Slot>]) -> (As
         let listing = allocator::Listing { unit, lir: &lir, allocation: &allocation };
         rjava_runtime::print(format!("-- after allocation\n{listing}").as_bytes());
     }
-    target::write(unit, entry, (&lir, writers), &allocation, tables)
+    target::write(unit, entry, (&lir, &writers), &allocation, tables)
 }

@@ -191,6 +191,15 @@ impl Transfer {
         matches!(self, Transfer::Store | Transfer::MaskedStore | Transfer::Scatter)
     }
 
+    /// The same with a mask.
+    pub fn masked(self) -> Transfer {
+        match self {
+            Transfer::Load => Transfer::MaskedLoad,
+            Transfer::Store => Transfer::MaskedStore,
+            masked => masked,
+        }
+    }
+
     pub fn ty(self, lanes: Lanes) -> Ty {
         if self.is_store() { Ty::Void } else { lanes.ty() }
     }

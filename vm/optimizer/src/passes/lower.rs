@@ -24,7 +24,10 @@ pub fn lower(graph: &mut Graph, cfg: &Cfg) {
         }
     }
     remove_unused_nodes(graph, cfg);
-    cfg.order.iter().for_each(|&block| make_null_checks_implicit(graph, block));
+    for &block in &cfg.order {
+        merge_range_check(graph, block);
+        make_null_checks_implicit(graph, block);
+    }
 }
 
 /// An operand cannot scale both a reference and an index, so a loop without calls keeps its arrays' addresses.
@@ -34,25 +37,46 @@ fn hoist_addresses(graph: &mut Graph, cfg: &Cfg) {
         if nodes.any(|&id| matches!(graph[id].op, Op::Call(callee) if !callee.is_leaf())) {
             continue;
         }
-        let is_usual =
-            |block| cfg.loop_of(block) == Some(index) && cfg.frequency(block) > 0.2 * cfg.frequency(it.header);
-        let usual = it.blocks.iter().filter(|&&block| is_usual(block)).flat_map(|&block| &graph[block].nodes);
         let gains = |&id: &Id| match (graph[id].op, &graph[id].inputs[..]) {
-            (Op::Load(access) | Op::Store(access) | Op::VectorAccess(VectorAccess { access, .. }), &[base, at, ..])
-                if matches!(access.place, Place::Element(_)) =>
-            {
+            (Op::Load(access) | Op::Store(access) | Op::VectorAccess(VectorAccess { access, .. }), &[base, at, ..]) => {
                 let is_scaled = access.scale() > 0 && graph.value_of(at).is_none();
-                (is_scaled || graph[base].op.is_floating()) && !cfg.contains(index, graph[base].block)
+                let is_element = matches!(access.place, Place::Element(_));
+                is_element && (is_scaled || graph[base].op.is_floating()) && !cfg.contains(index, graph[base].block)
             }
             _ => false,
         };
-        let mut addresses = FxHashMap::default();
-        for id in usual.copied().filter(gains).collect::<Vec<_>>() {
+        let own_blocks = it.blocks.iter().filter(|&&block| cfg.loop_of(block) == Some(index));
+        let accesses: Vec<Id> = own_blocks.flat_map(|&block| &graph[block].nodes).copied().filter(gains).collect();
+        let (mut frequencies, mut addresses) = (FxHashMap::<Id, f32>::default(), FxHashMap::default());
+        for &id in &accesses {
+            *frequencies.entry(graph[id].inputs[0]).or_default() += cfg.frequency(graph[id].block);
+        }
+        for id in accesses {
             let base = graph[id].inputs[0];
-            let compute = || graph.insert(it.preheader, Op::Address, Ty::Address, &[base], None);
-            graph[id].inputs[0] = *addresses.entry(base).or_insert_with(compute);
+            if frequencies[&base] > 0.2 * cfg.frequency(it.header) {
+                let compute = || graph.insert(it.preheader, Op::Address, Ty::Address, &[base], None);
+                graph[id].inputs[0] = *addresses.entry(base).or_insert_with(compute);
+            }
         }
     }
+}
+
+/// Where `index < length` leads straight to the range check, one comparison without sign does for both. It is then the
+/// other way out of the branch that checks for a negative index.
+fn merge_range_check(graph: &mut Graph, block: BlockId) -> Option<()> {
+    let branch = graph.terminator(block);
+    let Op::If(Condition { test: Test::Less, holds }) = graph[branch].op else { return None };
+    let [within, beyond] = [!holds, holds].map(|side| graph[block].successors[usize::from(side)]);
+    let check = graph[within].nodes[0];
+    let Op::Guard(Condition { test: Test::Below, holds: true }, trap) = graph[check].op else { return None };
+    let is_same = graph[check].inputs == graph[branch].inputs && graph[graph[check].inputs[1]].stamp.low >= 0;
+    if is_same && graph[within].odds > graph[beyond].odds {
+        graph[within].nodes.remove(0);
+        graph[beyond].nodes.insert(0, check);
+        (graph[check].op, graph[check].block) = (Op::Guard(Test::Less.fails(), trap), beyond);
+        graph[branch].op = Op::If(Condition { test: Test::Below, holds });
+    }
+    Some(())
 }
 
 /// Granlund and Montgomery, "Division by invariant integers using multiplication", section 5.

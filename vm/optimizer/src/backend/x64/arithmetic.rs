@@ -52,7 +52,7 @@ impl<'g> Selector<'g, '_> {
     }
 
     /// An operation on the result's register, which starts as a copy of the input.
-    fn in_place(&mut self, id: Id, input: Id, write: impl FnOnce(&mut Assembler, Reg) + 'g) {
+    fn in_place(&mut self, id: Id, input: Id, write: impl Fn(&mut Assembler, Reg) + 'g) {
         let (from, to) = (self.anywhere(input), self.result(id));
         self.emit(move |e| {
             let to = e.reg(to);
@@ -62,7 +62,7 @@ impl<'g> Selector<'g, '_> {
     }
 
     /// The same with a second operand. If the result may have its register, the two must commute.
-    fn with_two_operands(&mut self, id: Id, a: Source, b: Source, write: impl FnOnce(&mut Assembler, Reg, Rm) + 'g) {
+    fn with_two_operands(&mut self, id: Id, a: Source, b: Source, write: impl Fn(&mut Assembler, Reg, Rm) + 'g) {
         let (width, to) = (self.graph[id].ty.width(), self.result(id));
         self.emit(move |e| {
             let (to, a, b) = (e.reg(to), e.rm(a), e.rm(b));

@@ -12,7 +12,7 @@ use rjava_arch::operand::{Width::*, *};
 use rjava_classfile::bytecode::Comparison;
 
 /// Sets the flags, and returns how they show that the condition holds. It may use `rax`.
-pub type Compare<'g> = Box<dyn FnOnce(&mut Emitter<'g, '_>) -> Cond + 'g>;
+pub type Compare<'g> = Box<dyn Fn(&mut Emitter<'g, '_>) -> Cond + 'g>;
 
 impl<'g> Selector<'g, '_> {
     pub fn comparison(&mut self, Condition { test, holds }: Condition, a: Id, b: Id) -> Compare<'g> {

@@ -30,8 +30,10 @@ impl<'g> Selector<'g, '_> {
         }
         self.stops(Stop::SlowPath);
         self.emit(|e| {
-            let slow = e.slow_path(Action::Poll, Some(e.label(e.block)));
-            e.polls.insert(e.block, slow);
+            if !e.polls.contains_key(&e.block) {
+                let slow = e.slow_path(Action::Poll, Some(e.label(e.block)));
+                e.polls.insert(e.block, slow);
+            }
         });
     }
 
@@ -52,8 +54,12 @@ impl<'g> Selector<'g, '_> {
             if !e.closes_polled_loop(e.block, target) {
                 return e.go_to(target);
             }
-            // The poll's branch is the one that closes the loop.
             e.test_poll();
+            if e.may_repeat_dispatch() {
+                e.a.jump_if(Cond::Below, e.polls[&target]);
+                return e.go_to(target);
+            }
+            // The poll's branch is the one that closes the loop.
             e.a.jump_if(Cond::AboveOrEqual, e.label(target));
             e.a.jump(e.polls[&target]);
         });
@@ -75,8 +81,11 @@ impl<'g> Selector<'g, '_> {
     pub fn jump_through(&mut self, key: Id, table: &'g [u32]) {
         let key = self.register(key);
         self.emit(move |e| {
-            let targets: Vec<Label> = table.iter().map(|&number| e.label(e.successor(number as usize))).collect();
-            let start = e.defer(move |e| targets.into_iter().for_each(|target| e.a.address_word(target)));
+            let start = e.jump_tables.get(&e.block).copied().unwrap_or_else(|| {
+                let targets: Vec<Label> = table.iter().map(|&number| e.label(e.successor(number as usize))).collect();
+                e.defer(move |e| targets.into_iter().for_each(|target| e.a.address_word(target)))
+            });
+            e.jump_tables.insert(e.block, start);
             e.a.mov(W32, RAX, Mem::scaled(e.reg(key), 2, 0));
             e.a.refer_back(start);
             e.a.jump_indirect(RAX);

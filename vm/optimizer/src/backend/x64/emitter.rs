@@ -19,12 +19,19 @@ use rustc_hash::FxHashMap;
 /// built before the check.
 const SMALL_FRAME_BYTES: usize = 8192;
 
-pub type Writer<'g> = Box<dyn FnOnce(&mut Emitter<'g, '_>) + 'g>;
+/// So many instructions are written again in the place of a jump to them, and more where that saves a jump table's
+/// users from sharing one branch.
+const MOST_REPEATED: usize = 4;
+const MOST_REPEATED_BEFORE_TABLE: usize = 10;
+
+pub type Writer<'g> = Box<dyn Fn(&mut Emitter<'g, '_>) + 'g>;
+type Deferred<'g> = Box<dyn FnOnce(&mut Emitter<'g, '_>) + 'g>;
 
 pub struct Emitter<'g, 'l> {
     pub a: Assembler,
     pub unit: Unit<'g>,
     pub lir: &'l Lir,
+    writers: &'l [Writer<'g>],
     allocation: &'l Allocation,
     pub recorder: Recorder<'l>,
     /// Where a jump to each block goes, which is a later block if that one has no code.
@@ -34,17 +41,20 @@ pub struct Emitter<'g, 'l> {
     /// The block whose code follows.
     pub next: Option<BlockId>,
     instruction: u32,
+    /// How many more instructions may be repeated at the end of the current block.
+    repeatable: usize,
     /// The slow path of each loop's poll.
     pub polls: FxHashMap<BlockId, Label>,
+    pub jump_tables: FxHashMap<BlockId, Label>,
     pub detours: FxHashMap<&'static Method, Label>,
     /// Slow paths, which follow the last block.
-    deferred: Vec<(Label, Writer<'g>)>,
+    deferred: Vec<(Label, Deferred<'g>)>,
 }
 
 pub fn write<'g>(
     unit: Unit<'g>,
     entry: Entry,
-    (lir, mut writers): (&Lir, Vec<Option<Writer<'g>>>),
+    (lir, writers): (&Lir, &[Writer<'g>]),
     allocation: &Allocation,
     mut tables: SideTables,
 ) -> (Assembler, SideTables) {
@@ -57,28 +67,27 @@ pub fn write<'g>(
         a,
         unit,
         lir,
+        writers,
         allocation,
         recorder: Recorder::new(unit, lir, allocation, tables),
         destinations: (0..unit.graph.blocks.len() as u32).map(BlockId).collect(),
         block: BlockId::ENTRY,
         next: None,
         instruction: 0,
+        repeatable: 0,
         polls: FxHashMap::default(),
+        jump_tables: FxHashMap::default(),
         detours: FxHashMap::default(),
         deferred: Vec::new(),
     };
     e.prologue(entry);
-    let order = e.order_blocks();
-    for (index, &(block, alignment)) in order.iter().enumerate() {
-        (e.block, e.next) = (block, order.get(index + 1).map(|&(next, _)| next));
-        e.a.align(alignment);
-        e.a.bind(e.labels[block.index()]);
-        for &instruction in &lir.blocks[block.index()] {
-            e.instruction = instruction;
-            allocation.moves_before(instruction).for_each(|it| e.copy(it.ty, it.to, it.from));
-            writers[instruction as usize].take().expect("an instruction is written once")(&mut e);
-            allocation.move_after(lir, instruction).into_iter().for_each(|it| e.copy(it.ty, it.to, it.from));
-        }
+    let order = e.blocks_with_code();
+    for (index, &block) in order.iter().enumerate() {
+        e.next = order.get(index + 1).copied();
+        e.repeatable = e.allowance(block);
+        e.a.align(e.alignment(block));
+        e.a.bind(e.label(block));
+        e.write_block(block);
     }
     for (label, writer) in std::mem::take(&mut e.deferred) {
         e.a.bind(label);
@@ -112,38 +121,62 @@ impl<'g> Emitter<'g, '_> {
         }
     }
 
-    /// The blocks that have code, each with its alignment.
-    fn order_blocks(&mut self) -> Vec<(BlockId, u32)> {
-        let Unit { graph, cfg, layout, .. } = self.unit;
+    fn write_block(&mut self, block: BlockId) {
+        let (lir, allocation) = (self.lir, self.allocation);
+        self.block = block;
+        for &instruction in &lir.blocks[block.index()] {
+            self.instruction = instruction;
+            allocation.moves_before(instruction).for_each(|it| self.copy(it.ty, it.to, it.from));
+            self.writers[instruction as usize](self);
+            allocation.move_after(lir, instruction).into_iter().for_each(|it| self.copy(it.ty, it.to, it.from));
+        }
+    }
+
+    fn blocks_with_code(&mut self) -> Vec<BlockId> {
+        let Unit { cfg, layout, .. } = self.unit;
         for &block in cfg.order[1..].iter().rev() {
             if let Some(target) = self.only_jumps(block) {
                 self.destinations[block.index()] = self.destinations[target.index()];
             }
         }
-        let has_code = layout.order.iter().filter(|&&block| self.destinations[block.index()] == block);
-        let mut order: Vec<_> = has_code.map(|&block| (block, 1)).collect();
-        let mut start = 0;
-        while let Some(&(block, _)) = order.get(start) {
-            let around = cfg.loop_of(block).map(|index| (index, &cfg.loops[index]));
-            let Some((index, it)) = around.filter(|(_, it)| it.header == block && it.is_innermost) else {
-                start += 1;
-                continue;
-            };
-            let length = order[start..].iter().take_while(|(block, _)| cfg.loop_of(*block) == Some(index)).count();
-            let (body, iterations) = (&mut order[start..start + length], cfg.iterations(it));
-            // With its test last, a loop without a poll has one branch in each round.
-            let tests_first = graph[block].successors.iter().any(|&next| !cfg.contains(index, next));
-            if tests_first && !self.polls_at(block) && iterations >= 3.0 {
-                body.rotate_left(1);
-            }
-            body[0].1 = match iterations {
-                24.0.. => 32,
-                6.0.. => 16,
-                _ => 1,
-            };
-            start += length;
+        layout.order.iter().copied().filter(|&block| self.destinations[block.index()] == block).collect()
+    }
+
+    /// For the block at which the rounds of a hot loop start. Without a poll, the latch repeats the header's test.
+    fn alignment(&self, block: BlockId) -> u32 {
+        let Unit { graph, cfg, .. } = self.unit;
+        let Some(it) = cfg.loop_of(block).map(|index| &cfg.loops[index]).filter(|it| it.is_innermost) else { return 1 };
+        let is_inverted = !self.polls_at(it.header) && self.length_of(it.header) <= MOST_REPEATED;
+        let starts_round = if is_inverted { graph[block].predecessors[..] == [it.header] } else { block == it.header };
+        match cfg.iterations(it) {
+            _ if !starts_round => 1,
+            24.0.. => 32,
+            6.0.. => 16,
+            _ => 1,
         }
-        order
+    }
+
+    fn allowance(&self, block: BlockId) -> usize {
+        let Unit { graph, cfg, .. } = self.unit;
+        let Some(it) = cfg.loop_of(block).map(|index| &cfg.loops[index]) else {
+            return if cfg.frequency(block) > 0.1 { MOST_REPEATED } else { 0 };
+        };
+        let ends_in_table = |&block: &BlockId| matches!(graph[graph.terminator(block)].op, Op::Jump(_));
+        match cfg.frequency(block) / cfg.frequency(it.header) {
+            0.02.. if it.blocks.iter().take(3).any(ends_in_table) => MOST_REPEATED_BEFORE_TABLE,
+            0.1.. => MOST_REPEATED,
+            _ => 0,
+        }
+    }
+
+    /// In instructions. Those with much code count as too many to repeat.
+    fn length_of(&self, block: BlockId) -> usize {
+        let length = |&instruction: &u32| match self.unit.graph[self.lir.instructions[instruction as usize].node].op {
+            Op::Poll => 0,
+            op if op.may_collect() || matches!(op, Op::Call(_) | Op::Unlock) => MOST_REPEATED_BEFORE_TABLE + 1,
+            _ => 1 + self.allocation.moves_before(instruction).count() / 2,
+        };
+        self.lir.blocks[block.index()].iter().take(MOST_REPEATED_BEFORE_TABLE + 2).map(length).sum()
     }
 
     fn only_jumps(&self, block: BlockId) -> Option<BlockId> {
@@ -173,10 +206,23 @@ impl<'g> Emitter<'g, '_> {
         self.labels[block.index()]
     }
 
+    /// Ends the current block. A short target is written again, which saves the jump.
     pub fn go_to(&mut self, block: BlockId) {
-        if Some(block) != self.next {
-            self.a.jump(self.label(block));
+        if Some(block) == self.next {
+            return;
         }
+        match self.repeatable.checked_sub(self.length_of(block)) {
+            Some(left) => {
+                self.repeatable = left;
+                self.write_block(block);
+            }
+            None => self.a.jump(self.label(block)),
+        }
+    }
+
+    /// Whether the current block is a case of a switch with which its loop starts.
+    pub fn may_repeat_dispatch(&self) -> bool {
+        self.repeatable > MOST_REPEATED
     }
 
     pub fn operand(&self, place: Handle) -> Operand {

@@ -31,7 +31,7 @@ pub struct Selector<'g, 'l> {
     pub graph: &'g Graph,
     pub literals: &'l mut Literals,
     lir: Lir,
-    writers: Vec<Option<Writer<'g>>>,
+    writers: Vec<Writer<'g>>,
     /// As `Graph::use_counts`.
     uses: Vec<u32>,
     pub block: BlockId,
@@ -51,7 +51,7 @@ struct Draft {
     stop: Stop,
 }
 
-pub fn select<'g>(unit: Unit<'g>, literals: &mut Literals) -> (Lir, Vec<Option<Writer<'g>>>) {
+pub fn select<'g>(unit: Unit<'g>, literals: &mut Literals) -> (Lir, Vec<Writer<'g>>) {
     let graph = unit.graph;
     let mut selector = Selector {
         unit,
@@ -256,7 +256,7 @@ impl<'g> Selector<'g, '_> {
     }
 
     /// Ends the instruction at hand.
-    pub fn emit(&mut self, writer: impl FnOnce(&mut Emitter<'g, '_>) + 'g) {
+    pub fn emit(&mut self, writer: impl Fn(&mut Emitter<'g, '_>) + 'g) {
         self.add(Box::new(writer));
     }
 
@@ -269,7 +269,7 @@ impl<'g> Selector<'g, '_> {
         let operands = first..self.lir.operands.len() as u32;
         self.lir.blocks[self.block.index()].push(self.lir.instructions.len() as u32);
         self.lir.instructions.push(Instruction { node, operands, destroys, stop, is_removable });
-        self.writers.push(Some(writer));
+        self.writers.push(writer);
     }
 }
 

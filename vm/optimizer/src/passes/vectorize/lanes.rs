@@ -27,7 +27,13 @@ impl Planner<'_> {
         }
         let (node, natural) = (&self.graph[id], natural_kind(self.graph[id].ty)?);
         let vector = match node.op {
-            _ if self.body.is_invariant(self.graph, id) => self.step(Action::Broadcast(id), kind, &[]),
+            _ if self.body.is_invariant(self.graph, id) => self.step(Action::Broadcast(id), kind, 0, &[]),
+            // It has stayed in the loop only to follow a test of its array.
+            Op::Length
+                if self.body.is_invariant(self.graph, node.inputs[0]) && self.mask_of_block(node.block)?.is_none() =>
+            {
+                self.step(Action::Broadcast(id), kind, 0, &[])
+            }
             Op::Phi if let Some(step) = self.body.step_of(id) => self.induction(id, step, kind),
             Op::Phi if node.block == self.body.it.header => self.resize(self.values[&(id, natural)], natural, kind),
             Op::Phi => self.merge(id, kind)?,
@@ -76,7 +82,7 @@ impl Planner<'_> {
 
     fn induction(&mut self, phi: Id, step: i64, kind: Kind) -> Vector {
         let (first, mut distances) =
-            (self.step(Action::Broadcast(phi), kind, &[]), self.lane_numbers(kind, self.runs_backwards));
+            (self.step(Action::Broadcast(phi), kind, 0, &[]), self.lane_numbers(kind, self.runs_backwards));
         if step.abs() != 1 {
             let size = self.constant(kind, step.wrapping_abs());
             distances = self.operation(VectorOp::Binary(Binary::Mul), kind, &[distances, size]);

@@ -1,6 +1,7 @@
 //! Conditions and control flow as masks.
 
 use super::plan::{Action, Planner, Vector};
+use super::streams::integral;
 use super::{Refusal, Result};
 use crate::ir::*;
 use rjava_classfile::Kind;
@@ -9,7 +10,7 @@ impl Planner<'_> {
     /// `test` is a guard or a branch, with the operands.
     pub fn leave_if(&mut self, condition: Condition, test: Id) -> Result<()> {
         let leaving = self.mask_at(test, condition)?;
-        self.step(Action::Leave, self.steps[leaving].kind, &[leaving]);
+        self.step(Action::Leave, self.steps[leaving].kind, 0, &[leaving]);
         Ok(())
     }
 
@@ -50,17 +51,17 @@ impl Planner<'_> {
     }
 
     fn kind_of_mask(&self, mask: Vector) -> Kind {
-        Lanes::new(self.steps[mask].kind, 1).integral().kind
+        integral(self.steps[mask].kind)
     }
 
     /// The same mask, for lanes of this kind.
     pub fn mask_for(&mut self, kind: Kind, mask: Vector) -> Vector {
-        self.resize(mask, self.kind_of_mask(mask), Lanes::new(kind, 1).integral().kind)
+        self.resize(mask, self.kind_of_mask(mask), integral(kind))
     }
 
     pub fn mask(&mut self, condition @ Condition { test, holds }: Condition, a: Id, b: Id) -> Result<Vector> {
         if self.body.is_invariant(self.graph, a) && self.body.is_invariant(self.graph, b) {
-            return Ok(self.step(Action::Decision(condition, a, b), Kind::Byte, &[]));
+            return Ok(self.step(Action::Decision(condition, a, b), Kind::Byte, 0, &[]));
         }
         let both_lie_in = |low, high| [a, b].iter().all(|&it| self.graph[it].stamp.lies_in(Stamp::range(low, high)));
         let kind = match test {

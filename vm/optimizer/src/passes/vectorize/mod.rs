@@ -7,11 +7,14 @@
 
 mod accumulators;
 mod body;
+mod cursor;
 mod lanes;
 mod masks;
 mod overlap;
 mod plan;
+mod rounds;
 mod stages;
+mod streams;
 mod writer;
 
 use super::counted::Counted;
@@ -33,7 +36,7 @@ pub enum Refusal {
     /// It calls, allocates, locks, switches, or touches a field or a reference.
     Effect,
     OrderedAccess,
-    /// An access does not go from each element to the next.
+    /// An access goes neither from each element to the next, nor through small groups.
     Stride,
     /// An iteration needs a value of the last one, other than for a sum or the like that can be made in any order.
     Recurrence,
@@ -76,7 +79,7 @@ fn vectorize_loop(graph: &mut Graph, cfg: &Cfg, index: usize) -> Result<usize> {
     let counted = Counted::find(graph, cfg, index).ok_or(Refusal::NotCounted)?;
     let body = Body::of(graph, cfg, &counted)?;
     let plan = Plan::of(graph, &body)?;
-    let stages = stages::choose(graph, &plan, iterations)?;
+    let stages = stages::choose(graph, &body, &plan, iterations)?;
     writer::write_loops(graph, &body, &plan, &stages);
     Ok(stages[0].lanes)
 }

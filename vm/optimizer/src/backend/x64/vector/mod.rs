@@ -68,6 +68,11 @@ pub fn level() -> Level {
     *LEVEL
 }
 
+/// Whether a masked access costs little more than a plain one.
+pub fn masks_are_cheap() -> bool {
+    level() >= Level::Avx512
+}
+
 /// Whether the processor has an `Op::Vector` or an `Op::VectorAccess`.
 pub fn supports(op: Op) -> bool {
     recipe(op).is_some()
