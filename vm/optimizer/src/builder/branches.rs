@@ -7,6 +7,9 @@ use rjava_classfile::bytecode::{self, Condition as Relation, Instruction, Switch
 use std::iter::zip;
 
 const MOST_SEPARATE_OUTCOMES: usize = 32;
+/// The share of the keys with which a case is tested before a table, and before a search.
+const DOMINANT_AMONG_DENSE: f32 = 0.4;
+const DOMINANT_AMONG_SPARSE: f32 = 0.2;
 const LONGEST_TABLE: i64 = 4096;
 
 /// A bci, or why it is left to the interpreter.
@@ -139,15 +142,17 @@ impl Parser<'_, '_, '_> {
         let weight = |cases: &[Case]| cases.iter().map(|case| case.weight).sum::<f32>();
         let (total, last) = (weight(cases), cases.len() - 1);
         let heaviest = (1..last).max_by(|&a, &b| cases[a].weight.total_cmp(&cases[b].weight));
+        let is_dense = last > 6 && cases[last].low - cases[1].low <= LONGEST_TABLE.min(8 * last as i64);
+        let dominant = total * if is_dense { DOMINANT_AMONG_DENSE } else { DOMINANT_AMONG_SPARSE };
         if last == 0 {
             self.take_case(cases[0].target)
-        } else if let Some(index) = heaviest.filter(|&index| cases[index].weight > 0.4 * total) {
+        } else if let Some(index) = heaviest.filter(|&index| cases[index].weight > dominant) {
             let check = self.lies_between(key, cases[index].low, cases[index + 1].low);
             let [inside, outside] = self.b.e.branch(check, cases[index].weight / total);
             self.go_on(inside, |parser| parser.take_case(cases[index].target))?;
             let others = merge_neighbours([&cases[..index], &cases[index + 1..]].concat());
             self.go_on(outside, |parser| parser.dispatch(key, &others))
-        } else if last > 6 && cases[last].low - cases[1].low <= LONGEST_TABLE.min(8 * last as i64) {
+        } else if is_dense {
             let check = self.lies_between(key, cases[1].low, cases[last].low);
             let [inside, outside] = self.b.e.branch(check, weight(&cases[1..last]) / total);
             self.go_on(inside, |parser| parser.jump_by_table(key, &cases[1..]))?;

@@ -11,6 +11,7 @@ use crate::tiering::Stage;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::{self, Instruction, Switch};
 use rjava_compiler::profile::{Branch, Classes, Seen};
+use rjava_runtime::meta::address_of;
 use rjava_runtime::{Class, Method};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -283,7 +284,8 @@ fn blend_rows(own: &Classes, shared: &Classes) -> Classes {
 
 impl Builder<'_, '_> {
     fn count(&mut self, counter: &'static AtomicU32) {
-        self.call_probe(contexts::count as _, counter, None);
+        self.e.effect(Op::Count(address_of(counter)), &[], None);
+        self.probe_nodes += 1;
     }
 
     /// The call changes nothing that the editor knows, so counting code is parsed as the final code will be.

@@ -139,6 +139,8 @@ pub enum Op {
     KeepAlive,
     /// One round of a loop that waits for another thread.
     Pause,
+    /// Adds one to the word of a profile at this address.
+    Count(u32),
 
     // Terminators.
     Goto,

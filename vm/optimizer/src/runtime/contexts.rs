@@ -177,12 +177,11 @@ pub fn forget_dead_classes() {
     });
 }
 
-// Counting code calls what follows as leaves.
-
-pub extern "C" fn count(counter: &AtomicU32) {
+pub fn count(counter: &AtomicU32) {
     counter.store(counter.load(Relaxed).saturating_add(1), Relaxed);
 }
 
+/// A leaf for counting code.
 pub extern "C" fn count_value<T>(rows: &Rows<T>, value: Option<&'static T>) {
     let Some(value) = value else { return count(&rows.others) };
     for (held, times) in &rows.rows {

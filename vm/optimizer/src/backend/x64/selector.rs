@@ -113,6 +113,7 @@ impl<'g> Selector<'g, '_> {
             Op::WriteBarrier(access) => self.write_barrier(id, access),
             Op::Fence(fence) => self.emit(move |e| rjava_compiler::emit::fence(&mut e.a, fence)),
             Op::Pause => self.emit(|e| e.a.pause()),
+            Op::Count(address) => self.emit(move |e| e.a.increment(Mem::absolute(address as usize))),
             Op::KeepAlive => {
                 self.anywhere(node.inputs[0]);
                 self.emit(|_| {});
