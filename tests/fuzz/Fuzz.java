@@ -15,7 +15,7 @@ public class Fuzz {
     private static final List<String> MODES = List.of(
         "-Xint",
         "-XX:TieredStopAtLevel=3 -XX:BaselineThreshold=1",
-        OPTIMIZED + " -XX:OptimizeThreshold=100",
+        OPTIMIZED + " -XX:OptimizeThreshold=100 -XX:ReoptimizeThreshold=0",
         OPTIMIZED + " -XX:OptimizeThreshold=70 -XX:UseAVX=0 -XX:StressDeopt=97",
         OPTIMIZED + " -XX:OptimizeThreshold=3 -XX:StressGC=3000");
 

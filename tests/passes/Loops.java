@@ -19,8 +19,8 @@ public class Loops {
         return sum;
     }
 
-    // Four in the unrolled loop, and one in the loop for what is left.
-    // after widening: 5 Load in loops
+    // Eight in the unrolled loop, and one in the loop for what is left.
+    // after widening: 9 Load in loops
     // after widening: 0 Vector
     static double sumInOrder(double[] values) {
         double sum = 0;

@@ -17,7 +17,8 @@ public class Memory {
     volatile int flag;
     Object next;
 
-    // after lowering: 3 WriteBarrier
+    // The second store to a field of the object finds its card marked.
+    // after lowering: 2 WriteBarrier
     static void referencesTakeTheBarrier(Memory object, Object[] array, Object value) {
         object.next = value;
         array[0] = value;

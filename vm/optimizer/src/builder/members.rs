@@ -62,7 +62,9 @@ fn mode_of(field: &'static Field) -> Mode {
     };
     if field.access.is_volatile() {
         Mode::Ordered(Order::Volatile)
-    } else if is_arena_state(field) || is_referent || is_call_site_target(field) {
+    } else if is_arena_state(field) {
+        Mode::Polled
+    } else if is_referent || is_call_site_target(field) {
         Mode::Ordered(Order::Opaque)
     } else if is_final && field.is_set_once() {
         Mode::Final
@@ -224,7 +226,9 @@ impl Parser<'_, '_, '_> {
     }
 }
 
-/// Closing a shared arena waits only for accesses that are past their check, so no check may be moved out of a loop.
+/// Closing a shared arena is followed by a handshake, which waits only for accesses that are past their check.
 fn is_arena_state(field: &Field) -> bool {
-    field.name == "state" && field.class().library_name().starts_with(b"jdk/internal/foreign/")
+    field.name == "state"
+        && field.kind == Kind::Int
+        && field.class().library_name().starts_with(b"jdk/internal/foreign/")
 }

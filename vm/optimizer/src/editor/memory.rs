@@ -3,6 +3,7 @@
 use super::Editor;
 use crate::constants::Contents;
 use crate::ir::*;
+use rjava_classfile::Kind;
 use smallvec::SmallVec;
 
 /// Bounds the cost of copying and merging paths. The oldest cells are forgotten first.
@@ -49,22 +50,24 @@ impl Effects {
     }
 
     pub fn may_change(&self, access: Access) -> bool {
-        self.everything && access.mode != Mode::Final || self.places.contains(&access.place)
+        self.everything && access.mode != Mode::Final || self.places.iter().any(|it| it.overlaps(access.place))
     }
 }
 
 impl Memory {
-    pub(super) fn common(mut self, other: Memory) -> Memory {
-        self.cells.retain(|cell| other.cells.contains(cell));
-        self.fresh.retain(|(object, written)| {
-            other.fresh.iter().find(|(same, _)| same == object).map(|(_, more)| *written |= more).is_some()
-        });
-        self
+    /// For paths that part again, from a merge that goes.
+    pub(super) fn forget_phis_of(&mut self, graph: &Graph, block: BlockId) {
+        self.cells.retain(|cell| graph[cell.value].block != block);
     }
 
     pub(super) fn enter_loop(&mut self, effects: &Effects) {
         self.cells.retain(|cell| !effects.may_change(cell.access));
         self.fresh.clear();
+    }
+
+    fn find(&self, access: Access, base: Id, index: Id) -> Option<Id> {
+        let same = |cell: &&Cell| cell.base == base && cell.index == index && cell.access == access;
+        self.cells.iter().rev().find(same).map(|cell| cell.value)
     }
 
     fn remember(&mut self, cell: Cell) {
@@ -80,6 +83,48 @@ fn field_bit(access: Access) -> Option<u128> {
 }
 
 impl Editor<'_, '_> {
+    /// What is known where paths meet. A cell that they disagree on gets a phi, which joins its block once it is read.
+    pub(super) fn merge_memory(&mut self, block: BlockId, mut all: Vec<Memory>) -> Memory {
+        let mut memory = all.remove(0);
+        memory.cells.retain_mut(|cell| {
+            let values = all.iter().map(|other| other.find(cell.access, cell.base, cell.index));
+            let Some(values) = [Some(cell.value)].into_iter().chain(values).collect::<Option<Inputs>>() else {
+                return false;
+            };
+            if values.iter().any(|&value| value != cell.value) {
+                cell.value = self.graph.create(block, Op::Phi, Ty::of(cell.access.kind), &values, None);
+                self.unplaced.insert(cell.value);
+            }
+            true
+        });
+        for other in all {
+            memory.fresh.retain(|(object, written)| {
+                other.fresh.iter().find(|(same, _)| same == object).map(|(_, more)| *written |= more).is_some()
+            });
+        }
+        memory
+    }
+
+    fn place_phis(&mut self, value: Id) {
+        if self.graph[value].op != Op::Phi || !self.unplaced.remove(&value) {
+            return;
+        }
+        let Node { block, inputs, .. } = self.graph[value].clone();
+        inputs.iter().for_each(|&input| self.place_phis(input));
+        self.graph[value].stamp = self.stamp_on_edges(block, &inputs);
+        self.graph[block].phis.push(value);
+    }
+
+    /// A raw access is to data if that is all that its base can hold.
+    pub(super) fn classify(&self, access: Access, base: Id) -> Access {
+        let holds_data = || {
+            let stamp = self.stamp(base);
+            stamp.is_null() || stamp.class.and_then(|it| it.element_kind()).is_some_and(|it| it != Kind::Reference)
+        };
+        let is_data = access.place == Place::Raw && access.mode == Mode::Plain && holds_data();
+        if is_data { Access { mode: Mode::Data, ..access } } else { access }
+    }
+
     /// `ClassOf`, `Length`, `Mirrored`, `Mirror`, `Component` or `HasFinalizer`.
     pub fn property(&mut self, op: Op, of: Id) -> Id {
         let input = &self.graph[of];
@@ -106,8 +151,10 @@ impl Editor<'_, '_> {
         if let Some(value) = self.constant_contents(access, base, index) {
             return value;
         }
+        let access = self.classify(access, base);
         let is_tracked = !access.is_ordered() && access.place != Place::Raw;
         if let Some(value) = is_tracked.then(|| self.contents(access, base, index)).flatten() {
+            self.place_phis(value);
             self.refine(value, stamp);
             return value;
         }
@@ -133,9 +180,8 @@ impl Editor<'_, '_> {
     }
 
     fn contents(&mut self, access: Access, base: Id, index: Id) -> Option<Id> {
-        let same = |cell: &&Cell| cell.base == base && cell.index == index && cell.access == access;
-        if let Some(cell) = self.memory.cells.iter().rev().find(same) {
-            return Some(cell.value);
+        if let Some(value) = self.memory.find(access, base, index) {
+            return Some(value);
         }
         let (_, written) = self.memory.fresh.iter().find(|(object, _)| *object == base)?;
         (written & field_bit(access)? == 0).then(|| self.graph.constant(Ty::of(access.kind), 0))
@@ -143,7 +189,8 @@ impl Editor<'_, '_> {
 
     /// The value has been narrowed to the access's kind.
     pub fn store(&mut self, access: Access, inputs @ [base, index, value]: [Id; 3], state: Option<StateId>) -> Id {
-        let is_tracked = Op::Store(access).writes() != Writes::All;
+        let access = self.classify(access, base);
+        let is_tracked = !access.is_ordered() && access.place != Place::Raw;
         if is_tracked && self.contents(access, base, index) == Some(value) {
             return Id::NONE;
         }
@@ -177,11 +224,15 @@ impl Editor<'_, '_> {
         let (op, memory) = (self.graph[id].op, &mut self.memory);
         match op.writes() {
             Writes::Nothing => {}
-            Writes::One(place) => memory.cells.retain(|cell| cell.access.place != place),
+            Writes::One(place) => memory.cells.retain(|cell| !cell.access.place.overlaps(place)),
             Writes::All => {
                 memory.cells.retain(|cell| cell.access.mode == Mode::Final);
                 memory.fresh.clear();
             }
+        }
+        // An allocation may yet be put at a checkpoint.
+        if op.may_collect() || op == Op::Checkpoint {
+            memory.cells.retain(|cell| cell.access.mode != Mode::Polled);
         }
         if let Op::New(_) = op {
             if memory.fresh.len() == MOST_FRESH_OBJECTS {

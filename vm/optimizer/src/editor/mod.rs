@@ -16,7 +16,7 @@ use crate::ir::*;
 use conditions::Simplified;
 use memory::Memory;
 use rjava_runtime::Class;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 /// How many of a value's latest refinements are searched, which keeps long chains of tests linear.
@@ -33,6 +33,8 @@ pub struct Editor<'c, 't> {
     reachable: bool,
     has_allocated: bool,
     memory: Memory,
+    /// The phis that only memory knows of.
+    unplaced: FxHashSet<Id>,
     numbered: FxHashMap<(Op, Ty, [Id; 4]), Id>,
     facts: FxHashMap<(Test, Id, Id), Findings>,
     /// For each value, one more than the index of its latest refinement.
@@ -69,7 +71,7 @@ impl<'c, 't> Editor<'c, 't> {
     pub fn new(tables: Tables, expected_nodes: usize, constants: &'c mut Constants<'t>) -> Self {
         let mut graph = Graph::new(tables, expected_nodes);
         graph.add_block(BlockId::ENTRY);
-        let (memory, numbered, facts, latest_refinement, refinements) = Default::default();
+        let (memory, unplaced, numbered, facts, latest_refinement, refinements) = Default::default();
         let block = BlockId::ENTRY;
         Editor {
             graph,
@@ -78,6 +80,7 @@ impl<'c, 't> Editor<'c, 't> {
             reachable: true,
             has_allocated: false,
             memory,
+            unplaced,
             numbered,
             facts,
             latest_refinement,
@@ -127,6 +130,13 @@ impl<'c, 't> Editor<'c, 't> {
             }
             Op::Load(access) => self.load(access, inputs[0], inputs[1], state, stamp),
             Op::Store(access) => self.store(access, [inputs[0], inputs[1], inputs[2]], state),
+            Op::VectorAccess(it)
+                if let access = self.classify(it.access, inputs[0])
+                    && access != it.access =>
+            {
+                self.add(Op::VectorAccess(VectorAccess { access, ..it }), ty, inputs, state, stamp)
+            }
+            Op::KeepAlive if self.graph[inputs[0]].op.is_floating() => Id::NONE,
             _ if op.is_repeatable() => self.number(op, ty, inputs, stamp),
             _ => {
                 self.has_allocated |= matches!(op, Op::New(_) | Op::NewArray(_) | Op::Box(_));
@@ -276,7 +286,8 @@ impl<'c, 't> Editor<'c, 't> {
         };
         let outcomes: Option<SmallVec<[_; 4]>> = predecessors.into_iter().map(outcome).collect();
         self.block = merged;
-        let (outcomes, memory) = (outcomes?, self.leave()?.memory);
+        let (outcomes, mut memory) = (outcomes?, self.leave()?.memory);
+        memory.forget_phis_of(&self.graph, merged);
         for from in std::mem::take(&mut self.graph[merged].predecessors) {
             self.graph[from].nodes.pop();
             self.graph[from].successors.clear();
@@ -308,7 +319,7 @@ impl<'c, 't> Editor<'c, 't> {
         let dominator = paths.iter().fold(paths[0].block, |all, path| self.graph.common_dominator(all, path.block));
         let block = self.graph.add_block(dominator);
         paths.iter().for_each(|path| self.jump(path.block, block));
-        let memory = paths.into_iter().map(|path| path.memory).reduce(Memory::common).unwrap_or_default();
+        let memory = self.merge_memory(block, paths.into_iter().map(|path| path.memory).collect());
         self.resume(Path { block, memory });
     }
 
@@ -329,8 +340,7 @@ impl<'c, 't> Editor<'c, 't> {
         if values.iter().any(|&value| self.graph[value].ty != ty) {
             return Id::NONE;
         }
-        let sources = values.iter().zip(&self.graph[self.block].predecessors);
-        let stamp = sources.map(|(&value, &from)| self.stamp_in(from, value)).reduce(Stamp::or).expect("a path");
+        let stamp = self.stamp_on_edges(self.block, values);
         if same {
             self.refine(first, stamp);
             return first;
@@ -338,6 +348,11 @@ impl<'c, 't> Editor<'c, 't> {
         let phi = self.graph.add_phi(self.block, ty, values);
         self.graph[phi].stamp = stamp;
         phi
+    }
+
+    fn stamp_on_edges(&self, block: BlockId, values: &[Id]) -> Stamp {
+        let sources = values.iter().zip(&self.graph[block].predecessors);
+        sources.map(|(&value, &from)| self.stamp_in(from, value)).reduce(Stamp::or).expect("a path")
     }
 
     /// Starts a loop, whose body has these effects. The caller adds phis with one input, and then the poll.

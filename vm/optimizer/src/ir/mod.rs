@@ -122,6 +122,15 @@ pub enum Part {
     Existing(u32),
     /// An allocation has been moved here from another instruction. It neither finishes this one nor throws in it.
     Replay,
+    /// A store to the field at this offset has been put off. The values are the object, what the field should hold, and
+    /// what it does.
+    Write(i32, Kind),
+    /// The value is locked, though no frame has locked it any more.
+    Unlock,
+    /// The code relies on the int field at this offset of the first value being the second.
+    Unchanged(i32),
+    /// The value is a new object that will be stored into without barriers.
+    Cover,
 }
 
 impl Part {
@@ -193,6 +202,12 @@ impl Graph {
         id
     }
 
+    /// [`Graph::insert`] for an operation with a constant on the right.
+    pub fn insert_binary(&mut self, block: BlockId, op: Binary, a: Id, constant: i64) -> Id {
+        let b = self.constant(if op.is_shift() { Ty::Int } else { self[a].ty }, constant);
+        self.insert(block, Op::Binary(op), self[a].ty, &[a, b], None)
+    }
+
     pub fn place(&mut self, block: BlockId, id: Id) {
         self[id].block = block;
         let nodes = &mut self[block].nodes;
@@ -244,6 +259,13 @@ impl Graph {
     pub fn add_state(&mut self, state: State) -> StateId {
         self.states.push(state);
         StateId(self.states.len() as u32 - 1)
+    }
+
+    /// Puts a link before the node's state, if it has one.
+    pub fn add_link(&mut self, node: Id, part: Part, values: &[Id]) {
+        if let parent @ Some(_) = self[node].state {
+            self[node].state = Some(self.add_state(State { part, values: values.to_vec(), parent }));
+        }
     }
 
     pub fn chain(&self, state: Option<StateId>) -> impl Iterator<Item = StateId> {

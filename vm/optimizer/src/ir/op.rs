@@ -184,7 +184,7 @@ impl Op {
     /// What it may change, or let another thread be seen to have changed.
     pub fn writes(self) -> Writes {
         match self {
-            Op::Store(access) if !access.is_ordered() && access.place != Place::Raw => Writes::One(access.place),
+            Op::Store(access) if !access.is_ordered() && !access.is_wild() => Writes::One(access.place),
             Op::Load(access) if !access.is_ordered() => Writes::Nothing,
             Op::VectorAccess(it) if it.transfer.is_store() => Op::Store(it.access).writes(),
             Op::Call(Callee::Pure(_) | Callee::Leaf(_, Some(Kind::Void))) => Writes::Nothing,
@@ -192,6 +192,17 @@ impl Op {
             Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Fence(_) | Op::Call(_) => Writes::All,
             Op::Lock | Op::Unlock | Op::IsInitialized(_) | Op::Pause => Writes::All,
             _ => Writes::Nothing,
+        }
+    }
+
+    /// Whether it may look at the place, or let another thread do so.
+    pub fn may_read(self, place: Place) -> bool {
+        match self {
+            _ if self.writes() == Writes::All => true,
+            Op::Load(access) | Op::VectorAccess(VectorAccess { access, .. }) => {
+                access.is_wild() || access.place.overlaps(place)
+            }
+            op => matches!(op, Op::Call(Callee::Leaf(..))),
         }
     }
 
@@ -347,6 +358,11 @@ impl Access {
         matches!(self.mode, Mode::Ordered(_))
     }
 
+    /// Whether it might be to any place at all.
+    pub fn is_wild(self) -> bool {
+        self.place == Place::Raw && self.mode != Mode::Data
+    }
+
     pub fn order(self) -> Order {
         if let Mode::Ordered(order) = self.mode { order } else { Order::Plain }
     }
@@ -357,7 +373,7 @@ impl Access {
     }
 }
 
-/// Accesses to different places never overlap, unless one is `Raw`.
+/// What an access is to. See [`Place::overlaps`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Place {
     /// The index is zero.
@@ -368,6 +384,16 @@ pub enum Place {
     Raw,
 }
 
+impl Place {
+    /// For accesses that are not wild.
+    pub fn overlaps(self, other: Place) -> bool {
+        match (self, other) {
+            (Place::Raw, Place::Element(kind)) | (Place::Element(kind), Place::Raw) => kind != Kind::Reference,
+            _ => self == other,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Mode {
     Plain,
@@ -375,6 +401,10 @@ pub enum Mode {
     Stable,
     /// Changes only in a constructor.
     Final,
+    /// An int field. A thread that changes it then has each other thread stop at a safepoint.
+    Polled,
+    /// For a raw access: outside the heap, or in an array of primitives.
+    Data,
     /// Neither removed, nor moved, nor passed by other accesses, whichever order it has. That is never `Plain`.
     Ordered(Order),
 }
@@ -443,4 +473,6 @@ pub enum Reason {
     Stress,
     /// Better code has replaced this, and a loop goes over to it.
     Outgrown,
+    /// A range check that only some iterations make, and that was moved before its loop.
+    LoopBranch,
 }

@@ -1,41 +1,91 @@
 //! Puts the write barrier after each store of a reference that needs it. Nothing may move nodes afterwards.
+//!
+//! Only a collection cleans cards or makes objects old. So one barrier serves all fields of an object until the next
+//! safepoint, and a new object needs none until the next call: the slow paths in between mark its cards instead.
 
 use crate::ir::*;
 use rjava_classfile::Kind;
 use rjava_heap::Shape;
+use smallvec::SmallVec;
 
-/// How many nodes before a store the allocation of its object is looked for.
-const FARTHEST_ALLOCATION: usize = 64;
+/// The longest array whose cards the slow paths mark.
+pub const LONGEST_COVERED: i64 = 64;
+/// How many nodes are searched for the paths from an allocation to a store.
+const FARTHEST_ALLOCATION: usize = 200;
 
 pub fn add_barriers(graph: &mut Graph, cfg: &Cfg) {
+    // The objects whose cards are marked at the end of each block.
+    let mut at_end: Vec<SmallVec<[Id; 4]>> = vec![SmallVec::new(); graph.blocks.len()];
     for &block in &cfg.order {
-        let nodes = std::mem::take(&mut graph[block].nodes);
-        let mut with_barriers = Vec::with_capacity(nodes.len());
-        for (position, &id) in nodes.iter().enumerate() {
+        let mut sources = graph[block].predecessors.iter().map(|from| &at_end[from.index()]);
+        let mut marked = sources.next().cloned().unwrap_or_default();
+        sources.for_each(|other| marked.retain(|object| other.contains(object)));
+        let mut with_barriers = Vec::with_capacity(graph[block].nodes.len());
+        for position in 0..graph[block].nodes.len() {
+            let id = graph[block].nodes[position];
             with_barriers.push(id);
-            if let Some(access) = needing_barrier(graph, id, &nodes[..position]) {
-                let place = [graph[id].inputs[0], graph[id].inputs[1]];
-                with_barriers.push(graph.create(block, Op::WriteBarrier(access), Ty::Void, &place, None));
+            if graph[id].op.may_collect() {
+                marked.clear();
+            }
+            let Some(access) = storing_reference(graph, id) else { continue };
+            let [base, index] = [0, 1].map(|input| graph[id].inputs[input]);
+            let is_field = matches!(access.place, Place::Field(_));
+            if !(is_field && marked.contains(&base) || cover(graph, base, block, position)) {
+                with_barriers.push(graph.create(block, Op::WriteBarrier(access), Ty::Void, &[base, index], None));
+                marked.extend(is_field.then_some(base));
             }
         }
         graph[block].nodes = with_barriers;
+        at_end[block.index()] = marked;
     }
 }
 
-fn needing_barrier(graph: &Graph, id: Id, earlier: &[Id]) -> Option<Access> {
-    let node = &graph[id];
-    match node.op {
-        Op::Atomic(_, access) if access.kind == Kind::Reference => Some(access),
-        Op::Store(access) if access.kind == Kind::Reference => {
-            let stores_null = graph.value_of(node.inputs[2]) == Some(0);
-            (!stores_null && !is_newest(graph, node.inputs[0], earlier)).then_some(access)
+fn storing_reference(graph: &Graph, id: Id) -> Option<Access> {
+    let access = match graph[id].op {
+        Op::Atomic(_, access) => access,
+        Op::Store(access) if graph.value_of(graph[id].inputs[2]) != Some(0) => access,
+        _ => return None,
+    };
+    Some(access).filter(|access| access.kind == Kind::Reference)
+}
+
+/// Whether the object is new, and all safepoints from its allocation to this position now see to its cards.
+fn cover(graph: &mut Graph, object: Id, block: BlockId, position: usize) -> bool {
+    let is_small = match graph[object].op {
+        Op::New(class) => class.layout.shape == Shape::Instance,
+        Op::NewArray(_) => graph[graph[object].inputs[0]].stamp.high <= LONGEST_COVERED,
+        _ => false,
+    };
+    let Some(safepoints) = is_small.then(|| safepoints_since(graph, object, block, position)).flatten() else {
+        return false;
+    };
+    for id in safepoints {
+        if !graph.chain(graph[id].state).any(|link| graph[link].part == Part::Cover && graph[link].values == [object]) {
+            graph.add_link(id, Part::Cover, &[object]);
         }
-        _ => None,
     }
+    true
 }
 
-/// Whether the object is an instance that has been allocated since the last safepoint, and so is young or covered.
-fn is_newest(graph: &Graph, object: Id, earlier: &[Id]) -> bool {
-    matches!(graph[object].op, Op::New(class) if class.layout.shape == Shape::Instance)
-        && earlier.iter().rev().take(FARTHEST_ALLOCATION).find(|&&id| graph[id].op.may_collect()) == Some(&object)
+/// `None` if one of them has no slow path of ours.
+fn safepoints_since(graph: &Graph, object: Id, block: BlockId, position: usize) -> Option<Vec<Id>> {
+    let (mut safepoints, mut seen, mut budget) = (Vec::new(), Vec::new(), FARTHEST_ALLOCATION);
+    let mut work = vec![(block, position)];
+    while let Some((block, end)) = work.pop() {
+        for &id in graph[block].nodes[..end].iter().rev().take_while(|&&id| id != object) {
+            budget = budget.checked_sub(1)?;
+            match graph[id].op {
+                Op::New(_) | Op::NewArray(_) | Op::Box(_) | Op::Poll | Op::Lock => safepoints.push(id),
+                op if op.may_collect() => return None,
+                _ => {}
+            }
+        }
+        for &from in graph[block].predecessors.iter().filter(|_| block != graph[object].block) {
+            if !seen.contains(&from) {
+                seen.push(from);
+                work.push((from, graph[from].nodes.len()));
+            }
+        }
+    }
+    Some(safepoints)
 }

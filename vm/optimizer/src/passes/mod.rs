@@ -1,82 +1,156 @@
-//! The transformations between parsing and emission, and their order.
+//! The transformations between parsing and emission, and their order. `docs/passes.md` describes them.
+//!
+//! A pass changes the graph in place, or plans a [`Reshaping`]. Copying the graph then carries that out and folds what
+//! has been exposed. That costs more than any pass, so it is done only if something has changed.
 
 mod barriers;
 mod counted;
 mod escape;
 mod hoist;
+mod locks;
 mod lower;
 mod rebuild;
+mod repetition;
 mod select;
+mod stores;
+mod threading;
 mod tidy;
 mod vectorize;
 
+pub use barriers::LONGEST_COVERED;
+
 use crate::constants::Constants;
 use crate::ir::{Cfg, Graph};
+use crate::runtime::history;
 use rebuild::{Reshaping, rebuild};
 use rjava_runtime::execution::debugging::keeps_locals;
 use rjava_runtime::vm;
 use tidy::tidy;
 
-/// What a round of scalar replacement lets the editor fold may free more objects.
-const ESCAPE_ROUNDS: usize = 4;
 /// One for each level of a nest of short loops.
 const FLATTENING_ROUNDS: usize = 2;
-const LARGEST_FLATTENED: usize = 4000;
+/// What a round of scalar replacement lets the editor fold may free more objects.
+const ESCAPE_ROUNDS: usize = 4;
+/// More can be hoisted from a loop that has been peeled or unswitched, or has had a variable promoted.
+const HOISTING_ROUNDS: usize = 3;
 
 pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
     let flags = &vm().options.flags;
-    let replaces_objects = flags.do_escape_analysis && flags.eliminate_allocations && !keeps_locals();
-    let mut cfg = tidy(&mut graph);
+    let cfg = tidy(&mut graph);
     inspect("parsing", &graph);
-    let mut simplify = |name: &str, graph: &mut Graph, cfg: &Cfg, reshaping: Reshaping<'_>| {
-        inspect(&format!("{name}, not yet rebuilt"), graph);
-        *graph = rebuild(graph, cfg, reshaping, constants);
-        let cfg = tidy(graph);
-        inspect(name, graph);
-        cfg
-    };
-    let mut is_stale = !cfg.loops.is_empty();
-    for _ in 0..FLATTENING_ROUNDS {
-        let loops = counted::innermost(&graph, &cfg);
-        let short: Vec<_> = loops.iter().filter_map(|it| it.flattening(&graph, &cfg)).collect();
-        if short.is_empty() || graph.size() > LARGEST_FLATTENED {
-            break;
+    // The parser has had to assume the worst of each loop.
+    let mut pipeline = Pipeline { is_stale: !cfg.loops.is_empty(), graph, cfg, constants };
+    pipeline.flatten_loops();
+    pipeline.replace_objects(flags.do_escape_analysis && flags.eliminate_allocations && !keeps_locals());
+    pipeline.remove_checkpoints();
+    pipeline.coarsen_locks();
+    pipeline.hoist();
+    pipeline.widen(flags.use_super_word);
+    pipeline.lower()
+}
+
+struct Pipeline<'c, 't> {
+    graph: Graph,
+    cfg: Cfg,
+    constants: &'c mut Constants<'t>,
+    /// Whether a copy would fold anything.
+    is_stale: bool,
+}
+
+impl Pipeline<'_, '_> {
+    fn flatten_loops(&mut self) {
+        for _ in 0..FLATTENING_ROUNDS {
+            let short = repetition::flatten(&self.graph, &self.cfg);
+            if short.is_empty() {
+                break;
+            }
+            self.rebuild("flattening", &short);
         }
-        cfg = simplify("flattening", &mut graph, &cfg, Reshaping { unrolled: &short });
-        is_stale = false;
     }
-    for _ in 0..ESCAPE_ROUNDS {
-        let has_replaced = replaces_objects && escape::replace_objects(&mut graph, &cfg);
-        if !has_replaced && !is_stale {
-            break;
+
+    fn replace_objects(&mut self, is_allowed: bool) {
+        for round in 0..ESCAPE_ROUNDS {
+            if is_allowed && escape::replace_objects(&mut self.graph, &self.cfg) {
+                (self.cfg, self.is_stale) = (tidy(&mut self.graph), true);
+            }
+            let mut reshaping = Reshaping::default();
+            if is_allowed && round == 0 {
+                reshaping = repetition::peel_for_objects(&self.graph, &self.cfg);
+            }
+            threading::thread_jumps(&self.graph, &self.cfg, &mut reshaping);
+            if !self.is_stale && reshaping.is_empty() {
+                break;
+            }
+            self.rebuild("scalar replacement", &reshaping);
         }
-        cfg = tidy(&mut graph);
-        cfg = simplify("scalar replacement", &mut graph, &cfg, Reshaping::default());
-        is_stale = false;
     }
-    if escape::remove_checkpoints(&mut graph, &cfg) {
-        cfg = tidy(&mut graph);
+
+    fn remove_checkpoints(&mut self) {
+        if escape::remove_checkpoints(&mut self.graph, &self.cfg) {
+            self.cfg = tidy(&mut self.graph);
+        }
     }
-    if !cfg.loops.is_empty() {
-        hoist::hoist(&mut graph, &cfg);
-        is_stale = true;
+
+    fn coarsen_locks(&mut self) {
+        if locks::coarsen_locks(&mut self.graph, &self.cfg) {
+            self.rebuild("coarsening", &Reshaping::default());
+        }
     }
-    if select::convert_branches(&mut graph, &cfg) || is_stale {
-        cfg = Cfg::of(&graph);
-        cfg = simplify("hoisting", &mut graph, &cfg, Reshaping::default());
+
+    fn hoist(&mut self) {
+        for round in 1..=HOISTING_ROUNDS {
+            if self.cfg.loops.is_empty() {
+                break;
+            }
+            self.is_stale = true;
+            let has_promoted = hoist::hoist(&mut self.graph, &self.cfg, &history::has_failed);
+            let versions = repetition::specialize(&self.graph, &self.cfg);
+            if round == HOISTING_ROUNDS || !has_promoted && versions.is_empty() {
+                break;
+            }
+            self.rebuild("specializing", &versions);
+        }
+        if hoist::sink_stores(&mut self.graph, &self.cfg) {
+            self.cfg = Cfg::of(&self.graph);
+        }
+        if select::convert_branches(&mut self.graph, &self.cfg) {
+            (self.cfg, self.is_stale) = (Cfg::of(&self.graph), true);
+        }
+        if self.is_stale {
+            self.rebuild("hoisting", &Reshaping::default());
+        }
     }
-    let counted = counted::innermost(&graph, &cfg);
-    let vectorized = if flags.use_super_word { vectorize::vectorize(&mut graph, &cfg) } else { Vec::new() };
-    let scalar = counted.iter().filter(|it| !vectorized.contains(&it.index));
-    let unrolled: Vec<_> = scalar.filter_map(|it| it.unrolling(&graph, &cfg)).collect();
-    if !unrolled.is_empty() || !vectorized.is_empty() {
-        cfg = Cfg::of(&graph);
-        cfg = simplify("widening", &mut graph, &cfg, Reshaping { unrolled: &unrolled });
+
+    fn widen(&mut self, vectorizes: bool) {
+        let (graph, cfg) = (&mut self.graph, &self.cfg);
+        let counted = counted::innermost(graph, cfg);
+        let vectorized = if vectorizes { vectorize::vectorize(graph, cfg) } else { Vec::new() };
+        let scalar = counted.iter().filter(|it| !vectorized.contains(&it.index));
+        let unrolled = scalar.filter_map(|it| Some((cfg.loops[it.index].header, repetition::unroll(graph, cfg, it)?)));
+        let reshaping = Reshaping { loops: unrolled.collect(), ..Reshaping::default() };
+        if !reshaping.is_empty() || !vectorized.is_empty() {
+            self.cfg = Cfg::of(&self.graph);
+            self.rebuild("widening", &reshaping);
+            self.coarsen_locks();
+        }
     }
-    lower::lower(&mut graph, &cfg);
-    barriers::add_barriers(&mut graph, &cfg);
-    inspect("lowering", &graph);
-    graph
+
+    fn lower(self) -> Graph {
+        let Pipeline { mut graph, cfg, .. } = self;
+        repetition::remove_polls(&mut graph, &cfg);
+        stores::remove_dead_stores(&mut graph, &cfg);
+        lower::lower(&mut graph, &cfg);
+        barriers::add_barriers(&mut graph, &cfg);
+        inspect("lowering", &graph);
+        graph
+    }
+
+    fn rebuild(&mut self, pass: &str, reshaping: &Reshaping) {
+        inspect(&format!("{pass}, not yet rebuilt"), &self.graph);
+        self.graph = rebuild(&mut self.graph, &self.cfg, reshaping, self.constants);
+        (self.cfg, self.is_stale) = (tidy(&mut self.graph), false);
+        inspect(pass, &self.graph);
+    }
 }
 
 fn inspect(pass: &str, graph: &Graph) {

@@ -1,6 +1,8 @@
-//! Removes what serves no purpose: loops that never repeat, phis of one value, and unused nodes.
+//! Removes what serves no purpose: loops that never repeat, phis of one value or with a twin, and unused nodes.
 
 use crate::ir::*;
+
+const FARTHEST_TWIN: usize = 32;
 
 pub fn tidy(graph: &mut Graph) -> Cfg {
     let cfg = Cfg::of(graph);
@@ -22,6 +24,15 @@ fn remove_redundant_phis(graph: &mut Graph, cfg: &Cfg) {
         });
         if phis.len() == before {
             break;
+        }
+    }
+    for block in phis.chunk_by(|&a, &b| graph[a].block == graph[b].block) {
+        for (position, &phi) in block.iter().enumerate() {
+            let inputs = |id: Id| graph[id].inputs.iter().map(|&input| replacements.resolve(input));
+            let is_twin = |&&other: &&Id| replacements.resolve(other) == other && inputs(other).eq(inputs(phi));
+            if let Some(&twin) = block[..position].iter().rev().take(FARTHEST_TWIN).find(is_twin) {
+                replacements.set(phi, twin);
+            }
         }
     }
     if !replacements.is_empty() {

@@ -5,7 +5,7 @@
 //! From then on there is no safepoint until the stub has put the new frames in place.
 
 use super::code::{Stopped, Value};
-use super::{deferred_writes, history};
+use super::{deferred_writes, history, links};
 use crate::constants::{LEAST_CACHED, box_cache};
 use crate::ir::{Form, Part, Position, Reason, VirtualObject};
 use rjava_arch::convention::{FRAME_HEADER_OFFSET, slot_offset};
@@ -56,6 +56,7 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     let (innermost, values) = stopped.frames().next().expect("a state has a frame");
     history::count_deoptimization(stopped.code, innermost, reason);
     let exception = t.take_pending();
+    links::catch_up(t, stopped);
     let returned = match resume {
         // SAFETY: the callee has just returned the reference.
         Resume::Returned { result, operands } if returns_reference(innermost, values.len() - operands) => unsafe {
@@ -95,11 +96,6 @@ pub fn deoptimize(t: &mut Thread, stopped: Stopped, resume: Resume, reason: Reas
     words.reverse();
     let (stack_pointer, frame_pointer) = (stopped.frame.base() - 8 * words.len(), bases[bases.len() - 1]);
     publish(Replacement { stack_pointer, frame_pointer, words: 0, word_count: words.len(), target, value }, words)
-}
-
-/// Whether the site is that of an allocation which belongs to another instruction.
-pub fn is_replayed(stopped: Stopped) -> bool {
-    stopped.code.tables.chain(stopped.site).any(|(part, _)| part == Part::Replay)
 }
 
 /// The code has made sure of room when it was entered, but a virtual thread may since have moved to a fuller stack.

@@ -8,6 +8,7 @@ pub mod deoptimization;
 pub mod hierarchy;
 pub mod history;
 pub mod leaves;
+mod links;
 pub mod literals;
 pub mod registry;
 pub mod slow_paths;

@@ -4,7 +4,8 @@
 //! deoptimized and the interpreter takes it from there.
 
 use super::code::{OptimizedCode, Stopped};
-use super::deoptimization::{Replacement, Resume, deoptimize, is_replayed, leave_frame};
+use super::deoptimization::{Replacement, Resume, deoptimize, leave_frame};
+use super::links::{self, is_replayed};
 use super::tables::Action;
 use crate::backend::Register;
 use crate::backend::stubs::saved;
@@ -58,7 +59,7 @@ pub extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const 
             }
             Err(_) => (Resume::Throwing, Reason::Unsupported),
             Ok(()) if stopped.code.is_invalid() => (resume_after_action(stopped), Reason::Invalidated),
-            Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) => {
+            Ok(()) if stopped.code.may_owe_overflow(&t, stopped.site) || links::has_changed(stopped) => {
                 (resume_after_action(stopped), Reason::Unsupported)
             }
             Ok(()) if matches!(action, Action::Poll) && stopped.code.progress.should_leave_loop() => {
@@ -85,6 +86,7 @@ fn resume_after_action(stopped: Stopped) -> Resume {
 }
 
 fn go_back(stopped: Stopped) -> *const Replacement {
+    links::cover_new_objects(stopped);
     stopped.convert_addresses(|reference| Ref::address_of(reference as u32) as u64);
     std::ptr::null()
 }
@@ -104,7 +106,14 @@ fn carry_out(t: &mut Thread, Stopped { code, frame, .. }: Stopped, action: Actio
             rjava_heap::barrier::cover(unsafe { object.follow() });
             (object, to)
         }
-        Action::NewArray { class, length, to } => (t.execute_new_array(class, read(length) as i32)?, to),
+        Action::NewArray { class, length, to } => {
+            let array = t.execute_new_array(class, read(length) as i32)?;
+            if i64::from(read(length)) <= crate::passes::LONGEST_COVERED {
+                // SAFETY: just allocated.
+                rjava_heap::barrier::cover(unsafe { array.follow() });
+            }
+            (array, to)
+        }
         Action::Lock(register) => {
             // SAFETY: the saved register is a root.
             unsafe { t.lock_tagged(object(register), frame.lock_tag()) };

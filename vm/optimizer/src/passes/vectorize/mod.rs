@@ -76,7 +76,7 @@ fn vectorize_loop(graph: &mut Graph, cfg: &Cfg, index: usize) -> Result<usize> {
     if iterations < LEAST_ITERATIONS {
         return Err(Refusal::FewIterations);
     }
-    let counted = Counted::find(graph, cfg, index).ok_or(Refusal::NotCounted)?;
+    let counted = Counted::find(graph, cfg, index).filter(|it| it.ahead == 0).ok_or(Refusal::NotCounted)?;
     let body = Body::of(graph, cfg, &counted)?;
     let plan = Plan::of(graph, &body)?;
     let stages = stages::choose(graph, &body, &plan, iterations)?;

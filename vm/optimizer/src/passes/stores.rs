@@ -1,0 +1,32 @@
+//! Removes a store that another overwrites before anything can have looked.
+
+use crate::ir::*;
+
+const MOST_PENDING: usize = 16;
+
+pub fn remove_dead_stores(graph: &mut Graph, cfg: &Cfg) {
+    for &block in &cfg.order {
+        let mut nodes = std::mem::take(&mut graph[block].nodes);
+        // Going backwards: the stores that are sure to come.
+        let mut later: Vec<(Access, &[Id])> = Vec::new();
+        nodes.reverse();
+        nodes.retain(|&id| {
+            let node = &graph[id];
+            match node.op {
+                // With a state, the interpreter might look.
+                _ if node.state.is_some() => later.clear(),
+                Op::Store(access) if !access.is_ordered() && access.place != Place::Raw => {
+                    if later.contains(&(access, &node.inputs[..2])) {
+                        return false;
+                    } else if later.len() < MOST_PENDING {
+                        later.push((access, &node.inputs[..2]));
+                    }
+                }
+                op => later.retain(|(access, _)| !op.may_read(access.place)),
+            }
+            true
+        });
+        nodes.reverse();
+        graph[block].nodes = nodes;
+    }
+}
