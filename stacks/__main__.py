@@ -25,6 +25,10 @@ class Options:
     only: str | None
     rjava: Path
     jdks: list[Path]
+    is_warm: bool
+
+    def runs_of(self, name: str) -> Path:
+        return self.folder / ("warm-runs" if self.is_warm else "runs") / name
 
     def vms(self) -> list[str]:
         return [vm for vm in VMS if self.only in (None, vm)]
@@ -49,7 +53,7 @@ def main() -> int:
         except (StackError, OSError) as error:
             say(f"{name}: {error}")
             failed = True
-    comparisons = [compare(name, options.folder) for name in options.programs]
+    comparisons = [compare(name, options) for name in options.programs]
     for comparison in comparisons:
         if differences := comparison.differences():
             say("\n".join([f"{comparison.title} differs:", *differences]))
@@ -79,7 +83,11 @@ def parse() -> Options:
         metavar="HOME",
         help="a JDK to choose from; may be repeated (default: those in /usr/lib/jvm and RJAVA_TEST_JDKS)",
     )
+    parser.add_argument(
+        "--warm", action="store_true", help="repeat some work, and compare its processor time in the end"
+    )
     given = parser.parse_intermixed_args()
+    names = [name for name in names if programs.load(name).warm or not given.warm]
     for name in given.programs:
         if name not in names:
             parser.error(f"there is no program {name}: choose from {', '.join(names)}")
@@ -89,6 +97,7 @@ def parse() -> Options:
         only=given.only,
         rjava=(given.rjava or REPOSITORY / "target/release/rjava").resolve(),
         jdks=given.jdks or jdks.installed(),
+        is_warm=given.warm,
     )
 
 
@@ -101,7 +110,7 @@ def claim(folder: Path) -> None:
 
 def exercise(name: str, options: Options) -> None:
     program = programs.load(name)
-    runs = options.folder / "runs" / name
+    runs = options.runs_of(name)
     for vm in options.vms():
         remove(runs / vm)
     jdk = jdks.choose(options.jdks, program.releases)
@@ -118,9 +127,8 @@ def exercise(name: str, options: Options) -> None:
         if vm == "rjava":
             java_home = folder / "java-home"
             installer.call(options.rjava, "--make-home", java_home)
-        trial.conduct(
-            name, Setting(installer.folder, installer.libraries, java_home, jdk, options.rjava.parent, folder)
-        )
+        setting = Setting(installer.folder, installer.libraries, java_home, jdk, options.rjava.parent, folder)
+        trial.conduct(name, setting, options.is_warm)
         if (outcome := Outcome.stored_in(folder)) and outcome.problem:
             say(f"{name} on {vm}: {outcome.problem}")
 
@@ -146,10 +154,11 @@ def stamp(program: Program) -> str:
     return f"installed-{digest.hexdigest()[:16]}"
 
 
-def compare(name: str, folder: Path) -> report.Comparison:
+def compare(name: str, options: Options) -> report.Comparison:
     program = programs.load(name)
-    hotspot, rjava = (Outcome.stored_in(folder / "runs" / name / vm) for vm in VMS)
-    return report.Comparison(program.title, program.work, hotspot, rjava)
+    hotspot, rjava = (Outcome.stored_in(options.runs_of(name) / vm) for vm in VMS)
+    work = program.warm.unit if options.is_warm and program.warm else program.work
+    return report.Comparison(program.title, work, hotspot, rjava)
 
 
 def remove(folder: Path) -> None:

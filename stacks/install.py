@@ -59,7 +59,7 @@ class Installer:
 
     def compile(self, source: str, jars: Path) -> None:
         """Compiles a file of the fixture into `classes`."""
-        (self.folder / "classes").mkdir()
+        (self.folder / "classes").mkdir(exist_ok=True)
         javac = (self.jdk / "bin/javac", "-source", str(self.oldest_release), "-target", str(self.oldest_release))
         self.call(*javac, "-proc:none", "-cp", f"{jars}/*", "-d", "classes", self.project / source)
 

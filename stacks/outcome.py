@@ -16,6 +16,8 @@ class Outcome:
     jvms: int
     seconds: float
     peak_bytes: int
+    unit_seconds: list[float] | None = None
+    """Of a warm run: the processor time of each unit."""
 
     def store(self, folder: Path) -> None:
         (folder / FILE).write_text(json.dumps(asdict(self), indent=2))

@@ -23,3 +23,14 @@ class Program:
     run: Callable[[Run], None]
     fixture: Path | None = None
     """A folder that is copied to `Installer.project` and `Run.folder`. It is installed again when this changes."""
+    warm: "Warm | None" = None
+
+
+@dataclass(frozen=True)
+class Warm:
+    """A long run, for `--warm`."""
+
+    unit: str
+    """The work that it repeats, in a few words for the table."""
+    run: Callable[[Run], list[float]]
+    """Gives the server's processor time for each unit, in seconds."""

@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from stacks.outcome import Outcome
 
@@ -51,4 +52,6 @@ def table(comparisons: Sequence[Comparison]) -> str:
 def cost(outcome: Outcome | None) -> str:
     if not outcome or outcome.problem:
         return ""
+    if units := outcome.unit_seconds:
+        return f"{median(units[2 * len(units) // 3 :]):.2f} s, {outcome.peak_bytes >> 20:,} MiB"
     return f"{outcome.seconds:.1f} s, {outcome.peak_bytes >> 20:,} MiB"

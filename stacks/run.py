@@ -9,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -150,11 +151,24 @@ class Run:
 
         return self.wait_until(f"a JVM with {word}", find)
 
+    def repeat(self, units: int, work: Callable[[], object], server: Process) -> list[float]:
+        """Does the work so many times, and gives the server's processor time for each."""
+        marks = [processor_seconds(server.pid)]
+        for _ in range(units):
+            work()
+            marks.append(processor_seconds(server.pid))
+        return [after - before for before, after in pairwise(marks)]
+
     def kill(self, pid: int, how: signal.Signals = signal.SIGTERM) -> None:
         """Signals a process of this run, and waits for its end."""
         require(self._census.is_alive(pid), f"process {pid} has already ended: see {self._logs}")
         os.kill(pid, how)
         self.wait_until(f"the end of process {pid}", lambda: not self._census.is_alive(pid))
+
+
+def processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,9 @@ PATIENCE = 3600
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
-def conduct(name: str, setting: Setting) -> None:
+def conduct(name: str, setting: Setting, is_warm: bool) -> None:
     command = [sys.executable, "-P", "-m", "stacks.trial", name, json.dumps(asdict(setting), default=str)]
+    command += ["warm"] if is_warm else []
     with subprocess.Popen(sandbox.enclose(command, setting.folder), start_new_session=True) as trial:
         try:
             status = trial.wait(PATIENCE)
@@ -33,7 +34,7 @@ def conduct(name: str, setting: Setting) -> None:
     require(status == 0, "the sandbox failed; it needs user namespaces")
 
 
-def main(name: str, setting: Setting) -> None:
+def main(name: str, setting: Setting, is_warm: bool) -> None:
     program = programs.load(name)
     census = Census(setting.java_home)
     run = Run(setting, census)
@@ -42,10 +43,13 @@ def main(name: str, setting: Setting) -> None:
     else:
         run.folder.mkdir()
 
-    problem = None
+    problem = unit_seconds = None
     start = time.monotonic()
     try:
-        program.run(run)
+        if is_warm and program.warm:
+            unit_seconds = program.warm.run(run)
+        else:
+            program.run(run)
         require(run.results, "nothing was recorded")
         check_vms(census.jvms(), setting.java_home)
     except StackError as error:
@@ -62,7 +66,8 @@ def main(name: str, setting: Setting) -> None:
     jvms = census.jvms()
     (setting.folder / "jvms.txt").write_text("".join(f"{jvm.pid} {jvm.vm} {jvm.command}\n" for jvm in jvms))
     release = jdks.release_of(setting.jdk) or 0
-    Outcome(program.title, release, problem, run.results, len(jvms), seconds, census.peak_bytes).store(setting.folder)
+    outcome = Outcome(program.title, release, problem, run.results, len(jvms), seconds, census.peak_bytes, unit_seconds)
+    outcome.store(setting.folder)
 
 
 def check_vms(jvms: Sequence[Jvm], java_home: Path) -> None:
@@ -79,4 +84,5 @@ def exit_on_signals() -> None:
 
 if __name__ == "__main__":
     exit_on_signals()
-    main(sys.argv[1], Setting(**{field: Path(path) for field, path in json.loads(sys.argv[2]).items()}))
+    paths = {field: Path(path) for field, path in json.loads(sys.argv[2]).items()}
+    main(sys.argv[1], Setting(**paths), "warm" in sys.argv[3:])

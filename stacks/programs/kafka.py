@@ -8,21 +8,24 @@ import signal
 from stacks.errors import require
 from stacks.inspection import Marks, check_gc_log, inspect
 from stacks.install import Installer
-from stacks.program import FIXTURES, Program
+from stacks.program import FIXTURES, Program, Warm
 from stacks.run import LOOPBACK, Process, Run
 
 VERSION = "4.1.2"
 NODES = (1, 2, 3)
+WARM_UNITS = 21
 CLUSTER = "c3RhY2tzLWthZmthLTAwMQ"
 MARKS = Marks("kafka.Kafka", "kafka-request-handler", "kafka.cluster.Partition")
 
 
 def install(installer: Installer) -> None:
-    installer.compile("Ledger.java", installer.dependencies(VERSION))
+    libraries = installer.dependencies(VERSION)
+    for source in ("Ledger.java", "Traffic.java"):
+        installer.compile(source, libraries)
 
 
 def run(run: Run) -> None:
-    formatters = [format_storage(run, node) for node in NODES]
+    formatters = [format_storage(run, node, NODES) for node in NODES]
     for formatter in formatters:
         formatter.finish()
     brokers = {node: start_broker(run, node) for node in NODES}
@@ -43,8 +46,19 @@ def run(run: Run) -> None:
     check_gc_log(run.folder / f"gc-{victim}.log")
 
 
-def format_storage(run: Run, node: int) -> Process:
-    voters = ",".join(f"{voter}@{LOOPBACK}:{controller_port(voter)}" for voter in NODES)
+def run_long(run: Run) -> list[float]:
+    """One broker. Its client always runs on the JDK."""
+    node = NODES[0]
+    format_storage(run, node, (node,)).finish()
+    broker = start_broker(run, node)
+    wait_for_start(run, broker)
+    client = (run.jdk / "bin/java", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=OFF", "-cp", class_path(run), "Traffic")
+    server = f"{LOOPBACK}:{broker_port(node)}"
+    return run.repeat(WARM_UNITS, lambda: run.record("traffic", run.observe(*client, server)), broker)
+
+
+def format_storage(run: Run, node: int, nodes: tuple[int, ...]) -> Process:
+    voters = ",".join(f"{voter}@{LOOPBACK}:{controller_port(voter)}" for voter in nodes)
     settings = f"""
         node.id={node}
         process.roles=broker,controller
@@ -69,7 +83,11 @@ def wait_for_start(run: Run, broker: Process) -> None:
 
 
 def java(run: Run, *arguments: str) -> Process:
-    return run.start(run.java_home / "bin/java", "-cp", f"{run.installed}/classes:{run.installed}/lib/*", *arguments)
+    return run.start(run.java_home / "bin/java", "-cp", class_path(run), *arguments)
+
+
+def class_path(run: Run) -> str:
+    return f"{run.installed}/classes:{run.installed}/lib/*"
 
 
 def broker_port(node: int) -> int:
@@ -87,4 +105,5 @@ PROGRAM = Program(
     install=install,
     run=run,
     fixture=FIXTURES / "kafka",
+    warm=Warm("One broker takes 200,000 records in small batches, and serves them", run_long),
 )

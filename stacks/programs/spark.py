@@ -1,12 +1,13 @@
 """A standalone Spark cluster: a master, two workers with an executor each, and a driver."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from stacks.errors import require
 from stacks.inspection import Marks, inspect
 from stacks.install import Installer
-from stacks.program import FIXTURES, Program
+from stacks.program import FIXTURES, Program, Warm
 from stacks.run import LOOPBACK, Run, request
 
 VERSION = "4.3.0"
@@ -29,7 +30,8 @@ def install(installer: Installer) -> None:
     installer.pip(f"pyspark=={VERSION}", "py4j==0.10.9.9")
 
 
-def run(run: Run) -> None:
+def configure(run: Run) -> Path:
+    """Returns Spark's home."""
     home = next(run.installed.glob("python/lib/python*/site-packages/pyspark"))
     run.env |= {
         "SPARK_HOME": home,
@@ -40,6 +42,11 @@ def run(run: Run) -> None:
         "PYSPARK_PYTHON": run.installed / "python/bin/python",
         **{f"SPARK_{kind}": run.folder / kind.lower() for kind in ("LOG_DIR", "PID_DIR", "WORKER_DIR", "LOCAL_DIRS")},
     }
+    return home
+
+
+def run(run: Run) -> None:
+    home = configure(run)
     # PyPI's package lacks `start-master.sh` and `start-worker.sh`, but has the script that they call.
     daemon = (home / "sbin/spark-daemon.sh", "start")
     master = run.start(*daemon, MASTER_CLASS, "1", "--host", LOOPBACK)
@@ -57,6 +64,13 @@ def run(run: Run) -> None:
     inspect(run, master, Marks(MASTER_CLASS, "dispatcher", MASTER_CLASS), run.jvm(MASTER_CLASS))
 
 
+def run_long(run: Run) -> list[float]:
+    run.call(configure(run) / "bin/spark-submit", "--master", "local[2]", "queries.py")
+    figures = json.loads((run.folder / "figures.json").read_text())
+    run.record("answers", figures["answers"])
+    return [float(seconds) for seconds in figures["seconds"]]
+
+
 def cluster() -> Any:
     return json.loads(request(MASTER_PAGE, "/json/").text)
 
@@ -68,4 +82,5 @@ PROGRAM = Program(
     install=install,
     run=run,
     fixture=FIXTURES / "spark",
+    warm=Warm("Four queries over three million rows of Parquet, in one process", run_long),
 )

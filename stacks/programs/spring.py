@@ -1,21 +1,25 @@
 """A Spring Boot service with JPA and Actuator, in which eight clients move money at once."""
 
+import http.client
 import json
 import random
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any
 
 from stacks.errors import require
 from stacks.inspection import Marks, inspect
 from stacks.install import Installer
-from stacks.program import FIXTURES, Program
-from stacks.run import Run, request
+from stacks.program import FIXTURES, Program, Warm
+from stacks.run import LOOPBACK, PATIENCE, Run, request
 
 PORT = 8080
 ACCOUNTS = 50
 ORDERS = 3000
 CLIENTS = 8
+WARM_UNITS = 30
+ORDERS_OF_A_CLIENT = 500
 # The meters that dashboards show, and that Micrometer gets from the VM.
 METERS = (
     "jvm.buffer.count",
@@ -51,9 +55,36 @@ def run(run: Run) -> None:
     run.record("graceful shutdown", "Graceful shutdown complete" in service.finish(143))
 
 
-def move_money(run: Run) -> None:
+def run_long(run: Run) -> list[float]:
+    service = run.start("java", "-Xmx512m", "-jar", run.installed / "project/target/bank.jar")
+    run.wait_for_page(PORT, "/actuator/health", service)
+    open_accounts()
+    with ThreadPoolExecutor(CLIENTS) as clients:
+        seconds = run.repeat(WARM_UNITS, lambda: list(clients.map(keep_ordering, range(CLIENTS))), service)
+    run.record("richest", get("/richest"))
+    return seconds
+
+
+def keep_ordering(client: int) -> None:
+    chance = random.Random(client)
+    with closing(http.client.HTTPConnection(LOOPBACK, PORT, timeout=PATIENCE)) as connection:
+        for _ in range(ORDERS_OF_A_CLIENT):
+            payer, payee = chance.sample(range(ACCOUNTS), 2)
+            order = json.dumps({"payer": payer, "payee": payee, "amount": chance.randrange(1, 1000)}).encode()
+            for method, path, body in (("GET", "/richest", None), ("POST", "/transfers", order)):
+                connection.request(method, path, body, {"Content-Type": "application/json"})
+                with connection.getresponse() as response:
+                    response.read()
+                    require(response.status == 200, f"{path} has the status {response.status}")
+
+
+def open_accounts() -> None:
     for number in range(ACCOUNTS):
         request(PORT, "/accounts", "POST", json.dumps({"id": number, "owner": f"Zoë {number % 7}", "balance": 0}))
+
+
+def move_money(run: Run) -> None:
+    open_accounts()
     chance = random.Random(1)
     orders = [(*chance.sample(range(ACCOUNTS), 2), chance.randrange(-50, 1000)) for _ in range(ORDERS)]
     with ThreadPoolExecutor(CLIENTS) as clients:
@@ -103,4 +134,5 @@ PROGRAM = Program(
     install=install,
     run=run,
     fixture=FIXTURES / "bank",
+    warm=Warm(f"{2 * CLIENTS * ORDERS_OF_A_CLIENT:,} requests through JPA", run_long),
 )

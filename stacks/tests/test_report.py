@@ -23,6 +23,10 @@ class Verdicts(unittest.TestCase):
             comparison = Comparison("Shop 1", "Sells", hotspot, rjava)
             self.assertEqual((comparison.verdict(), comparison.is_wrong()), (verdict, is_wrong))
 
+    def test_a_warm_run_counts_its_last_third(self) -> None:
+        warm = replace(GOOD, unit_seconds=[9, 9, 9, 9, 9, 9, 1, 7, 2])
+        self.assertIn("| 2.00 s, 2,048 MiB |", Comparison("Shop 1", "Sells", warm, warm).row())
+
     def test_a_failure_has_no_figures(self) -> None:
         row = Comparison("Shop 1", "Sells", GOOD, FAILED).row()
         self.assertEqual(row, "| Shop 1 | 17 | Sells | Fails on rjava | 1.5 s, 2,048 MiB |  |\n")

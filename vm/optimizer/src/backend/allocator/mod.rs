@@ -6,8 +6,8 @@
 //! that need them, and a rare path pays for its own calls. A value that would be stored more often than it is made is
 //! stored once, where it is made.
 //!
-//! States do not count as uses: a slot will do for them. An allocator by intervals would have an operand for each value
-//! of each state, which after inlining are ten times as many as the instructions' own.
+//! States do not count as uses: a slot will do for them. `regalloc2` needs an operand for each of their values, and knows
+//! no profile. On javac's methods it took three times as long, and its spills and reloads ran twice as often.
 
 mod edges;
 mod listing;
