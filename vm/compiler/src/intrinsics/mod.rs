@@ -76,6 +76,8 @@ pub enum Function {
     Tan,
     Exp,
     Log,
+    Log10,
+    Cbrt,
     Pow,
     MultiplyAdd,
     MultiplyAddFloats,
@@ -87,8 +89,12 @@ pub enum Nodes {
     AllocateInstance,
     Arithmetic(Arithmetic),
     ArrayCopy,
+    /// A getter or setter of `java.lang.reflect.Array`.
+    ArrayElement,
+    ArrayLength,
     Box,
     CallerClass,
+    CarrierThread,
     CheckIndex,
     Class(ClassQuery),
     Clone,
@@ -108,6 +114,7 @@ pub enum Nodes {
     Pause,
     PutChar,
     RefersTo,
+    ScopedValueCache,
     /// If it is an [`Accessor`].
     UnsafeAccess,
 }
@@ -163,18 +170,25 @@ pub enum ClassQuery {
 /// A Rust function of the method's arguments, from the optimizer's `routines`.
 #[derive(Clone, Copy)]
 pub enum Routine {
+    Adler32,
     Adler32OfByte,
     AesDecrypt,
     AesEncrypt,
-    CompareLatin1,
-    CompareUtf16,
+    CharsToBytes,
+    Compare(Coder, Coder),
     Compress,
     CopyChars,
     CountPositives,
+    Crc32,
     Crc32OfByte,
+    Crc32c,
+    DecodeUtf8,
     EncodeAscii,
     EncodeLatin1,
+    EncodeUtf8,
     Equals,
+    EqualsChars,
+    EqualsInts,
     HasNegatives,
     HashBytes,
     HashChars,
@@ -182,18 +196,22 @@ pub enum Routine {
     HashLatin1,
     HashRange,
     HashUtf16,
-    IndexOfByte,
-    IndexOfBytes,
+    IndexOf(Coder, Coder),
+    IndexOfChar(Coder),
     InflateToBytes,
     InflateToChars,
     Keccak,
     KeccakTwice,
+    LastIndexOf(Coder, Coder),
+    LastIndexOfChar(Coder),
+    MatchesIgnoringCase,
     Md5,
     Mismatch,
     MontgomeryMultiply,
     MontgomerySquare,
     Multiply,
     P256Product,
+    Replace,
     Sha1,
     Sha256,
     Sha3,
@@ -201,6 +219,15 @@ pub enum Routine {
     ShiftLeft,
     ShiftRight,
     Square,
+    ToLowerCase,
+    ToUpperCase,
+}
+
+/// How a string's bytes hold its chars.
+#[derive(Clone, Copy)]
+pub enum Coder {
+    Latin1,
+    Utf16,
 }
 
 /// A [bulk routine](crate::bulk), also from the optimizer's `routines`.
@@ -229,6 +256,7 @@ pub enum Bulk {
     SortBetween(Kind),
     SortRange(Kind),
     ToDecimal,
+    X25519,
 }
 
 impl Intrinsic {
@@ -242,7 +270,10 @@ impl Intrinsic {
             return Intrinsic::default();
         }
         let (name, descriptor) = (method.library_name().0, method.descriptor().0);
-        let found = rows.find(|row| row.matches(name, descriptor)).map(|row| row.intrinsic);
+        let found = rows
+            .find(|row| row.matches(name, descriptor))
+            .filter(|row| row.applies_to(method))
+            .map(|row| row.intrinsic);
         found.filter(|it| !(it.allocates() && ARE_ALLOCATIONS_EXPOSED.load(Relaxed))).unwrap_or_default()
     }
 
@@ -274,9 +305,10 @@ pub(crate) fn functions_of(class: &'static Class) -> impl Iterator<Item = (&'sta
     })
 }
 
-/// Only classes of the boot loader have any, and the ciphers that 8 leaves to its extension loader.
+/// Only classes of the boot loader have any, and the cryptography that older releases leave to the platform's.
 fn rows_of(class: &Class) -> impl Iterator<Item = &'static table::Row> + use<> {
-    let is_cipher = class.loader.privileged && class.name.starts_with(b"com/sun/crypto/provider/");
+    let is_cipher = class.loader.privileged
+        && ["com/sun/crypto/", "sun/security/ec/"].iter().any(|it| class.name.starts_with(it.as_bytes()));
     let name = if is_cipher { class.name } else { class.library_name() };
     table::TABLE.iter().filter(move |(holder, _)| name == *holder).flat_map(|(_, rows)| *rows)
 }

@@ -1,7 +1,10 @@
 //! Each intrinsic method, by its name in today's library, and what each tier does with it.
 
+use super::Coder::{Latin1, Utf16};
 use super::{Arithmetic, Bulk, ClassQuery, Entry, Function, Intrinsic, Nodes, Optimized, Routine, Stub};
 use rjava_classfile::Kind;
+use rjava_runtime::Method;
+use rjava_runtime::meta::Annotation;
 use rjava_runtime::object::Fence;
 
 /// A class may come more than once. The first row that matches a method counts.
@@ -22,7 +25,7 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ("java/lang/Class", &[
         method("getComponentType").stub(Stub::Class(ClassQuery::ComponentType)).nodes(Nodes::Class(ClassQuery::ComponentType)),
         method("getModifiers").stub(Stub::Class(ClassQuery::Modifiers)).nodes(Nodes::Class(ClassQuery::Modifiers)),
-        method("getSuperclass").stub(Stub::Class(ClassQuery::Superclass)),
+        method("getSuperclass").stub(Stub::Class(ClassQuery::Superclass)).nodes(Nodes::Class(ClassQuery::Superclass)),
         method("isArray").stub(Stub::Class(ClassQuery::IsArray)).nodes(Nodes::Class(ClassQuery::IsArray)),
         method("isAssignableFrom").stub(Stub::Class(ClassQuery::IsAssignableFrom)).nodes(Nodes::Class(ClassQuery::IsAssignableFrom)),
         method("isHidden").stub(Stub::Class(ClassQuery::IsHidden)).nodes(Nodes::Class(ClassQuery::IsHidden)),
@@ -32,11 +35,11 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ]),
     ("java/lang/Thread", &[
         method("currentThread").stub(Stub::CurrentThread).nodes(Nodes::CurrentThread),
-        method("currentCarrierThread").stub(Stub::CarrierThread),
+        method("currentCarrierThread").stub(Stub::CarrierThread).nodes(Nodes::CarrierThread),
         method("setCurrentThread").stub(Stub::SetCurrentThread),
-        method("scopedValueCache").stub(Stub::ScopedValueCache),
+        method("scopedValueCache").stub(Stub::ScopedValueCache).nodes(Nodes::ScopedValueCache),
         method("setScopedValueCache").stub(Stub::SetScopedValueCache),
-        method("ensureMaterializedForStackWalk").stub(Stub::Nothing),
+        method("ensureMaterializedForStackWalk").stub(Stub::Nothing).nodes(Nodes::KeepAlive),
         method("onSpinWait").nodes(Nodes::Pause),
     ]),
     ("java/lang/VirtualThread", &[
@@ -50,7 +53,9 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("refersTo0").stub(Stub::RefersTo).nodes(Nodes::RefersTo),
     ]),
     ("java/lang/reflect/Array", &[
-        method("getLength").stub(Stub::ArrayLength),
+        method("getLength").stub(Stub::ArrayLength).nodes(Nodes::ArrayLength),
+        method("get*").taking("(Ljava/lang/Object;I)").nodes(Nodes::ArrayElement),
+        method("set*").taking("(Ljava/lang/Object;I").nodes(Nodes::ArrayElement),
         method("newArray").stub(Stub::NewArray).nodes(Nodes::NewArray),
     ]),
     ("jdk/internal/reflect/Reflection", &[
@@ -80,6 +85,8 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("tan").function(Function::Tan),
         method("exp").function(Function::Exp),
         method("log").function(Function::Log),
+        method("log10").function(Function::Log10),
+        method("cbrt").if_annotated().function(Function::Cbrt),
         method("pow").function(Function::Pow),
     ]),
     ("java/lang/StrictMath", EXACT_MATH),
@@ -104,12 +111,21 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ]),
     ("java/lang/String", &[
         method("checkIndex").taking("(II)").nodes(Nodes::CheckIndex),
+        method("decodeUTF8_UTF16").taking("([BII[BIZ)I").routine(Routine::DecodeUtf8),
+        method("encodeUTF8_UTF16").taking("([BZ)[B").routine(Routine::EncodeUtf8),
     ]),
     ("java/lang/StringLatin1", &[
         method("equals").taking("([B[B)Z").routine(Routine::Equals),
-        method("compareTo").taking("([B[B)I").routine(Routine::CompareLatin1),
-        method("indexOfChar").taking("([BIII)I").routine(Routine::IndexOfByte),
-        method("indexOf").taking("([BI[BII)I").routine(Routine::IndexOfBytes),
+        method("compareTo").taking("([B[B)I").routine(Routine::Compare(Latin1, Latin1)),
+        method("compareToUTF16").taking("([B[B)I").routine(Routine::Compare(Latin1, Utf16)),
+        method("regionMatchesCI").taking("([BI[BII)Z").routine(Routine::MatchesIgnoringCase),
+        method("indexOfChar").taking("([BIII)I").routine(Routine::IndexOfChar(Latin1)),
+        method("indexOf").taking("([BI[BII)I").routine(Routine::IndexOf(Latin1, Latin1)),
+        method("lastIndexOf").taking("([BII)I").routine(Routine::LastIndexOfChar(Latin1)),
+        method("lastIndexOf").taking("([BI[BII)I").routine(Routine::LastIndexOf(Latin1, Latin1)),
+        method("replace").taking("([BCC)Ljava/lang/String;").routine(Routine::Replace),
+        method("toLowerCase").taking("(Ljava/lang/String;[BLjava/util/Locale;)").routine(Routine::ToLowerCase),
+        method("toUpperCase").taking("(Ljava/lang/String;[BLjava/util/Locale;)").routine(Routine::ToUpperCase),
         method("hashCode").taking("([B)I").routine(Routine::HashLatin1),
         method("inflate").taking("([BI[CII)V").routine(Routine::InflateToChars),
         method("inflate").taking("([BI[BII)V").routine(Routine::InflateToBytes),
@@ -118,7 +134,15 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("getChar").taking("([BI)").nodes(Nodes::GetChar),
         method("putChar").taking("([BII)").nodes(Nodes::PutChar),
         method("equals").taking("([B[B)Z").routine(Routine::Equals),
-        method("compareTo").taking("([B[B)I").routine(Routine::CompareUtf16),
+        method("compareTo").taking("([B[B)I").routine(Routine::Compare(Utf16, Utf16)),
+        method("compareToLatin1").taking("([B[B)I").routine(Routine::Compare(Utf16, Latin1)),
+        method("indexOfChar").taking("([BIII)I").routine(Routine::IndexOfChar(Utf16)),
+        method("indexOfUnsafe").taking("([BI[BII)I").routine(Routine::IndexOf(Utf16, Utf16)),
+        method("indexOfLatin1Unsafe").taking("([BI[BII)I").routine(Routine::IndexOf(Utf16, Latin1)),
+        method("lastIndexOf").taking("([BII)I").routine(Routine::LastIndexOfChar(Utf16)),
+        method("lastIndexOf").taking("([BI[BII)I").routine(Routine::LastIndexOf(Utf16, Utf16)),
+        method("lastIndexOfLatin1").taking("([BI[BII)I").routine(Routine::LastIndexOf(Utf16, Latin1)),
+        method("toBytes").taking("([CII)[B").routine(Routine::CharsToBytes),
         method("hashCode").taking("([B)I").routine(Routine::HashUtf16),
         method("getChars").taking("([BII[CI)V").routine(Routine::CopyChars),
         method("compress").taking("([CI[BII)I").routine(Routine::Compress),
@@ -134,6 +158,9 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("implEncodeISOArray").routine(Routine::EncodeLatin1),
     ]),
     ("java/util/Arrays", &[
+        method("equals").taking("([B[B)Z").routine(Routine::Equals),
+        method("equals").taking("([C[C)Z").routine(Routine::EqualsChars),
+        method("equals").taking("([I[I)Z").routine(Routine::EqualsInts),
         method("hashCode").taking("([B)I").routine(Routine::HashBytes),
         method("hashCode").taking("([C)I").routine(Routine::HashChars),
         method("hashCode").taking("([I)I").routine(Routine::HashInts),
@@ -158,6 +185,9 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ("sun/security/util/math/intpoly/MontgomeryIntegerPolynomialP256", &[
         method("mult").taking("([J[J[J)V").routine(Routine::P256Product),
     ]),
+    ("sun/security/ec/XECOperations", &[
+        method("encodedPointMultiply").taking("([BLjava/math/BigInteger;)[B").bulk(Bulk::X25519),
+    ]),
     ("java/util/DualPivotQuicksort", &[
         method("sort").taking("(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V").bulk(Bulk::SortRange(Kind::Int)),
         method("sort").taking("(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V").bulk(Bulk::SortRange(Kind::Long)),
@@ -176,16 +206,16 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ]),
     ("java/util/zip/Adler32", &[
         method("update").taking("(II)I").routine(Routine::Adler32OfByte),
-        method("updateBytes").taking("(I[BII)I").bulk(Bulk::Adler32OfArray),
+        method("updateBytes").taking("(I[BII)I").bulk(Bulk::Adler32OfArray).routine(Routine::Adler32),
         method("updateByteBuffer").taking("(IJII)I").bulk(Bulk::Adler32OfMemory),
     ]),
     ("java/util/zip/CRC32", &[
         method("update").taking("(II)I").routine(Routine::Crc32OfByte),
-        method("updateBytes*").taking("(I[BII)I").bulk(Bulk::Crc32OfArray),
+        method("updateBytes*").taking("(I[BII)I").bulk(Bulk::Crc32OfArray).routine(Routine::Crc32),
         method("updateByteBuffer*").taking("(IJII)I").bulk(Bulk::Crc32OfMemory),
     ]),
     ("java/util/zip/CRC32C", &[
-        method("updateBytes").taking("(I[BII)I").bulk(Bulk::Crc32cOfArray),
+        method("updateBytes").taking("(I[BII)I").bulk(Bulk::Crc32cOfArray).routine(Routine::Crc32c),
         method("updateDirectByteBuffer").taking("(IJII)I").bulk(Bulk::Crc32cOfMemory),
     ]),
     ("com/sun/crypto/provider/AESCrypt", &[
@@ -276,11 +306,12 @@ pub(super) struct Row {
     name: &'static str,
     /// How the descriptor starts.
     descriptor: &'static str,
+    needs_annotation: bool,
     pub intrinsic: Intrinsic,
 }
 
 const fn method(name: &'static str) -> Row {
-    Row { name, descriptor: "", intrinsic: Intrinsic { entry: None, optimized: None } }
+    Row { name, descriptor: "", needs_annotation: false, intrinsic: Intrinsic { entry: None, optimized: None } }
 }
 
 impl Row {
@@ -290,6 +321,15 @@ impl Row {
             whole => name == whole,
         };
         is_named && descriptor.starts_with(self.descriptor.as_bytes())
+    }
+
+    pub fn applies_to(&self, method: &Method) -> bool {
+        !self.needs_annotation || method.is_annotated(Annotation::IntrinsicCandidate)
+    }
+
+    /// For a method whose last bit programs may count on, until a release says that it is an intrinsic.
+    const fn if_annotated(self) -> Row {
+        Row { needs_annotation: true, ..self }
     }
 
     const fn taking(self, descriptor: &'static str) -> Row {

@@ -61,6 +61,11 @@ impl Parser<'_, '_, '_> {
             self.unresolved();
             return Ok(());
         };
+        let given: Vec<Id> = (1..=dimensions).rev().map(|slots| self.peek(slots.into())).collect();
+        if let Some(array) = self.few_rows(class, &given)? {
+            self.replace(dimensions.into(), array);
+            return Ok(());
+        }
         let count = self.b.e.int(dimensions.into());
         let lengths = self.allocate_array(known().primitive_array(rjava_classfile::Kind::Int), count)?;
         for dimension in 0..dimensions {

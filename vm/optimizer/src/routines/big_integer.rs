@@ -75,6 +75,13 @@ fn magnitude(number: Obj<'_>) -> Option<&[u32]> {
     whole(number.reference(offset_in!(number, "mag")?))
 }
 
+/// `None` for a negative `BigInteger`.
+pub fn natural(number: Obj<'_>) -> Option<Limbs> {
+    magnitude(number)
+        .filter(|_| offset_in!(number, "signum", i32).is_some_and(|it| number.read(it) >= 0))
+        .map(limbs::from_digits)
+}
+
 /// An array of the digits, after which come zeros up to the least length, and how many there are.
 fn new_digits(t: &mut Thread, limbs: &[u64], least: usize) -> Result<(Handle, usize)> {
     let count = limbs::bit_length(limbs).div_ceil(32);
@@ -91,7 +98,7 @@ fn new_digits(t: &mut Thread, limbs: &[u64], least: usize) -> Result<(Handle, us
 pub fn odd_mod_pow(t: &mut Thread) -> Option<i64> {
     let mut a = Arguments::of(t);
     let (cpu, numbers) = (Avx512::detect()?, [a.object()?, a.object()?, a.object()?]);
-    let [base, exponent, modulus] = numbers.map(|it| magnitude(it.get(t)).map(limbs::from_digits));
+    let [base, exponent, modulus] = numbers.map(|it| natural(it.get(t)));
     let (base, exponent, modulus) = (base?, exponent?, modulus?);
     let [base_bits, exponent_bits, bits] = [&base, &exponent, &modulus].map(|it| limbs::bit_length(it));
     if bits > x64::mod_pow::LONGEST_MODULUS_BITS || !(1..=bits).contains(&base_bits) || exponent_bits < 2 {
@@ -130,8 +137,14 @@ impl Mutable {
 
     /// The library counts on an array that has a digit even for zero.
     fn set(self, t: &mut Thread, number: Handle, limbs: &[u64]) -> Result<()> {
-        let (digits, count) = new_digits(t, limbs, 1)?;
-        number.set_field(t, self.value, digits);
+        let count = limbs::bit_length(limbs).div_ceil(32);
+        let digits = number.get(t).reference(self.value);
+        if digits.is_some_and(|it| it.length() >= count.max(1)) {
+            store(limbs, digits, count as i32);
+        } else {
+            let (digits, _) = new_digits(t, limbs, 1)?;
+            number.set_field(t, self.value, digits);
+        }
         number.write(t, self.offset, 0);
         number.write(t, self.length, count as i32);
         Ok(())

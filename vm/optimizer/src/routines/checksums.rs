@@ -1,5 +1,6 @@
 //! `CRC32`, `CRC32C` and `Adler32`, of arrays and of memory outside the heap.
 
+use super::arrays::{Array, part};
 use super::bulk::{Arguments, Span, in_pieces};
 use super::x64::{self, Carryless, Vectors};
 use rjava_runtime::Thread;
@@ -40,6 +41,10 @@ impl Checksum for Adler32 {
 
 pub extern "C" fn of_byte<C: Checksum>(sum: u32, byte: i32) -> i64 {
     super::answer(|| C::update(sum, &[byte as u8]).map(|sum| sum as i32))
+}
+
+pub extern "C" fn of_few<C: Checksum>(sum: u32, array: Array, from: i32, last: i32) -> i64 {
+    super::answer(|| C::update(sum, part(array, from, count::<C>(from, last)?)?).map(|sum| sum as i32))
 }
 
 pub fn of_array<C: Checksum>(t: &mut Thread) -> Option<i64> {

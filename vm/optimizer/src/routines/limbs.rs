@@ -3,7 +3,8 @@
 use super::x64::limbs::add_multiple;
 use smallvec::{SmallVec, smallvec};
 
-pub type Limbs = SmallVec<[u64; 128]>;
+/// Few lie within it, since they are copied with it.
+pub type Limbs = SmallVec<[u64; 14]>;
 
 /// From the library's 32-bit digits, which have the most significant first.
 pub fn from_digits(digits: &[u32]) -> Limbs {

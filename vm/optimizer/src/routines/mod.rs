@@ -22,12 +22,16 @@ mod sorting;
 mod text;
 mod x64;
 
+use arrays::Array;
 use checksums::{Adler32, Crc32, Crc32c};
 use rjava_classfile::Kind;
 use rjava_compiler::bulk::{BulkRoutine, REFUSED};
+use rjava_compiler::intrinsics::Coder::{Latin1, Utf16};
 use rjava_compiler::intrinsics::{Bulk, Routine};
 use rjava_runtime::Method;
-use x64::{Avx512, Carryless, Sha, Vectors};
+use x64::{Avx512, Carryless, Sha, Vectors, with_scanner};
+
+pub use text::UNCHANGED;
 
 #[derive(Clone, Copy)]
 pub struct Leaf {
@@ -37,35 +41,86 @@ pub struct Leaf {
     pub writes: Option<Kind>,
     /// The argument that the method returns, if it returns an array.
     pub returns: Option<usize>,
+    /// For a method whose result is new bytes, or a string of them. `function` then answers their number or
+    /// [`UNCHANGED`], and this leaf takes the same arguments and the array.
+    pub fills: Option<*const ()>,
 }
 
-/// `None` if the processor lacks the instructions.
-pub fn leaf_for(routine: Routine, method: &Method) -> Option<Leaf> {
-    let writing = |function, kind| Leaf { function, writes: Some(kind), returns: None };
+/// `None` if the processor lacks the instructions. `last` is the last argument, if that is a constant.
+pub fn leaf_for(routine: Routine, method: &Method, last: Option<i64>) -> Option<Leaf> {
+    let writing = |function, kind| Leaf { function, writes: Some(kind), returns: None, fills: None };
     let (reads, fills) = (|function| writing(function, Kind::Void), |function| writing(function, Kind::Byte));
     let returning = |function, argument| Leaf { returns: Some(argument), ..writing(function, Kind::Int) };
-    is_supported(routine).then(|| match routine {
-        Routine::Equals => reads(text::equals as _),
-        Routine::CompareLatin1 => reads(text::compare::<u8> as _),
-        Routine::CompareUtf16 => reads(text::compare::<u16> as _),
-        Routine::IndexOfByte => reads(text::index_of_byte as _),
-        Routine::IndexOfBytes => reads(text::index_of_bytes as _),
-        Routine::InflateToChars => writing(text::inflate as _, Kind::Char),
-        Routine::InflateToBytes => fills(text::inflate as _),
+    let making = |measure, fill| Leaf { fills: Some(fill), ..reads(measure) };
+    if !is_supported(routine) {
+        return None;
+    }
+    // One for each list of parameters, in which A is an array and I an int.
+    macro_rules! of {
+        (A $f:expr) => { with_scanner!($f, a: Array) };
+        (AA $f:expr) => { with_scanner!($f, a: Array, b: Array) };
+        (AAA $f:expr) => { with_scanner!($f, a: Array, b: Array, c: Array) };
+        (AAAA $f:expr) => { with_scanner!($f, a: Array, b: Array, c: Array, d: Array) };
+        (AIA $f:expr) => { with_scanner!($f, a: Array, b: i32, c: Array) };
+        (AII $f:expr) => { with_scanner!($f, a: Array, b: i32, c: i32) };
+        (AIIA $f:expr) => { with_scanner!($f, a: Array, b: i32, c: i32, d: Array) };
+        (AIII $f:expr) => { with_scanner!($f, a: Array, b: i32, c: i32, d: i32) };
+        (AIAII $f:expr) => { with_scanner!($f, a: Array, b: i32, c: Array, d: i32, e: i32) };
+        (AIIAI $f:expr) => { with_scanner!($f, a: Array, b: i32, c: i32, d: Array, e: i32) };
+    }
+    Some(match routine {
+        Routine::Equals => reads(of!(AA text::equals::<u8>)),
+        Routine::EqualsChars => reads(of!(AA text::equals::<u16>)),
+        Routine::EqualsInts => reads(of!(AA text::equals::<i32>)),
+        Routine::Compare(Latin1, Latin1) => reads(of!(AA text::compare::<u8, u8>)),
+        Routine::Compare(Latin1, Utf16) => reads(of!(AA text::compare::<u8, u16>)),
+        Routine::Compare(Utf16, Latin1) => reads(of!(AA text::compare::<u16, u8>)),
+        Routine::Compare(Utf16, Utf16) => reads(of!(AA text::compare::<u16, u16>)),
+        Routine::MatchesIgnoringCase => reads(of!(AIAII text::matches_ignoring_case)),
+        Routine::Mismatch => {
+            reads(with_scanner!(text::mismatch_in_memory, a: Array, b: usize, c: Array, d: usize, e: i32, f: i32))
+        }
+
+        Routine::IndexOfChar(Latin1) => reads(of!(AIII text::index_of_char::<u8>)),
+        Routine::IndexOfChar(Utf16) => reads(of!(AIII text::index_of_char::<u16>)),
+        Routine::IndexOf(Latin1, _) => reads(of!(AIAII text::index_of::<u8, u8>)),
+        Routine::IndexOf(Utf16, Latin1) => reads(of!(AIAII text::index_of::<u16, u8>)),
+        Routine::IndexOf(Utf16, Utf16) => reads(of!(AIAII text::index_of::<u16, u16>)),
+        Routine::LastIndexOfChar(Latin1) => reads(of!(AII text::last_index_of_char::<u8>)),
+        Routine::LastIndexOfChar(Utf16) => reads(of!(AII text::last_index_of_char::<u16>)),
+        Routine::LastIndexOf(Latin1, _) => reads(of!(AIAII text::last_index_of::<u8, u8>)),
+        Routine::LastIndexOf(Utf16, Latin1) => reads(of!(AIAII text::last_index_of::<u16, u8>)),
+        Routine::LastIndexOf(Utf16, Utf16) => reads(of!(AIAII text::last_index_of::<u16, u16>)),
+        Routine::HasNegatives => reads(of!(AII text::has_negatives)),
+        Routine::CountPositives => reads(of!(AII text::count_positives)),
+
+        Routine::InflateToChars => writing(of!(AIAII text::inflate), Kind::Char),
+        Routine::InflateToBytes => fills(of!(AIAII text::inflate)),
         Routine::CopyChars => writing(text::copy_chars as _, Kind::Char),
-        Routine::Compress if counts_compressed(method) => fills(text::narrow::<0xff> as _),
-        Routine::Compress => fills(text::narrow_all as _),
-        Routine::EncodeLatin1 => fills(text::narrow::<0xff> as _),
-        Routine::EncodeAscii => fills(text::narrow::<0x7f> as _),
-        Routine::HasNegatives => reads(text::has_negatives as _),
-        Routine::CountPositives => reads(text::count_positives as _),
-        Routine::HashLatin1 => reads(text::hash_of_all::<u8, 0> as _),
-        Routine::HashUtf16 => reads(text::hash_of_all::<u16, 0> as _),
-        Routine::HashBytes => reads(text::hash_of_all::<i8, 1> as _),
-        Routine::HashChars => reads(text::hash_of_all::<u16, 1> as _),
-        Routine::HashInts => reads(text::hash_of_all::<i32, 1> as _),
-        Routine::HashRange => reads(text::hash_of_range as _),
-        Routine::Mismatch => reads(text::mismatch_in_memory as _),
+        Routine::Compress if !counts_compressed(method) => fills(of!(AIAII text::narrow_all)),
+        Routine::Compress | Routine::EncodeLatin1 => fills(of!(AIAII text::narrow::<0xff>)),
+        Routine::EncodeAscii => fills(of!(AIAII text::narrow::<0x7f>)),
+        Routine::DecodeUtf8 => fills(of!(AIIAI text::decode_utf8)),
+        Routine::EncodeUtf8 => making(of!(A text::measure_utf8), of!(AIA text::encode_utf8)),
+        Routine::CharsToBytes => making(of!(AII text::measure_chars), text::chars_to_bytes as _),
+        Routine::Replace => making(of!(AII text::measure_replaced), of!(AIIA text::replace)),
+        Routine::ToLowerCase => making(of!(AAA text::measure_case::<true>), of!(AAAA text::leave_case::<true>)),
+        Routine::ToUpperCase => making(of!(AAA text::measure_case::<false>), of!(AAAA text::leave_case::<false>)),
+
+        Routine::HashLatin1 => reads(of!(A text::hash_of_all::<u8, u8, 0>)),
+        Routine::HashUtf16 => reads(of!(A text::hash_of_all::<u8, u16, 0>)),
+        Routine::HashBytes => reads(of!(A text::hash_of_all::<i8, i8, 1>)),
+        Routine::HashChars => reads(of!(A text::hash_of_all::<u16, u16, 1>)),
+        Routine::HashInts => reads(of!(A text::hash_of_all::<i32, i32, 1>)),
+        // An operand of `newarray`, in which boolean stands for bytes without sign.
+        Routine::HashRange => reads(match last? {
+            4 => of!(AIII text::hash_of_range::<u8>),
+            5 => of!(AIII text::hash_of_range::<u16>),
+            8 => of!(AIII text::hash_of_range::<i8>),
+            9 => of!(AIII text::hash_of_range::<i16>),
+            10 => of!(AIII text::hash_of_range::<i32>),
+            _ => return None,
+        }),
 
         Routine::Multiply => returning(big_integer::multiply as _, 4),
         Routine::Square => returning(big_integer::square as _, 2),
@@ -76,6 +131,9 @@ pub fn leaf_for(routine: Routine, method: &Method) -> Option<Leaf> {
         Routine::P256Product => writing(curves::p256_product as _, Kind::Long),
 
         Routine::Adler32OfByte => reads(checksums::of_byte::<Adler32> as _),
+        Routine::Adler32 => reads(checksums::of_few::<Adler32> as _),
+        Routine::Crc32 => reads(checksums::of_few::<Crc32> as _),
+        Routine::Crc32c => reads(checksums::of_few::<Crc32c> as _),
         Routine::Crc32OfByte => reads(checksums::of_byte::<Crc32> as _),
         Routine::AesEncrypt => fills(ciphers::one_block::<false> as _),
         Routine::AesDecrypt => fills(ciphers::one_block::<true> as _),
@@ -92,9 +150,11 @@ pub fn leaf_for(routine: Routine, method: &Method) -> Option<Leaf> {
 fn is_supported(routine: Routine) -> bool {
     use Routine::*;
     match routine {
-        AesEncrypt | AesDecrypt => Carryless::detect().is_some(),
+        AesEncrypt | AesDecrypt | Crc32c => Carryless::detect().is_some(),
         Sha1 | Sha256 => Sha::detect().is_some(),
-        Adler32OfByte | Keccak | P256Product | Sha3 | Sha512 | ShiftLeft | ShiftRight => Vectors::detect().is_some(),
+        Adler32 | Adler32OfByte | Keccak | P256Product | Sha3 | Sha512 | ShiftLeft | ShiftRight => {
+            Vectors::detect().is_some()
+        }
         KeccakTwice => Avx512::detect().is_some(),
         _ => true,
     }
@@ -115,6 +175,7 @@ pub fn bulk_routine(bulk: Bulk) -> Option<BulkRoutine> {
 
         Bulk::Divide => (true, big_integer::divide),
         Bulk::OddModPow => (Avx512::detect().is_some(), big_integer::odd_mod_pow),
+        Bulk::X25519 => (vectors, curves::x25519),
         Bulk::ToDecimal => (true, big_integer::to_decimal),
 
         Bulk::Adler32OfArray => (vectors, checksums::of_array::<Adler32>),

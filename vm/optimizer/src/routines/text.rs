@@ -1,150 +1,161 @@
 //! Comparing, searching, hashing and recoding strings and arrays.
 //!
-//! Most strings are short, so these work on 8 or 16 bytes at a time with what every x86-64 has, and turn to AVX2 only
-//! for long runs.
+//! The type parameters say what an array's elements are taken for: a string's bytes may be chars.
 
-use super::answer;
-use super::arrays::{Array, part, target, whole};
-use crate::backend::cpu;
-use std::arch::x86_64::*;
+use super::arrays::{Array, MOST_LEAF_BYTES, bounded, offset_in, part, range, target};
+use super::x64::{Scanner, Unit, Units};
+use rjava_runtime::{Obj, known};
 
-const LONG_RUN: usize = 64;
+/// The answer of a measure if there is nothing to make.
+pub const UNCHANGED: i32 = -1;
 
-/// The bytes of a string's array, which spares the look at its class.
+/// The elements of an array of `E`, which spares the look at its class.
 #[inline(always)]
-fn bytes<'t>(array: Array<'t>) -> Option<&'t [u8]> {
-    // SAFETY: every array has at least as many bytes as elements.
-    array.map(|array| unsafe { std::slice::from_raw_parts(array.data().cast_const(), array.length()) })
+fn elements<'t, E, T>(array: Array<'t>) -> Option<&'t [T]> {
+    let count = array?.length() * size_of::<E>() / size_of::<T>();
+    // SAFETY: the table gives a routine only to methods whose arrays have elements of that size.
+    Some(unsafe { std::slice::from_raw_parts(array?.data().cast_const().cast(), count) })
 }
 
-/// The first of `count` bytes in which two arrays differ.
 #[inline(always)]
-fn mismatch_from_start(a: &[u8], b: &[u8], count: usize) -> Option<usize> {
-    if count >= LONG_RUN {
-        return mismatch(&a[..count], &b[..count]);
-    }
-    // SAFETY: an array's elements start at a multiple of 8, and it is padded to one.
-    let word = |array: &[u8], at: usize| unsafe { array.as_ptr().add(at).cast::<u64>().read() };
-    let mut at = 0;
-    while at < count {
-        let difference = word(a, at) ^ word(b, at);
-        if difference != 0 {
-            return Some(at + difference.trailing_zeros() as usize / 8).filter(|&at| at < count);
-        }
-        at += 8;
-    }
-    None
+fn text<'t, T>(array: Array<'t>) -> Option<&'t [T]> {
+    elements::<u8, T>(array)
 }
 
-#[inline(never)]
-fn mismatch(a: &[u8], b: &[u8]) -> Option<usize> {
-    #[target_feature(enable = "avx2")]
-    fn equal_vectors(a: &[u8], b: &[u8]) -> usize {
-        // SAFETY: a chunk is as long as a vector.
-        let load = |chunk: &[u8; 32]| unsafe { _mm256_loadu_si256(chunk.as_ptr().cast()) };
-        let pairs = a.as_chunks().0.iter().zip(b.as_chunks().0);
-        32 * pairs.take_while(|(a, b)| _mm256_movemask_epi8(_mm256_cmpeq_epi8(load(a), load(b))) == -1).count()
-    }
-    // SAFETY: the processor has AVX2.
-    let start = if a.len() >= LONG_RUN && cpu().is_modern { unsafe { equal_vectors(a, b) } } else { 0 };
-    let words = a[start..].as_chunks::<8>().0.iter().zip(b[start..].as_chunks().0);
-    let start = start + 8 * words.take_while(|(a, b)| a == b).count();
-    a[start..].iter().zip(&b[start..]).position(|(a, b)| a != b).map(|at| start + at)
+/// An array that has just been made for a result.
+#[inline(always)]
+fn fresh<'t>(array: Array<'t>) -> Option<&'t mut [u8]> {
+    // SAFETY: nothing else refers to it yet.
+    Some(unsafe { std::slice::from_raw_parts_mut(array?.data(), array?.length()) })
 }
 
-pub extern "C" fn equals(a: Array, b: Array) -> i64 {
-    answer(|| {
-        let (a, b) = (bytes(a)?, bytes(b)?);
-        Some((a.len() == b.len() && mismatch_from_start(a, b, a.len()).is_none()).into())
+#[inline(always)]
+fn index(found: Option<usize>, from: i32) -> Option<i32> {
+    Some(if let Some(at) = found { from + at as i32 } else { -1 })
+}
+
+#[inline(always)]
+pub fn equals<E>(s: Scanner<impl Units>, a: Array, b: Array) -> Option<i32> {
+    let (a, b) = (bounded(elements::<E, u8>(a)?)?, elements::<E, u8>(b)?);
+    Some((a.len() == b.len() && s.mismatch(a, b).is_none()).into())
+}
+
+#[inline(always)]
+pub fn compare<A: Unit, B: Unit>(s: Scanner<impl Units>, a: Array, b: Array) -> Option<i32> {
+    let (a, b) = (bounded(text::<A>(a)?)?, text::<B>(b)?);
+    Some(match if size_of::<A>() <= size_of::<B>() { s.mismatch(a, b) } else { s.mismatch(b, a) } {
+        Some(at) => (*a.get(at)?).into() - (*b.get(at)?).into(),
+        None => a.len() as i32 - b.len() as i32,
     })
 }
 
-pub extern "C" fn compare<T: Copy + Into<i32>>(a: Array, b: Array) -> i64 {
-    answer(|| {
-        let (a, b) = (bytes(a)?, bytes(b)?);
-        // SAFETY: the index is that of a byte of both arrays, which are padded to whole elements.
-        let unit =
-            |array: &[u8], at: usize| unsafe { array.as_ptr().cast::<T>().add(at / size_of::<T>()).read().into() };
-        Some(match mismatch_from_start(a, b, a.len().min(b.len())) {
-            Some(at) => unit(a, at) - unit(b, at),
-            None => (a.len() / size_of::<T>()) as i32 - (b.len() / size_of::<T>()) as i32,
-        })
-    })
+#[inline(always)]
+pub fn matches_ignoring_case(
+    s: Scanner<impl Units>,
+    a: Array,
+    a_at: i32,
+    b: Array,
+    b_at: i32,
+    count: i32,
+) -> Option<i32> {
+    let (a, b) = (bounded(range(text(a)?, a_at, count)?)?, range(text(b)?, b_at, count)?);
+    Some(s.mismatch_ignoring_case(a, b).is_none().into())
 }
 
 /// The index of the first element that differs, or else the complement of how many were not compared: none.
-pub extern "C" fn mismatch_in_memory(a: Array, a_at: usize, b: Array, b_at: usize, count: i32, scale: i32) -> i64 {
-    answer(|| {
-        let length = usize::try_from(count).ok()? << scale;
-        // Memory outside the heap can fault, which only the bytecode's own accesses report.
-        // SAFETY: the library has checked both ranges.
-        let range =
-            |base: Array, at| Some(unsafe { std::slice::from_raw_parts((base?.address() + at) as *const u8, length) });
-        Some(mismatch(range(a, a_at)?, range(b, b_at)?).map_or(!0, |at| (at >> scale) as i32))
-    })
+#[inline(always)]
+pub fn mismatch_in_memory(
+    s: Scanner<impl Units>,
+    a: Array,
+    a_at: usize,
+    b: Array,
+    b_at: usize,
+    count: i32,
+    scale: i32,
+) -> Option<i32> {
+    let length = usize::try_from(count).ok()? << scale;
+    // Memory outside the heap can fault, which only the bytecode's own accesses report.
+    let [a, b] = [a?.address() + a_at, b?.address() + b_at];
+    // SAFETY: the library has checked both ranges.
+    let (a, b) = unsafe {
+        (std::slice::from_raw_parts(a as *const u8, length), std::slice::from_raw_parts(b as *const u8, length))
+    };
+    Some(if let Some(at) = s.mismatch(bounded(a)?, b) { (at >> scale) as i32 } else { !0 })
 }
 
-pub extern "C" fn index_of_byte(array: Array, wanted: i32, from: i32, end: i32) -> i64 {
-    answer(|| {
-        let (text, wanted) = (bytes(array)?, wanted as u8);
-        let range = if from < end { text.get(usize::try_from(from).ok()?..end as usize)? } else { &[] };
-        let found = match range.len() {
-            ..16 => range.iter().position(|&byte| byte == wanted),
-            _ => memchr::memchr(wanted, range),
-        };
-        Some(found.map_or(-1, |at| from + at as i32))
-    })
-}
-
-pub extern "C" fn index_of_bytes(array: Array, end: i32, wanted: Array, count: i32, from: i32) -> i64 {
-    answer(|| {
-        let (text, wanted) = (part::<u8>(array, 0, end)?, part::<u8>(wanted, 0, count).filter(|it| !it.is_empty())?);
-        let range = text.get(usize::try_from(from).ok()?..).unwrap_or_default();
-        let is_match = |&at: &usize| range[at..].starts_with(wanted);
-        let found = match range.len() {
-            ..32 => (0..range.len()).find(|at| range[*at] == wanted[0] && is_match(at)),
-            32..512 => memchr::memchr_iter(wanted[0], range).find(is_match),
-            _ => memchr::memmem::find(range, wanted),
-        };
-        Some(found.map_or(-1, |at| from + at as i32))
-    })
+/// The part that a search forwards may go through, and whether that is all.
+#[inline(always)]
+fn searched<'t, T>(array: Array<'t>, from: i32, end: i32) -> Option<(&'t [T], bool)> {
+    let all = range(text::<T>(array)?, from, end.max(from).wrapping_sub(from))?;
+    let most = MOST_LEAF_BYTES / size_of::<T>();
+    Some((&all[..all.len().min(most)], all.len() <= most))
 }
 
 #[inline(always)]
-fn positives(range: &[u8]) -> usize {
-    let is_positive = |word: &&[u8; 16]| u128::from_ne_bytes(**word) & u128::from_ne_bytes([0x80; 16]) == 0;
-    let start = 16 * range.as_chunks().0.iter().take_while(is_positive).count();
-    start + range[start..].iter().take_while(|byte| byte.is_ascii()).count()
+pub fn index_of_char<T: Unit>(s: Scanner<impl Units>, array: Array, wanted: i32, from: i32, end: i32) -> Option<i32> {
+    let (text, is_all) = searched::<T>(array, from, end)?;
+    let found = s.find(text, u16::try_from(wanted).ok()?);
+    index(found, from).filter(|_| is_all || found.is_some())
 }
 
-pub extern "C" fn count_positives(array: Array, start: i32, count: i32) -> i64 {
-    answer(|| Some(positives(part(array, start, count)?) as i32))
+#[inline(always)]
+pub fn index_of<T: Unit, W: Unit>(
+    s: Scanner<impl Units>,
+    array: Array,
+    end: i32,
+    wanted: Array,
+    count: i32,
+    from: i32,
+) -> Option<i32> {
+    let ((searched, is_all), wanted) = (searched::<T>(array, from, end)?, range(text::<W>(wanted)?, 0, count)?);
+    let found = s.find_run::<T, W, false>(searched, wanted, MOST_LEAF_BYTES)?;
+    index(found, from).filter(|_| is_all || found.is_some())
 }
 
-pub extern "C" fn has_negatives(array: Array, start: i32, count: i32) -> i64 {
-    answer(|| Some((!part::<u8>(array, start, count)?.is_ascii()).into()))
+#[inline(always)]
+pub fn last_index_of_char<T: Unit>(s: Scanner<impl Units>, array: Array, wanted: i32, last: i32) -> Option<i32> {
+    let all = text::<T>(array)?;
+    let searched = bounded(&all[..all.len().min((i64::from(last) + 1).max(0) as usize)])?;
+    match wanted {
+        0x100.. if size_of::<T>() == 1 => Some(-1),
+        _ => index(s.find_last(searched, u16::try_from(wanted).ok()?), 0),
+    }
 }
 
-pub extern "C" fn inflate(source: Array, from: i32, chars: Array, to: i32, count: i32) -> i64 {
-    answer(|| {
-        let (source, chars) = (part::<u8>(source, from, count)?, target::<u16>(chars, to, count)?);
-        // SAFETY: the target has been checked to be as long. The last piece overlaps the one before.
-        unsafe {
-            let widen = |at: usize| {
-                let piece = _mm_loadl_epi64(source.as_ptr().add(at).cast());
-                _mm_storeu_si128(chars.add(at).cast(), _mm_unpacklo_epi8(piece, _mm_setzero_si128()));
-            };
-            match source.len().checked_sub(8) {
-                Some(last) => (0..last.div_ceil(8)).map(|piece| 8 * piece).chain([last]).for_each(widen),
-                None => source.iter().enumerate().for_each(|(at, &byte)| chars.add(at).write_volatile(byte.into())),
-            }
-        }
-        Some(0)
-    })
+#[inline(always)]
+pub fn last_index_of<T: Unit, W: Unit>(
+    s: Scanner<impl Units>,
+    array: Array,
+    _: i32,
+    wanted: Array,
+    count: i32,
+    last: i32,
+) -> Option<i32> {
+    let (searched, wanted) =
+        (range(text::<T>(array)?, 0, last.checked_add(count)?)?, range(text::<W>(wanted)?, 0, count)?);
+    index(s.find_run::<T, W, true>(bounded(searched)?, wanted, MOST_LEAF_BYTES)?, 0)
+}
+
+#[inline(always)]
+pub fn count_positives(s: Scanner<impl Units>, array: Array, start: i32, count: i32) -> Option<i32> {
+    Some(s.count_up_to(bounded(range(text::<u8>(array)?, start, count)?)?, 0x7f) as i32)
+}
+
+#[inline(always)]
+pub fn has_negatives(s: Scanner<impl Units>, array: Array, start: i32, count: i32) -> Option<i32> {
+    Some((count_positives(s, array, start, count)? < count).into())
+}
+
+#[inline(always)]
+pub fn inflate(s: Scanner<impl Units>, source: Array, from: i32, chars: Array, to: i32, count: i32) -> Option<i32> {
+    let (source, chars) = (range(text(source)?, from, count)?, target::<u16>(chars, to, count)?);
+    // SAFETY: the target has been checked to be as long.
+    unsafe { s.widen::<false>(source, chars) };
+    Some(0)
 }
 
 pub extern "C" fn copy_chars(source: Array, from: i32, end: i32, chars: Array, to: i32) -> i64 {
-    answer(|| {
+    super::answer(|| {
         let count = end.checked_sub(from)?;
         let (source, chars) = (part::<u16>(source, from, count)?, target::<u16>(chars, to, count)?);
         // SAFETY: as above.
@@ -153,85 +164,153 @@ pub extern "C" fn copy_chars(source: Array, from: i32, end: i32, chars: Array, t
     })
 }
 
+#[inline(always)]
+pub fn measure_chars(_: Scanner<impl Units>, chars: Array, from: i32, count: i32) -> Option<i32> {
+    Some(size_of_val(part::<u16>(chars, from, count)?) as i32)
+}
+
+pub extern "C" fn chars_to_bytes(chars: Array, from: i32, count: i32, result: Array) -> i64 {
+    copy_chars(chars, from, from + count, result, 0)
+}
+
 /// Stores chars as bytes up to the first that exceeds `MOST`, and counts them.
-pub extern "C" fn narrow<const MOST: u16>(chars: Array, from: i32, bytes: Array, to: i32, count: i32) -> i64 {
-    answer(|| {
-        let (chars, bytes) = (part::<u16>(chars, from, count)?, target::<u8>(bytes, to, count)?);
-        let mut done = 0;
-        while done < chars.len() && chars.len() >= 8 {
-            // The last piece overlaps the one before.
-            let at = done.min(chars.len() - 8);
-            // SAFETY: the piece lies in the chars, and the target has a byte for each.
-            unsafe {
-                let vector = _mm_loadu_si128(chars.as_ptr().add(at).cast());
-                let excess = _mm_and_si128(vector, _mm_set1_epi16(!MOST as i16));
-                if _mm_movemask_epi8(_mm_cmpeq_epi8(excess, _mm_setzero_si128())) != 0xffff {
-                    break;
-                }
-                _mm_storel_epi64(bytes.add(at).cast(), _mm_packus_epi16(vector, vector));
-            }
-            done = at + 8;
-        }
-        for &unit in chars[done..].iter().take_while(|&&unit| unit <= MOST) {
-            // SAFETY: as above.
-            unsafe { bytes.add(done).write(unit as u8) };
-            done += 1;
-        }
-        Some(done as i32)
-    })
+#[inline(always)]
+pub fn narrow<const MOST: u16>(
+    s: Scanner<impl Units>,
+    chars: Array,
+    from: i32,
+    bytes: Array,
+    to: i32,
+    count: i32,
+) -> Option<i32> {
+    let (chars, room) = (part::<u16>(chars, from, count)?, range(text::<u8>(bytes)?, to, count).and(bytes)?);
+    // SAFETY: as above.
+    Some(unsafe { s.narrow(chars, room.data().add(to as usize), MOST) } as i32)
 }
 
 /// Answers 0 unless every char fits.
-pub extern "C" fn narrow_all(chars: Array, from: i32, bytes: Array, to: i32, count: i32) -> i64 {
-    match narrow::<0xff>(chars, from, bytes, to, count) {
-        done @ 0.. if done != count.into() => 0,
-        done => done,
-    }
-}
-
-/// `31 * hash + element`, over all elements.
 #[inline(always)]
-fn hash<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
-    /// Each lane sums every `LANES`th element.
-    #[inline(always)]
-    fn by_lanes<T: Copy + Into<i32>, const LANES: usize>(start: i32, elements: &[T]) -> i32 {
-        let ((chunks, rest), mut sums) = (elements.as_chunks::<LANES>(), [0i32; LANES]);
-        sums[LANES - 1] = start;
-        for chunk in chunks {
-            for (sum, &element) in sums.iter_mut().zip(chunk) {
-                *sum = sum.wrapping_mul(const { 31i32.wrapping_pow(LANES as u32) }).wrapping_add(element.into());
+pub fn narrow_all(s: Scanner<impl Units>, chars: Array, from: i32, bytes: Array, to: i32, count: i32) -> Option<i32> {
+    Some(if narrow::<0xff>(s, chars, from, bytes, to, count)? == count { count } else { 0 })
+}
+
+#[inline(always)]
+pub fn hash_of_all<E, T: Unit, const START: i32>(s: Scanner<impl Units>, array: Array) -> Option<i32> {
+    Some(s.hash(START, bounded(elements::<E, T>(array)?)?))
+}
+
+#[inline(always)]
+pub fn hash_of_range<T: Unit>(s: Scanner<impl Units>, array: Array, from: i32, count: i32, start: i32) -> Option<i32> {
+    Some(s.hash(start, part::<T>(array, from, count)?))
+}
+
+/// Whether the locale's rules for the cases of Latin-1 are the usual ones.
+fn has_usual_cases(locale: Obj<'_>) -> Option<bool> {
+    let base = locale.reference(offset_in!(locale, "baseLocale")?)?;
+    let language = text::<u8>(base.reference(offset_in!(base, "language")?)?.reference(known().string.value))?;
+    Some(!matches!(language, b"tr" | b"az" | b"lt"))
+}
+
+/// The length of a Latin-1 string whose letters have left that case.
+#[inline(always)]
+pub fn measure_case<const UPPER: bool>(s: Scanner<impl Units>, _: Array, value: Array, locale: Array) -> Option<i32> {
+    let (value, locale) = (bounded(text::<u8>(value)?)?, locale?);
+    // The capitals of these are longer, or beyond Latin-1.
+    let is_odd = |byte: &u8| matches!(byte, 0xb5 | 0xdf | 0xff);
+    if !UPPER && value[s.count_up_to(value, 0x7f)..].iter().any(is_odd) {
+        return None;
+    }
+    if s.has_case::<UPPER>(value) { has_usual_cases(locale)?.then_some(value.len() as i32) } else { Some(UNCHANGED) }
+}
+
+#[inline(always)]
+pub fn leave_case<const UPPER: bool>(
+    s: Scanner<impl Units>,
+    _: Array,
+    value: Array,
+    _: Array,
+    result: Array,
+) -> Option<i32> {
+    s.leave_case::<UPPER>(text(value)?, fresh(result)?);
+    Some(0)
+}
+
+#[inline(always)]
+pub fn measure_replaced(s: Scanner<impl Units>, value: Array, old: i32, new: i32) -> Option<i32> {
+    let (value, old) = (bounded(text::<u8>(value)?)?, u8::try_from(old | new).ok().and(Some(old as u16))?);
+    Some(if s.find(value, old).is_some() { value.len() as i32 } else { UNCHANGED })
+}
+
+#[inline(always)]
+pub fn replace(s: Scanner<impl Units>, value: Array, old: i32, new: i32, result: Array) -> Option<i32> {
+    s.replace(text(value)?, old as u8, new as u8, fresh(result)?);
+    Some(0)
+}
+
+/// Refuses a surrogate without its partner.
+#[inline(always)]
+pub fn measure_utf8(s: Scanner<impl Units>, value: Array) -> Option<i32> {
+    let chars = bounded(text::<u16>(value)?)?;
+    match s.utf8_length(chars) {
+        (length, false) => Some(length as i32),
+        _ => char::decode_utf16(chars.iter().copied()).map(|it| Some(it.ok()?.len_utf8() as i32)).sum(),
+    }
+}
+
+/// Runs of ASCII go by vectors.
+#[inline(always)]
+pub fn encode_utf8(s: Scanner<impl Units>, value: Array, _: i32, result: Array) -> Option<i32> {
+    let (mut chars, mut bytes) = (text::<u16>(value)?, fresh(result)?);
+    while let Some(&first) = chars.first() {
+        let (read, written) = match *chars {
+            [..0x80, ..0x80, ..] => {
+                // SAFETY: no more chars are given than there is room for.
+                let count = unsafe { s.narrow(chars.get(..chars.len().min(bytes.len()))?, bytes.as_mut_ptr(), 0x7f) };
+                (count.max(1), count)
             }
-        }
-        one_by_one(one_by_one(0, &sums), rest)
+            [0xd800..0xdc00, second, ..] => {
+                let both = char::decode_utf16([first, second]).next()?.ok()?;
+                (2, both.encode_utf8(bytes.get_mut(..4)?).len())
+            }
+            _ => {
+                let single = char::from_u32(first.into())?;
+                (1, single.encode_utf8(bytes.get_mut(..single.len_utf8())?).len())
+            }
+        };
+        (chars, bytes) = (chars.get(read..)?, bytes.get_mut(written..)?);
     }
-    #[inline(always)]
-    fn one_by_one<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
-        elements.iter().fold(start, |hash, &element| hash.wrapping_mul(31).wrapping_add(element.into()))
-    }
-    #[target_feature(enable = "avx2")]
-    fn by_vectors<T: Copy + Into<i32>>(start: i32, elements: &[T]) -> i32 {
-        by_lanes::<T, 32>(start, elements)
-    }
-    match elements.len() {
-        ..16 => one_by_one(start, elements),
-        // SAFETY: the processor has AVX2.
-        256.. if cpu().is_modern => unsafe { by_vectors(start, elements) },
-        _ => by_lanes::<T, 4>(start, elements),
-    }
+    Some(0)
 }
 
-pub extern "C" fn hash_of_all<T: Copy + Into<i32>, const START: i32>(array: Array) -> i64 {
-    answer(|| Some(hash(START, whole::<T>(array)?)))
-}
-
-/// The kind is an operand of `newarray`, in which boolean stands for bytes without sign.
-pub extern "C" fn hash_of_range(array: Array, from: i32, count: i32, start: i32, kind: i32) -> i64 {
-    answer(|| match kind {
-        4 => Some(hash(start, part::<u8>(array, from, count)?)),
-        5 => Some(hash(start, part::<u16>(array, from, count)?)),
-        8 => Some(hash(start, part::<i8>(array, from, count)?)),
-        9 => Some(hash(start, part::<i16>(array, from, count)?)),
-        10 => Some(hash(start, part::<i32>(array, from, count)?)),
-        _ => None,
-    })
+/// Answers where the chars end. Refuses what is malformed.
+#[inline(always)]
+pub fn decode_utf8(s: Scanner<impl Units>, source: Array, from: i32, end: i32, chars: Array, to: i32) -> Option<i32> {
+    let count = end.checked_sub(from).filter(|_| source != chars)?;
+    let (mut bytes, start) = (range(text::<u8>(source)?, from, count)?, target::<u16>(chars, to, count)?);
+    let (mut done, bits) = (0, |byte: u8| u32::from(byte & 0x3f));
+    while !bytes.is_empty() {
+        let (read, point) = match *bytes {
+            [..0x80, ..0x80, ..] => {
+                // SAFETY: there is room for a char for each byte, and no more chars have been made than bytes read.
+                let count = unsafe { s.widen::<true>(bytes, start.add(done)) };
+                (bytes, done) = (bytes.get(count..)?, done + count);
+                continue;
+            }
+            [a @ ..0x80, ..] => (1, a.into()),
+            [a @ 0xc2..0xe0, b @ 0x80..0xc0, ..] => (2, (bits(a) << 6 | bits(b)) & 0x7ff),
+            [a @ 0xe0..0xf0, b @ 0x80..0xc0, c @ 0x80..0xc0, ..] => {
+                let point = bits(a & 0xf) << 12 | bits(b) << 6 | bits(c);
+                (3, Some(point).filter(|&it| it >= 0x800)?)
+            }
+            [a @ 0xf0..0xf5, b @ 0x80..0xc0, c @ 0x80..0xc0, d @ 0x80..0xc0, ..] => {
+                let point = bits(a & 7) << 18 | bits(b) << 12 | bits(c) << 6 | bits(d);
+                (4, Some(point).filter(|&it| it >= 0x1_0000)?)
+            }
+            _ => return None,
+        };
+        // SAFETY: as above, and only four bytes make two chars.
+        let room = unsafe { std::slice::from_raw_parts_mut(start.add(done), read.min(2)) };
+        (bytes, done) = (bytes.get(read..)?, done + char::from_u32(point)?.encode_utf16(room).len());
+    }
+    Some(to + done as i32)
 }

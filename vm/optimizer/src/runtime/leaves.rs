@@ -4,7 +4,7 @@ use rjava_classfile::Kind;
 use rjava_compiler::calls::entry;
 use rjava_heap::{REFERENCE_BYTES, Ref};
 use rjava_runtime::object::arrays::ArrayCopy;
-use rjava_runtime::{Class, Method, Obj, Thread};
+use rjava_runtime::{Method, Obj, Thread};
 
 /// `System.arraycopy` for arguments that have been checked.
 pub fn element_copier(kind: Kind) -> *const () {
@@ -28,11 +28,6 @@ pub extern "C" fn clone_object(t: Thread, original: Obj<'_>) -> Option<Ref> {
         Ok(Some(t.announce_with(copy)))
     };
     t.clone_in_buffer(original).or_else(|| entry(t, slowly))
-}
-
-/// Null if the array class does not exist yet.
-pub extern "C" fn new_array_of(t: Thread, component: &'static Class, length: i32) -> Option<Ref> {
-    entry(t, |t| component.array.get().map(|class| t.execute_new_array(class, length)).transpose())
 }
 
 /// The library's own code for a native method of `StrictMath`, so that every tier gets the same bits. It takes only

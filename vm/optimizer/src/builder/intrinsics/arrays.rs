@@ -4,12 +4,14 @@ use crate::builder::{Parser, Result};
 use crate::editor::Check;
 use crate::ir::*;
 use crate::runtime::leaves;
-use rjava_classfile::descriptor;
+use rjava_classfile::{Kind, descriptor};
 use rjava_compiler::calls;
-use rjava_runtime::{Class, known};
+use rjava_runtime::{Class, Field, known};
 
 /// Copied element by element, so that escape analysis sees through it.
 const LONGEST_UNROLLED_COPY: i64 = 6;
+const MOST_COPIED_FIELDS: usize = 16;
+const MOST_ROWS: i64 = 8;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn clone_object(&mut self, object: Id) -> Result<Option<Id>> {
@@ -17,6 +19,15 @@ impl Parser<'_, '_, '_> {
         let Some(class) = stamp.class.filter(|class| class.is_subtype_of(known().cloneable.class)) else {
             return Ok(None);
         };
+        if let Some(fields) = plain_fields(class).filter(|_| stamp.exact) {
+            let (copy, zero) = (self.allocate(class)?, self.b.e.int(0));
+            for field in fields {
+                let (access, stamp) = self.describe_field(field);
+                let value = self.b.e.load(access, object, zero, None, stamp);
+                self.b.e.store(access, [copy, zero, value], None);
+            }
+            return Ok(Some(copy));
+        }
         if !(stamp.exact && class.is_array()) {
             return self.call_runtime(leaves::clone_object as _, stamp, Ty::Ref, &[object]).map(Some);
         }
@@ -35,10 +46,34 @@ impl Parser<'_, '_, '_> {
         if let Op::Class(component) = self.b.e.graph[component].op {
             return component.array.get().map(|class| self.allocate_array(class, length)).transpose();
         }
-        let array = self.call_runtime(leaves::new_array_of as _, Stamp::of(Ty::Ref), Ty::Ref, &[component, length])?;
-        let is_made = self.b.e.is_null(array).negated();
-        self.guard(is_made, Reason::Intrinsic);
-        Ok(Some(array))
+        // The method's entry allocates.
+        Ok(None)
+    }
+
+    /// A few rows are made one by one, so that escape analysis sees them. `None` if their number is not known.
+    pub(in crate::builder) fn few_rows(&mut self, class: &'static Class, lengths: &[Id]) -> Result<Option<Id>> {
+        let times = |rows: i64, &length: &Id| {
+            Some(rows * self.b.e.graph.value_of(length).filter(|it| (1..=MOST_ROWS).contains(it))?)
+                .filter(|&it| it <= MOST_ROWS)
+        };
+        let [outer @ .., last] = lengths else { return Ok(None) };
+        if outer.iter().try_fold(1, times).is_none() || self.has_failed(Reason::Intrinsic) {
+            return Ok(None);
+        }
+        let is_natural = self.b.e.compare_with(Test::Less.fails(), *last, 0);
+        self.guard(is_natural, Reason::Intrinsic);
+        self.with_rows(class, lengths).map(Some)
+    }
+
+    fn with_rows(&mut self, class: &'static Class, lengths: &[Id]) -> Result<Id> {
+        let array = self.allocate_array(class, lengths[0])?;
+        if let (Some(component), inner @ [_, ..]) = (class.component.get(), &lengths[1..]) {
+            for index in 0..self.b.e.graph.value_of(lengths[0]).unwrap_or(0) {
+                let (row, index) = (self.with_rows(component, inner)?, self.b.e.int(index as i32));
+                self.b.e.store(Access::element(Kind::Reference), [array, index, row], None);
+            }
+        }
+        Ok(array)
     }
 
     pub(super) fn array_copy(&mut self, arguments: &[Id]) -> Id {
@@ -82,4 +117,13 @@ impl Parser<'_, '_, '_> {
         }
         self.b.e.effect(Op::Call(Callee::Leaf(leaves::element_copier(kind) as usize, Some(kind))), arguments, None);
     }
+}
+
+/// Those of an instance, if it has few and a copy of them is all that a clone takes.
+fn plain_fields(class: &'static Class) -> Option<Vec<&'static Field>> {
+    let fields: Vec<_> = class.ancestry().flat_map(Class::fields).filter(|field| !field.access.is_static()).collect();
+    let is_plain =
+        class.layout.shape == rjava_heap::Shape::Instance && class.is_initialized() && !class.has_finalizer();
+    let has_hidden = class.ancestry().any(|it| !it.injected_fields().is_empty());
+    (is_plain && !has_hidden && fields.len() <= MOST_COPIED_FIELDS).then_some(fields)
 }

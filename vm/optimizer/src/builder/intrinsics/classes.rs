@@ -3,7 +3,10 @@
 use crate::builder::{Outcome, Parser};
 use crate::editor::Check;
 use crate::ir::*;
+use rjava_classfile::Kind;
 use rjava_compiler::intrinsics::ClassQuery;
+use rjava_runtime::Class;
+use std::mem::offset_of;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn class_query(&mut self, query: ClassQuery, arguments: &[Id]) -> Option<Id> {
@@ -29,8 +32,53 @@ impl Parser<'_, '_, '_> {
                 Some(component) => e.mirror(component),
                 None => e.null(),
             },
+            (ClassQuery::Superclass, Op::Class(class)) => match class.super_class.get() {
+                Some(parent) if !class.is_interface() => e.mirror(parent),
+                _ => e.null(),
+            },
+            (ClassQuery::IsInterface, _) => {
+                let is_interface = self.is_interface(class);
+                self.b.e.truth(is_interface)
+            }
+            (ClassQuery::IsPrimitive, _) => {
+                let kind = self.in_class(class, offset_of!(Class, kind), Kind::Byte);
+                let is_primitive = self.b.e.compare_with(Test::Equal.fails(), kind, Kind::Reference as i64);
+                self.b.e.truth(is_primitive)
+            }
+            (ClassQuery::IsHidden, _) => self.in_class(class, offset_of!(Class, is_hidden), Kind::Byte),
+            (ClassQuery::ComponentType, _) => {
+                let component = e.property(Op::Component, class);
+                self.mirror_or_null(component)
+            }
+            (ClassQuery::Superclass, _) => {
+                let parent = self.in_class(class, offset_of!(Class, super_class), Kind::Int);
+                let (is_interface, none) = (self.is_interface(class), self.b.e.int(0));
+                let parent = self.b.e.select(is_interface, none, parent);
+                self.mirror_or_null(parent)
+            }
             _ => return None,
         })
+    }
+
+    /// What lies at that offset in a class's record.
+    fn in_class(&mut self, class: Id, offset: usize, kind: Kind) -> Id {
+        let access = Access { place: Place::Raw, kind, mode: Mode::Plain, offset: offset as i32 };
+        let (base, address) = (self.b.e.null(), self.b.e.convert(Ty::Long, class));
+        self.b.e.load(access, base, address, None, Stamp::of_kind(kind))
+    }
+
+    fn is_interface(&mut self, class: Id) -> Check {
+        let flags = self.in_class(class, offset_of!(Class, access), Kind::Char);
+        self.b.e.compare_with(Test::Disjoint.fails(), flags, rjava_classfile::Access::INTERFACE.into())
+    }
+
+    fn mirror_or_null(&mut self, class: Id) -> Id {
+        let is_none = self.b.e.compare_with(Test::Equal.holds(), class, 0);
+        let [none, some] = self.b.e.branch(is_none, 0.2);
+        self.b.e.merge(some.into_iter().collect());
+        let (mirror, null) = (self.b.e.property(Op::Mirror, class), self.b.e.null());
+        let outcomes = self.outcome(mirror).into_iter().chain(none.map(|path| (path, null))).collect();
+        self.join(outcomes)
     }
 
     pub(super) fn is_instance_of_mirror(&mut self, mirror: Id, object: Id) -> Vec<Outcome> {

@@ -5,6 +5,7 @@
 mod arrays;
 mod classes;
 mod numbers;
+mod reflective_arrays;
 mod remainder;
 mod routines;
 mod unsafe_access;
@@ -18,7 +19,8 @@ use rjava_classfile::Kind;
 use rjava_compiler::intrinsics::{Accessor, ClassQuery, Entry, Intrinsic, Nodes, Optimized};
 use rjava_heap::header::{HASH_BITS, HASH_SHIFT};
 use rjava_runtime::meta::Origin;
-use rjava_runtime::{Class, Method, clock, known};
+use rjava_runtime::{Class, JavaThread, Method, clock, known};
+use std::mem::offset_of;
 
 impl Parser<'_, '_, '_> {
     /// `None` if the method has to be called or inlined after all. Nothing but guards has been added then.
@@ -45,7 +47,8 @@ impl Parser<'_, '_, '_> {
         self.b.e.constants.build_on(method);
         match optimized {
             Optimized::Routine(routine) => {
-                let Some(leaf) = crate::routines::leaf_for(routine, method) else { return Ok(None) };
+                let last = call.arguments.last().and_then(|&it| self.b.e.graph.value_of(it));
+                let Some(leaf) = crate::routines::leaf_for(routine, method, last) else { return Ok(None) };
                 self.call_routine(routine, leaf, method, call).map(Some)
             }
             _ if self.has_failed(Reason::Intrinsic) => Ok(None),
@@ -78,8 +81,14 @@ impl Parser<'_, '_, '_> {
             Nodes::AllocateInstance => self.allocate_instance_of(arguments[1])?,
             Nodes::Arithmetic(operation) => self.arithmetic_intrinsic(operation, method, arguments),
             Nodes::ArrayCopy => Some(self.array_copy(arguments)),
+            Nodes::ArrayElement => return self.reflective_element(method, call),
+            Nodes::ArrayLength => Some(self.length_of_any(arguments[0])),
             Nodes::Box => self.boxed(method.class(), arguments[0]),
             Nodes::CallerClass => self.caller_class(),
+            Nodes::CarrierThread => {
+                let stamp = Stamp::instance_of(known().thread.class).and(Stamp::NOT_NULL);
+                Some(self.thread_slot(offset_of!(JavaThread, object), stamp))
+            }
             Nodes::CheckIndex => {
                 self.check_index(arguments[0], arguments[1]);
                 Some(if method.result == Kind::Void { Id::NONE } else { arguments[0] })
@@ -112,6 +121,12 @@ impl Parser<'_, '_, '_> {
                 Some(Id::NONE)
             }
             Nodes::RefersTo => self.refers_to(arguments[0], arguments[1]),
+            Nodes::ScopedValueCache => {
+                // The library makes no other kind.
+                let null = e.null();
+                let stamp = known().object.class.array.get().map(|class| Stamp::exactly(class).or(e.stamp(null)));
+                stamp.map(|stamp| self.thread_slot(offset_of!(JavaThread, scoped_value_cache), stamp))
+            }
             Nodes::UnsafeAccess => Accessor::of(method).and_then(|it| self.unsafe_access(it, &arguments[1..])),
         };
         Ok(value.map(|value| self.outcome(value).into_iter().collect()))
@@ -133,6 +148,10 @@ impl Parser<'_, '_, '_> {
         }
         let stamp = Stamp::instance_of(known().thread.class).and(Stamp::NOT_NULL);
         Some(self.b.e.add(Op::CurrentThread, Ty::Ref, &[], None, stamp))
+    }
+
+    fn thread_slot(&mut self, offset: usize, stamp: Stamp) -> Id {
+        self.b.e.add(Op::ThreadSlot(offset as i32), Ty::Ref, &[], None, stamp)
     }
 
     fn caller_class(&mut self) -> Option<Id> {

@@ -4,10 +4,13 @@ use crate::builder::calls::Invocation;
 use crate::builder::{Outcome, Parser, Result};
 use crate::editor::{Check, Path};
 use crate::ir::*;
-use crate::routines::Leaf;
+use crate::routines::{Leaf, UNCHANGED};
 use rjava_classfile::Kind;
 use rjava_compiler::intrinsics::Routine;
 use rjava_runtime::{Method, known};
+
+/// The bytes of a constant that are compared without a call.
+const LONGEST_INLINE_COMPARISON: i64 = 32;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn call_routine(
@@ -20,7 +23,7 @@ impl Parser<'_, '_, '_> {
         let (mut outcomes, mut refusals, mut arguments) = (Vec::new(), Vec::new(), call.arguments.clone());
         match (routine, &mut arguments[..]) {
             // Strings that differ mostly do so in length.
-            (Routine::Equals, &mut [a, b]) => {
+            (Routine::Equals | Routine::EqualsChars | Routine::EqualsInts, &mut [a, b]) => {
                 let lengths = [a, b].map(|array| {
                     let is_given = self.b.e.is_null(array).negated();
                     if self.has_failed(Reason::NullCheck) {
@@ -33,6 +36,12 @@ impl Parser<'_, '_, '_> {
                 let [same, other] = self.b.e.branch(Check(Test::Equal.holds(), lengths[0], lengths[1]), 0.6);
                 outcomes.extend(other.map(|path| (path, self.b.e.int(0))));
                 self.b.e.merge(same.into_iter().collect());
+                let known = lengths.into_iter().find_map(|length| self.b.e.graph.value_of(length));
+                if let (Routine::Equals, Some(length @ 0..=LONGEST_INLINE_COMPARISON)) = (routine, known) {
+                    let are_equal = self.have_same_bytes(a, b, length);
+                    outcomes.extend(self.outcome(are_equal));
+                    return self.with_refusals(outcomes, refusals, method, call);
+                }
             }
             (Routine::Multiply, [_, x_count, _, y_count, product]) => {
                 let digits = self.b.e.binary(Binary::Add, *x_count, *y_count);
@@ -49,6 +58,7 @@ impl Parser<'_, '_, '_> {
         self.expect(is_done, &mut refusals);
         let value = match leaf.returns {
             Some(argument) => arguments[argument],
+            None if let Some(fill) = leaf.fills => self.make_bytes(routine, fill, answer, arguments, &mut outcomes)?,
             None if method.result == Kind::Void => Id::NONE,
             None => self.b.e.convert(Ty::Int, answer),
         };
@@ -56,6 +66,16 @@ impl Parser<'_, '_, '_> {
             self.b.e.refine(value, Stamp::of_kind(Kind::Boolean));
         }
         outcomes.extend(self.outcome(value));
+        self.with_refusals(outcomes, refusals, method, call)
+    }
+
+    fn with_refusals(
+        &mut self,
+        mut outcomes: Vec<Outcome>,
+        refusals: Vec<Path>,
+        method: &'static Method,
+        call: &Invocation,
+    ) -> Result<Vec<Outcome>> {
         if !refusals.is_empty() {
             self.b.e.merge(refusals);
             outcomes.extend(self.call_out(Callee::Direct(method), call)?);
@@ -68,9 +88,52 @@ impl Parser<'_, '_, '_> {
         if !self.has_failed(Reason::Intrinsic) {
             return self.guard(check, Reason::Intrinsic);
         }
-        let [holds, fails] = self.b.e.branch(check, 0.9);
-        refusals.extend(fails);
-        self.b.e.merge(holds.into_iter().collect());
+        self.continue_if(check, refusals);
+    }
+
+    /// Arrays are padded to whole words.
+    fn have_same_bytes(&mut self, a: Id, b: Id, length: i64) -> Id {
+        let e = &mut self.b.e;
+        let (access, mut differences) = (Access { kind: Kind::Long, ..Access::element(Kind::Byte) }, e.long(0));
+        for start in (0..length).step_by(8) {
+            let index = e.int(start as i32 / 8);
+            let [a, b] = [a, b].map(|array| e.load(access, array, index, None, Stamp::of(Ty::Long)));
+            let all = e.binary(Binary::Xor, a, b);
+            let present = e.binary_with(Binary::Shl, all, 8 * (start + 8 - length).max(0));
+            differences = e.binary(Binary::Or, differences, present);
+        }
+        let are_equal = e.compare_with(Test::Equal.holds(), differences, 0);
+        e.truth(are_equal)
+    }
+
+    /// The result of a method whose leaf has measured it. Adds an outcome for when there is nothing to make.
+    fn make_bytes(
+        &mut self,
+        routine: Routine,
+        fill: *const (),
+        answer: Id,
+        mut arguments: Inputs,
+        outcomes: &mut Vec<Outcome>,
+    ) -> Result<Id> {
+        let (length, string) = (self.b.e.convert(Ty::Int, answer), known().string.class);
+        let value = string
+            .declared_field(b"value", b"[B")
+            .filter(|_| !matches!(routine, Routine::CharsToBytes | Routine::EncodeUtf8));
+        if value.is_some() {
+            let is_unchanged = self.b.e.compare_with(Test::Equal.holds(), length, UNCHANGED.into());
+            let [unchanged, changed] = self.b.e.branch(is_unchanged, 0.5);
+            let same = if matches!(routine, Routine::Replace) { self.b.e.null() } else { arguments[0] };
+            outcomes.extend(unchanged.map(|path| (path, same)));
+            self.b.e.merge(changed.into_iter().collect());
+        }
+        let bytes = self.allocate_array(known().primitive_array(Kind::Byte), length)?;
+        arguments.push(bytes);
+        self.b.e.effect(Op::Call(Callee::Leaf(fill as usize, Some(Kind::Byte))), &arguments, None);
+        let Some(field) = value else { return Ok(bytes) };
+        // Its coder stays that of Latin-1.
+        let (result, (access, _), zero) = (self.allocate(string)?, self.describe_field(field), self.b.e.int(0));
+        self.b.e.store(access, [result, zero, bytes], None);
+        Ok(result)
     }
 
     /// The array if it is that long, or else a new one.

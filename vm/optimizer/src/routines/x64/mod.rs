@@ -12,8 +12,15 @@ pub mod ghash;
 pub mod limbs;
 pub mod mod_pow;
 pub mod poly1305;
+mod scanning;
 pub mod sort;
+mod units;
 mod vector;
+
+pub use scanning::Scanner;
+pub(super) use scanning::with_scanner;
+pub use units::{Unit, Units};
+pub use vector::{Xmm, Ymm, Zmm};
 
 use std::is_x86_feature_detected as has;
 use std::sync::LazyLock;

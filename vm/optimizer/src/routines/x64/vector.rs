@@ -50,6 +50,8 @@ operations! {
         std::mem::transmute::<Zmm, [Xmm; 4]>(a);
 
     fn xor(a: Self, b: Self) -> Self = _mm_xor_si128(a, b), _mm256_xor_si256(a, b), _mm512_xor_si512(a, b);
+    fn and(a: Self, b: Self) -> Self = _mm_and_si128(a, b), _mm256_and_si256(a, b), _mm512_and_si512(a, b);
+    fn multiply32(a: Self, b: Self) -> Self = _mm_mullo_epi32(a, b), _mm256_mullo_epi32(a, b), _mm512_mullo_epi32(a, b);
     fn add32(a: Self, b: Self) -> Self = _mm_add_epi32(a, b), _mm256_add_epi32(a, b), _mm512_add_epi32(a, b);
     fn add64(a: Self, b: Self) -> Self = _mm_add_epi64(a, b), _mm256_add_epi64(a, b), _mm512_add_epi64(a, b);
     fn rotate32(a: Self, by: u32) -> Self =

@@ -1,11 +1,15 @@
-//! `Math`'s transcendental functions, from the C library: it is several times as fast as `StrictMath`, and within the
-//! one unit in the last place that `Math` allows. They are the methods' entries from the start, so a result does not
-//! change when a caller is compiled. So is `fma`, which the library would work out with `BigDecimal`.
+//! `Math`'s transcendental functions, [our own](fused) or the C library's: they are several times as fast as
+//! `StrictMath`, and within the one unit in the last place that `Math` allows. They are the methods' entries from the
+//! start, so a result does not change when a caller is compiled. So is `fma`, which the library would work out with
+//! `BigDecimal`.
+
+mod fused;
+mod pairs;
+mod x64;
+
+pub(crate) use x64::entry;
 
 use crate::intrinsics::{self, Function};
-use rjava_arch::assembler::Assembler;
-use rjava_arch::convention::ARGUMENTS;
-use rjava_arch::operand::{RAX, Width::W64, Xmm};
 use rjava_runtime::Class;
 use rjava_runtime::execution::code;
 use std::ffi::CStr;
@@ -27,6 +31,15 @@ macro_rules! from_c {
         static FUNCTION: LazyLock<Function> = LazyLock::new(|| unsafe { std::mem::transmute(symbol($name)) });
         extern "C" fn call($($argument: $type),*) -> $type {
             FUNCTION($($argument),*)
+        }
+        call
+    }};
+}
+
+macro_rules! from_crate {
+    ($name:ident) => {{
+        extern "C" fn call(x: f64) -> f64 {
+            libm::$name(x)
         }
         call
     }};
@@ -61,16 +74,18 @@ extern "C" fn pow(base: f64, exponent: f64) -> f64 {
 
 impl Function {
     pub fn address(self) -> *const () {
-        match self {
+        x64::fused_version(self).unwrap_or(match self {
             Function::Sin => of_angle!(c"sin", libm::sin) as _,
             Function::Cos => of_angle!(c"cos", libm::cos) as _,
             Function::Tan => of_angle!(c"tan", libm::tan) as _,
             Function::Exp => from_c!(c"exp", x) as _,
             Function::Log => from_c!(c"log", x) as _,
+            Function::Log10 => from_crate!(log10) as _,
+            Function::Cbrt => from_crate!(cbrt) as _,
             Function::Pow => pow as _,
             Function::MultiplyAdd => from_c!(c"fma", a, b, c) as _,
             Function::MultiplyAddFloats => from_c!(c"fmaf" of f32, a, b, c) as _,
-        }
+        })
     }
 }
 
@@ -81,17 +96,4 @@ pub fn install_entries(class: &'static Class) {
             crate::installed::add(method, 0, start..start + a.offset() as usize, &[]);
         }
     }
-}
-
-pub(crate) fn entry(function: Function) -> Assembler {
-    let mut a = Assembler::new();
-    let slots = if function == Function::MultiplyAddFloats { 1 } else { 2 };
-    (0..3).for_each(|index| a.mov_to_xmm(W64, Xmm(index), ARGUMENTS[slots * usize::from(index)]));
-    rjava_arch::stubs::set_anchor(&mut a);
-    a.push(RAX);
-    a.call_far(function.address() as usize);
-    a.pop(RAX);
-    a.mov_from_xmm(W64, RAX, Xmm(0));
-    a.ret();
-    a
 }
