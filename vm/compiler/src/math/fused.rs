@@ -45,8 +45,9 @@ impl Reduced {
         let rounded = angle.mul_add(1.0 / STEP[0], ROUNDER);
         let back = ROUNDER - rounded;
         let exact = back.mul_add(STEP[0], angle);
-        let rest = back.mul_add(STEP[1], exact);
-        let error = back.mul_add(STEP[2], back.mul_add(STEP[1], exact - rest));
+        let correction = back * STEP[1];
+        let Pair(rest, error) = Pair::sum(exact, correction);
+        let error = error + back.mul_add(STEP[2], back.mul_add(STEP[1], -correction));
         let square = rest * rest;
         let even = square * series(square, [-1.0 / 2.0, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40320.0]);
         let odd = (rest * square).mul_add(series(square, [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0]), error);
