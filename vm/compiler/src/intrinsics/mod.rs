@@ -117,6 +117,8 @@ pub enum Nodes {
     ScopedValueCache,
     /// If it is an [`Accessor`].
     UnsafeAccess,
+    /// An operation of the Vector API.
+    Vector,
 }
 
 #[derive(Clone, Copy)]

@@ -120,8 +120,13 @@ builtins! {
         Ok(0)
     }
 
-    // No tier compiles vector operations, which makes the library use its smallest shape.
-    fn getMaxLaneCount(t) -> i32 {
-        Ok(-1)
+    fn getMaxLaneCount(t, element: &'static Class) -> i32 {
+        let lanes = || rjava_runtime::vm().options.flags.vector_bytes() / element.kind.bytes().max(1);
+        Ok(if element.is_primitive() { lanes() as i32 } else { -1 })
+    }
+
+    // The library asks only in order to choose among the routines of a library that is never loaded.
+    fn getCPUFeatures(t) -> Handle {
+        t.new_string("")
     }
 }

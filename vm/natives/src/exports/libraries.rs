@@ -67,6 +67,10 @@ pub fn agent_symbol(name: &str) -> Option<usize> {
 /// `java` carries the JDK's library folder as its run path, so any library may need those in it by name alone. Here the
 /// JDK is not known until the VM runs. So what the loader misses is loaded from there, and is then found by its soname.
 fn open(path: &CStr) -> Result<Opaque, String> {
+    // The Vector API then does without it, and the optimizer has formulas of its own.
+    if path.to_bytes().ends_with(b"/libjsvml.so") {
+        return Err("this library is a part of HotSpot".into());
+    }
     let mut supplied = Vec::new();
     loop {
         let error = match open_directly(path) {

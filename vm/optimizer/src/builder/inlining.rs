@@ -20,6 +20,8 @@ type Verdict = std::result::Result<(), Refusal>;
 
 /// A length of bytecode that is no more than the call would take.
 const TRIVIAL: usize = 12;
+/// The longest of the small methods of the Vector API that are not marked to be inlined.
+const VECTOR_HELPER: usize = 100;
 /// The caller would have to make sure of stack for a larger frame even where it never gets to the call.
 const LARGEST_FRAME_BYTES: u32 = 2048;
 /// With those that must be inlined, which `MaxInlineLevel` does not count.
@@ -75,13 +77,18 @@ impl Parser<'_, '_, '_> {
         require(method.frame_bytes <= LARGEST_FRAME_BYTES, Refusal::LargeFrame)?;
         require(may_inline(method), Refusal::Forbidden)?;
         require(self.b.active.len() < DEEPEST_OF_ALL, Refusal::TooDeep)?;
-        require(self.nodes() < MOST_NODES, Refusal::BudgetSpent)?;
+        // To stop within the Vector API would cost an allocation for each operation.
+        let most_nodes =
+            if is_forced(method) && is_in_vector_api(method.class()) { 5 * MOST_NODES } else { MOST_NODES };
+        require(self.nodes() < most_nodes, Refusal::BudgetSpent)?;
         self.judge_worth(method, length, call)?;
         require(!self.b.excluded.contains(&method) && self.b.shape_of(method).is_some(), Refusal::Unparsable)
     }
 
     fn judge_worth(&self, method: &'static Method, length: usize, call: &Invocation) -> Verdict {
-        if is_forced(method) {
+        if self.is_step_in_vector_api(method, length, call) {
+            return Ok(());
+        } else if is_forced(method) {
             return require(call.count != Some(0) || is_forced(self.method), Refusal::NeverCalled);
         }
         let is_quick = self.b.stage == Stage::Quick;
@@ -97,11 +104,33 @@ impl Parser<'_, '_, '_> {
         require(depth < deepest, Refusal::TooDeep)?;
         require(call.count != Some(0), Refusal::NeverCalled)?;
         require(is_warm, Refusal::TooCold)?;
-        if is_quick {
+        if self.passes_vectors(method, length, call) {
+            // A call would allocate its vectors, and hide their species.
+            require(length <= 4 * vm().options.flags.freq_inline_size as usize, Refusal::TooLarge)
+        } else if is_quick {
             self.judge_by_size(method, length, call)
         } else {
             self.judge_by_benefit(method, length, recursions, call)
         }
+    }
+
+    /// All species and operators share the API's profiles, and it has not marked all that leads to a constant.
+    fn is_step_in_vector_api(&self, method: &'static Method, length: usize, call: &Invocation) -> bool {
+        let takes_constants = || {
+            let is_constant = |&argument: &Id| matches!(self.b.e.graph[argument].op, Op::Object(_));
+            !call.arguments.is_empty() && call.arguments.iter().all(is_constant) && !self.b.active.contains(&method)
+        };
+        is_in_vector_api(method.class())
+            && is_in_vector_api(self.method.class())
+            && (is_forced(method) || length <= VECTOR_HELPER && takes_constants())
+    }
+
+    fn passes_vectors(&self, method: &Method, length: usize, call: &Invocation) -> bool {
+        if !method.class().loader.is_boot() {
+            return is_vector_signature(method.descriptor().0);
+        }
+        length <= VECTOR_HELPER
+            && call.arguments.first().is_some_and(|&it| matches!(self.b.e.graph[it].op, Op::Wrap(_)))
     }
 
     fn judge_by_size(&self, method: &Method, length: usize, call: &Invocation) -> Verdict {

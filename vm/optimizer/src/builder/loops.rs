@@ -113,6 +113,7 @@ impl Parser<'_, '_, '_> {
         for &slot in &slots {
             let (graph, value) = (&mut self.b.e.graph, &mut self.frame.slots[slot]);
             *value = graph.add_phi(header, graph[*value].ty, &[*value]);
+            self.expect_same_species(self.frame.slots[slot]);
         }
         let state = self.state_at(self.bci, self.frame.slots.len());
         self.b.e.effect(Op::Poll, &[], Some(state));
@@ -126,6 +127,8 @@ impl Parser<'_, '_, '_> {
                 return Err(self.unbalanced());
             }
             let values: Vec<Id> = open.slots.iter().map(|&slot| self.frame.slots[slot]).collect();
+            self.bci = self.shape.blocks[open.block].start;
+            self.check_species(open.header, &values);
             self.b.e.close_loop(open.header, &values);
         }
         Ok(())

@@ -10,13 +10,15 @@ use rjava_runtime::meta::Resolved;
 use rjava_runtime::{Class, Field, known};
 
 /// Parts of the library that never change their final fields, by the start of the class's name.
-const TRUSTED: [&str; 16] = [
+const TRUSTED: [&str; 18] = [
     "java/util/stream/",
     "java/util/Optional",
     "java/util/Spliterators$",
     "java/lang/ScopedValue",
     "java/lang/invoke/",
     "sun/invoke/",
+    "jdk/incubator/vector/",
+    "jdk/internal/vm/vector/",
     "jdk/internal/foreign/",
     "java/lang/String",
     "java/lang/Enum",

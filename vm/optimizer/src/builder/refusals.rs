@@ -29,6 +29,17 @@ pub enum Refusal {
     Bulky,
     /// It would be worth inlining into a smaller graph.
     BudgetSpent,
+    // These leave an operation of the Vector API to the library's code, which may then be inlined.
+    /// The species or the operator is not a constant.
+    VectorNotConstant,
+    /// No object of one of its classes has been made yet.
+    VectorUninitialized,
+    /// The processor lacks it, or vectors of that size.
+    VectorUnsupported,
+    /// The optimizer has no nodes for it.
+    VectorUnknown,
+    /// A debugger may look at variables, which must then hold real objects.
+    VectorDebugged,
     /// No class of receiver, or target of a handle, stands out.
     Megamorphic,
 }

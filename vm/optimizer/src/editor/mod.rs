@@ -8,6 +8,7 @@
 mod arithmetic;
 mod conditions;
 mod memory;
+mod vectors;
 
 pub use memory::Effects;
 
@@ -32,6 +33,7 @@ pub struct Editor<'c, 't> {
     /// When false, nodes go to a block that nothing leads to.
     reachable: bool,
     has_allocated: bool,
+    has_wrapped: bool,
     memory: Memory,
     /// The phis that only memory knows of.
     unplaced: FxHashSet<Id>,
@@ -79,6 +81,7 @@ impl<'c, 't> Editor<'c, 't> {
             block,
             reachable: true,
             has_allocated: false,
+            has_wrapped: false,
             memory,
             unplaced,
             numbered,
@@ -137,6 +140,8 @@ impl<'c, 't> Editor<'c, 't> {
                 self.add(Op::VectorAccess(VectorAccess { access, ..it }), ty, inputs, state, stamp)
             }
             Op::KeepAlive if self.graph[inputs[0]].op.is_floating() => Id::NONE,
+            Op::Vector(op, lanes) => self.vector(op, lanes, inputs),
+            Op::Unwrap(wrapper) => self.unwrap(wrapper, inputs[0]),
             _ if op.is_repeatable() => self.number(op, ty, inputs, stamp),
             _ => {
                 self.has_allocated |= matches!(op, Op::New(_) | Op::NewArray(_) | Op::Box(_));
@@ -150,8 +155,7 @@ impl<'c, 't> Editor<'c, 't> {
     /// Whether a [`Op::Checkpoint`] here might save an allocation: a path has just begun that is often not taken.
     pub fn wants_checkpoint(&self) -> bool {
         let block = &self.graph[self.block];
-        self.has_allocated
-            && block.odds < CHECKPOINT_ODDS
+        (self.has_wrapped || self.has_allocated && block.odds < CHECKPOINT_ODDS)
             && block.nodes.iter().all(|&id| matches!(self.graph[id].op, Op::Caught | Op::ClassOf))
     }
 

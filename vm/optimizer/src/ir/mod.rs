@@ -13,11 +13,13 @@ mod op;
 mod print;
 mod stamp;
 mod vector;
+mod wrapper;
 
 pub use cfg::{Cfg, Loop};
 pub use op::*;
 pub use stamp::Stamp;
 pub use vector::*;
+pub use wrapper::{Purpose, Wrapper, is_in_vector_api, is_vector_signature};
 
 use rjava_classfile::Kind;
 use rjava_runtime::{Class, Method};
@@ -163,6 +165,8 @@ pub enum Form {
     Array,
     /// The result of `valueOf`, which may have to come from the library's cache.
     Box,
+    /// It has no fields here, and its one value is its vector.
+    Wrapper(Wrapper),
 }
 
 /// What nodes refer to by index, and so outlives the rebuilding of a graph.

@@ -1,6 +1,6 @@
 //! The operations of the IR.
 
-use super::{Lanes, VectorAccess, VectorOp};
+use super::{Lanes, VectorAccess, VectorOp, Wrapper};
 use rjava_arch::operand::Width;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::Comparison;
@@ -87,6 +87,10 @@ pub enum Op {
     Select(Condition),
     CurrentThread,
     Vector(VectorOp, Lanes),
+    /// An object of the Vector API that holds the input. None of these is left when loops are optimized.
+    Wrap(Wrapper),
+    /// The reverse, once the input has been checked.
+    Unwrap(Wrapper),
 
     // These read what never changes, but only once their input has been checked.
     ClassOf,
@@ -168,6 +172,7 @@ impl Op {
     pub fn is_repeatable(self) -> bool {
         use Op::*;
         matches!(self, Unary(_) | Binary(_) | MultiplyAdd | Order(_) | Select(_) | CurrentThread | Vector(..))
+            || matches!(self, Wrap(_) | Unwrap(_))
             || matches!(self, ClassOf | Length | Mirrored | Mirror | Component | HasFinalizer | Call(Callee::Pure(_)))
     }
 

@@ -4,8 +4,6 @@
 //! than eight bytes lie at the start of a vector of eight, whose rest is undefined. A mask is a vector in which each
 //! lane has all its bits set or none. The back end says which operations the processor has.
 
-#![allow(dead_code)]
-
 use super::{Access, Binary, Ty, Unary};
 use rjava_classfile::Kind;
 use std::fmt::{Debug, Formatter};

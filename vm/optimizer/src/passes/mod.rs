@@ -16,6 +16,7 @@ mod stores;
 mod threading;
 mod tidy;
 mod vectorize;
+mod wrappers;
 
 pub use barriers::LONGEST_COVERED;
 
@@ -42,6 +43,7 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
     let mut pipeline = Pipeline { is_stale: !cfg.loops.is_empty(), graph, cfg, constants };
     pipeline.flatten_loops();
     pipeline.replace_objects(flags.do_escape_analysis && flags.eliminate_allocations && !keeps_locals());
+    pipeline.remove_wrappers();
     pipeline.remove_checkpoints();
     pipeline.coarsen_locks();
     pipeline.hoist();
@@ -82,6 +84,16 @@ impl Pipeline<'_, '_> {
                 break;
             }
             self.rebuild("scalar replacement", &reshaping);
+        }
+    }
+
+    fn remove_wrappers(&mut self) {
+        if wrappers::has_wrappers(&self.graph) {
+            wrappers::settle_classes(&mut self.graph, &self.cfg);
+            self.rebuild("species", &Reshaping::default());
+            wrappers::remove_wrappers(&mut self.graph, &self.cfg);
+            self.cfg = tidy(&mut self.graph);
+            inspect("wrappers", &self.graph);
         }
     }
 

@@ -155,6 +155,14 @@ impl Stopped {
     pub fn value(self, home: u32) -> Value {
         self.code.value(self.frame, self.site, home)
     }
+
+    /// The first bytes of a value that is a vector of at least that size.
+    pub fn vector(self, home: u32, bytes: usize) -> Vec<u8> {
+        let Home::Frame { slot } = self.code.tables.homes[home as usize] else { unreachable!("no vector floats") };
+        // SAFETY: the vector lies there whole.
+        unsafe { std::slice::from_raw_parts(self.code.place_of(self.frame, self.site, home, slot).cast(), bytes) }
+            .to_vec()
+    }
 }
 
 impl CompiledCode for OptimizedCode {

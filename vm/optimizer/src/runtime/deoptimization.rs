@@ -5,6 +5,7 @@
 //! From then on there is no safepoint until the stub has put the new frames in place.
 
 use super::code::{Stopped, Value};
+use super::wrappers::make_wrapper;
 use super::{deferred_writes, history, links};
 use crate::constants::{LEAST_CACHED, box_cache};
 use crate::ir::{Form, Part, Position, Reason, VirtualObject};
@@ -167,6 +168,7 @@ fn allocate_objects(t: &mut Thread, stopped: Stopped) -> Result<Vec<(u32, Handle
     for (index, object, values) in virtual_objects(stopped) {
         let raw = match object.form {
             Form::Array => t.new_raw_array(object.class, object.fields.len() as i32)?,
+            Form::Wrapper(it) => make_wrapper(t, it, &stopped.vector(values[0], it.lanes.bytes()))?,
             Form::Box if let Some(shared) = cached_box(t, object, stopped.value(values[0])) => shared,
             _ => t.new_raw_instance(object.class)?,
         };

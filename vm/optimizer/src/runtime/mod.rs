@@ -13,3 +13,4 @@ pub mod literals;
 pub mod registry;
 pub mod slow_paths;
 pub mod tables;
+mod wrappers;

@@ -107,6 +107,7 @@ impl<'g> Selector<'g, '_> {
             Op::Address => self.decode(id, node.inputs[0]),
             Op::Load(access) => self.load(id, access),
             Op::Store(access) => self.store(id, access),
+            Op::Wrap(_) | Op::Unwrap(_) => unreachable!("a pass has removed them"),
             Op::Vector(..) => self.vector_operation(id),
             Op::VectorAccess(it) => self.vector_access(id, it.access),
             Op::Atomic(op, access) => self.atomic(id, op, access),

@@ -9,6 +9,7 @@ mod reflective_arrays;
 mod remainder;
 mod routines;
 mod unsafe_access;
+mod vectors;
 
 use super::calls::Invocation;
 use super::inlining::changes_current_thread;
@@ -127,6 +128,7 @@ impl Parser<'_, '_, '_> {
                 let stamp = known().object.class.array.get().map(|class| Stamp::exactly(class).or(e.stamp(null)));
                 stamp.map(|stamp| self.thread_slot(offset_of!(JavaThread, scoped_value_cache), stamp))
             }
+            Nodes::Vector => return self.vector_intrinsic(method, call),
             Nodes::UnsafeAccess => Accessor::of(method).and_then(|it| self.unsafe_access(it, &arguments[1..])),
         };
         Ok(value.map(|value| self.outcome(value).into_iter().collect()))

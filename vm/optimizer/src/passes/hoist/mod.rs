@@ -125,6 +125,8 @@ impl Hoister<'_> {
                 return false;
             }
             Op::Load(Access { place: Place::Field(_), .. }) => {}
+            // The whole array of a wrapper.
+            Op::VectorAccess(it) if it.access.mode == Mode::Final => {}
             Op::Load(access) if access.place == Place::Element(access.kind) => {
                 if !self.check_element(inputs[0], inputs[1]) {
                     return false;

@@ -4,8 +4,6 @@
 //! description says whether the processor has the operation and how many temporaries it needs, and gives the code.
 //! Besides the temporaries, a recipe may use `rax`, `xmm15` and the mask registers. It leaves the flags alone.
 
-#![allow(dead_code, unused_imports)]
-
 mod arithmetic;
 mod bits;
 mod conversions;
