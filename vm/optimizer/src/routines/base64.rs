@@ -32,15 +32,17 @@ impl Alphabet {
         alphabet
     }
 
+    #[inline]
     fn encode(&self, cpu: Vectors, bytes: &[[u8; 3]], text: &mut [[u8; 4]]) {
         let done = x64::base64::encode(cpu, self, bytes, text);
-        for (&[a, b, c], unit) in bytes.iter().zip(text).skip(done) {
+        for (&[a, b, c], unit) in bytes[done..].iter().zip(&mut text[done..]) {
             let bits = u32::from_be_bytes([0, a, b, c]) as usize;
             *unit = [18, 12, 6, 0].map(|shift| self.digits[bits >> shift & 63]);
         }
     }
 
     /// Returns how many units come before the first with another byte.
+    #[inline]
     fn decode(&self, cpu: Vectors, text: &[[u8; 4]], bytes: &mut [[u8; 3]]) -> usize {
         let done = x64::base64::decode(cpu, self, text, bytes);
         let value = |digit: u8| self.values.get(usize::from(digit)).filter(|&&it| it != NO_DIGIT);

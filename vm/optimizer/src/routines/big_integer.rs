@@ -3,49 +3,64 @@
 use super::answer;
 use super::arrays::{Array, offset_in, part, range, target, whole};
 use super::bulk::{Arguments, made};
-use super::limbs::{self, Limbs};
+use super::limbs::{self, Limbs, with_limbs};
 use super::x64::{self, Avx512, Vectors};
 use rjava_classfile::Kind;
 use rjava_runtime::{Handle, Obj, Result, Thread, known};
 
-/// The products of two digits that may keep a pause waiting.
-const MOST_STEPS: usize = 1 << 21;
+/// The products of two limbs that may keep a pause waiting.
+const MOST_STEPS: usize = 1 << 20;
 /// The library splits a longer number, since the work here grows with the square of the length.
 const MOST_DIGITS_TO_PRINT: usize = 1500;
 
-fn read(array: Array, count: i32) -> Option<Limbs> {
-    part(array, 0, count).map(limbs::from_digits)
-}
-
+#[inline]
 fn store(limbs: &[u64], array: Array, count: i32) -> Option<i32> {
     // SAFETY: the array has that many digits, and those that were read have been copied.
     limbs::write_digits(limbs, unsafe { std::slice::from_raw_parts_mut(target(array, 0, count)?, count as usize) });
     Some(0)
 }
 
-pub extern "C" fn multiply(x: Array, x_count: i32, y: Array, y_count: i32, z: Array) -> i64 {
-    answer(|| {
-        let (x, y) = (read(x, x_count)?, read(y, y_count).filter(|y| y.len() * x_count as usize <= MOST_STEPS)?);
-        let product = if x.len() < y.len() { limbs::product(&y, &x) } else { limbs::product(&x, &y) };
-        store(&product, z, x_count + y_count)
+/// Gives `finish` the product of two numbers, or without `y` the square of one.
+#[inline(always)]
+fn with_product(x: &[u32], y: Option<&[u32]>, finish: impl FnOnce(&mut [u64]) -> Option<i32>) -> Option<i32> {
+    let [x_length, y_length] = [x.len().div_ceil(2), y.unwrap_or(x).len().div_ceil(2)];
+    if x_length * y_length > MOST_STEPS {
+        return None;
+    }
+    with_limbs([x_length, y_length, x_length + y_length], |[a, b, product]| {
+        limbs::read_digits(x, a);
+        if let Some(y) = y {
+            limbs::read_digits(y, b);
+            limbs::product(a, b, product);
+        } else {
+            limbs::squared(a, product);
+        }
+        finish(product)
     })
 }
 
+pub extern "C" fn multiply(x: Array, x_count: i32, y: Array, y_count: i32, z: Array) -> i64 {
+    answer(|| with_product(part(x, 0, x_count)?, Some(part(y, 0, y_count)?), |it| store(it, z, x_count + y_count)))
+}
+
 pub extern "C" fn square(x: Array, count: i32, z: Array, z_count: i32) -> i64 {
-    answer(|| store(&limbs::squared(&read(x, count)?), z, count.checked_mul(2).filter(|&it| it == z_count)?))
+    answer(|| with_product(part(x, 0, count).filter(|_| 2 * count == z_count)?, None, |it| store(it, z, z_count)))
 }
 
 pub extern "C" fn montgomery_multiply(a: Array, b: Array, modulus: Array, count: i32, inverse: u64, z: Array) -> i64 {
-    answer(|| reduce(limbs::product(&read(a, count)?, &read(b, count)?), modulus, count, inverse, z))
+    answer(|| with_product(part(a, 0, count)?, Some(part(b, 0, count)?), |it| reduce(it, modulus, count, inverse, z)))
 }
 
 pub extern "C" fn montgomery_square(a: Array, modulus: Array, count: i32, inverse: u64, z: Array) -> i64 {
-    answer(|| reduce(limbs::squared(&read(a, count)?), modulus, count, inverse, z))
+    answer(|| with_product(part(a, 0, count)?, None, |it| reduce(it, modulus, count, inverse, z)))
 }
 
-fn reduce(mut value: Limbs, modulus: Array, count: i32, inverse: u64, z: Array) -> Option<i32> {
-    let modulus = read(modulus, count).filter(|it| count % 2 == 0 && it.iter().any(|&limb| limb != 0))?;
-    store(limbs::montgomery_reduce(&mut value, &modulus, inverse), z, count)
+fn reduce(value: &mut [u64], modulus: Array, count: i32, inverse: u64, z: Array) -> Option<i32> {
+    let digits = part::<u32>(modulus, 0, count).filter(|it| count % 2 == 0 && it.iter().any(|&digit| digit != 0))?;
+    with_limbs([digits.len() / 2], |[modulus]| {
+        limbs::read_digits(digits, modulus);
+        store(limbs::montgomery_reduce(value, modulus, inverse), z, count)
+    })
 }
 
 /// Each new digit takes its bits from two old ones. Shifting in place is left to the bytecode.
@@ -77,9 +92,10 @@ fn magnitude(number: Obj<'_>) -> Option<&[u32]> {
 
 /// `None` for a negative `BigInteger`.
 pub fn natural(number: Obj<'_>) -> Option<Limbs> {
-    magnitude(number)
-        .filter(|_| offset_in!(number, "signum", i32).is_some_and(|it| number.read(it) >= 0))
-        .map(limbs::from_digits)
+    let digits = magnitude(number)?;
+    let mut limbs = vec![0; digits.len().div_ceil(2)];
+    limbs::read_digits(digits, &mut limbs);
+    (number.read(offset_in!(number, "signum", i32)?) >= 0).then_some(limbs)
 }
 
 /// An array of the digits, after which come zeros up to the least length, and how many there are.
@@ -130,9 +146,8 @@ impl Mutable {
         Some(Mutable { value: offset_in!(number, "value")?, offset, length })
     }
 
-    fn read(self, number: Obj<'_>) -> Option<Limbs> {
-        let digits = whole(number.reference(self.value))?;
-        range(digits, number.read(self.offset), number.read(self.length)).map(limbs::from_digits)
+    fn digits(self, number: Obj<'_>) -> Option<&[u32]> {
+        range(whole(number.reference(self.value))?, number.read(self.offset), number.read(self.length))
     }
 
     /// The library counts on an array that has a digit even for zero.
@@ -157,26 +172,39 @@ pub fn divide(t: &mut Thread) -> Option<i64> {
     let (dividend, divisor, quotient, wants_remainder) = (a.object()?, a.object()?, a.object()?, a.boolean());
     let class = dividend.class(t).ancestry().find(|it| it.name == "java/math/MutableBigInteger")?;
     let fields = Mutable::of(dividend.get(t))?;
-    let (mut rest, divisor) = (fields.read(dividend.get(t))?, fields.read(divisor.get(t))?);
-    let divisor = Some(limbs::trimmed(&divisor)).filter(|it| (1..=rest.len()).contains(&it.len()))?;
-    let is_long = rest.len() * divisor.len() > MOST_STEPS / 16;
-    let mut work = || limbs::divide(&mut rest, divisor);
-    let whole = if is_long { t.blocking(work) } else { work() };
-    let result = fields.set(t, quotient, &whole).and_then(|()| {
-        let remainder = wants_remainder.then(|| t.new_instance(class)).transpose()?;
-        remainder.map(|it| fields.set(t, it, &rest).map(|()| it)).transpose()
-    });
-    made(t, result)
+    let (above, below) = (fields.digits(dividend.get(t))?, fields.digits(divisor.get(t))?);
+    let (length, divisor_length) = (above.len().div_ceil(2) + 1, below.len().div_ceil(2));
+    if below.first() == Some(&0) || !(1..length).contains(&divisor_length) {
+        return None;
+    }
+    with_limbs([length, divisor_length, length - divisor_length], |[rest, by, whole]| {
+        limbs::read_digits(fields.digits(dividend.get(t))?, rest);
+        limbs::read_digits(fields.digits(divisor.get(t))?, by);
+        let mut work = || limbs::divide(rest, by, whole);
+        if length * divisor_length > MOST_STEPS / 16 {
+            t.blocking(work)
+        } else {
+            work()
+        }
+        let result = fields.set(t, quotient, whole).and_then(|()| {
+            let remainder = wants_remainder.then(|| t.new_instance(class)).transpose()?;
+            remainder.map(|it| fields.set(t, it, rest).map(|()| it)).transpose()
+        });
+        made(t, result)
+    })
 }
 
 pub fn to_decimal(t: &mut Thread) -> Option<i64> {
     let mut a = Arguments::of(t);
     let (number, radix) = (a.object()?.get(t), a.int());
     let digits = magnitude(number).filter(|it| radix == 10 && (1..=MOST_DIGITS_TO_PRINT).contains(&it.len()))?;
-    let (is_negative, mut limbs) = (number.read(offset_in!(number, "signum", i32)?) < 0, limbs::from_digits(digits));
+    let is_negative = number.read(offset_in!(number, "signum", i32)?) < 0;
     // A bit is less than 0.302 digits, and the sign needs a place.
-    let mut text: smallvec::SmallVec<[u8; 128]> = smallvec::smallvec![0; limbs::bit_length(&limbs) * 302 / 1000 + 2];
-    limbs::write_decimal(&mut limbs, &mut text);
+    let mut text: smallvec::SmallVec<[u8; 128]> = smallvec::smallvec![0; 32 * digits.len() * 302 / 1000 + 2];
+    with_limbs([digits.len().div_ceil(2)], |[number]| {
+        limbs::read_digits(digits, number);
+        limbs::write_decimal(number, &mut text);
+    });
     let mut start = text.iter().position(|&digit| digit != b'0')?;
     if is_negative {
         start -= 1;

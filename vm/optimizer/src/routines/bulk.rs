@@ -70,6 +70,7 @@ impl<T> Span<T> {
         Some(Span { array, from: from as usize, length, of: PhantomData })
     }
 
+    #[inline]
     pub fn length(&self) -> usize {
         self.length
     }

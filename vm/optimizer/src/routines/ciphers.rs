@@ -171,7 +171,9 @@ pub fn add_key_stream(t: &mut Thread) -> Option<i64> {
         || unsafe {
             for (index, masks) in chunks.iter().enumerate() {
                 let mut bytes = input.cast::<[u8; 64]>().add(index).read();
-                bytes.iter_mut().zip(masks).for_each(|(byte, mask)| *byte ^= mask);
+                for (at, byte) in bytes.iter_mut().enumerate() {
+                    *byte ^= masks[at];
+                }
                 output.cast::<[u8; 64]>().add(index).write(bytes);
             }
             (64 * chunks.len()..).zip(rest).for_each(|(at, mask)| *output.add(at) = *input.add(at) ^ mask);

@@ -39,6 +39,7 @@ pub extern "C" fn one_block<D: Digest>(digest: Obj<'_>, block: Array, from: i32)
     answer(|| D::compress(digest, part(block, from, block_size(digest)?)?).map(|()| 0))
 }
 
+#[inline]
 fn block_size(digest: Obj<'_>) -> Option<i32> {
     Some(digest.read(offset_in!(digest, "blockSize", i32)?)).filter(|&size| size > 0)
 }

@@ -18,7 +18,7 @@ const SINES: [u32; 64] = [
 
 /// The first 64 bits of the fractions of the cube roots of the first 80 primes.
 #[rustfmt::skip]
-pub const CUBE_ROOTS: [u64; 80] = [
+pub static CUBE_ROOTS: [u64; 80] = [
     0x428a2f98d728ae22, 0x7137449123ef65cd, 0xb5c0fbcfec4d3b2f, 0xe9b5dba58189dbbc, 0x3956c25bf348b538,
     0x59f111f1b605d019, 0x923f82a4af194f9b, 0xab1c5ed5da6d8118, 0xd807aa98a3030242, 0x12835b0145706fbe,
     0x243185be4ee4b28c, 0x550c7dc3d5ffb4e2, 0x72be5d74f27b896f, 0x80deb1fe3b1696b1, 0x9bdc06a725c71235,
@@ -83,8 +83,8 @@ pub fn sha512(state: &mut [u64; 8], blocks: &[[u8; 128]]) {
 fn sha512_group<const N: usize>(state: &mut [u64; 8], blocks: &[[u8; 128]; N]) {
     let mut w = [[0u64; N]; 80];
     for (lane, block) in blocks.iter().enumerate() {
-        for (row, &word) in w.iter_mut().zip(block.as_chunks().0) {
-            row[lane] = u64::from_be_bytes(word);
+        for (index, &word) in block.as_chunks().0.iter().enumerate() {
+            w[index][lane] = u64::from_be_bytes(word);
         }
     }
     for index in 16..80 {
@@ -95,8 +95,10 @@ fn sha512_group<const N: usize>(state: &mut [u64; 8], blocks: &[[u8; 128]; N]) {
             *word = oldest[lane].wrapping_add(first).wrapping_add(recent[lane]).wrapping_add(second);
         }
     }
-    for (row, root) in w.iter_mut().zip(CUBE_ROOTS) {
-        row.iter_mut().for_each(|word| *word = word.wrapping_add(root));
+    for (index, row) in w.iter_mut().enumerate() {
+        for word in row {
+            *word = word.wrapping_add(CUBE_ROOTS[index]);
+        }
     }
     for lane in 0..N {
         let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = *state;
@@ -109,8 +111,8 @@ fn sha512_group<const N: usize>(state: &mut [u64; 8], blocks: &[[u8; 128]; N]) {
                 (a, b, c, d, e, f, g, h) = (second, a, b, c, d.wrapping_add(first), e, f, g);
             });
         }
-        for (word, addend) in state.iter_mut().zip([a, b, c, d, e, f, g, h]) {
-            *word = word.wrapping_add(addend);
+        for (index, &addend) in [a, b, c, d, e, f, g, h].iter().enumerate() {
+            state[index] = state[index].wrapping_add(addend);
         }
     }
 }

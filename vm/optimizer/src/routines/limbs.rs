@@ -1,40 +1,64 @@
 //! Natural numbers as 64-bit limbs, the least significant first.
 
 use super::x64::limbs::add_multiple;
-use smallvec::{SmallVec, smallvec};
+use std::mem::MaybeUninit;
 
-/// Few lie within it, since they are copied with it.
-pub type Limbs = SmallVec<[u64; 14]>;
+pub type Limbs = Vec<u64>;
 
-/// From the library's 32-bit digits, which have the most significant first.
-pub fn from_digits(digits: &[u32]) -> Limbs {
+/// Lends zeros, in parts of these lengths. Short numbers are common, so they take no allocation.
+#[inline(always)]
+pub fn with_limbs<const N: usize, R>(lengths: [usize; N], work: impl FnOnce([&mut [u64]; N]) -> R) -> R {
+    const FEW: usize = 24;
+    let (total, mut on_stack, mut on_heap) = (lengths.iter().sum(), [MaybeUninit::uninit(); 512], Vec::new());
+    let mut all = if total <= on_stack.len() {
+        on_stack[..FEW].fill(MaybeUninit::new(0));
+        if total > FEW {
+            on_stack[FEW..total].fill(MaybeUninit::new(0));
+        }
+        // SAFETY: that many have just been written.
+        unsafe { on_stack[..total].assume_init_mut() }
+    } else {
+        on_heap.resize(total, 0);
+        &mut on_heap[..]
+    };
+    let mut parts: [&mut [u64]; N] = std::array::from_fn(|_| Default::default());
+    for (index, part) in parts.iter_mut().enumerate() {
+        (*part, all) = all.split_at_mut(lengths[index]);
+    }
+    work(parts)
+}
+
+/// From the library's 32-bit digits, which have the most significant first. There are limbs for all.
+#[inline]
+pub fn read_digits(digits: &[u32], limbs: &mut [u64]) {
     let (odd, pairs) = digits.as_rchunks();
-    let mut limbs: Limbs = smallvec![0; digits.len().div_ceil(2)];
-    for (limb, &[high, low]) in limbs.iter_mut().zip(pairs.iter().rev()) {
-        *limb = u64::from(high) << 32 | u64::from(low);
+    for (index, &[high, low]) in pairs.iter().rev().enumerate() {
+        limbs[index] = u64::from(high) << 32 | u64::from(low);
     }
     if let &[digit] = odd {
         limbs[pairs.len()] = digit.into();
     }
-    limbs
 }
 
 /// There are limbs for all the digits.
+#[inline]
 pub fn write_digits(limbs: &[u64], digits: &mut [u32]) {
     let (odd, pairs) = digits.as_rchunks_mut();
     if let [digit] = odd {
         *digit = limbs[pairs.len()] as u32;
     }
-    for (pair, &limb) in pairs.iter_mut().rev().zip(limbs) {
-        *pair = [(limb >> 32) as u32, limb as u32];
+    for (index, pair) in pairs.iter_mut().rev().enumerate() {
+        *pair = [(limbs[index] >> 32) as u32, limbs[index] as u32];
     }
 }
 
 /// Without leading zeros.
+#[inline]
 pub fn trimmed(limbs: &[u64]) -> &[u64] {
     &limbs[..limbs.iter().rposition(|&limb| limb != 0).map_or(0, |last| last + 1)]
 }
 
+#[inline]
 pub fn bit_length(limbs: &[u64]) -> usize {
     let limbs = trimmed(limbs);
     limbs.last().map_or(0, |last| 64 * limbs.len() - last.leading_zeros() as usize)
@@ -46,17 +70,17 @@ pub fn bits_at(limbs: &[u64], place: usize, count: usize) -> u64 {
     ((limb(place / 64) | limb(place / 64 + 1) << 64) >> (place % 64)) as u64 & ((1 << count) - 1)
 }
 
-pub fn product(a: &[u64], b: &[u64]) -> Limbs {
-    let mut sum: Limbs = smallvec![0; a.len() + b.len()];
+/// The sum starts as zeros, as many as both factors have limbs.
+#[inline]
+pub fn product(a: &[u64], b: &[u64], sum: &mut [u64]) {
+    let (a, b) = if a.len() < b.len() { (b, a) } else { (a, b) };
     for (place, &factor) in b.iter().enumerate() {
         sum[place + a.len()] = add_multiple(&mut sum[place..], a, factor);
     }
-    sum
 }
 
 /// Each product of two different limbs is made once, and doubled.
-pub fn squared(a: &[u64]) -> Limbs {
-    let mut sum: Limbs = smallvec![0; 2 * a.len()];
+pub fn squared(a: &[u64], sum: &mut [u64]) {
     for (place, &factor) in a.iter().enumerate() {
         sum[place + a.len()] = add_multiple(&mut sum[2 * place + 1..], &a[place + 1..], factor);
     }
@@ -68,7 +92,6 @@ pub fn squared(a: &[u64]) -> Limbs {
             (*half, carry) = (total as u64, total >> 64);
         }
     }
-    sum
 }
 
 /// Divides by the radix to the power of the modulus's length, modulo the modulus, and returns where in `value` the
@@ -100,6 +123,7 @@ struct Divisor {
 }
 
 impl Divisor {
+    #[inline]
     const fn new(value: u64) -> Divisor {
         Divisor { value, reciprocal: ((((!value as u128) << 64) | u64::MAX as u128) / value as u128) as u64 }
     }
@@ -120,26 +144,32 @@ impl Divisor {
     }
 }
 
-fn shifted_left(limbs: &[u64], bits: u32) -> Limbs {
-    let (mut shifted, mut carry): (Limbs, u64) = (smallvec![0; limbs.len() + 1], 0);
-    for (to, &limb) in shifted.iter_mut().zip(limbs) {
-        (*to, carry) = (limb << bits | carry, limb >> 1 >> (63 - bits));
+#[inline]
+fn shift_left(limbs: &mut [u64], bits: u32) {
+    let mut carry = 0;
+    for limb in limbs {
+        (*limb, carry) = (*limb << bits | carry, *limb >> 1 >> (63 - bits));
     }
-    shifted[limbs.len()] = carry;
-    shifted
 }
 
-/// Long division (Knuth, 4.3.1). The divisor has no leading zero, and is no longer than the dividend. The remainder
-/// replaces the dividend.
-pub fn divide(dividend: &mut Limbs, divisor: &[u64]) -> Limbs {
+#[inline]
+fn negate(limbs: &mut [u64]) -> &mut [u64] {
+    let mut borrow = false;
+    for limb in &mut *limbs {
+        (*limb, borrow) = 0u64.borrowing_sub(*limb, borrow);
+    }
+    limbs
+}
+
+/// Long division (Knuth, 4.3.1). The dividend has a leading zero and becomes the remainder. The divisor has none, and is
+/// destroyed. The quotient has as many limbs as the dividend has more than the divisor.
+pub fn divide(rest: &mut [u64], divisor: &mut [u64], quotient: &mut [u64]) {
     let (length, shift) = (divisor.len(), divisor[divisor.len() - 1].leading_zeros());
-    let (mut rest, divisor) = (shifted_left(dividend, shift), shifted_left(divisor, shift));
-    let (rest, divisor) = (&mut rest[..], &divisor[..length]);
+    shift_left(rest, shift);
+    shift_left(divisor, shift);
     let (top, second) = (Divisor::new(divisor[length - 1]), length.checked_sub(2).map_or(0, |at| divisor[at]));
     // Adding a multiple of this takes one of the divisor away, but for the limb above.
-    let (mut negated, mut borrow) = (Limbs::from_slice(divisor), false);
-    negated.iter_mut().for_each(|limb| (*limb, borrow) = 0u64.borrowing_sub(*limb, borrow));
-    let mut quotient: Limbs = smallvec![0; rest.len() - length];
+    let negated = negate(divisor);
     for (place, digit) in quotient.iter_mut().enumerate().rev() {
         let window = &mut rest[place..=place + length];
         let (high, middle, low) =
@@ -150,19 +180,18 @@ pub fn divide(dividend: &mut Limbs, divisor: &[u64]) -> Limbs {
             *digit =
                 guess - u64::from(u128::from(guess) * u128::from(second) > u128::from(left) << 64 | u128::from(low));
         }
-        let carry = add_multiple(window, &negated, *digit);
+        let carry = add_multiple(window, negated, *digit);
         let mut above = i128::from(high) + i128::from(carry) - i128::from(*digit);
         while above < 0 {
-            above += i128::from(add_multiple(window, divisor, 1));
+            above += i128::from(add_multiple(window, negate(negated), 1));
+            negate(negated);
             *digit -= 1;
         }
         window[length] = 0;
     }
-    dividend.truncate(length);
-    for (limb, pair) in dividend.iter_mut().zip(rest.windows(2)) {
-        *limb = pair[0] >> shift | pair[1] << 1 << (63 - shift);
+    for index in 0..length {
+        rest[index] = rest[index] >> shift | rest[index + 1] << 1 << (63 - shift);
     }
-    quotient
 }
 
 /// The most decimal digits that always fit in a limb.

@@ -31,12 +31,14 @@ pub trait Bits: Key {
 }
 
 impl Bits for i32 {
+    #[inline]
     fn mirrored_if_negative(self) -> i32 {
         self ^ (self >> 31 & i32::MAX)
     }
 }
 
 impl Bits for i64 {
+    #[inline]
     fn mirrored_if_negative(self) -> i64 {
         self ^ (self >> 63 & i64::MAX)
     }
@@ -58,7 +60,11 @@ fn sort<T: Bits, const FLOATING: bool>(t: &mut Thread, array: Handle, from: i32,
             let elements = &mut unsafe { span.slice_mut(t) }[piece];
             cpu.widely(
                 #[inline(always)]
-                || elements.iter_mut().for_each(|bits| *bits = key(bits)),
+                || {
+                    for bits in elements {
+                        *bits = bits.mirrored_if_negative();
+                    }
+                },
             );
         });
     };

@@ -26,12 +26,14 @@ pub struct Blocks {
 impl Blocks {
     /// # Safety
     /// Both places have that many bytes for as long as the value is in use.
+    #[inline]
     pub unsafe fn new(input: *const u8, output: *mut u8, bytes: usize) -> Blocks {
         Blocks { input, output, bytes: bytes & !15 }
     }
 }
 
 impl<'k> Aes<'k> {
+    #[inline]
     pub fn new(cpu: Carryless, keys: &'k [Block]) -> Option<Self> {
         (keys.len() > 2).then_some(Aes { cpu, keys })
     }
@@ -127,6 +129,7 @@ impl<'k> Aes<'k> {
 }
 
 impl Blocks {
+    #[inline]
     fn after(self, bytes: usize) -> Blocks {
         let (input, output) = (self.input.wrapping_add(bytes), self.output.wrapping_add(bytes));
         Blocks { input, output, bytes: self.bytes - bytes }

@@ -27,14 +27,14 @@ unsafe fn encode_zmm(alphabet: &Alphabet, bytes: &[[u8; 3]], text: &mut [[u8; 4]
     let first_bits = bytes_by!(Zmm, at => at % 8 / 4 * 32 + [10, 4, 22, 16][at % 4]);
     // SAFETY: the alphabet has 64 digits.
     let digits = unsafe { Zmm::load(alphabet.digits.as_ptr()) };
-    for (bytes, text) in bytes.chunks(16).zip(text.chunks_mut(16)) {
+    for (index, bytes) in bytes.chunks(16).enumerate() {
         let units = bytes.len() as u32;
         // SAFETY: the masks leave out what lies beyond the chunks.
         unsafe {
             let loaded = _mm512_maskz_loadu_epi8(_bzhi_u64(!0, 3 * units), bytes.as_ptr().cast());
             let values = _mm512_multishift_epi64_epi8(first_bits, _mm512_permutexvar_epi8(spread, loaded));
             let encoded = _mm512_permutexvar_epi8(values, digits);
-            _mm512_mask_storeu_epi8(text.as_mut_ptr().cast(), _bzhi_u64(!0, 4 * units), encoded);
+            _mm512_mask_storeu_epi8(text.as_mut_ptr().add(16 * index).cast(), _bzhi_u64(!0, 4 * units), encoded);
         }
     }
     bytes.len()

@@ -21,8 +21,8 @@ impl Kernel for KeyStream<'_> {
         // SAFETY: by the caller's word, and the stream has room for the 16 blocks of the widest vectors.
         unsafe {
             let mut start = [V::zero(); 16];
-            for (vector, &word) in start.iter_mut().zip(&state) {
-                *vector = V::splat32(word);
+            for (index, vector) in start.iter_mut().enumerate() {
+                *vector = V::splat32(state[index]);
             }
             start[COUNTER] = V::add32(start[COUNTER], V::load(BLOCK_NUMBERS.as_ptr().cast()));
             let mut x = start;
@@ -30,10 +30,10 @@ impl Kernel for KeyStream<'_> {
                 round::<V, 0>(&mut x);
                 round::<V, 1>(&mut x);
             }
-            for (vector, &first) in x.iter_mut().zip(&start) {
-                *vector = V::add32(*vector, first);
+            for (index, vector) in x.iter_mut().enumerate() {
+                *vector = V::add32(*vector, start[index]);
             }
-            for row in 0..4 {
+            crate::routines::unrolled!(row in [0, 1, 2, 3] {
                 let ([a, b], [c, d]) = (V::zip32(x[4 * row], x[4 * row + 1]), V::zip32(x[4 * row + 2], x[4 * row + 3]));
                 let ([a, c], [b, d]) = (V::zip64(a, c), V::zip64(b, d));
                 for (block, &rows) in [a, c, b, d].iter().enumerate() {
@@ -41,7 +41,7 @@ impl Kernel for KeyStream<'_> {
                         Xmm::store(stream.as_mut_ptr().add(64 * (4 * lane + block) + 16 * row), words);
                     }
                 }
-            }
+            });
         }
         16 * V::BYTES
     }

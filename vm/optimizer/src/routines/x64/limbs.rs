@@ -9,7 +9,7 @@ pub fn add_multiple(sum: &mut [u64], a: &[u64], factor: u64) -> u64 {
     static HAS_TWO_CARRIES: LazyLock<bool> =
         LazyLock::new(|| Vectors::detect().is_some() && std::is_x86_feature_detected!("adx"));
     let sum = &mut sum[..a.len()];
-    let single = if *HAS_TWO_CARRIES { a.len() % 4 } else { a.len() };
+    let single = if a.len() >= 4 && *HAS_TWO_CARRIES { a.len() % 4 } else { a.len() };
     let mut carry = 0;
     for at in 0..single {
         (sum[at], carry) = a[at].carrying_mul_add(factor, sum[at], carry);

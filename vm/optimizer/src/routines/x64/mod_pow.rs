@@ -46,7 +46,7 @@ impl<const N: usize> Number<N> {
     }
 
     fn limbs(&self) -> Limbs {
-        let mut limbs: Limbs = smallvec::smallvec![0; 8 * N];
+        let mut limbs: Limbs = vec![0; 8 * N];
         for (index, &digit) in self.0.as_flattened().iter().enumerate() {
             let (at, bits) = (index * BITS / 64, u128::from(digit) << (index * BITS % 64));
             limbs[at] |= bits as u64;
@@ -75,9 +75,10 @@ fn power<const N: usize>(base: &[u64], exponent: &[u64], modulus: &[u64], length
     // Each of Newton's steps doubles the bits that are right.
     let inverse = (0..6).fold(1u64, |it, _| it.wrapping_mul(2u64.wrapping_sub(it.wrapping_mul(modulus[0]))));
     let m = Modulus::<N> { value: Number::of(modulus), length, inverse: inverse.wrapping_neg() };
-    let mut radix_squared: Limbs = smallvec::smallvec![0; 2 * length * BITS / 64];
-    radix_squared.push(1 << (2 * length * BITS % 64));
-    limbs::divide(&mut radix_squared, modulus);
+    let mut radix_squared: Limbs = vec![0; 2 * length * BITS / 64];
+    radix_squared.extend([1 << (2 * length * BITS % 64), 0]);
+    let mut quotient = vec![0; radix_squared.len() - modulus.len()];
+    limbs::divide(&mut radix_squared, &mut modulus.to_vec(), &mut quotient);
     let (one, radix_squared) = (Number::of(&[1]), Number::of(&radix_squared));
     let (base, bits) = (m.product(&Number::of(base), &radix_squared), limbs::bit_length(exponent));
     let mut result = base;

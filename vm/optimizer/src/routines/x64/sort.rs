@@ -27,6 +27,7 @@ pub trait Key: Copy + Ord + Default + Into<i64> {
 impl Key for i32 {
     const GREATEST: i32 = i32::MAX;
 
+    #[inline]
     fn successor(self) -> Option<i32> {
         self.checked_add(1)
     }
@@ -35,6 +36,7 @@ impl Key for i32 {
 impl Key for i64 {
     const GREATEST: i64 = i64::MAX;
 
+    #[inline]
     fn successor(self) -> Option<i64> {
         self.checked_add(1)
     }

@@ -95,11 +95,13 @@ operations! {
         _mm_clmulepi64_si128::<0x10>(a, b), _mm256_clmulepi64_epi128::<0x10>(a, b), _mm512_clmulepi64_epi128::<0x10>(a, b);
 }
 
+#[inline]
 pub const fn from_number(number: u128) -> Xmm {
     // SAFETY: any 128 bits are a vector.
     unsafe { std::mem::transmute(number) }
 }
 
+#[inline]
 pub const fn to_number(vector: Xmm) -> u128 {
     // SAFETY: and the other way round.
     unsafe { std::mem::transmute(vector) }
