@@ -11,7 +11,7 @@ public class Fuzz {
     private static final int BATCH = 200;
     private static final String HOME = System.getProperty("java.home"), HOTSPOT = HOME + "/bin/java";
     private static final String OPTIMIZED = "-Xbatch -XX:+VerifyIR -XX:BaselineThreshold=2 -XX:CompileOnly=P*,Support*,*.Math,*.Integer,*.Long"
-        + ",*.Objects,*.Preconditions,java.nio.*,jdk.internal.misc.*";
+        + ",*.Objects,*.Preconditions,*.String,*.StringLatin1,*.StringUTF16,java.nio.*,jdk.internal.misc.*";
     private static final List<String> MODES = List.of(
         "-Xint",
         "-XX:TieredStopAtLevel=3 -XX:BaselineThreshold=1",

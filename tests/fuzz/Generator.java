@@ -112,7 +112,8 @@ final class Generator {
 
     private void library() {
         String kind = pick("i", "l", "b", "c");
-        switch (random.nextInt(5)) {
+        switch (random.nextInt(9)) {
+            case 5, 6, 7, 8 -> new Intrinsics(this).statement();
             case 0 -> line("System.arraycopy(%s, %s & 31, %s, %s & 31, %s);", array(kind), number("int", 0),
                 array(kind), number("int", 0), oneIn(3) ? pick("1", "3") : number("int", 0) + " & 33");
             case 1 -> line("note(java.util.Arrays.equals(%s, %s.clone()) ? 1 : 0);", array(kind), array(kind));
@@ -322,7 +323,7 @@ final class Generator {
         return oneIn(12) ? "a" : oneIn(4) ? pick("0", "1", "63") : number("int", Math.max(depth - 1, 0)) + pick(" & 63", " & ia.length - 1", " >>> 26");
     }
 
-    private String array(String kind) {
+    String array(String kind) {
         return kind + pick("a", "b");
     }
 
