@@ -105,7 +105,7 @@ pub fn build(
 
 /// What the parsers of one compilation share.
 struct Builder<'c, 't> {
-    e: Editor<'c, 't>,
+    e: Editor<'c, Constants<'t>>,
     stage: Stage,
     /// Nothing is left out just because the profile has not seen it.
     is_cautious: bool,

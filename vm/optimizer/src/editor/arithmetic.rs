@@ -1,11 +1,11 @@
 //! Constant folding and algebra.
 
-use super::Editor;
+use super::{Editor, Host};
 use crate::ir::*;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::Comparison;
 
-impl Editor<'_, '_> {
+impl<H: Host> Editor<'_, H> {
     pub fn binary(&mut self, op: Binary, a: Id, b: Id) -> Id {
         let ty = self.graph[a].ty;
         let rank = |id: Id| (self.graph[id].op.is_floating(), id);

@@ -1,7 +1,7 @@
 //! Deciding checks, and learning from those that stay.
 
 use super::arithmetic::to_double;
-use super::{Check, Editor};
+use super::{Check, Editor, Host};
 use crate::ir::*;
 use rjava_classfile::bytecode::Comparison;
 
@@ -10,7 +10,7 @@ pub(super) enum Simplified {
     Open(Check),
 }
 
-impl Editor<'_, '_> {
+impl<H: Host> Editor<'_, H> {
     pub fn is_null(&mut self, value: Id) -> Check {
         Check(Test::Equal.holds(), value, self.null())
     }
@@ -199,7 +199,7 @@ impl Editor<'_, '_> {
         let Op::Class(wanted) = self.graph[b].op else { return None };
         match (test, self.graph[a].op) {
             (Test::Subtype, Op::Class(class)) => Some(class.is_subtype_of(wanted)),
-            (Test::Subtype, _) if wanted == rjava_runtime::known().object.class && self.graph[a].op == Op::ClassOf => {
+            (Test::Subtype, _) if wanted == self.constants.object_class() && self.graph[a].op == Op::ClassOf => {
                 Some(true)
             }
             (Test::Subtype, Op::ClassOf) => self.stamp(self.graph[a].inputs[0]).is_instance_of(wanted),

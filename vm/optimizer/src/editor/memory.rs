@@ -1,6 +1,6 @@
 //! Loads and stores: what memory is known to hold, and what constant objects say.
 
-use super::Editor;
+use super::{Editor, Host};
 use crate::constants::Contents;
 use crate::ir::*;
 use rjava_classfile::Kind;
@@ -82,7 +82,7 @@ fn field_bit(access: Access) -> Option<u128> {
     1u128.checked_shl(access.offset as u32).filter(|_| matches!(access.place, Place::Field(_)))
 }
 
-impl Editor<'_, '_> {
+impl<H: Host> Editor<'_, H> {
     /// What is known where paths meet. A cell that they disagree on gets a phi, which joins its block once it is read.
     pub(super) fn merge_memory(&mut self, block: BlockId, mut all: Vec<Memory>) -> Memory {
         let mut memory = all.remove(0);
@@ -135,7 +135,7 @@ impl Editor<'_, '_> {
             }
             (Op::Length, _) => self.number(op, Ty::Int, &[of], Stamp::LENGTH),
             (Op::Mirror, Op::Class(class)) => self.mirror(class),
-            (Op::Mirror, _) => self.number(op, Ty::Ref, &[of], Stamp::exactly(rjava_runtime::known().class.class)),
+            (Op::Mirror, _) => self.number(op, Ty::Ref, &[of], Stamp::exactly(self.constants.mirror_class())),
             (Op::Component, Op::Class(class)) => match class.component.get() {
                 Some(component) => self.class(component),
                 None => self.int(0),

@@ -7,12 +7,13 @@
 
 mod arithmetic;
 mod conditions;
+mod host;
 mod memory;
 mod vectors;
 
+pub use host::Host;
 pub use memory::Effects;
 
-use crate::constants::Constants;
 use crate::ir::*;
 use conditions::Simplified;
 use memory::Memory;
@@ -26,9 +27,9 @@ const CHECKPOINT_ODDS: f32 = 0.8;
 /// The block that takes what is written while nothing is reachable.
 const NOWHERE: BlockId = BlockId(1);
 
-pub struct Editor<'c, 't> {
+pub struct Editor<'c, H> {
     pub graph: Graph,
-    pub constants: &'c mut Constants<'t>,
+    pub constants: &'c mut H,
     block: BlockId,
     /// When false, nodes go to a block that nothing leads to.
     reachable: bool,
@@ -69,8 +70,8 @@ impl Check {
     }
 }
 
-impl<'c, 't> Editor<'c, 't> {
-    pub fn new(tables: Tables, expected_nodes: usize, constants: &'c mut Constants<'t>) -> Self {
+impl<'c, H: Host> Editor<'c, H> {
+    pub fn new(tables: Tables, expected_nodes: usize, constants: &'c mut H) -> Self {
         let mut graph = Graph::new(tables, expected_nodes);
         graph.add_block(BlockId::ENTRY);
         let (memory, unplaced, numbered, facts, latest_refinement, refinements) = Default::default();

@@ -10,6 +10,8 @@
 mod cfg;
 mod check;
 mod op;
+#[cfg(test)]
+pub mod parse;
 mod print;
 mod stamp;
 mod vector;

@@ -13,6 +13,8 @@ mod rebuild;
 mod repetition;
 mod select;
 mod stores;
+#[cfg(test)]
+mod tests;
 mod threading;
 mod tidy;
 mod vectorize;
@@ -21,8 +23,8 @@ mod wrappers;
 pub use barriers::LONGEST_COVERED;
 
 use crate::constants::Constants;
+use crate::editor::Host;
 use crate::ir::{Cfg, Graph};
-use crate::runtime::history;
 use rebuild::{Reshaping, rebuild};
 use rjava_runtime::execution::debugging::keeps_locals;
 use rjava_runtime::vm;
@@ -35,12 +37,9 @@ const ESCAPE_ROUNDS: usize = 4;
 /// More can be hoisted from a loop that has been peeled or unswitched, or has had a variable promoted.
 const HOISTING_ROUNDS: usize = 3;
 
-pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
+pub fn optimize(graph: Graph, constants: &mut Constants<'_>) -> Graph {
     let flags = &vm().options.flags;
-    let cfg = tidy(&mut graph);
-    inspect("parsing", &graph);
-    // The parser has had to assume the worst of each loop.
-    let mut pipeline = Pipeline { is_stale: !cfg.loops.is_empty(), graph, cfg, constants };
+    let mut pipeline = Pipeline::new(graph, constants);
     pipeline.flatten_loops();
     pipeline.replace_objects(flags.do_escape_analysis && flags.eliminate_allocations && !keeps_locals());
     pipeline.remove_wrappers();
@@ -48,18 +47,26 @@ pub fn optimize(mut graph: Graph, constants: &mut Constants<'_>) -> Graph {
     pipeline.coarsen_locks();
     pipeline.hoist();
     pipeline.widen(flags.use_super_word);
+    pipeline.remove_needless_work();
     pipeline.lower()
 }
 
-struct Pipeline<'c, 't> {
+struct Pipeline<'c, H> {
     graph: Graph,
     cfg: Cfg,
-    constants: &'c mut Constants<'t>,
+    constants: &'c mut H,
     /// Whether a copy would fold anything.
     is_stale: bool,
 }
 
-impl Pipeline<'_, '_> {
+impl<'c, H: Host> Pipeline<'c, H> {
+    fn new(mut graph: Graph, constants: &'c mut H) -> Self {
+        let cfg = tidy(&mut graph);
+        constants.inspect("parsing", &graph);
+        // The parser has had to assume the worst of each loop.
+        Pipeline { is_stale: !cfg.loops.is_empty(), graph, cfg, constants }
+    }
+
     fn flatten_loops(&mut self) {
         for _ in 0..FLATTENING_ROUNDS {
             let short = repetition::flatten(&self.graph, &self.cfg);
@@ -72,6 +79,7 @@ impl Pipeline<'_, '_> {
 
     fn replace_objects(&mut self, is_allowed: bool) {
         for round in 0..ESCAPE_ROUNDS {
+            self.constants.pause();
             if is_allowed && escape::replace_objects(&mut self.graph, &self.cfg) {
                 (self.cfg, self.is_stale) = (tidy(&mut self.graph), true);
             }
@@ -115,7 +123,7 @@ impl Pipeline<'_, '_> {
                 break;
             }
             self.is_stale = true;
-            let has_promoted = hoist::hoist(&mut self.graph, &self.cfg, &history::has_failed);
+            let has_promoted = hoist::hoist(&mut self.graph, &self.cfg, &|trap| self.constants.has_failed(trap));
             let versions = repetition::specialize(&self.graph, &self.cfg);
             if round == HOISTING_ROUNDS || !has_promoted && versions.is_empty() {
                 break;
@@ -147,32 +155,23 @@ impl Pipeline<'_, '_> {
         }
     }
 
+    fn remove_needless_work(&mut self) {
+        repetition::remove_polls(&mut self.graph, &self.cfg);
+        stores::remove_dead_stores(&mut self.graph, &self.cfg);
+    }
+
     fn lower(self) -> Graph {
-        let Pipeline { mut graph, cfg, .. } = self;
-        repetition::remove_polls(&mut graph, &cfg);
-        stores::remove_dead_stores(&mut graph, &cfg);
+        let Pipeline { mut graph, cfg, constants, .. } = self;
         lower::lower(&mut graph, &cfg);
         barriers::add_barriers(&mut graph, &cfg);
-        inspect("lowering", &graph);
+        constants.inspect("lowering", &graph);
         graph
     }
 
     fn rebuild(&mut self, pass: &str, reshaping: &Reshaping) {
-        inspect(&format!("{pass}, not yet rebuilt"), &self.graph);
+        self.constants.inspect(&format!("{pass}, not yet rebuilt"), &self.graph);
         self.graph = rebuild(&mut self.graph, &self.cfg, reshaping, self.constants);
         (self.cfg, self.is_stale) = (tidy(&mut self.graph), false);
-        inspect(pass, &self.graph);
-    }
-}
-
-fn inspect(pass: &str, graph: &Graph) {
-    let flags = &vm().options.flags;
-    if flags.print_ir {
-        rjava_runtime::print(format!("-- after {pass}\n{graph}").as_bytes());
-    }
-    if flags.verify_ir
-        && let Err(fault) = graph.check()
-    {
-        panic!("bad IR after {pass}: {fault}\n{graph}");
+        self.constants.inspect(pass, &self.graph);
     }
 }

@@ -3,7 +3,8 @@
 use super::{mirror, tables};
 use crate::errors::Exception::IllegalArgument;
 use crate::meta::budget::{Demand, Priority, Shortage, Storage};
-use crate::meta::{ClassState, Link, Origin};
+use crate::meta::modules::Module;
+use crate::meta::{ClassState, Link, Loader, Origin};
 use crate::object::Known;
 use crate::{Class, Result, Thread, gc, known, set_root, vm};
 use rjava_classfile::{Access, AttributesAt, Kind, Pool, Utf8};
@@ -96,6 +97,15 @@ fn array_record(known: &Known, component: &'static Class, storage: &mut Storage,
 }
 
 pub(super) fn blank(name: &'static [u8], visibility: u16) -> Class {
+    blank_in(vm().boot_loader, vm().java_base, name, visibility)
+}
+
+pub(super) fn blank_in(
+    loader: &'static Loader,
+    module: &'static Module,
+    name: &'static [u8],
+    visibility: u16,
+) -> Class {
     let instance_bytes = ARRAY_BASE_OFFSET as u32;
     Class {
         layout: Layout {
@@ -128,9 +138,9 @@ pub(super) fn blank(name: &'static [u8], visibility: u16) -> Class {
         interfaces: &[],
         methods: &[],
         all_fields: &[],
-        loader: vm().boot_loader,
-        domain: vm().boot_loader.domain,
-        module: vm().java_base,
+        loader,
+        domain: loader.domain,
+        module,
         initializer: 0.into(),
         bytes: &[],
         this_index: 0,

@@ -12,6 +12,7 @@ mod initialize;
 mod link;
 pub(crate) mod mirror;
 mod package_access;
+pub mod stand_ins;
 mod supertypes;
 mod tables;
 mod version;

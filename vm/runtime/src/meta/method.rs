@@ -145,13 +145,17 @@ impl Method {
     pub const UNLISTED: u16 = u16::MAX;
 
     pub(crate) fn new(pool: Pool<'static>, member: &Member) -> Method {
+        Method { entry: vm().stubs.interpreter_entry.into(), ..Method::without_entry(pool, member) }
+    }
+
+    pub(crate) fn without_entry(pool: Pool<'static>, member: &Member) -> Method {
         let descriptor = pool.utf8(member.descriptor);
         let argument_slots = descriptor::argument_slots(&descriptor) as u16 + u16::from(!member.access.is_static());
         let code = pool.attributes(member.attributes).code();
         let slots = code.map_or(argument_slots.into(), |code| u32::from(code.max_locals) + u32::from(code.max_stack));
         let body = code.map_or(&[][..], Code::body);
         Method {
-            entry: vm().stubs.interpreter_entry.into(),
+            entry: 0.into(),
             frame_bytes: convention::frame_bytes(slots),
             counter: 0.into(),
             version: Link::default(),

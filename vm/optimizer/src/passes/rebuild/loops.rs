@@ -1,7 +1,7 @@
 //! Copying loops: as they are, or with iterations or versions written out before them.
 
 use super::Copier;
-use crate::editor::{Check, Effects};
+use crate::editor::{Check, Effects, Host};
 use crate::ir::*;
 use crate::passes::counted::Counted;
 
@@ -24,7 +24,7 @@ pub struct Unrolling {
     pub odds: f32,
 }
 
-impl Copier<'_, '_, '_> {
+impl<H: Host> Copier<'_, H> {
     /// The header's phis have their first values. The other blocks of the last version are left to the caller.
     pub(super) fn copy_loop(&mut self, header: BlockId) {
         let it = &self.cfg.loops[self.cfg.loop_of(header).expect("a header lies in its loop")];

@@ -9,8 +9,7 @@ mod loops;
 
 pub use loops::{Repetition, Unrolling};
 
-use crate::constants::Constants;
-use crate::editor::{Check, Editor, Path};
+use crate::editor::{Check, Editor, Host, Path};
 use crate::ir::*;
 use rustc_hash::FxHashMap;
 use std::iter::zip;
@@ -30,8 +29,7 @@ impl Reshaping {
     }
 }
 
-pub fn rebuild(old: &mut Graph, cfg: &Cfg, reshaping: &Reshaping, constants: &mut Constants<'_>) -> Graph {
-    constants.pause();
+pub fn rebuild(old: &mut Graph, cfg: &Cfg, reshaping: &Reshaping, constants: &mut impl Host) -> Graph {
     let editor = Editor::new(std::mem::take(&mut old.tables), old.nodes.len(), constants);
     let mut copier = Copier {
         old,
@@ -51,11 +49,11 @@ pub fn rebuild(old: &mut Graph, cfg: &Cfg, reshaping: &Reshaping, constants: &mu
     copier.editor.graph
 }
 
-struct Copier<'a, 'c, 't> {
+struct Copier<'a, H> {
     old: &'a Graph,
     cfg: &'a Cfg,
     reshaping: &'a Reshaping,
-    editor: Editor<'c, 't>,
+    editor: Editor<'a, H>,
     values: Vec<Id>,
     carried: Vec<Id>,
     /// The latest copy of each state, which is current if it is of this generation.
@@ -78,8 +76,9 @@ struct Arrival {
     values: Inputs,
 }
 
-impl Copier<'_, '_, '_> {
+impl<H: Host> Copier<'_, H> {
     fn copy_block(&mut self, block: BlockId) {
+        self.editor.constants.pause();
         let mut arrivals = std::mem::take(&mut self.arrivals[block.index()]);
         if let Some(edges) = self.reshaping.threads.get(&block) {
             for arrival in arrivals.extract_if(.., |it| edges.unbounded_shr(it.edge as u32) & 1 != 0) {
