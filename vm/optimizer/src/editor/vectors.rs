@@ -1,10 +1,10 @@
 //! Simplifying operations on vectors.
 
-use super::Editor;
+use super::{Editor, Host};
 use crate::backend::vector::supports;
 use crate::ir::*;
 
-impl Editor<'_, '_> {
+impl<H: Host> Editor<'_, H> {
     pub fn vector(&mut self, op: VectorOp, lanes: Lanes, inputs: &[Id]) -> Id {
         let ty = op.ty(lanes);
         self.fold_vector(op, lanes, inputs).unwrap_or_else(|| {

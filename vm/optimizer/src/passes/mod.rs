@@ -101,7 +101,7 @@ impl<'c, H: Host> Pipeline<'c, H> {
             self.rebuild("species", &Reshaping::default());
             wrappers::remove_wrappers(&mut self.graph, &self.cfg);
             self.cfg = tidy(&mut self.graph);
-            inspect("wrappers", &self.graph);
+            self.constants.inspect("wrappers", &self.graph);
         }
     }
 

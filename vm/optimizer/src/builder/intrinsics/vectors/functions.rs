@@ -3,6 +3,7 @@
 //! For doubles the last additions are ordered so that the error stays below one unit in the last place. Floats are
 //! widened first, which leaves room for fewer terms, and for functions that are composed of the others.
 
+use crate::constants::Constants;
 use crate::editor::Editor;
 use crate::ir::*;
 use rjava_classfile::Kind;
@@ -90,7 +91,7 @@ fn inverse_factorial(n: u32) -> f64 {
 
 /// Writes formulas, on a processor that has all their operations.
 pub(super) struct Formulas<'a, 'c, 't> {
-    pub e: &'a mut Editor<'c, 't>,
+    pub e: &'a mut Editor<'c, Constants<'t>>,
     pub lanes: Lanes,
     pub is_for_floats: bool,
 }
