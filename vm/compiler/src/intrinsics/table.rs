@@ -293,6 +293,12 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
         method("implCompress0").routine(Routine::Sha3),
         method("keccak").taking("([J)V").routine(Routine::Keccak),
     ]),
+    ("sun/security/provider/ML_DSA", &[
+        method("implDilithiumAlmostNtt").taking("([I[I)I").routine(Routine::MlDsaTransform),
+        method("implDilithiumAlmostInverseNtt").taking("([I[I)I").routine(Routine::MlDsaTransformBack),
+        method("implDilithiumNttMult").taking("([I[I[I)I").routine(Routine::MlDsaProduct),
+        method("implDilithiumMontMulByConstant").taking("([II)I").routine(Routine::MlDsaScale),
+    ]),
     ("sun/security/provider/SHA3Parallel", &[
         method("doubleKeccak").taking("([J[J)I").routine(Routine::KeccakTwice),
     ]),

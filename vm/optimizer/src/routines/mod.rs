@@ -16,6 +16,7 @@ mod ciphers;
 mod curves;
 mod digests;
 mod hashes;
+mod lattices;
 mod limbs;
 mod poly1305;
 mod sorting;
@@ -128,6 +129,10 @@ pub fn leaf_for(routine: Routine, method: &Method, last: Option<i64>) -> Option<
         Routine::MontgomerySquare => returning(big_integer::montgomery_square as _, 4),
         Routine::ShiftLeft => writing(big_integer::shift::<true> as _, Kind::Int),
         Routine::ShiftRight => writing(big_integer::shift::<false> as _, Kind::Int),
+        Routine::MlDsaProduct => writing(lattices::product as _, Kind::Int),
+        Routine::MlDsaScale => writing(lattices::scale as _, Kind::Int),
+        Routine::MlDsaTransform => writing(lattices::transform as _, Kind::Int),
+        Routine::MlDsaTransformBack => writing(lattices::transform_back as _, Kind::Int),
         Routine::P256Product => writing(curves::p256_product as _, Kind::Long),
 
         Routine::Adler32OfByte => reads(checksums::of_byte::<Adler32> as _),
@@ -155,6 +160,7 @@ fn is_supported(routine: Routine) -> bool {
         Adler32 | Adler32OfByte | Keccak | P256Product | Sha3 | Sha512 | ShiftLeft | ShiftRight => {
             Vectors::detect().is_some()
         }
+        MlDsaProduct | MlDsaScale | MlDsaTransform | MlDsaTransformBack => Vectors::detect().is_some(),
         KeccakTwice => Avx512::detect().is_some(),
         _ => true,
     }
