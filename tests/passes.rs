@@ -37,6 +37,7 @@ fn run_optimized(class: &str, options: &[&str]) -> (String, String) {
     succeed(jdk("javac").args(javac_options).arg("-d").arg(classes.path()).arg(&file));
     let mut vm = rjava();
     vm.args(["-Xbatch", "-XX:+VerifyIR", "-XX:OptimizeThreshold=256"]).args(options);
+    vm.args(source.lines().filter_map(|line| line.strip_prefix("// vm: ")).flat_map(|it| it.split(' ')));
     (source, succeed(vm.arg("-cp").arg(classes.path()).arg(class)).stdout)
 }
 
@@ -51,6 +52,9 @@ fn check(class: &str) {
         };
         let compilation = dump.rsplit("\n== ").find(is_wanted).unwrap_or_else(|| panic!("{method} was not optimized"));
         let graph = compilation.rsplit("\n-- after ").find(|text| text.lines().next() == Some(pass));
+        // What `-XX:+PrintInlining` says comes between the title and the first graph.
+        let decisions = compilation.split("\n-- after ").next().and_then(|text| Some(text.split_once('\n')?.1));
+        let graph = if pass == "inlining" { decisions } else { graph };
         let graph = graph.unwrap_or_else(|| panic!("{pass} did not run on {compilation}"));
         let blocks = graph.split("\nb").filter(|block| !is_in_loops || block.contains(" in loop "));
         let found: usize = blocks.map(|block| block.matches(&format!(" {node}")).count()).sum();
@@ -61,6 +65,11 @@ fn check(class: &str) {
 #[test]
 fn parsing_folds_and_inlines() {
     check("Parsing");
+}
+
+#[test]
+fn hot_code_is_inlined_by_context() {
+    check("Inlining");
 }
 
 #[test]

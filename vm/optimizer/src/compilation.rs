@@ -1,7 +1,7 @@
 //! One compilation, from bytecode to installed code.
 
 use crate::backend::{self, Entry};
-use crate::builder::{self, Bailout, Findings, refusals};
+use crate::builder::{self, Bailout, Findings, LEAST_WORK, refusals};
 use crate::constants::Constants;
 use crate::ir::{Graph, Op};
 use crate::passes;
@@ -116,10 +116,12 @@ fn parse_for_best_stage(
     constants: &mut Constants<'_>,
 ) -> Result<(Graph, Findings), &'static str> {
     let spells = &Standing::of(request.method).spells;
-    if request.stage == Stage::Counting && spells.swap(1, Relaxed) == 0 {
+    if request.stage == Stage::Counting {
+        spells.store(1, Relaxed);
         contexts::age(request.method);
     }
-    let earlier_work = registry::current(request.method, request.loop_entry).map_or(0.0, |code| code.progress.work);
+    let earlier = registry::current(request.method, request.loop_entry).map(|code| &code.progress);
+    let earlier_work = earlier.filter(|it| it.stage != Stage::Quick).map_or(0.0, |it| it.work);
     let (graph, findings) = parse(*request, earlier_work, constants)?;
     let counts_again = request.stage == Stage::Thorough
         && findings.uncounted_dispatch > WORTH_ANOTHER_SPELL * findings.work
@@ -129,8 +131,7 @@ fn parse_for_best_stage(
         request.stage = Stage::Counting;
     }
     // What came before the hottest loops has been judged without knowing of them.
-    let is_misjudged =
-        request.stage != Stage::Quick && !(0.33..3.0).contains(&(findings.work.max(20.0) / earlier_work.max(20.0)));
+    let is_misjudged = request.stage != Stage::Quick && findings.work > 3.0 * earlier_work.max(LEAST_WORK);
     if counts_again || is_misjudged {
         drop(graph);
         return parse(*request, findings.work, constants);

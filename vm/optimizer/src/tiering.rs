@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 
 const SHORTEST_PERIOD: Duration = Duration::from_millis(2);
-const LONGEST_BUSY_PERIOD: Duration = Duration::from_millis(20);
+const LONGEST_BUSY_PERIOD: Duration = Duration::from_millis(10);
 const LONGEST_IDLE_PERIOD: Duration = Duration::from_secs(1);
 /// The period grows with the time since code was last found hot.
 const PATIENCE: u32 = 200;
@@ -26,16 +26,21 @@ const PERIOD_PER_THREAD: Duration = Duration::from_micros(4);
 /// What a sample is worth to the youngest frames. A caller could gain by inlining its callee.
 const CREDITS: [u32; 3] = [4, 2, 1];
 /// Samples are forgotten after this many, so code with a tiny share of the time is never hot.
-const SAMPLES_PER_EPOCH: u32 = 1 << 14;
+const SAMPLES_PER_EPOCH: u32 = 1 << 16;
 /// A frame leaves replaced code once that has been found in a loop this often.
 const POLLS_BEFORE_LEAVING: u32 = 3;
 /// Where `ReoptimizeThreshold` is 0, counting code takes a sample of itself at every so many entries and iterations.
 const TICKS_PER_SAMPLE: u32 = 128;
 /// Counting code is kept for at least this many samples.
 const SHORTEST_SPELL: u32 = 8;
+/// Final code counts again after this many times the first threshold, and then ever more rarely: a server does not go
+/// on as it has started.
+const REVISION_FACTOR: u32 = 128;
 const MOST_DOUBLINGS: u32 = 6;
 
 static SAMPLES: AtomicU32 = AtomicU32::new(0);
+/// How many samples one stands for, since the period has grown.
+static WEIGHT: AtomicU32 = AtomicU32::new(1);
 static HAS_PROMOTED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -70,7 +75,7 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(stage: Stage, could_improve: bool, work: f32) -> Progress {
-        let goes_on = stage == Stage::Counting || stage == Stage::Quick && could_improve;
+        let goes_on = stage == Stage::Counting || Stage::first() == Stage::Quick && could_improve;
         let (credit, epoch, polls_since_replaced, is_replaced) = Default::default();
         Progress { stage, work, is_settled: (!goes_on).into(), credit, epoch, polls_since_replaced, is_replaced }
     }
@@ -98,13 +103,14 @@ pub fn take_sample(t: &mut Thread, polled: &'static OptimizedCode, is_entry: boo
     if !vm().options.flags.reoptimize {
         return;
     }
-    let epoch = SAMPLES.fetch_add(1, Relaxed) / SAMPLES_PER_EPOCH;
+    let weight = WEIGHT.load(Relaxed);
+    let epoch = SAMPLES.fetch_add(weight, Relaxed) / SAMPLES_PER_EPOCH;
     // At an entry the time has gone into the caller. But counting code learns from being entered.
     let skipped = usize::from(is_entry && polled.progress.stage != Stage::Counting);
     let mut hot = None;
     for (frame, credit) in frames_on_stack(t).skip(skipped).zip(CREDITS) {
         if let Some(code) = OptimizedCode::at(frame.pc()).filter(|it| !it.progress.is_settled.load(Relaxed))
-            && code.progress.add(credit, epoch) >= samples_needed(code).saturating_mul(CREDITS[0])
+            && code.progress.add(credit * weight, epoch) >= samples_needed(code).saturating_mul(CREDITS[0])
         {
             hot.get_or_insert(code);
         }
@@ -115,11 +121,16 @@ pub fn take_sample(t: &mut Thread, polled: &'static OptimizedCode, is_entry: boo
 }
 
 fn samples_needed(code: &OptimizedCode) -> u32 {
+    let (standing, threshold) = (Standing::of(code.method), vm().options.flags.reoptimize_threshold);
     // Each time that a later stage has had to be discarded, the method must be twice as hot.
-    let doublings = Standing::of(code.method).relapses.load(Relaxed).min(MOST_DOUBLINGS);
+    let doublings = standing.relapses.load(Relaxed).min(MOST_DOUBLINGS);
     match code.progress.stage {
+        Stage::Quick => threshold.saturating_mul(1 << doublings),
         Stage::Counting => SHORTEST_SPELL << doublings.min(2),
-        _ => vm().options.flags.reoptimize_threshold.saturating_mul(1 << doublings),
+        Stage::Thorough => {
+            let revisions = standing.revisions.load(Relaxed).min(MOST_DOUBLINGS);
+            threshold.saturating_mul(REVISION_FACTOR << (2 * revisions))
+        }
     }
 }
 
@@ -134,11 +145,14 @@ pub extern "C" fn tick(ticks: &AtomicU32) {
 }
 
 fn advance(t: &mut Thread, code: &'static OptimizedCode) {
-    let stage = if code.progress.stage == Stage::Quick { Stage::Counting } else { Stage::Thorough };
+    let stage = if code.progress.stage == Stage::Counting { Stage::Thorough } else { Stage::Counting };
     let is_affordable =
         stage == Stage::Thorough || budget::has_room_for(Priority::Growth) && !rjava_compiler::is_crowded();
     if is_affordable && !code.progress.is_settled.swap(true, Relaxed) && !code.retired.load(Relaxed) {
         HAS_PROMOTED.store(true, Relaxed);
+        if code.progress.stage == Stage::Thorough {
+            Standing::of(code.method).revisions.fetch_add(1, Relaxed);
+        }
         queue::submit(t, Request { method: code.method, loop_entry: code.loop_entry, stage });
     }
 }
@@ -149,7 +163,7 @@ pub fn is_current(request: Request) -> bool {
     match request.stage {
         stage if stage == Stage::first() => present.is_none(),
         Stage::Thorough => present == Some(Stage::Counting),
-        _ => present == Some(Stage::Quick),
+        _ => present.is_some_and(|it| it != Stage::Counting),
     }
 }
 
@@ -184,6 +198,7 @@ impl Sampler {
             _ => SHORTEST_PERIOD,
         };
         let busy_period = (SHORTEST_PERIOD + (now - self.last_promotion) / PATIENCE).min(LONGEST_BUSY_PERIOD);
+        WEIGHT.store(busy_period.div_duration_f32(SHORTEST_PERIOD) as u32, Relaxed);
         self.due = now + busy_period.max(self.idle_period) + PERIOD_PER_THREAD * list.threads().len() as u32;
     }
 }

@@ -177,7 +177,7 @@ flags! {
     BackgroundCompilation background_compilation: bool = true; "Optimize while the program runs (-Xbatch turns it off)"
     BaselineThreshold baseline_threshold: u32 = 30; "How hot a method is when the baseline tier compiles it"
     OptimizeThreshold optimize_threshold: u32 = 2500; "How hot a method is when the optimizer compiles it"
-    ReoptimizeThreshold reoptimize_threshold: u32 = 12; "The samples after which optimized code is improved; 0 is at once"
+    ReoptimizeThreshold reoptimize_threshold: u32 = 40; "The samples after which optimized code is improved; 0 is at once"
     Reoptimize reoptimize: bool = true; "Compile code that stays hot again, with a profile of each inlined call"
     ReservedCodeCacheSize reserved_code_cache_size: u64 = 192 << 20; "The limit for compiled code"
     UseAVX use_avx: u32 = 3, at most 3; "The newest AVX level that compiled code may use"

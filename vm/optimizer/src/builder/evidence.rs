@@ -61,8 +61,10 @@ impl Parser<'_, '_, '_> {
         (!self.b.is_cautious && !has_failed).then_some(reason)
     }
 
-    fn permit_for_context(&self, bci: u32) -> Option<Reason> {
-        self.permit(bci, Reason::UnexpectedInContext).filter(|_| self.b.bets_on_contexts)
+    fn permit_for_context(&self) -> Option<Reason> {
+        let is_trusted =
+            self.b.bets_on_contexts && !self.b.is_cautious && !contexts::has_misled(self.b.active[0], self.method);
+        is_trusted.then_some(Reason::UnexpectedInContext)
     }
 
     pub(super) fn branch_odds(&self, bci: u32) -> Odds {
@@ -77,7 +79,7 @@ impl Parser<'_, '_, '_> {
         let (taken, only_way) = match counted.find(|counts| counts[0].saturating_add(counts[1]) >= MATURE) {
             Some(own) => {
                 let missed = own[0] as f32 * (1.0 - odds(shared)) + own[1] as f32 * odds(shared);
-                let on_own = only_way(own).filter(|_| missed >= MISSED_RUNS).zip(self.permit_for_context(bci));
+                let on_own = only_way(own).filter(|_| missed >= MISSED_RUNS).zip(self.permit_for_context());
                 (blend(odds(own), odds(shared)), on_shared.filter(|bet| Some(bet.0) == only_way(own)).or(on_own))
             }
             None => (odds(shared), on_shared),
@@ -114,7 +116,7 @@ impl Parser<'_, '_, '_> {
             for ((weight, target), count) in weights.iter_mut().zip(targets()).zip(&shared) {
                 let is_missed = own[&target] == 0.0 && own_total * shared_by_target[&target] > MISSED_RUNS * total;
                 let share = blend(own[&target] / shared_by_target[&target].max(1.0), own_total / total.max(1.0));
-                *weight = weight.and(self.permit_for_context(bci).filter(|_| is_missed).map_or(Ok(share * count), Err));
+                *weight = weight.and(self.permit_for_context().filter(|_| is_missed).map_or(Ok(share * count), Err));
             }
             break;
         }
@@ -187,7 +189,7 @@ impl Parser<'_, '_, '_> {
     }
 
     fn bet_on<T>(&self, own: &Seen<T>) -> Option<Reason> {
-        self.permit_for_context(self.bci).filter(|_| own.others == 0 && own.total() >= CONVINCING)
+        self.permit_for_context().filter(|_| own.others == 0 && own.total() >= CONVINCING)
     }
 
     fn values_seen<T>(&self) -> Option<Seen<T>>
@@ -216,11 +218,8 @@ impl Parser<'_, '_, '_> {
     }
 
     pub(super) fn count_entry(&mut self) {
-        if self.b.stage == Stage::Counting && self.shape.blocks.len() > 1 {
+        if self.b.stage == Stage::Counting && (self.shape.blocks.len() > 1 || self.caller.state.is_none()) {
             self.b.count(&self.contexts[0].find_or_add::<Counts>(Probe::Entries).0[0]);
-        }
-        if self.caller.state.is_none() {
-            self.tick();
         }
     }
 
@@ -231,7 +230,8 @@ impl Parser<'_, '_, '_> {
         self.tick();
     }
 
-    fn tick(&mut self) {
+    /// Comes just before a poll.
+    pub(super) fn tick(&mut self) {
         if self.b.stage == Stage::Counting && Stage::first() == Stage::Counting {
             let [ticks, _] = &self.contexts[0].find_or_add::<Counts>(Probe::Ticks).0;
             self.b.call_probe(crate::tiering::tick as _, ticks, None);

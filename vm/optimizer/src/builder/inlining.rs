@@ -31,7 +31,7 @@ const MOST_NODES: usize = 20_000;
 /// A call that is rarer than this is not worth any nodes.
 const WARM: f32 = 0.003;
 /// A method that makes fewer calls than this spends its time on other things too.
-const LEAST_WORK: f32 = 20.0;
+pub const LEAST_WORK: f32 = 20.0;
 
 /// In the first compilation, a method whose own optimized code has this many nodes is called instead.
 const BULKY_NODES: usize = 500;
@@ -162,7 +162,8 @@ impl Parser<'_, '_, '_> {
         let (gain, nodes) = (self.gain(method, call), self.nodes() as f32);
         // To inline the top of a method and then call the rest piece by piece would be worse than to call it.
         let whole = if recursions > 0 { 0 } else { history::compiled_nodes(method) };
-        let size = (0.7 * live_bytes as f32).max(whole as f32 * tune(5, 0.7)) + 10.0 * (1 << recursions) as f32;
+        let size = (0.7 * live_bytes as f32).max(whole as f32 * tune(5, 0.7)) + 10.0 * ((1 << recursions) - 1) as f32;
+        let size = (size - tune(8, 10.0)).max(3.0);
         let worth = self.share_of(call) * gain * tune(0, 40000.0) / size;
         require(worth >= 1.0, if whole > BULKY_NODES { Refusal::Bulky } else { Refusal::TooCold })?;
         let bar = 1.0 + (nodes / tune(1, 1500.0)).powi(2);

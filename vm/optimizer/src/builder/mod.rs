@@ -30,6 +30,7 @@ use crate::runtime::contexts::Context;
 use crate::runtime::history;
 use crate::tiering::Stage;
 use evidence::Contexts;
+pub use inlining::LEAST_WORK;
 use refusals::Decision;
 use rjava_classfile::bytecode::{self, Instruction};
 use rjava_classfile::flow::{self, FlowView};
@@ -100,7 +101,8 @@ pub fn build(
             builder.e.end(op, if value == Id::NONE { &[] } else { std::slice::from_ref(&value) }, None);
         }
     }
-    Ok((builder.e.graph, builder.findings))
+    let work = builder.findings.work.max(expected_work);
+    Ok((builder.e.graph, Findings { work, ..builder.findings }))
 }
 
 /// What the parsers of one compilation share.
@@ -235,6 +237,7 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
         }
         self.lock_method();
         let state = self.state_at(0, self.frame.slots.len());
+        self.tick();
         self.b.e.effect(Op::EntryPoll, &[], Some(state));
     }
 

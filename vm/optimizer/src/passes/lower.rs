@@ -8,12 +8,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub fn lower(graph: &mut Graph, cfg: &Cfg) {
     hoist_addresses(graph, cfg);
     let has_calls = graph.has_calls(cfg);
+    let counts = graph.nodes.iter().any(|node| matches!(node.op, Op::Count(_)));
     for &block in &cfg.order {
         let mut indices = FxHashSet::default();
         for id in std::mem::take(&mut graph[block].nodes) {
             match graph[id].op {
-                // Without calls, the next poll is near enough.
-                Op::EntryPoll if !has_calls => continue,
+                // Without calls, the next poll is near enough. But only polls end a spell of counting.
+                Op::EntryPoll if !has_calls && !counts => continue,
                 Op::Binary(Binary::Div | Binary::Rem) => divide_by_multiplying(graph, id),
                 Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::VectorAccess(_) => {
                     lower_access(graph, id, &mut indices)

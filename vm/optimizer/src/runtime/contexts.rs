@@ -44,6 +44,8 @@ pub enum Probe {
     Case(u32),
     Values,
     Ticks,
+    /// Failed bets on the contexts of one method.
+    Failures,
 }
 
 impl Context {
@@ -77,7 +79,8 @@ impl Context {
             Probe::Branch => 3,
             Probe::Values => 4,
             Probe::Ticks => 5,
-            Probe::Case(target) => 6 + u64::from(target),
+            Probe::Failures => 6,
+            Probe::Case(target) => 7 + u64::from(target),
         };
         self.with(number).path
     }
@@ -155,6 +158,15 @@ impl<T> Rows<T> {
             self.others.fetch_add(count.swap(0, Relaxed), Relaxed);
         }
     }
+}
+
+/// A bet on a context of `method` has failed in the root's code. Other roots may go on making theirs.
+pub fn note_failure(root: &'static Method, method: &Method) {
+    count(&Context::root(root, None).calling(method).find_or_add::<Counts>(Probe::Failures).0[0]);
+}
+
+pub fn has_misled(root: &'static Method, method: &Method) -> bool {
+    Context::root(root, None).calling(method).find::<Counts>(Probe::Failures).is_some()
 }
 
 /// The program has changed its ways. What has happened once is still known to happen.

@@ -28,12 +28,14 @@ pub struct Standing {
     pub loop_reports: AtomicU32,
     pub is_queued: AtomicBool,
     pub returns_new_object: AtomicBool,
-    /// How often its code has counted since it last lost optimized code.
+    /// How often its code has counted in a row.
     pub spells: AtomicU8,
     pub nodes: AtomicU32,
     pub setbacks: AtomicU32,
     /// How often code of a later stage has been discarded.
     pub relapses: AtomicU32,
+    /// How often its final code has been replaced in order to count again.
+    pub revisions: AtomicU32,
 }
 
 impl Standing {
@@ -59,7 +61,6 @@ impl Standing {
         } else {
             self.setbacks.fetch_max(1, Relaxed);
         }
-        self.spells.store(0, Relaxed);
         self.entry_reports.store(0, Relaxed);
         self.loop_reports.store(0, Relaxed);
     }
@@ -111,6 +112,9 @@ pub fn note_failure(trap: Trap) {
 
 pub fn count_deoptimization(code: &OptimizedCode, at: Position, reason: Reason) {
     static COUNTS: [AtomicU64; TRAP_REASONS] = [const { AtomicU64::new(0) }; _];
+    if reason == Reason::UnexpectedInContext {
+        super::contexts::note_failure(code.method, at.method);
+    }
     let count = COUNTS[reason as usize].fetch_add(1, Relaxed) + 1;
     if rjava_runtime::log::is_on(rjava_runtime::log::Topic::Deoptimization) {
         let (outer, inner) = (code.method, at.method);
