@@ -88,6 +88,11 @@ fn loops_are_lightened() {
 }
 
 #[test]
+fn loops_are_vectorized() {
+    check("Vectorizing");
+}
+
+#[test]
 fn nodes_are_lowered() {
     check("Lowering");
 }

@@ -93,7 +93,7 @@ final class Generator {
             }
             case 14 -> block("if (" + rarely() + ")", depth);
             case 15, 16, 17 -> loop(depth);
-            case 18, 19, 20 -> elementwiseLoop();
+            case 18, 19, 20 -> arrayLoop();
             case 21 -> choice(depth);
             case 22, 23, 24 -> attempt(depth);
             case 25 -> retry(depth);
@@ -166,43 +166,10 @@ final class Generator {
         counters.remove(counter);
     }
 
-    /** The shape that is unrolled or run on vectors. Its arrays may be the same, and its accesses overlap. */
-    private void elementwiseLoop() {
-        if (!counters.isEmpty()) {
-            return;
+    private void arrayLoop() {
+        if (counters.isEmpty()) {
+            new ArrayLoops(this).loop();
         }
-        String kind = pick("i", "i", "l", "f", "d", "b", "c", "s");
-        String type = switch (kind) { case "l" -> "long"; case "f" -> "float"; case "d" -> "double"; default -> "int"; };
-        String cast = switch (kind) { case "b" -> "byte"; case "c" -> "char"; case "s" -> "short"; default -> type; };
-        Supplier<String> element = () -> array(kind) + "[k" + pick("", "", "", " + 1", " - 2", " + 9", " + phase") + "]";
-        braces("for (int k = " + pick("2", "3") + "; k " + pick("<", "<=") + pick(" 50", " 33 + (a & 15)", " 46 + 3 * phase") + "; k++)", () -> {
-            for (int count = 1 + random.nextInt(2); count > 0; count--) {
-                String value = lanes(type, element, 2);
-                if (oneIn(3)) {
-                    String sum = assignable(type.equals("int") && oneIn(3) ? "long" : type);
-                    line(isReal(type) ? "%s += %s;" : pick("%s += %s;", "%s ^= %s;", "%s |= %s;", "%s &= %s;",
-                        "%s = Math.max(%<s, %s);", "%s = Math.min(%<s, %s);", "if (%2$s > 0) %1$s++;"), sum, value);
-                } else {
-                    line("%s = (%s) %s;", element.get(), cast, value);
-                }
-            }
-        });
-    }
-
-    private String lanes(String type, Supplier<String> element, int depth) {
-        if (depth == 0 || oneIn(5)) {
-            String other = array(pick("b", "c", "s", "i")) + "[k]", fixed = element.get().replace("k", "(a & 31 | 2)");
-            return oneIn(3) ? pick(constant(type), named(type), named(type), "k", other, fixed) : element.get();
-        }
-        String left = lanes(type, element, depth - 1), right = lanes(type, element, depth - 1);
-        return switch (random.nextInt(isReal(type) ? 4 : 9)) {
-            case 0, 1 -> "(" + left + pick(" + ", " - ", " * ") + right + ")";
-            case 2 -> pick("Math.abs(", isReal(type) ? "(" + type + ") Math.sqrt(" : "(") + left + ")";
-            case 6 -> "(" + left + pick(" < ", " >= ", " == ") + right + " ? " + constant(type) + " : " + named(type) + ")";
-            case 3 -> isReal(type) ? "(" + left + " / (" + type + ") " + right + ")" : "Math." + pick("min(", "max(") + left + ", " + right + ")";
-            case 4, 5 -> "(" + left + pick(" & ", " | ", " ^ ") + right + ")";
-            default -> "(" + left + pick(" << ", " >> ", " >>> ") + pick("1", "3", "8", "17", "35") + ")";
-        };
     }
 
     private void choice(int depth) {
@@ -278,7 +245,7 @@ final class Generator {
                 : operand.get() + ", " + pick("0.0", "-0.0", "0.5", "1.0", "2.0", "1 / 0.0", "-1 / 0.0", "Double.NaN", "phase % 3");
             return "((" + type + ") Math.pow(" + arguments + "))";
         }
-        return oneIn(2) ? operand.get() : "((" + type + ") Math." + pick("sqrt(", "floor(", "ceil(", "rint(") + operand.get() + "))";
+        return oneIn(2) ? operand.get() : "((" + type + ") Math." + pick("sqrt(", "floor(", "ceil(", "rint(", "round(") + operand.get() + "))";
     }
 
     private String integer(String type, int form, Supplier<String> operand, int depth) {
@@ -289,7 +256,7 @@ final class Generator {
             case 16 -> oneIn(2) ? narrowPlace(depth) : pick("(byte) ", "(char) ", "(short) ") + operand.get();
             case 17 -> box + switch (random.nextInt(4)) {
                 case 0 -> pick("bitCount(", "numberOfLeadingZeros(", "numberOfTrailingZeros(", "reverseBytes(", "signum(");
-                case 1 -> pick("compare(", "compareUnsigned(") + operand.get() + ", ";
+                case 1 -> pick("compare(", "compareUnsigned(", "divideUnsigned(", "remainderUnsigned(") + operand.get() + ", ";
                 case 2 -> pick("rotateLeft(", "rotateRight(") + operand.get() + ", (int) ";
                 default -> "valueOf(";
             } + operand.get() + ")";
@@ -359,7 +326,7 @@ final class Generator {
         return "(phase == " + (1 + random.nextInt(5)) + " && (" + named("int") + " & 3) == 1)";
     }
 
-    private String constant(String type) {
+    String constant(String type) {
         return "(" + switch (type) {
             case "int" -> pick(INTS);
             case "long" -> pick(LONGS);
@@ -375,11 +342,11 @@ final class Generator {
         return scope.stream().anyMatch(it -> it.type.equals(type));
     }
 
-    private String named(String type) {
+    String named(String type) {
         return has(type) ? pick(scope.stream().filter(it -> it.type.equals(type)).toList()).name : "a";
     }
 
-    private String assignable(String type) {
+    String assignable(String type) {
         return pick(scope.stream().filter(it -> it.type.equals(type) && it.isAssignable).toList()).name;
     }
 
@@ -391,7 +358,7 @@ final class Generator {
         return pick("int", "int", "int", "int", "long", "long", "float", "double");
     }
 
-    private static boolean isReal(String type) {
+    static boolean isReal(String type) {
         return type.equals("float") || type.equals("double");
     }
 
