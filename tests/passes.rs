@@ -36,6 +36,7 @@ fn run_optimized(class: &str, options: &[&str]) -> (String, String) {
     let javac_options = source.lines().filter_map(|line| line.strip_prefix("// javac: ")).flat_map(|it| it.split(' '));
     succeed(jdk("javac").args(javac_options).arg("-d").arg(classes.path()).arg(&file));
     let mut vm = rjava();
+    vm.args(source.lines().filter_map(|line| line.strip_prefix("// vm: ")));
     vm.args(["-Xbatch", "-XX:+VerifyIR", "-XX:OptimizeThreshold=256"]).args(options);
     vm.args(source.lines().filter_map(|line| line.strip_prefix("// vm: ")).flat_map(|it| it.split(' ')));
     (source, succeed(vm.arg("-cp").arg(classes.path()).arg(class)).stdout)
@@ -75,6 +76,11 @@ fn hot_code_is_inlined_by_context() {
 #[test]
 fn finals_of_old_classes_are_folded() {
     check("OldClass");
+}
+
+#[test]
+fn vectors_stay_out_of_the_heap() {
+    check("Wrappers");
 }
 
 #[test]

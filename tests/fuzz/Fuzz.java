@@ -11,7 +11,8 @@ public class Fuzz {
     private static final int BATCH = 200;
     private static final String HOME = System.getProperty("java.home"), HOTSPOT = HOME + "/bin/java";
     private static final String OPTIMIZED = "-Xbatch -XX:+VerifyIR -XX:BaselineThreshold=2 -XX:CompileOnly=P*,Support*,*.Math,*.Integer,*.Long"
-        + ",*.Objects,*.Preconditions,*.String,*.StringLatin1,*.StringUTF16,java.nio.*,jdk.internal.misc.*";
+        + ",*.Objects,*.Preconditions,*.String,*.StringLatin1,*.StringUTF16,java.nio.*,jdk.internal.misc.*"
+        + ",jdk.incubator.vector.*,jdk.internal.vm.vector.*";
     private static final List<String> MODES = List.of(
         "-Xint",
         "-XX:TieredStopAtLevel=3 -XX:BaselineThreshold=1",
@@ -36,7 +37,7 @@ public class Fuzz {
     }
 
     private static void compile(Path folder, int first, int count) throws IOException {
-        List<String> arguments = new ArrayList<>(List.of("-proc:none", "-nowarn", "-cp", folder.toString()));
+        List<String> arguments = new ArrayList<>(List.of("-proc:none", "-nowarn", "-Xlint:none", Vectors.MODULE, "-cp", folder.toString()));
         for (int seed = first; seed < first + count; seed++) {
             arguments.add(Files.writeString(folder.resolve("P" + seed + ".java"), Generator.program(seed)).toString());
         }
@@ -65,7 +66,7 @@ public class Fuzz {
     }
 
     private static List<String> run(String java, String mode, Path folder, int first, int count) throws Exception {
-        List<String> command = new ArrayList<>(List.of(java));
+        List<String> command = new ArrayList<>(List.of(java, Vectors.MODULE));
         command.addAll(List.of(mode.split(" ")));
         command.addAll(List.of("-cp", folder.toString(), "Support", "" + first, "" + count));
         Path output = folder.resolve("output");

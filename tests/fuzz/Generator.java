@@ -19,6 +19,7 @@ final class Generator {
     private record Variable(String name, String type, boolean isAssignable) {}
 
     private final Random random;
+    private final boolean usesVectors;
     private final StringBuilder text = new StringBuilder();
     private final List<Variable> scope = new ArrayList<>();
     private final List<String> counters = new ArrayList<>();
@@ -28,10 +29,12 @@ final class Generator {
 
     private Generator(int seed) {
         random = new Random(seed * 0x9e3779b97f4a7c15L);
+        usesVectors = seed % 8 == 3;
     }
 
     static String program(int seed) {
         Generator generator = new Generator(seed);
+        generator.line(Vectors.IMPORTS);
         generator.braces("public class P" + seed + " extends Support", () -> {
             for (generator.method = 0; generator.method < METHODS; generator.method++) {
                 generator.method();
@@ -68,6 +71,10 @@ final class Generator {
     }
 
     void statement(int depth) {
+        if (depth > 0 && counters.isEmpty() && usesVectors && oneIn(3)) {
+            new Vectors(this).statement();
+            return;
+        }
         if (depth > 0 && counters.size() < 2 && oneIn(5)) {
             new Shapes(this).statement();
             return;

@@ -38,6 +38,15 @@ impl<H: Host> Editor<'_, H> {
                 self.vector(V::CompareBits(relation), compared, &its_inputs)
             }
             (V::Blend, _) if let Some(is_set) = filling(0) => inputs[if is_set { 1 } else { 2 }],
+            // For the widest vectors the outcome need not be turned into lanes.
+            (V::Blend, Op::Vector(V::Compare(relation), compared))
+                if is_mask_of_these(compared) && lanes.bytes() == 64 =>
+            {
+                self.vector(V::Choose(relation), compared, &[&its_inputs, &inputs[1..]].concat())
+            }
+            (V::MultiplyAdd, _) if matches!(self.graph[inputs[2]].op, Op::Vector(V::Broadcast, _)) => {
+                self.vector(V::MultiplyAddConstant, lanes, inputs)
+            }
             (V::Blend, _) if filling(2) == Some(false) => self.vector(V::Binary(And), lanes, &inputs[..2]),
             (V::Binary(op @ (And | Or)), _) if filling(0) == Some(op == And) => inputs[1],
             (V::Binary(op @ (And | Or)), _) if filling(1) == Some(op == And) => first,

@@ -59,6 +59,11 @@ impl Lanes {
         self.of([Kind::Byte, Kind::Short, Kind::Int, Kind::Long][self.kind.bytes().ilog2() as usize])
     }
 
+    /// The bits of a lane of floats or doubles that holds this number.
+    pub fn bits_of(self, value: f64) -> i64 {
+        if self.bits() == 32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 }
+    }
+
     pub fn half(self) -> Lanes {
         Lanes { count: self.count / 2, ..self }
     }
@@ -96,6 +101,8 @@ pub enum VectorOp {
     ShiftAll(Binary),
     /// `a * b + c`, rounded once.
     MultiplyAdd,
+    /// The same, where it is `c` that is needed again, as in a polynomial.
+    MultiplyAddConstant,
     /// Multiplies two vectors of signed shorts, and adds the products of neighbours, giving half as many ints.
     MultiplyAddPairs,
     /// Gives a mask.
@@ -104,6 +111,8 @@ pub enum VectorOp {
     CompareBits(Relation),
     /// A mask, then the values where it is set and where it is not.
     Blend,
+    /// `Blend` by `Compare`: the two operands of the comparison, then the values where it holds and where it does not.
+    Choose(Relation),
     /// From as many lanes of that kind, as a cast in Java.
     Convert(Kind),
     /// From as many narrower integers of that kind.

@@ -70,6 +70,11 @@ impl Recipe {
         self.add(Step { old: c, ..step })
     }
 
+    pub(super) fn multiply_add_constant(&mut self, l: Lanes, a: Operand, b: Operand, c: Operand) -> Operand {
+        let step = self.step(FLOAT_SCALE_AND_ADD, l, b, c);
+        self.add(Step { old: a, ..step })
+    }
+
     fn multiply(&mut self, l: Lanes, a: Operand, b: Operand) -> Operand {
         match l.kind {
             Kind::Byte => {

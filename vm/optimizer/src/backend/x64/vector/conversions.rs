@@ -3,7 +3,7 @@
 use super::bits::Distance;
 use super::instructions::*;
 use super::masks::UNORDERED;
-use super::recipe::{Form, Operand, Recipe, Step, number_bits, sign_bit};
+use super::recipe::{Form, Operand, Recipe, Step, sign_bit};
 use crate::ir::{Binary, Lanes, Relation, Sign, Unary};
 use rjava_classfile::Kind;
 
@@ -20,7 +20,7 @@ impl Recipe {
             (Float, Int) | (Double, Long) => self.truncate(from, a),
             (Double, Int) => {
                 let numbers = self.without_nan(from, a);
-                let clamped = self.with(FLOAT_MIN, from, numbers, number_bits(from, i32::MAX.into()));
+                let clamped = self.with(FLOAT_MIN, from, numbers, from.bits_of(i32::MAX.into()));
                 self.one(FLOATING_TO_INTS, from, clamped)
             }
             (Float | Double, _) | (_, Float | Double) => {
@@ -84,7 +84,7 @@ impl Recipe {
     fn doubles_to_longs(&mut self, l: Lanes, a: Operand) -> Operand {
         const EXPONENT_OF_TOP_BIT: i64 = 1023 + 63;
         let longs = l.integral();
-        let a = self.with(FLOAT_MAX, l, a, number_bits(l, i64::MIN as f64));
+        let a = self.with(FLOAT_MAX, l, a, l.bits_of(i64::MIN as f64));
         let fraction = self.shift_by(Binary::Shl, longs, a, 11);
         let significand = self.with(OR, longs, fraction, i64::MIN);
         let magnitude = self.unary(Unary::Abs, l, a);
@@ -100,10 +100,10 @@ impl Recipe {
         let doubles = longs.of(Kind::Double);
         let (low_base, high_base) = (2f64.powi(52), 2f64.powi(84) + 2f64.powi(63));
         let high = self.shift_by(Binary::Ushr, longs, a, 32);
-        let high = self.with(XOR, longs, high, number_bits(doubles, high_base));
-        let high = self.with(FLOAT_SUBTRACT, doubles, high, number_bits(doubles, high_base + low_base));
+        let high = self.with(XOR, longs, high, doubles.bits_of(high_base));
+        let high = self.with(FLOAT_SUBTRACT, doubles, high, doubles.bits_of(high_base + low_base));
         let low = self.with(AND, longs, a, u32::MAX.into());
-        let low = self.with(OR, longs, low, number_bits(doubles, low_base));
+        let low = self.with(OR, longs, low, doubles.bits_of(low_base));
         self.two(FLOAT_ADD, doubles, high, low)
     }
 
@@ -117,7 +117,7 @@ impl Recipe {
         let floor = self.unary(Unary::Floor, l, a);
         let (fraction, half) = (self.two(FLOAT_SUBTRACT, l, a, floor), self.splat_number(l, 0.5));
         let stays = self.test(Relation::Less, l, fraction, half);
-        let next = self.with(FLOAT_ADD, l, floor, number_bits(l, 1.0));
+        let next = self.with(FLOAT_ADD, l, floor, l.bits_of(1.0));
         let nearest = self.choose(l, stays, floor, next);
         self.truncate(l, nearest)
     }

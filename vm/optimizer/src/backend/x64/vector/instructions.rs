@@ -176,6 +176,8 @@ pub const FLOAT_RANGE: Floating = Floating(op(Avx512, 3, 0x50), op(Avx512, 3, 0x
 pub const FLOAT_ROUND: Floating = Floating(op(Avx2, 3, 0x08), op(Avx2, 3, 0x09).wide_in_evex());
 /// Adds the product to its destination.
 pub const FLOAT_MULTIPLY_ADD: Floating = Floating(avx(0xb8).commuting(), avx(0xb8).wide().commuting());
+/// Multiplies its destination by the first operand, and adds the second.
+pub const FLOAT_SCALE_AND_ADD: Floating = Floating(avx(0xa8), avx(0xa8).wide());
 
 pub const FLOAT_COMPARE: Floating = floating(0xc2);
 pub const EQUAL: BySize = commuting(all(sse(0x74), sse(0x75), sse(0x76), avx(0x29)));

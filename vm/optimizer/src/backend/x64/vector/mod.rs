@@ -125,10 +125,15 @@ impl Recipe {
             VectorOp::ShiftBy(op, distance) => self.shift_by(op, l, a, distance),
             VectorOp::ShiftAll(op) => self.shift_all(op, l, a, b),
             VectorOp::MultiplyAdd => self.multiply_add(l, a, b, c),
+            VectorOp::MultiplyAddConstant => self.multiply_add_constant(l, a, b, c),
             VectorOp::MultiplyAddPairs if l.kind == Kind::Int => self.two(instructions::MULTIPLY_ADD_SHORTS, l, a, b),
             VectorOp::MultiplyAddPairs => self.unsupported(),
             VectorOp::Compare(relation) => self.compare(relation, l, a, b),
             VectorOp::CompareBits(relation) => self.compare_bits(relation, l, a, b),
+            VectorOp::Choose(relation) => {
+                let choice = self.test(relation, l, a, b);
+                self.choose(l, choice, c, Input(3))
+            }
             VectorOp::Blend => self.blend(l, a, b, c),
             VectorOp::Convert(from) => self.convert(l.of(from), l, a),
             VectorOp::ZeroExtend(from) => self.widen(Sign::Unsigned, l.of(from), l, a),

@@ -1,7 +1,7 @@
 //! Moving lanes: within a vector, between vectors, and from and to scalars.
 
 use super::instructions::*;
-use super::recipe::{Form, Operand, Recipe, Step, number_bits, size_of};
+use super::recipe::{Form, Operand, Recipe, Step, size_of};
 use crate::ir::{Binary, Lanes, Relation, Sign};
 use rjava_classfile::Kind;
 
@@ -11,7 +11,7 @@ fn bytes(count: usize) -> Lanes {
 
 impl Recipe {
     pub(super) fn lane_numbers(&mut self, l: Lanes) -> Operand {
-        self.table(l, |lane| if l.is_floating() { number_bits(l, lane as f64) } else { lane as i64 })
+        self.table(l, |lane| if l.is_floating() { l.bits_of(lane as f64) } else { lane as i64 })
     }
 
     pub(super) fn broadcast(&mut self, l: Lanes, scalar: Operand) -> Operand {
@@ -121,11 +121,14 @@ impl Recipe {
 
     pub(super) fn compress(&mut self, l: Lanes, a: Operand, mask: Operand) -> Operand {
         let (mask, step) = (self.mask_in_register(l, mask), self.step(COMPRESS, l, Operand::None, a));
-        self.add(Step { form: Form::Outward, mask, ..step })
+        // On some processors the form that clears the other lanes waits for its destination.
+        let old = self.zero();
+        self.add(Step { form: Form::Outward, old, mask, ..step })
     }
 
     pub(super) fn expand(&mut self, l: Lanes, a: Operand, mask: Operand) -> Operand {
         let (mask, step) = (self.mask_in_register(l, mask), self.step(EXPAND, l, Operand::None, a));
-        self.add(Step { mask, ..step })
+        let old = self.zero();
+        self.add(Step { old, mask, ..step })
     }
 }

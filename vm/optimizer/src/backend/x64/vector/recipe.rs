@@ -168,7 +168,7 @@ impl Recipe {
 
     /// The same for floats or doubles.
     pub(super) fn splat_number(&mut self, lanes: Lanes, value: f64) -> Operand {
-        self.splat(lanes, number_bits(lanes, value))
+        self.splat(lanes, lanes.bits_of(value))
     }
 
     pub(super) fn table(&mut self, lanes: Lanes, lane: impl Fn(usize) -> i64) -> Operand {
@@ -199,10 +199,6 @@ fn blank(opcode: Opcode, size: usize) -> Step {
         immediate: None,
         mask: 0,
     }
-}
-
-pub(super) fn number_bits(lanes: Lanes, value: f64) -> i64 {
-    if lanes.bits() == 32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 }
 }
 
 pub(super) fn sign_bit(lanes: Lanes) -> i64 {

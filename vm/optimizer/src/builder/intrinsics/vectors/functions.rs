@@ -1,7 +1,7 @@
-//! Elementary functions of vectors of doubles, from Taylor series after the usual reductions of the argument.
+//! Elementary functions of vectors, from Taylor series after the usual reductions of the argument.
 //!
-//! For doubles the last additions are ordered so that the error stays below one unit in the last place. Floats are
-//! widened first, which leaves room for fewer terms, and for functions that are composed of the others.
+//! The last additions are ordered so that the error stays below one unit in the last place. For most functions floats
+//! are widened to doubles first, which needs no such care, and leaves room for composing one function of others.
 
 use crate::constants::Constants;
 use crate::editor::Editor;
@@ -12,9 +12,6 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E, LOG10_
 /// What the doubles that are nearest to these numbers lack.
 const LN_2_REST: f64 = 2.319_046_813_846_299_6e-17;
 const HALF_PI_RESTS: [f64; 2] = [6.123_233_995_736_766e-17, -1.497_384_904_859_169_8e-33];
-/// Adding this rounds a number to an integer, which is then in the low bits.
-const ROUNDER: f64 = (3u64 << 51) as f64;
-const FRACTION_BITS: u8 = 52;
 /// Beyond this an angle needs more of π.
 const LARGEST_ANGLE: f64 = 1e9;
 /// For a float below this, a function that has the slope 1 at 0 gives its argument.
@@ -61,8 +58,40 @@ impl Function {
         })
     }
 
+    pub fn needs_doubles(self) -> bool {
+        !matches!(self, Function::Exp | Function::Log)
+    }
+
     pub fn arity(self) -> usize {
         if matches!(self, Function::Pow | Function::Hypot) { 2 } else { 1 }
+    }
+}
+
+/// What the formulas need to know of floats or doubles.
+struct Format {
+    fraction_bits: u8,
+    bias: i64,
+    /// The exponential function is zero or infinite beyond these.
+    exp_range: (f64, f64),
+    exp_terms: u32,
+    log_terms: u32,
+}
+
+const FLOAT: Format = Format { fraction_bits: 23, bias: 127, exp_range: (-105.0, 89.0), exp_terms: 9, log_terms: 5 };
+const DOUBLE: Format =
+    Format { fraction_bits: 52, bias: 1023, exp_range: (-746.0, 710.0), exp_terms: 14, log_terms: 11 };
+
+impl Format {
+    /// Adding this rounds a number to an integer, which is then in the low bits.
+    fn rounder(&self) -> f64 {
+        (3u64 << (self.fraction_bits - 1)) as f64
+    }
+
+    /// The first so many bits of ln 2, and the rest.
+    fn split_ln_2(bits: u8) -> (f64, f64) {
+        let dropped = DOUBLE.fraction_bits + 1 - bits;
+        let high = f64::from_bits(LN_2.to_bits() >> dropped << dropped);
+        (high, LN_2 - high + LN_2_REST)
     }
 }
 
@@ -93,7 +122,7 @@ fn inverse_factorial(n: u32) -> f64 {
 pub(super) struct Formulas<'a, 'c, 't> {
     pub e: &'a mut Editor<'c, Constants<'t>>,
     pub lanes: Lanes,
-    pub is_for_floats: bool,
+    pub is_widened: bool,
 }
 
 impl Formulas<'_, '_, '_> {
@@ -173,6 +202,10 @@ impl Formulas<'_, '_, '_> {
         self.choose(is_tiny, x, result)
     }
 
+    fn format(&self) -> &'static Format {
+        if self.lanes.kind == Kind::Float { &FLOAT } else { &DOUBLE }
+    }
+
     fn power(&mut self, base: Id, exponent: impl Into<Term>) -> Id {
         let logarithm = self.log(base);
         let product = self.mul(logarithm, exponent);
@@ -181,25 +214,27 @@ impl Formulas<'_, '_, '_> {
 
     /// `x = k ln 2 + r`
     fn exp(&mut self, x: Id) -> Id {
-        let (least, greatest) = if self.is_for_floats { (-200.0, 200.0) } else { (-746.0, 710.0) };
+        let format = self.format();
+        let (least, greatest) = if self.is_widened { (-200.0, 200.0) } else { format.exp_range };
+        let (ln_2_high, ln_2_low) = Format::split_ln_2(format.fraction_bits + 1);
         let (is_small, is_large) = (self.less(x, least), self.less(greatest, x));
         let x = self.choose(is_small, least, x);
         let x = self.choose(is_large, greatest, x);
         let (k, k_bits) = self.nearest_integer(x, LOG2_E);
-        let high = self.multiply_add(k, -LN_2, x);
-        if self.is_for_floats {
+        let high = self.multiply_add(k, -ln_2_high, x);
+        if self.is_widened {
             let series = self.polynomial(high, (0..10).map(inverse_factorial));
-            let exponent = self.with_bits(Binary::Add, k_bits, 1023);
+            let exponent = self.with_bits(Binary::Add, k_bits, format.bias);
             return self.scale(series, exponent);
         }
-        let low = self.mul(k, -LN_2_REST);
+        let low = self.mul(k, -ln_2_low);
         let r = self.add(high, low);
-        let (square, series) = (self.mul(r, r), self.polynomial(r, (2..14).map(inverse_factorial)));
+        let (square, series) = (self.mul(r, r), self.polynomial(r, (2..format.exp_terms).map(inverse_factorial)));
         let small = self.multiply_add(square, series, low);
         let change = self.add(high, small);
         let power = self.add(change, 1.0);
         // In two steps, since neither power of two may be subnormal or infinite.
-        let both = self.with_bits(Binary::Add, k_bits, 2 * 1023);
+        let both = self.with_bits(Binary::Add, k_bits, 2 * format.bias);
         let first = self.shift(Binary::Ushr, both, 1);
         let (second, halfway) = (self.on_bits(Binary::Sub, both, first), self.scale(power, first));
         self.scale(halfway, second)
@@ -207,14 +242,15 @@ impl Formulas<'_, '_, '_> {
 
     /// Multiplies by the power of two that has the low bits of `exponent` in its field.
     fn scale(&mut self, x: Id, exponent: Id) -> Id {
-        let factor = self.shift(Binary::Shl, exponent, FRACTION_BITS);
+        let factor = self.shift(Binary::Shl, exponent, self.format().fraction_bits);
         self.mul(x, factor)
     }
 
-    /// The integer that is nearest to a product, as a double and in the low bits of a long.
+    /// The integer that is nearest to a product, as a number and in the low bits of one.
     fn nearest_integer(&mut self, x: Id, factor: f64) -> (Id, Id) {
-        let bits = self.multiply_add(x, factor, ROUNDER);
-        (self.sub(bits, ROUNDER), bits)
+        let rounder = self.format().rounder();
+        let bits = self.multiply_add(x, factor, rounder);
+        (self.sub(bits, rounder), bits)
     }
 
     /// `x = 2^k (1 + f)`, and `ln(1 + f) = 2 artanh s` where `s = f / (2 + f)`.
@@ -223,16 +259,16 @@ impl Formulas<'_, '_, '_> {
         let sum = self.add(f, 2.0);
         let s = self.binary(Binary::Div, f, sum);
         let (z, coefficient) = (self.mul(s, s), |n: u32| 2.0 / f64::from(2 * n + 1));
-        let usual = if self.is_for_floats {
+        let usual = if self.is_widened {
             let series = self.polynomial(z, (0..7).map(coefficient));
             let fraction = self.mul(s, series);
             self.multiply_add(k, LN_2, fraction)
         } else {
             // 2s = f - h + sh, where h is half of f squared. The first part of ln 2 has exact products with k.
-            let ln_2_high = f64::from_bits(LN_2.to_bits() >> 16 << 16);
-            let (half, series) = (self.mul(f, 0.5), self.polynomial(z, (1..11).map(coefficient)));
+            let (ln_2_high, ln_2_low) = Format::split_ln_2(self.format().fraction_bits - 10);
+            let (half, series) = (self.mul(f, 0.5), self.polynomial(z, (1..self.format().log_terms).map(coefficient)));
             let h = self.mul(half, f);
-            let (factor, rest) = (self.multiply_add(z, series, h), self.mul(k, LN_2 - ln_2_high + LN_2_REST));
+            let (factor, rest) = (self.multiply_add(z, series, h), self.mul(k, ln_2_low));
             let small = self.multiply_add(s, factor, rest);
             let correction = self.sub(small, h);
             let fraction = self.add(f, correction);
@@ -247,18 +283,22 @@ impl Formulas<'_, '_, '_> {
 
     /// For a positive number, `k` and `f` such that `1 + f` is within a factor of √2 of 1.
     fn split_exponent(&mut self, mut x: Id) -> (Id, Id) {
-        const BIAS: i64 = 1 << 11;
-        let mut offset = Term::Number(ROUNDER + BIAS as f64);
-        if !self.is_for_floats {
-            let (is_subnormal, raised) = (self.less(x, f64::MIN_POSITIVE), self.mul(x, 2f64.powi(54)));
+        let format @ &Format { fraction_bits, bias, .. } = self.format();
+        // With this added, the exponent is never negative.
+        let excess = 2 * (bias + 1);
+        let base = format.rounder() + excess as f64;
+        let mut offset = Term::Number(base);
+        if !self.is_widened {
+            let is_subnormal = self.less(x, 2f64.powi(1 - bias as i32));
+            let raised = self.mul(x, 2f64.powi(fraction_bits.into()));
             x = self.choose(is_subnormal, raised, x);
-            offset = self.choose(is_subnormal, ROUNDER + (BIAS + 54) as f64, offset).into();
+            offset = self.choose(is_subnormal, base + f64::from(fraction_bits), offset).into();
         }
-        let least = FRAC_1_SQRT_2.to_bits() as i64;
-        let above = self.with_bits(Binary::Add, x, (BIAS << FRACTION_BITS).wrapping_sub(least));
-        let biased = self.shift(Binary::Ushr, above, FRACTION_BITS);
-        let in_low_bits = self.with_bits(Binary::Or, biased, ROUNDER.to_bits() as i64);
-        let fraction = self.with_bits(Binary::And, above, (1 << FRACTION_BITS) - 1);
+        let least = self.lanes.bits_of(FRAC_1_SQRT_2);
+        let above = self.with_bits(Binary::Add, x, (excess << fraction_bits).wrapping_sub(least));
+        let biased = self.shift(Binary::Ushr, above, fraction_bits);
+        let in_low_bits = self.binary(Binary::Or, biased, format.rounder());
+        let fraction = self.with_bits(Binary::And, above, (1 << fraction_bits) - 1);
         let significand = self.with_bits(Binary::Add, fraction, least);
         (self.sub(in_low_bits, offset), self.sub(significand, 1.0))
     }
@@ -269,11 +309,11 @@ impl Formulas<'_, '_, '_> {
         let first = self.multiply_add(k, -FRAC_PI_2, x);
         let second = self.mul(k, HALF_PI_RESTS[0]);
         let r = self.sub(first, second);
-        let (z, terms) = (self.mul(r, r), if self.is_for_floats { 6 } else { 9 });
+        let (z, terms) = (self.mul(r, r), if self.is_widened { 6 } else { 9 });
         let alternating = |n: u32| if n & 2 == 0 { inverse_factorial(n) } else { -inverse_factorial(n) };
         let sine_series = self.polynomial(z, (1..terms).map(|n| alternating(2 * n + 1)));
         let cube = self.mul(r, z);
-        let (sine, cosine) = if self.is_for_floats {
+        let (sine, cosine) = if self.is_widened {
             (self.multiply_add(cube, sine_series, r), self.polynomial(z, (0..terms).map(|n| alternating(2 * n))))
         } else {
             let series = self.polynomial(z, (2..terms).map(|n| alternating(2 * n)));
@@ -319,11 +359,14 @@ impl Formulas<'_, '_, '_> {
     fn vector_of(&mut self, term: Term) -> Id {
         match term {
             Term::Vector(vector) => vector,
-            Term::Number(number) => {
-                let bits = self.e.long(number.to_bits() as i64);
-                self.e.vector(VectorOp::Broadcast, self.lanes.integral(), &[bits])
-            }
+            Term::Number(number) => self.splat(self.lanes.bits_of(number)),
         }
+    }
+
+    fn splat(&mut self, bits: i64) -> Id {
+        let integers = self.lanes.integral();
+        let scalar = self.e.graph.constant(Ty::of(integers.kind), bits);
+        self.e.vector(VectorOp::Broadcast, integers, &[scalar])
     }
 
     fn operate<const N: usize>(&mut self, op: VectorOp, terms: [Term; N]) -> Id {
@@ -352,7 +395,7 @@ impl Formulas<'_, '_, '_> {
     }
 
     fn abs(&mut self, a: Id) -> Id {
-        self.with_bits(Binary::And, a, i64::MAX)
+        self.with_bits(Binary::And, a, !self.lanes.bits_of(-0.0))
     }
 
     fn less(&mut self, a: impl Into<Term>, b: impl Into<Term>) -> Id {
@@ -363,13 +406,13 @@ impl Formulas<'_, '_, '_> {
         self.operate(VectorOp::Blend, [mask.into(), yes.into(), no.into()])
     }
 
-    /// Takes the lanes as longs.
+    /// Takes the lanes as integers.
     fn on_bits(&mut self, op: Binary, a: Id, b: Id) -> Id {
         self.e.vector(VectorOp::Binary(op), self.lanes.integral(), &[a, b])
     }
 
     fn with_bits(&mut self, op: Binary, a: Id, bits: i64) -> Id {
-        let b = self.vector_of(Term::Number(f64::from_bits(bits as u64)));
+        let b = self.splat(bits);
         self.on_bits(op, a, b)
     }
 

@@ -55,13 +55,11 @@ fn binary(name: &[u8]) -> Attempt<Binary> {
 
 /// The bits of the value that leaves a reduction as it is.
 fn identity(op: Binary, lanes: Lanes) -> i64 {
-    let bits_of =
-        |value: f64| if lanes.bits() == 32 { (value as f32).to_bits().into() } else { value.to_bits() as i64 };
     let greatest = i64::MAX >> (64 - lanes.bits());
     match (op, lanes.is_floating()) {
-        (Binary::Mul, true) => bits_of(1.0),
-        (Binary::Min, true) => bits_of(f64::INFINITY),
-        (Binary::Max, true) => bits_of(f64::NEG_INFINITY),
+        (Binary::Mul, true) => lanes.bits_of(1.0),
+        (Binary::Min, true) => lanes.bits_of(f64::INFINITY),
+        (Binary::Max, true) => lanes.bits_of(f64::NEG_INFINITY),
         (Binary::Mul, false) => 1,
         (Binary::Min, false) => greatest,
         (Binary::Max, false) => !greatest,

@@ -26,18 +26,18 @@ impl Parser<'_, '_, '_> {
         lanes: Lanes,
         inputs: &[Id],
     ) -> Attempt<(Id, Option<Id>)> {
-        let doubles = lanes.of(Kind::Double);
-        if lanes != doubles && lanes.count > 1 && !supports(Op::Vector(VectorOp::MultiplyAdd, doubles)) {
+        let working = if function.needs_doubles() { lanes.of(Kind::Double) } else { lanes };
+        if lanes != working && lanes.count > 1 && !supports(Op::Vector(VectorOp::MultiplyAdd, working)) {
             return self.apply_to_halves(function, lanes, inputs);
         }
-        require_support(Op::Vector(VectorOp::MultiplyAdd, doubles))?;
+        require_support(Op::Vector(VectorOp::MultiplyAdd, working))?;
         let e = &mut self.b.e;
         let arguments: Inputs =
-            inputs.iter().map(|&it| e.vector(VectorOp::Convert(lanes.kind), doubles, &[it])).collect();
-        let mut formulas = Formulas { e, lanes: doubles, is_for_floats: lanes != doubles };
+            inputs.iter().map(|&it| e.vector(VectorOp::Convert(lanes.kind), working, &[it])).collect();
+        let mut formulas = Formulas { e, lanes: working, is_widened: lanes != working };
         let (result, exceptions) = (formulas.apply(function, &arguments), formulas.exceptions(function, &arguments));
-        let exceptions = exceptions.map(|mask| e.vector(VectorOp::MaskBits, doubles, &[mask]));
-        Ok((e.vector(VectorOp::Convert(Kind::Double), lanes, &[result]), exceptions))
+        let exceptions = exceptions.map(|mask| e.vector(VectorOp::MaskBits, working, &[mask]));
+        Ok((e.vector(VectorOp::Convert(working.kind), lanes, &[result]), exceptions))
     }
 
     fn apply_to_halves(&mut self, function: Function, lanes: Lanes, inputs: &[Id]) -> Attempt<(Id, Option<Id>)> {

@@ -62,7 +62,7 @@ impl Parser<'_, '_, '_> {
         }
         // Memory outside the heap can fault, which the interpreter knows how to report.
         let state = (!self.b.e.stamp(base).excludes(0)).then(|| self.state_before());
-        let access = Access { place: Place::Raw, kind: lanes.kind, mode: Mode::Plain, offset: 0 };
+        let access = Access { place: Place::Raw, kind: lanes.kind, mode: Mode::Data, offset: 0 };
         Location { access, base, index: offset, state }
     }
 

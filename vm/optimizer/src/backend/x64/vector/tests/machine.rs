@@ -4,7 +4,7 @@ use super::super::encoding::Instruction;
 use super::super::instructions::{LOAD, STORE};
 use super::super::{Level, Places, Recipe};
 use super::Random;
-use super::model::Bytes;
+use super::model::{Bytes, INPUTS};
 use rjava_arch::assembler::Assembler;
 use rjava_arch::operand::{Width::W64, *};
 
@@ -12,10 +12,10 @@ const CODE_BYTES: usize = 1 << 16;
 /// Where `rdi` points when the code runs.
 #[repr(C)]
 pub struct Data {
-    pub inputs: [Bytes; 3],
+    pub inputs: [Bytes; INPUTS],
     pub output: Bytes,
     /// What the inputs' registers hold afterwards.
-    pub inputs_after: [Bytes; 3],
+    pub inputs_after: [Bytes; INPUTS],
     pub memory: [u8; 512],
 }
 
@@ -49,8 +49,8 @@ impl Machine {
         let (size, is_legacy) = (recipe.level.register_bytes(), recipe.level == Level::Sse2);
         let slot = |index: usize| Mem::at(RDI, 64 * index as i32);
         let general = [RCX, RDX, R9, R10][random.below(4)];
-        let mut inputs: Vec<Rm> = vectors[..3].iter().map(|&it| it.into()).collect();
-        for (index, &register) in vectors[..3].iter().enumerate() {
+        let mut inputs: Vec<Rm> = vectors[..INPUTS].iter().map(|&it| it.into()).collect();
+        for (index, &register) in vectors[..INPUTS].iter().enumerate() {
             Instruction::plain(LOAD, size, register, slot(index).into()).encode(&mut a, is_legacy);
         }
         if let Some(index) = classes.scalar_input {
@@ -60,19 +60,20 @@ impl Machine {
         if let Some((index, _)) = recipe.memory_input().filter(|_| random.below(2) == 0) {
             inputs[index] = slot(index).into();
         }
-        let choice = random.below(4);
-        self.overwritten = (choice < 3 && !classes.scalar_output).then_some(choice);
+        let choice = random.below(INPUTS + 1);
+        self.overwritten = (choice < INPUTS && !classes.scalar_output).then_some(choice);
         let output = if classes.scalar_output { general.0 } else { vectors[choice].0 };
         let start = (std::mem::offset_of!(Data, memory) + offset) as i32;
         let displacement = [0, 12, 64, -128, 4096, start][random.below(6)];
         a.mov_imm(R11, (start - displacement).into());
-        let (temporaries, memory) = (&vectors[4..][..recipe.temporaries()], Mem::indexed(RDI, R11, 0, displacement));
+        let (temporaries, memory) =
+            (&vectors[INPUTS + 1..][..recipe.temporaries()], Mem::indexed(RDI, R11, 0, displacement));
         recipe.emit(&mut a, &Places { inputs: &inputs, output, temporaries, memory: Some(memory) });
-        for (index, register) in [vectors[choice], vectors[0], vectors[1], vectors[2]].into_iter().enumerate() {
-            Instruction::plain(STORE, size, register, slot(3 + index).into()).encode(&mut a, is_legacy);
+        for (index, &register) in [vectors[choice]].iter().chain(&vectors[..INPUTS]).enumerate() {
+            Instruction::plain(STORE, size, register, slot(INPUTS + index).into()).encode(&mut a, is_legacy);
         }
         if classes.scalar_output {
-            a.store(W64, slot(3), general);
+            a.store(W64, slot(INPUTS), general);
         }
         if !is_legacy {
             a.clear_upper_halves();

@@ -6,7 +6,7 @@ mod model;
 use super::{Level, Recipe};
 use crate::ir::{Binary, Lanes, Relation, Sign, Transfer, Ty, Unary, VectorOp};
 use machine::{Classes, Data, Machine};
-use model::{Bytes, bits_of, lane, real, set_lane};
+use model::{Bytes, INPUTS, bits_of, lane, real, set_lane};
 use rjava_classfile::Kind;
 
 const KINDS: [Kind; 6] = [Kind::Byte, Kind::Short, Kind::Int, Kind::Long, Kind::Float, Kind::Double];
@@ -34,8 +34,8 @@ fn operations_agree_with_the_model() {
     }
 }
 
-fn check_operation(machine: &Machine, level: Level, op: VectorOp, l: Lanes, inputs: [Bytes; 3]) {
-    let mut data = Data { inputs, output: [0; 64], inputs_after: [[0; 64]; 3], memory: [0; 512] };
+fn check_operation(machine: &Machine, level: Level, op: VectorOp, l: Lanes, inputs: [Bytes; INPUTS]) {
+    let mut data = Data { inputs, output: [0; 64], inputs_after: [[0; 64]; INPUTS], memory: [0; 512] };
     machine.run(&mut data);
     let result = match op.ty(l) {
         Ty::Int => l.of(Kind::Int),
@@ -50,7 +50,7 @@ fn check_operation(machine: &Machine, level: Level, op: VectorOp, l: Lanes, inpu
 }
 
 fn check_inputs_are_kept(machine: &Machine, level: Level, data: &Data) {
-    for index in (0..3).filter(|&index| Some(index) != machine.overwritten) {
+    for index in (0..INPUTS).filter(|&index| Some(index) != machine.overwritten) {
         assert_eq!(data.inputs[index][..level.register_bytes()], data.inputs_after[index][..level.register_bytes()]);
     }
 }
@@ -75,9 +75,9 @@ fn check_access(machine: &Machine, level: Level, (transfer, l): (Transfer, Lanes
     let ints = l.of(Kind::Int);
     let (value, mask) = (random.vector(l), random.mask(l));
     let indices = random.filled(ints, |random| random.below(32) as i64 - 16);
-    let inputs = if transfer.is_store() { [value, mask, indices] } else { [mask, indices, value] };
+    let inputs = if transfer.is_store() { [value, mask, indices, value] } else { [mask, indices, value, value] };
     let mut memory = std::array::from_fn(|_| random.next() as u8);
-    let mut data = Data { inputs, output: [0; 64], inputs_after: [[0; 64]; 3], memory };
+    let mut data = Data { inputs, output: [0; 64], inputs_after: [[0; 64]; INPUTS], memory };
     machine.run(&mut data);
     for index in 0..l.count.into() {
         let is_chosen = matches!(transfer, Transfer::Load | Transfer::Store) || lane(&mask, l, index) != 0;
@@ -148,7 +148,7 @@ fn operations(l: Lanes) -> Vec<VectorOp> {
     let mut relations = vec![Equal, NotEqual, Less, LessOrEqual];
     if l.is_floating() {
         all.extend([Sqrt, Floor, Ceil, Rint].map(V::Unary));
-        all.push(V::MultiplyAdd);
+        all.extend([V::MultiplyAdd, V::MultiplyAddConstant]);
     } else {
         relations.extend([Below, BelowOrEqual]);
         all.extend([BitCount, LeadingZeros, TrailingZeros, SwapBytes].map(V::Unary));
@@ -165,7 +165,7 @@ fn operations(l: Lanes) -> Vec<VectorOp> {
             all.extend([0, 1, 5, l.bits() - 1].map(|distance| V::ShiftBy(op, distance)));
         }
     }
-    all.extend(relations.into_iter().flat_map(|it| [V::Compare(it), V::CompareBits(it)]));
+    all.extend(relations.into_iter().flat_map(|it| [V::Compare(it), V::CompareBits(it), V::Choose(it)]));
     all
 }
 
@@ -183,8 +183,8 @@ impl Random {
         (self.next() as usize >> 8) % limit
     }
 
-    fn inputs(&mut self, op: VectorOp, l: Lanes) -> [Bytes; 3] {
-        let [mut a, mut b, c] = [(); 3].map(|()| self.vector(l));
+    fn inputs(&mut self, op: VectorOp, l: Lanes) -> [Bytes; INPUTS] {
+        let [mut a, mut b, c, d] = [(); INPUTS].map(|()| self.vector(l));
         let bits = l.bits().into();
         match op {
             VectorOp::Convert(from) | VectorOp::ZeroExtend(from) => a = self.vector(l.of(from)),
@@ -204,7 +204,7 @@ impl Random {
             }
             _ => {}
         }
-        [a, b, c]
+        [a, b, c, d]
     }
 
     /// What lies beyond the lanes is noise.

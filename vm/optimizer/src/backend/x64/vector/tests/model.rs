@@ -3,6 +3,8 @@
 use crate::ir::{Binary, Lanes, Relation, Sign, Unary, VectorOp};
 use rjava_classfile::Kind;
 
+pub const INPUTS: usize = 4;
+
 pub type Bytes = [u8; 64];
 
 /// The bits of a lane, extended with their sign.
@@ -35,7 +37,7 @@ pub fn bits_of(l: Lanes, value: f64) -> i64 {
 }
 
 /// The lanes of the result, or one scalar. A scalar input is the start of its bytes.
-pub fn expected(op: VectorOp, l: Lanes, inputs: &[Bytes; 3]) -> Vec<i64> {
+pub fn expected(op: VectorOp, l: Lanes, inputs: &[Bytes; INPUTS]) -> Vec<i64> {
     let count = usize::from(l.count);
     let at = |input: usize, index: usize| lane(&inputs[input], l, index);
     let chosen = |input: usize| (0..count).filter(move |&index| at(input, index) != 0);
@@ -59,7 +61,7 @@ pub fn expected(op: VectorOp, l: Lanes, inputs: &[Bytes; 3]) -> Vec<i64> {
         VectorOp::Saturating(op, sign) => saturating(op, sign, l, at(0, i), at(1, i)),
         VectorOp::ShiftBy(op, distance) => binary(op, l, at(0, i), distance.into()),
         VectorOp::ShiftAll(op) => binary(op, l, at(0, i), at(1, 0)),
-        VectorOp::MultiplyAdd => {
+        VectorOp::MultiplyAdd | VectorOp::MultiplyAddConstant => {
             let [a, b, c] = [0, 1, 2].map(|input| real(l, at(input, i)));
             bits_of(
                 l,
@@ -74,6 +76,7 @@ pub fn expected(op: VectorOp, l: Lanes, inputs: &[Bytes; 3]) -> Vec<i64> {
         VectorOp::Compare(relation) | VectorOp::CompareBits(relation) => {
             -i64::from(holds(relation, l, at(0, i), at(1, i)))
         }
+        VectorOp::Choose(relation) => at(if holds(relation, l, at(0, i), at(1, i)) { 2 } else { 3 }, i),
         VectorOp::Blend => at(if at(0, i) != 0 { 1 } else { 2 }, i),
         VectorOp::Convert(from) => convert(l.of(from), l, lane(&inputs[0], l.of(from), i)),
         VectorOp::ZeroExtend(from) => unsigned(l.of(from), lane(&inputs[0], l.of(from), i)) as i64,
