@@ -1,7 +1,7 @@
 import java.util.ArrayList;
 import java.util.List;
 
-/** Statements of the Vector API. Nothing depends on the machine's width, the bits of a NaN, or the order of a rounded sum. */
+/** Statements of the Vector API. Nothing depends on the machine's width, or on the bits of a NaN. */
 final class Vectors {
     static final String MODULE = "--add-modules=jdk.incubator.vector";
     static final String IMPORTS = "import jdk.incubator.vector.*;";
@@ -59,7 +59,7 @@ final class Vectors {
             case "store" -> name + ".intoArray(" + array + "b, a & 15);";
             case "masked" -> name + ".intoArray(" + array + "b, 3, " + mask(1) + ");";
             case "lane" -> "note(" + name + ".lane(a & " + (lanes - 1) + "));";
-            case "reduce" -> "note(" + name + ".reduceLanes(" + (isFloating() ? operator("MIN", "MAX") : operator("ADD", "MUL", "XOR", "MAX")) + "));";
+            case "reduce" -> "note(" + name + ".reduceLanes(" + (isFloating() ? operator("ADD", "MUL", "MIN", "MAX") : operator("ADD", "MUL", "XOR", "MAX")) + "));";
             case "mask" -> "note(" + mask(1) + "." + generator.pick("toLong", "trueCount", "firstTrue", "lastTrue") + "());";
             default -> "if ((a & 4) == 0) note(java.util.Arrays.hashCode(" + name + ".toArray()));";
         });

@@ -213,7 +213,7 @@ public class VectorOperations {
         if (operator instanceof VectorOperators.Ternary) return new int[] {TERNARY};
         if (operator instanceof VectorOperators.Comparison) return new int[] {COMPARE};
         if (operator.name().matches("LSHL|ASHR|LSHR|ROL|ROR")) return isFloating(type) ? new int[0] : new int[] {BINARY, WITH_SCALAR};
-        boolean reduces = operator.name().matches(isFloating(type) ? "MIN|MAX" : "MIN|MAX|ADD|MUL|AND|OR|XOR");
+        boolean reduces = operator.name().matches("MIN|MAX|ADD|MUL|AND|OR|XOR");
         return reduces ? new int[] {BINARY, REDUCE} : new int[] {BINARY};
     }
 

@@ -5,10 +5,6 @@ use super::functions::Function;
 use super::{Attempt, Expansion, Refusal::*};
 use crate::builder::Parser;
 use crate::ir::*;
-use rjava_runtime::vm;
-
-/// The API has always allowed sums and products of floats in any order, but on earlier releases programs never met one.
-const FIRST_WITH_ANY_ORDER: u32 = 24;
 
 /// The operation, and how many vectors it takes.
 fn operation(name: &[u8]) -> Attempt<(VectorOp, usize)> {
@@ -158,7 +154,7 @@ impl Parser<'_, '_, '_> {
             vector = self.vector(VectorOp::Blend, lanes, &[mask, vector, neutral])?;
         }
         let is_rounded = lanes.is_floating() && matches!(op, Binary::Add | Binary::Mul);
-        let mut result = if is_rounded && vm().jdk.release().feature < FIRST_WITH_ANY_ORDER {
+        let mut result = if is_rounded {
             self.reduce_in_order(op, lanes, vector)?
         } else {
             self.vector(VectorOp::Reduce(op), lanes, &[vector])?
@@ -170,10 +166,14 @@ impl Parser<'_, '_, '_> {
         Ok(self.bits_of_lane(lanes, result))
     }
 
+    /// The API allows any order, but programs count on a result that does not change when they are compiled.
     fn reduce_in_order(&mut self, op: Binary, lanes: Lanes, vector: Id) -> Attempt {
+        // Lanes are quickest to reach within 16 bytes.
+        let group = Lanes { count: lanes.count.min(128 / lanes.bits()), ..lanes };
         let mut result = self.vector(VectorOp::Extract(0), lanes, &[vector])?;
         for lane in 1..lanes.count {
-            let next = self.vector(VectorOp::Extract(lane), lanes, &[vector])?;
+            let part = self.vector(VectorOp::Part(lane / group.count), group, &[vector])?;
+            let next = self.vector(VectorOp::Extract(lane % group.count), group, &[part])?;
             result = self.b.e.binary(op, result, next);
         }
         Ok(result)
