@@ -38,12 +38,17 @@ const BULKY_NODES: usize = 500;
 /// The graph's sizes at which the first compilation no longer inlines large methods, and small ones.
 const QUICK_BUDGETS: [usize; 2] = [2500, 5000];
 
-pub fn tune(index: usize, default: f32) -> f32 {
-    static VALUES: std::sync::LazyLock<Vec<Option<f32>>> = std::sync::LazyLock::new(|| {
-        (0..20).map(|index| std::env::var(format!("T{index}")).ok().and_then(|it| it.parse().ok())).collect()
-    });
-    VALUES[index].unwrap_or(default)
-}
+/// How many nodes the later stages would pay to save all of a method's calls.
+const WORTH_OF_ALL_CALLS: f32 = 80_000.0;
+/// The graph's size at which a call must be twice as good as at the start, and at which none is good enough.
+const THOROUGH_BUDGETS: [f32; 2] = [2000.0, 6000.0];
+const MOST_RECURSIONS: usize = 4;
+const NODES_PER_BYTE: f32 = 0.7;
+/// What is left of a method's own code once it knows its caller.
+const SHRINKAGE: f32 = 0.7;
+/// What the call would take, and what any callee takes.
+const NODES_OF_A_CALL: f32 = 10.0;
+const FEWEST_NODES: f32 = 3.0;
 
 fn is_forced(method: &Method) -> bool {
     method.is_annotated(Annotation::ForceInline) || method.is_annotated(Annotation::CompiledLambdaForm)
@@ -93,7 +98,7 @@ impl Parser<'_, '_, '_> {
         }
         let is_quick = self.b.stage == Stage::Quick;
         let recursions = self.b.active.iter().filter(|&&it| it == method).count();
-        require(recursions <= if is_quick { 1 } else { tune(6, 4.0) as usize }, Refusal::Recursive)?;
+        require(recursions <= if is_quick { 1 } else { MOST_RECURSIONS }, Refusal::Recursive)?;
         let is_warm = call.count != Some(0)
             && if is_quick { call.frequency >= WARM } else { self.share_of(call) * LEAST_WORK >= WARM };
         if must_inline(method) || length <= TRIVIAL && (is_warm || self.is_leaf(method)) {
@@ -162,12 +167,13 @@ impl Parser<'_, '_, '_> {
         let (gain, nodes) = (self.gain(method, call), self.nodes() as f32);
         // To inline the top of a method and then call the rest piece by piece would be worse than to call it.
         let whole = if recursions > 0 { 0 } else { history::compiled_nodes(method) };
-        let size = (0.7 * live_bytes as f32).max(whole as f32 * tune(5, 0.7)) + 10.0 * ((1 << recursions) - 1) as f32;
-        let size = (size - tune(8, 10.0)).max(3.0);
-        let worth = self.share_of(call) * gain * tune(0, 40000.0) / size;
+        let size = (NODES_PER_BYTE * live_bytes as f32).max(SHRINKAGE * whole as f32);
+        // Each level of recursion saves fewer calls than the last.
+        let size = (size + NODES_OF_A_CALL * ((1 << recursions) - 2) as f32).max(FEWEST_NODES);
+        let worth = self.share_of(call) * gain * WORTH_OF_ALL_CALLS / size;
         require(worth >= 1.0, if whole > BULKY_NODES { Refusal::Bulky } else { Refusal::TooCold })?;
-        let bar = 1.0 + (nodes / tune(1, 1500.0)).powi(2);
-        require(worth >= bar && nodes + size < tune(2, 6000.0), Refusal::BudgetSpent)
+        let bar = 1.0 + (nodes / THOROUGH_BUDGETS[0]).powi(2);
+        require(worth >= bar && nodes + size < THOROUGH_BUDGETS[1], Refusal::BudgetSpent)
     }
 
     /// What inlining saves each time, where the call itself counts as one.
@@ -176,13 +182,13 @@ impl Parser<'_, '_, '_> {
             // A lambda: its body can be inlined in turn.
             (_, Some(class)) if class.is_hidden => 6.0,
             // It may not have to be allocated.
-            (Op::New(_) | Op::NewArray(_) | Op::Box(_), _) => tune(3, 3.0),
+            (Op::New(_) | Op::NewArray(_) | Op::Box(_), _) => 3.0,
             (Op::Object(_), _) => 1.0,
             (Op::Constant(_), _) => 0.3,
             (_, Some(_)) => 0.3,
             _ => 0.0,
         };
-        let of_result = if history::returns_new_object(method) { tune(4, 2.0) } else { 0.0 };
+        let of_result = if history::returns_new_object(method) { 2.0 } else { 0.0 };
         1.0 + f32::from(u8::from(call.saves_dispatch)) + of_result + call.arguments.iter().map(of_argument).sum::<f32>()
     }
 
