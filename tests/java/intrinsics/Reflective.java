@@ -26,6 +26,14 @@ public class Reflective {
             small = (byte) seed;
             count = -seed;
         }
+
+        Object twin() {
+            try {
+                return clone().getClass().getName() + ((Base) clone()).small;
+            } catch (CloneNotSupportedException impossible) {
+                throw new AssertionError(impossible);
+            }
+        }
     }
 
     static final class Sheep extends Base {
@@ -99,6 +107,8 @@ public class Reflective {
         repeat("new", it -> Array.newInstance(CLASSES[it % 7], 2 - it % 4).getClass().getName());
         repeat("classes", Reflective::ask);
         repeat("clones", Sheep::copied);
+        Base[] flock = {new Base(1), new Base(2), new Sheep(3)};
+        repeat("subclasses", it -> flock[it % 3].twin());
         repeat("matrices", Reflective::matrix);
     }
 }

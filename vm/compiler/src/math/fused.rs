@@ -57,7 +57,8 @@ impl Reduced {
     /// The sine of the angle that many right angles on. The second double is small, but not below the first's last place.
     #[inline(always)]
     fn sine(self, quarters: usize) -> Pair {
-        let [sine, cosine] = [quarters, quarters + 1].map(|it| SINES[(self.step + it * STEPS / 4) % STEPS]);
+        let step = self.step + quarters * STEPS / 4;
+        let (sine, cosine) = (SINES[step % STEPS], SINES[(step + STEPS / 4) % STEPS]);
         let high = cosine.0.mul_add(self.rest.0, sine.0);
         let low = cosine.0.mul_add(self.rest.0, sine.0 - high) + cosine.1.mul_add(self.rest.0, sine.1);
         Pair(high, sine.0.mul_add(self.even, cosine.0.mul_add(self.odd, low)))

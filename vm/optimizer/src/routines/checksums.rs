@@ -28,6 +28,7 @@ impl Checksum for Crc32 {
 impl Checksum for Crc32c {
     const TAKES_END: bool = true;
 
+    #[inline]
     fn update(sum: u32, bytes: &[u8]) -> Option<u32> {
         Some(x64::checksums::crc32c(Carryless::detect()?, sum, bytes))
     }

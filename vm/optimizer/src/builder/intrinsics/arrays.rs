@@ -19,7 +19,10 @@ impl Parser<'_, '_, '_> {
         let Some(class) = stamp.class.filter(|class| class.is_subtype_of(known().cloneable.class)) else {
             return Ok(None);
         };
-        if let Some(fields) = plain_fields(class).filter(|_| stamp.exact) {
+        let may_be_exact = stamp.exact || !class.access.is_abstract() && self.may_guess(Reason::UnexpectedClass);
+        if let Some(fields) = plain_fields(class).filter(|_| may_be_exact) {
+            let is_exact = self.has_class(object, class);
+            self.guard(is_exact, Reason::UnexpectedClass);
             let (copy, zero) = (self.allocate(class)?, self.b.e.int(0));
             for field in fields {
                 let (access, stamp) = self.describe_field(field);

@@ -8,6 +8,7 @@ mod numbers;
 mod reflective_arrays;
 mod remainder;
 mod routines;
+mod short_strings;
 mod unsafe_access;
 mod vectors;
 

@@ -1,16 +1,15 @@
 //! Calls of [routines](crate::routines).
 
+use crate::backend::cpu;
 use crate::builder::calls::Invocation;
 use crate::builder::{Outcome, Parser, Result};
 use crate::editor::{Check, Path};
 use crate::ir::*;
 use crate::routines::{Leaf, UNCHANGED};
 use rjava_classfile::Kind;
+use rjava_compiler::intrinsics::Coder::Latin1;
 use rjava_compiler::intrinsics::Routine;
 use rjava_runtime::{Method, known};
-
-/// The bytes of a constant that are compared without a call.
-const LONGEST_INLINE_COMPARISON: i64 = 32;
 
 impl Parser<'_, '_, '_> {
     pub(super) fn call_routine(
@@ -24,24 +23,17 @@ impl Parser<'_, '_, '_> {
         match (routine, &mut arguments[..]) {
             // Strings that differ mostly do so in length.
             (Routine::Equals | Routine::EqualsChars | Routine::EqualsInts, &mut [a, b]) => {
-                let lengths = [a, b].map(|array| {
-                    let is_given = self.b.e.is_null(array).negated();
-                    if self.has_failed(Reason::NullCheck) {
-                        self.expect(is_given, &mut refusals);
-                    } else {
-                        self.guard(is_given, Reason::NullCheck);
-                    }
-                    self.b.e.property(Op::Length, array)
-                });
+                let lengths = [a, b].map(|array| self.length_if_given(array, &mut refusals));
                 let [same, other] = self.b.e.branch(Check(Test::Equal.holds(), lengths[0], lengths[1]), 0.6);
                 outcomes.extend(other.map(|path| (path, self.b.e.int(0))));
                 self.b.e.merge(same.into_iter().collect());
-                let known = lengths.into_iter().find_map(|length| self.b.e.graph.value_of(length));
-                if let (Routine::Equals, Some(length @ 0..=LONGEST_INLINE_COMPARISON)) = (routine, known) {
-                    let are_equal = self.have_same_bytes(a, b, length);
-                    outcomes.extend(self.outcome(are_equal));
-                    return self.with_refusals(outcomes, refusals, method, call);
+                if matches!(routine, Routine::Equals) {
+                    self.equal_if_short([a, b], lengths, &mut outcomes);
                 }
+            }
+            (Routine::Compare(Latin1, Latin1), &mut [a, b]) if cpu().is_modern => {
+                let lengths = [a, b].map(|array| self.length_if_given(array, &mut refusals));
+                self.compare_first_words([a, b], lengths, &mut outcomes);
             }
             (Routine::Multiply, [_, x_count, _, y_count, product]) => {
                 let digits = self.b.e.binary(Binary::Add, *x_count, *y_count);
@@ -66,16 +58,6 @@ impl Parser<'_, '_, '_> {
             self.b.e.refine(value, Stamp::of_kind(Kind::Boolean));
         }
         outcomes.extend(self.outcome(value));
-        self.with_refusals(outcomes, refusals, method, call)
-    }
-
-    fn with_refusals(
-        &mut self,
-        mut outcomes: Vec<Outcome>,
-        refusals: Vec<Path>,
-        method: &'static Method,
-        call: &Invocation,
-    ) -> Result<Vec<Outcome>> {
         if !refusals.is_empty() {
             self.b.e.merge(refusals);
             outcomes.extend(self.call_out(Callee::Direct(method), call)?);
@@ -91,19 +73,14 @@ impl Parser<'_, '_, '_> {
         self.continue_if(check, refusals);
     }
 
-    /// Arrays are padded to whole words.
-    fn have_same_bytes(&mut self, a: Id, b: Id, length: i64) -> Id {
-        let e = &mut self.b.e;
-        let (access, mut differences) = (Access { kind: Kind::Long, ..Access::element(Kind::Byte) }, e.long(0));
-        for start in (0..length).step_by(8) {
-            let index = e.int(start as i32 / 8);
-            let [a, b] = [a, b].map(|array| e.load(access, array, index, None, Stamp::of(Ty::Long)));
-            let all = e.binary(Binary::Xor, a, b);
-            let present = e.binary_with(Binary::Shl, all, 8 * (start + 8 - length).max(0));
-            differences = e.binary(Binary::Or, differences, present);
+    fn length_if_given(&mut self, array: Id, refusals: &mut Vec<Path>) -> Id {
+        let is_given = self.b.e.is_null(array).negated();
+        if self.has_failed(Reason::NullCheck) {
+            self.expect(is_given, refusals);
+        } else {
+            self.guard(is_given, Reason::NullCheck);
         }
-        let are_equal = e.compare_with(Test::Equal.holds(), differences, 0);
-        e.truth(are_equal)
+        self.b.e.property(Op::Length, array)
     }
 
     /// The result of a method whose leaf has measured it. Adds an outcome for when there is nothing to make.

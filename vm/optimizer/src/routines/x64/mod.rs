@@ -74,13 +74,16 @@ impl Avx512 {
 impl Carryless {
     #[inline]
     pub fn detect() -> Option<Carryless> {
-        let vectors = Vectors::detect().filter(|_| has!("aes") && has!("pclmulqdq"))?;
-        let width = match vectors.avx512 {
-            _ if !has!("vaes") || !has!("vpclmulqdq") => Width::Xmm,
-            None => Width::Ymm,
-            Some(_) => Width::Zmm,
-        };
-        Some(Carryless { width })
+        static FOUND: LazyLock<Option<Carryless>> = LazyLock::new(|| {
+            let vectors = Vectors::detect().filter(|_| has!("aes") && has!("pclmulqdq"))?;
+            let width = match vectors.avx512 {
+                _ if !has!("vaes") || !has!("vpclmulqdq") => Width::Xmm,
+                None => Width::Ymm,
+                Some(_) => Width::Zmm,
+            };
+            Some(Carryless { width })
+        });
+        *FOUND
     }
 }
 
@@ -180,4 +183,30 @@ pub fn opaque_word(mut value: u32) -> u32 {
     // SAFETY: there is no instruction.
     unsafe { std::arch::asm!("/* {:e} */", inout(reg) value, options(pure, nomem, nostack, preserves_flags)) };
     value
+}
+
+/// Java programs reach only the widths that `-XX:UseAVX` picks on their processor, which on a recent one is never the
+/// narrowest.
+#[cfg(test)]
+mod tests {
+    use super::aes::{Aes, Blocks};
+    use super::*;
+
+    #[test]
+    fn the_narrowest_kernels_agree_with_single_steps() {
+        assert!(has!("avx2") && has!("aes") && has!("pclmulqdq"), "this test needs AVX2 and the instructions for AES");
+        let cpu = Carryless { width: Width::Xmm };
+        let data: Vec<u8> = (0..1000u32).map(|at| (at.wrapping_mul(0x9e37_79b9) >> 24) as u8).collect();
+        let blocks = data.as_chunks::<16>().0;
+        let by_bytes = data.iter().fold(7, |crc, &byte| checksums::crc32c(cpu, crc, &[byte]));
+        assert_eq!(checksums::crc32c(cpu, 7, &data), by_bytes);
+        let by_blocks = blocks.iter().fold(7, |hash, &block| ghash::ghash(cpu, hash, !99, &[block]));
+        assert_eq!(ghash::ghash(cpu, 7, !99, blocks), by_blocks);
+        let (aes, start) = (Aes::new(cpu, &blocks[..11]).unwrap(), u128::from(u64::MAX) - 20);
+        let mut pads = vec![[0; 16]; blocks.len()];
+        let place = pads.as_mut_ptr().cast::<u8>();
+        // SAFETY: the pads are that long.
+        aes.counter_mode(start, unsafe { Blocks::new(place, place, 16 * pads.len()) });
+        assert!((start..).zip(pads).all(|(counter, pad)| pad == aes.one::<false>(counter.to_be_bytes())));
+    }
 }
