@@ -64,7 +64,11 @@ fn increment_around_safepoints(t: &mut Thread, field: &Cell<u32>) {
     increment(field);
     t.blocking(|| ());
     increment(field);
-    t.natively(|| ());
+    let record = t.record();
+    t.natively(|| {
+        // SAFETY: it is this thread's record, and the thread is in native code.
+        unsafe { Thread::briefly(record, |_| Some(field.replace(field.get()))) }
+    });
     increment(field);
 }
 

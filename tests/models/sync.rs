@@ -184,11 +184,27 @@ impl<T> DerefMut for MutexGuard<'_, T> {
 
 /// In relation to each other, both are full fences.
 pub mod fences {
+    use super::*;
+
+    /// A heavy fence waits for the light ones that are under way.
+    static UNDER_WAY: Mutex<(), ()> = Mutex::new(());
+
     pub fn light() {
-        loom::sync::atomic::fence(super::SeqCst);
+        loom::sync::atomic::fence(SeqCst);
     }
 
-    pub use light as heavy;
+    /// The load passes the store, as it may unless a heavy fence comes between them.
+    pub fn clear_then_load(word: &AtomicU64, bits: u8) -> u64 {
+        let _both = UNDER_WAY.lock();
+        let early = word.fetch_or(0, Relaxed);
+        word.fetch_and(!u64::from(bits), Ordering::Release);
+        early
+    }
+
+    pub fn heavy() {
+        drop(UNDER_WAY.lock());
+        light();
+    }
 }
 
 /// The kernel's side of a futex. A timeout never comes.
@@ -200,6 +216,7 @@ pub mod futex {
     use std::time::Duration;
 
     pub const SPINS: u32 = 1;
+    pub const PATIENCE: Option<Duration> = None;
 
     fn queue_of(word: &AtomicU32) -> Rc<(Mutex<()>, Condvar)> {
         type Queues = HashMap<*const AtomicU32, Rc<(Mutex<()>, Condvar)>>;

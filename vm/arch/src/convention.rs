@@ -44,6 +44,7 @@ pub struct FrameHeader {
 
 pub const FRAME_HEADER_OFFSET: i32 = -(size_of::<FrameHeader>() as i32);
 
+#[inline]
 pub const fn slot_offset(slot: u32) -> i32 {
     FRAME_HEADER_OFFSET - 8 - 8 * slot as i32
 }

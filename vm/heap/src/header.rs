@@ -1,18 +1,18 @@
 //! The word that starts every object.
 //!
 //! ```text
-//!  63  62         41 40            10 9         7 6   3 2       0
-//! | 0 | class index | identity hash  | collector | age | runtime |
+//!  63  62         41 40            10      9         8          7     6   3 2       0
+//! | 0 | class index | identity hash  | collector | runtime | collector | age | runtime |
 //! ```
 //!
 //! Classes are 512-aligned and lie below 2 GiB, so the upper half of the word, less its low nine bits, is the class's
-//! address. The collector changes only the age of a live object; its own three bits are zero whenever Java code runs.
+//! address. The collector changes only the age of a live object; its own two bits are zero whenever Java code runs.
 
 use crate::{Ref, WORD};
 
 pub const AGE_SHIFT: u32 = 3;
 pub const AGE_MASK: u64 = 0xf << AGE_SHIFT;
-pub const COLLECTOR_MASK: u64 = 0b111 << 7;
+pub const COLLECTOR_MASK: u64 = FILLER | FORWARDED;
 pub const HASH_SHIFT: u32 = 10;
 pub const HASH_BITS: u32 = 31;
 /// In place, not shifted down. A hash of zero means that the object has none yet.
@@ -25,7 +25,7 @@ pub const CLASS_WORD_OFFSET: usize = 4;
 pub const CLASS_WORD_MASK: u32 = !(CLASS_ALIGNMENT as u32 - 1);
 
 /// Not an object but a gap, whose length in words is in the upper half.
-const FILLER: u64 = 1 << 8;
+const FILLER: u64 = 1 << 7;
 /// The object has been copied, and the upper half refers to the copy.
 const FORWARDED: u64 = 1 << 9;
 /// A worker is copying the object and will forward it shortly.

@@ -199,7 +199,7 @@ impl<T: IntoC<Raw = Object>> IntoC for Option<T> {
 }
 
 #[inline]
-fn give_to_c(t: &Thread, object: Obj<'_>) -> Object {
+pub fn give_to_c(t: &Thread, object: Obj<'_>) -> Object {
     t.ensure_local_frame();
     t.new_local(object)
 }

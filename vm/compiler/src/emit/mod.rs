@@ -14,6 +14,7 @@ use rjava_classfile::Access;
 use rjava_heap::header::{CLASS_WORD_MASK, CLASS_WORD_OFFSET};
 use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET};
 use rjava_runtime::meta::{DISPLAY_DEPTH, Itable, VTABLE_OFFSET, address_of};
+use rjava_runtime::threads::fences;
 use rjava_runtime::threads::lock_stack::{Entry, LockStack, RECURSIVE};
 use rjava_runtime::threads::monitor::{CONTENDED, LOCKED};
 use rjava_runtime::{Class, JavaThread, vm};
@@ -224,22 +225,23 @@ pub fn lock(a: &mut Assembler, object: Reg, [top, tag]: [Reg; 2], slow: Label) {
     a.store(W64, LOCKS_TOP, top);
 }
 
-/// Leaves it again. Changes `rax` too, which is none of the operands. `slow` finds nothing changed.
-pub fn unlock(a: &mut Assembler, object: Reg, [top, header]: [Reg; 2], slow: Label) {
+/// Leaves it again. `slow` finds nothing changed.
+pub fn unlock(a: &mut Assembler, object: Reg, [top, tag]: [Reg; 2], slow: Label) {
     let pop = a.label();
     a.mov(W64, top, LOCKS_TOP);
     a.alu_imm(Alu::Sub, W64, top, ENTRY_BYTES);
     a.alu(Alu::Cmp, W32, object, member!(top, Entry, object));
     a.jump_if(Cond::NotEqual, slow);
-    a.mov(W32, RAX, member!(top, Entry, tag));
-    a.alu(Alu::Sub, W32, RAX, RBP);
-    a.alu_imm(Alu::Cmp, W32, RAX, RECURSIVE as i32);
+    a.mov(W32, tag, member!(top, Entry, tag));
+    a.alu(Alu::Sub, W32, tag, RBP);
+    a.alu_imm(Alu::Cmp, W32, tag, RECURSIVE as i32);
     a.jump_if(Cond::Above, slow);
     a.skip_if(Cond::Equal, pop);
-    // Reading the header first would stall behind the atomic operation that locked it.
-    a.mov_imm(header, (LOCKED as u32).wrapping_neg().into());
-    a.lock_xadd(W32, field(object, 0), header);
-    a.test_imm(W8, header, CONTENDED as i32);
+    a.alu_imm(Alu::And, W8, field(object, 0), !LOCKED as i32);
+    if !fences::is_light_free() {
+        a.full_fence();
+    }
+    a.test_imm(W8, field(object, 1), (CONTENDED >> 8) as i32);
     a.skip_if(Cond::Equal, pop);
     // Take the lock back for the slow path. If another thread has been quicker, waking an heir falls to that one.
     a.lock_bit_set(field(object, 0), LOCKED.ilog2() as u8);

@@ -1,7 +1,27 @@
 //! The natives of `Class` and its helpers that are called too often for a trip through C.
 
 use crate::exports::arrays;
-use rjava_runtime::{Class, Handle};
+use crate::exports::loaders::hand_to_caller;
+use rjava_runtime::execution::Arguments;
+use rjava_runtime::object::strings;
+use rjava_runtime::{Class, Handle, Loader, Result, Thread, Value};
+use smallvec::SmallVec;
+
+pub(super) const FOR_NAME: super::Table = (CLASS.0, &[("forName0", for_name)]);
+
+/// Answers for a class that the loader knows already. The library's own function checks all other names.
+fn for_name(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    let loader = Loader::of(t, arguments.handle(2));
+    let known = arguments.handle(0).and_then(|name| {
+        let mut name = SmallVec::<[u8; 128]>::from_slice(&strings::as_mutf8(name.get(t)));
+        let is_dotted = !name.contains(&b'/');
+        name.iter_mut().for_each(|byte| *byte = if *byte == b'.' { b'/' } else { *byte });
+        loader.find(&name).filter(|_| is_dotted)
+    });
+    let Some(class) = known else { return crate::jni::call_library(t, super::running(arguments), arguments) };
+    hand_to_caller(t, class, loader, arguments.handle(3), arguments.bits(1) as u8 != 0)?;
+    Ok(class.handle(t).into())
+}
 
 builtins! {
     CLASS = "java/lang/Class";

@@ -42,6 +42,7 @@ const TABLES: &[Table] = &[
     crate::foreign::incubator::DOWNCALLS,
     crate::foreign::incubator::UPCALLS,
     classes::CLASS,
+    classes::FOR_NAME,
     classes::REFLECTION,
     classes::ARRAY,
     method_handles::NATIVES,
@@ -94,7 +95,7 @@ pub fn find(method: &Method) -> Option<&'static Builtin> {
 
 /// The native that these arguments are for.
 fn running(arguments: Arguments) -> &'static Method {
-    arguments.0.activations().next().expect("a native's frame").method
+    arguments.0.interpreted().method
 }
 
 /// Gives a body a function of its own to return from.

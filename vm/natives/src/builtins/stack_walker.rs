@@ -6,8 +6,9 @@ use rjava_runtime::continuations::frozen_activations;
 use rjava_runtime::execution::{Activation, Arguments, argument_values};
 use rjava_runtime::linking::handles;
 use rjava_runtime::meta::{Annotation, address_of, record_at};
-use rjava_runtime::{Class, Handle, Method, Result, Thread, Value, known, throw, vm};
+use rjava_runtime::{Class, Field, FieldOffset, Handle, Method, Result, Thread, Value, known, throw, vm};
 use std::ops::Range;
+use std::sync::OnceLock;
 
 const CLASSES_ONLY: u64 = 0x2;
 const FINDING_CALLER: u64 = 0x4;
@@ -73,10 +74,11 @@ impl Request {
 }
 
 fn start(t: &mut Thread, arguments: Arguments) -> Result<Value> {
+    static CONSUME: OnceLock<&Method> = OnceLock::new();
     let request = Request::read(t, arguments)?;
     let (walker, skipped) = (t.non_null(request.values[0].object())?, request.values[2]);
-    let is_walker =
-        |class: &'static Class| class.name == "java/lang/StackWalker" || class.ancestry().any(|it| it.name == WALKER.0);
+    let base = super::running(arguments).class();
+    let is_walker = |class: &'static Class| class.is_subtype_of(base) || class.name == "java/lang/StackWalker";
     let unmounted = request.values[..request.values.len() - 1].get(4).and_then(|continuation| continuation.object());
     let all: Box<dyn Iterator<Item = Activation>> = match unmounted {
         Some(continuation) => Box::new(frozen_activations(continuation.get(t)).into_iter()),
@@ -86,12 +88,8 @@ fn start(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let (start, end) = (request.indices.start, request.fill(t, walk)?);
     let anchor = std::ptr::from_mut(&mut walk).expose_provenance() as i64;
     let count = if vm().contract().stack_walk_counts_frames { end - start } else { request.count };
-    t.call_virtual(
-        walker,
-        "doStackWalk",
-        "(JIIII)Ljava/lang/Object;",
-        &[anchor.into(), skipped, count.into(), start.into(), end.into()],
-    )
+    let consume = once(&CONSUME, || t.find_method(base, "doStackWalk", "(JIIII)Ljava/lang/Object;"))?;
+    t.call_on(walker, consume, &[anchor.into(), skipped, count.into(), start.into(), end.into()])
 }
 
 fn fetch(t: &mut Thread, arguments: Arguments) -> Result<Value> {
@@ -101,34 +99,73 @@ fn fetch(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     Ok((if vm().contract().stack_walk_counts_frames { end - request.indices.start } else { end }).into())
 }
 
+/// Where a `StackFrameInfo` has what the VM tells it. A `ClassFrameInfo` is its first part.
+struct FrameFields {
+    /// It is a `short` in some libraries, and never needs more.
+    bci: &'static Field,
+    naming: Naming,
+}
+
 /// A frame names its method by a `MemberName` of its own or, where it has none, by a new `ResolvedMethodName`.
+enum Naming {
+    Member(FieldOffset),
+    Resolved {
+        flags: FieldOffset<i32>,
+        target: FieldOffset,
+        class: &'static Class,
+        holder: FieldOffset,
+        address: FieldOffset<u32>,
+    },
+}
+
+impl FrameFields {
+    fn get(t: &mut Thread) -> Result<&'static FrameFields> {
+        static FIELDS: OnceLock<FrameFields> = OnceLock::new();
+        once(&FIELDS, || {
+            let info = t.boot_class(FRAME.0)?;
+            let bci = t.non_null(info.field_named("bci"))?;
+            if let Some(member) = info.field_offset("memberName") {
+                return Ok(FrameFields { bci, naming: Naming::Member(member) });
+            }
+            let class = t.boot_class("java/lang/invoke/ResolvedMethodName")?;
+            let (flags, target) = (t.field_offset(info, "flags")?, t.field_offset(info, "classOrMemberName")?);
+            let (holder, address) = (t.field_offset(class, "vmholder")?, t.field_offset(class, "vm_target")?);
+            Ok(FrameFields { bci, naming: Naming::Resolved { flags, target, class, holder, address } })
+        })
+    }
+}
+
+/// No lock is held while `find` runs, since it may load classes.
+fn once<T>(cell: &'static OnceLock<T>, find: impl FnOnce() -> Result<T>) -> Result<&'static T> {
+    cell.get().map_or_else(|| find().map(|found| cell.get_or_init(|| found)), Ok)
+}
+
 fn describe(t: &mut Thread, info: Handle, Activation { method, bci }: Activation, is_class_only: bool) -> Result<()> {
-    let mirror = method.class().handle(t);
+    let (fields, mirror) = (FrameFields::get(t)?, method.class().handle(t));
     if !is_class_only {
-        let field = t.non_null(info.class(t).field_named("bci"))?;
-        info.get(t).set_value(field, (bci as i32).into());
+        info.get(t).set_value(fields.bci, (bci as i32).into());
     }
-    if let Some(member) = info.class(t).field_offset("memberName").and_then(|offset| info.field(t, offset)) {
-        member_name::set_method(t, member, method);
-        return keep_version(t, member, method);
+    match fields.naming {
+        Naming::Member(member) => {
+            let member = t.non_null(info.field(t, member))?;
+            member_name::set_method(t, member, method);
+            keep_version(t, member, method)
+        }
+        Naming::Resolved { flags, target, class, holder, address } => {
+            let sensitive = if method.is_annotated(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
+            let hidden = if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
+            info.write(t, flags, info.read(t, flags) & !0xff_ffff | i32::from(method.access.0) | sensitive | hidden);
+            if is_class_only {
+                info.set_field(t, target, mirror);
+                return Ok(());
+            }
+            let resolved = t.new_instance(class)?;
+            resolved.set_field(t, holder, mirror);
+            resolved.write(t, address, address_of(method));
+            info.set_field(t, target, resolved);
+            keep_version(t, resolved, method)
+        }
     }
-    let flags = t.field_offset::<i32>(info.class(t), "flags")?;
-    let target = t.field_offset(info.class(t), "classOrMemberName")?;
-    let sensitive = if method.is_annotated(Annotation::CallerSensitive) { CALLER_SENSITIVE } else { 0 };
-    let hidden = if method.is_hidden() { HIDDEN_MEMBER } else { 0 };
-    info.write(t, flags, info.read(t, flags) & !0xff_ffff | i32::from(method.access.0) | sensitive | hidden);
-    if is_class_only {
-        info.set_field(t, target, mirror);
-    } else {
-        let class = t.boot_class("java/lang/invoke/ResolvedMethodName")?;
-        let resolved = t.new_instance(class)?;
-        let (holder, address) = (t.field_offset(class, "vmholder")?, t.field_offset(class, "vm_target")?);
-        resolved.set_field(t, holder, mirror);
-        resolved.write(t, address, address_of(method));
-        keep_version(t, resolved, method)?;
-        info.set_field(t, target, resolved);
-    }
-    Ok(())
 }
 
 fn keep_version(t: &mut Thread, name: Handle, body: &Method) -> Result<()> {
@@ -141,28 +178,26 @@ fn keep_version(t: &mut Thread, name: Handle, body: &Method) -> Result<()> {
 
 /// What [`describe`] has put in a `StackFrameInfo`.
 pub fn activation_of(t: &mut Thread, info: Handle) -> Result<Activation> {
-    let class = info.class(t);
-    let offset = class.field_offset("memberName").or_else(|| class.field_offset("classOrMemberName"));
-    let member = t.non_null(offset.and_then(|offset| info.field(t, offset)))?;
-    let method: &'static Method = if member.class(t) == known().member_name.class {
-        t.non_null(handles::target_method(member.get(t)))?
-    } else {
-        let address = t.field_offset(member.class(t), "vm_target")?;
-        // SAFETY: `describe` wrote the address, and `vmholder` keeps the method loaded.
-        unsafe { record_at(member.read(t, address)) }
+    let fields = FrameFields::get(t)?;
+    let method: &'static Method = match fields.naming {
+        Naming::Member(member) => t.non_null(info.get(t).reference(member).and_then(handles::target_method))?,
+        Naming::Resolved { target, address, .. } => {
+            let resolved = t.non_null(info.field(t, target))?;
+            // SAFETY: `describe` wrote the address, and `vmholder` keeps the method loaded.
+            unsafe { record_at(resolved.read(t, address)) }
+        }
     };
-    // It is a `short` in some libraries, and never needs more.
-    let bci = t.non_null(class.field_named("bci"))?;
-    Ok(Activation { method, bci: (info.get(t).value(t, bci).to_bits() as u16).into() })
+    Ok(Activation { method, bci: (info.get(t).value(t, fields.bci).to_bits() as u16).into() })
 }
 
 builtins! {
     FRAME = "java/lang/StackFrameInfo";
 
     fn expandStackFrameInfo(t, this: Handle) {
-        let method = activation_of(t, this)?.method;
-        for (name, text) in [("name", method.name()), ("type", method.descriptor())] {
-            let offset = t.field_offset(this.class(t), name)?;
+        static FIELDS: OnceLock<[FieldOffset; 2]> = OnceLock::new();
+        let (method, class) = (activation_of(t, this)?.method, this.class(t));
+        let fields = once(&FIELDS, || Ok([t.field_offset(class, "name")?, t.field_offset(class, "type")?]))?;
+        for (&offset, text) in fields.iter().zip([method.name(), method.descriptor()]) {
             if this.field(t, offset).is_none() {
                 let text = t.intern_mutf8(&text)?;
                 this.set_field(t, offset, text);

@@ -5,7 +5,7 @@ use rjava_classfile::{Kind, Utf8};
 use rjava_runtime::Exception::ClassNotFound;
 use rjava_runtime::loading::{self, Definition, Hidden, boot_loader};
 use rjava_runtime::meta::modules;
-use rjava_runtime::{Class, Handle, Loader, known, throw, vm};
+use rjava_runtime::{Class, Handle, Loader, Result, Thread, known, throw, vm};
 
 type CText = Option<&'static [u8]>;
 
@@ -30,9 +30,7 @@ exports! {
     fn JVM_FindClassFromCaller(t, name: CText, initialize: bool, loader: Option<Handle>, caller: Option<Handle>) -> &'static Class {
         let (loader, name) = (Loader::of(t, loader), name.unwrap_or_default());
         let Some(class) = loading::try_load(t, loader, name)? else { throw!(t, ClassNotFound, "{}", Utf8(name)) };
-        let domain = caller.and_then(|caller| caller.field(t, known().class.protection_domain));
-        loading::check_package_access(t, loader, class, domain)?;
-        if initialize { class.initialize(t).map(|()| class) } else { Ok(class) }
+        hand_to_caller(t, class, loader, caller, initialize).map(|()| class)
     }
 
     fn JVM_FindClassFromClass(t, name: CText, initialize: bool, user: &'static Class) -> &'static Class {
@@ -80,6 +78,19 @@ exports! {
         modules::set_boot_unnamed_module(t, module.get(t));
         Ok(())
     }
+}
+
+/// What `Class.forName` does with the class that it has found.
+pub fn hand_to_caller(
+    t: &mut Thread,
+    class: &'static Class,
+    loader: &Loader,
+    caller: Option<Handle>,
+    initialize: bool,
+) -> Result<()> {
+    let domain = caller.and_then(|caller| caller.field(t, known().class.protection_domain));
+    loading::check_package_access(t, loader, class, domain)?;
+    if initialize { class.initialize(t) } else { Ok(()) }
 }
 
 /// Before modules, the library named a package as a folder.

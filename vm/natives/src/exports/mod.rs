@@ -7,7 +7,7 @@ mod classes;
 mod constant_pool;
 mod features;
 pub mod libraries;
-mod loaders;
+pub mod loaders;
 mod references;
 mod shadowed;
 mod signals;

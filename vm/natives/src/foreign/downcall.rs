@@ -97,7 +97,7 @@ pub const LINKER: crate::builtins::Table = (NATIVE_LINKER_CLASS, &[("linkToNativ
 
 /// The last argument is the `NativeEntryPoint`.
 fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
-    let method = arguments.0.activations().next().expect("a native's frame").method;
+    let method = arguments.0.interpreted().method;
     let entry_point = t.non_null(arguments.handle(usize::from(method.argument_slots) - 1))?;
     let offset = t.non_null(Plan::field())?;
     let address = entry_point.read(t, offset);

@@ -1,6 +1,6 @@
 //! Arrays and direct buffers.
 
-use super::undisturbed;
+use super::{allocate_for_c, throw_out_of_c_heap, undisturbed};
 use crate::bridge::{Env, Object, Opaque, enter};
 use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use rjava_classfile::Kind;
@@ -43,7 +43,8 @@ c_functions! {
     fn GetArrayElements(t, array: Handle, is_copy: *mut u8) -> *mut u8 {
         let (data, bytes) = region(t, array, 0, array.length(t) as i32)?;
         // SAFETY: nothing moves before the copy is made; the caller passes null or a flag.
-        unsafe { super::copy_for_c(t, std::slice::from_raw_parts(data, bytes), is_copy) }
+        let copy = unsafe { allocate_for_c(bytes, is_copy).inspect(|copy| copy.copy_from_nonoverlapping(data, bytes)) };
+        copy.ok_or_else(|| throw_out_of_c_heap(t))
     }
 
     fn ReleaseArrayElements(t, array: Handle, elements: *mut u8, mode: i32) {

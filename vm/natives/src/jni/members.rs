@@ -1,10 +1,10 @@
 //! Finding methods and fields, and reading and writing fields.
 
-use super::native_call::java_bits;
+use super::shortcuts::field_bits;
 use super::{Text, undisturbed};
 use crate::bridge::Object;
 use crate::reflection;
-use rjava_classfile::{Kind, Utf8};
+use rjava_classfile::Utf8;
 use rjava_runtime::Exception::{NoSuchField, NoSuchMethod};
 use rjava_runtime::debugger::watchpoints::{self, Usage};
 use rjava_runtime::{Class, Field, Handle, Method, Result, Thread, Value, linking, throw};
@@ -65,7 +65,6 @@ c_functions! {
         Ok(field.class().mirror(t).value(t, field))
     }
 
-    // The value is in the register that its type calls for; the other holds anything.
     fn SetField(t, object: Handle, field: &'static Field, integer: u64, float: f64) {
         store(t, Some(object), field, integer, float);
         Ok(())
@@ -100,12 +99,8 @@ fn find_method(
 
 #[inline]
 fn store(t: &mut Thread, holder: Option<Handle>, field: &'static Field, integer: u64, float: f64) {
-    let bits = || match field.kind {
-        Kind::Float | Kind::Double => float.to_bits(),
-        Kind::Boolean => integer,
-        // SAFETY: the C caller passes a value of the field's type.
-        kind => unsafe { java_bits(kind, integer) },
-    };
+    // SAFETY: the C caller passes a value of the field's type.
+    let bits = || unsafe { field_bits(field.kind, integer, float) };
     if watchpoints::is_wanted(Usage::Modification, field) {
         // SAFETY: as above.
         let value = unsafe { Value::from_bits(t, field.kind, bits()) };

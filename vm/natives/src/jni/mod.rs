@@ -18,6 +18,7 @@ mod native_call;
 mod prefixes;
 mod printf;
 mod references;
+mod shortcuts;
 mod strings;
 mod table;
 
@@ -26,13 +27,13 @@ pub(crate) use binding::{Binding, offer_to_wrapper};
 pub(crate) use invocation::attach_until_thread_ends;
 pub use invocation::{is_destroyed, java_vm, offer_other_interfaces};
 pub use native_call::call_native;
-pub(crate) use native_call::{call_builtin, take_result};
+pub(crate) use native_call::{call_builtin, call_library, take_result};
 pub use prefixes::set_native_prefixes;
 pub use table::{function_table, replaceable_functions};
 
 use crate::bridge::{FromC, IntoC};
 use rjava_arch::float_mode::DefaultMode;
-use rjava_runtime::{Field, Method, Result, Thread, Value};
+use rjava_runtime::{Field, Method, Result, Thread, Thrown, Value};
 
 /// `rax` and `xmm0`, which is how the C convention returns this structure.
 #[repr(C)]
@@ -57,6 +58,14 @@ impl IntoC for Value {
     }
 }
 
+/// # Safety
+/// It is null, a `jmethodID` or a `jfieldID`.
+#[inline(always)]
+unsafe fn record_of<T>(id: *const T) -> Option<&'static T> {
+    // SAFETY: by the caller's word.
+    unsafe { (id.addr() as u32 as usize as *const T).as_ref() }
+}
+
 macro_rules! passed_by_address {
     ($($record:ty => $id:expr),*) => {$(
         impl FromC for &'static $record {
@@ -65,7 +74,7 @@ macro_rules! passed_by_address {
             #[inline]
             unsafe fn from_c(t: &mut Thread, raw: Self::Raw) -> Result<Self> {
                 // SAFETY: by the caller's word.
-                t.non_null(unsafe { (raw.addr() as u32 as usize as Self::Raw).as_ref() })
+                t.non_null(unsafe { record_of(raw) })
             }
         }
 
@@ -104,15 +113,15 @@ fn status(outcome: Result<()>) -> Result<i32> {
 ///
 /// # Safety
 /// `is_copy` is null or valid.
-unsafe fn copy_for_c<T: Copy>(t: &mut Thread, values: &[T], is_copy: *mut u8) -> Result<*mut T> {
-    // SAFETY: the copy goes into memory of its size; `is_copy` is the caller's.
+unsafe fn allocate_for_c(bytes: usize, is_copy: *mut u8) -> Option<*mut u8> {
+    // SAFETY: any size may be asked for; `is_copy` is the caller's.
     unsafe {
-        let copy = libc::malloc(size_of_val(values).max(1)).cast::<T>();
-        if copy.is_null() {
-            return Err(t.throw(rjava_runtime::Exception::OutOfMemory, "C heap space"));
-        }
-        copy.copy_from_nonoverlapping(values.as_ptr(), values.len());
+        let memory = Some(libc::malloc(bytes.max(1)).cast::<u8>()).filter(|memory| !memory.is_null())?;
         is_copy.as_mut().into_iter().for_each(|flag| *flag = 1);
-        Ok(copy)
+        Some(memory)
     }
+}
+
+fn throw_out_of_c_heap(t: &mut Thread) -> Thrown {
+    t.throw(rjava_runtime::Exception::OutOfMemory, "C heap space")
 }

@@ -20,9 +20,16 @@ const FREE_REGISTERS: usize = 4;
 
 pub fn call_native(t: &mut Thread, method: &'static Method, arguments: Arguments) -> Result<Value> {
     let binding = Binding::of(method);
-    if let Some(builtin) = binding.builtin {
-        return call_builtin(t, builtin, arguments);
+    match binding.builtin {
+        Some(builtin) => call_builtin(t, builtin, arguments),
+        None => call_library(t, method, arguments),
     }
+}
+
+/// Calls the method's C function. A built-in native may leave its rare cases to that.
+#[inline]
+pub(crate) fn call_library(t: &mut Thread, method: &'static Method, arguments: Arguments) -> Result<Value> {
+    let binding = Binding::of(method);
     let function = binding.function(t, method)?;
     let result = if binding.kinds.len() <= FREE_REGISTERS + FEW_WORDS {
         call::<FEW_WORDS>(t, function, method, binding.kinds, arguments)

@@ -1,15 +1,15 @@
 //! Strings. Their characters are always copied, since most are not stored as UTF-16.
 
-use super::{Text, copy_for_c};
+use super::{Text, allocate_for_c, throw_out_of_c_heap};
 use crate::bridge::{Env, Object, Opaque};
-use rjava_classfile::mutf8;
 use rjava_runtime::Exception::StringIndexOutOfBounds;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, known};
+use std::ops::Range;
 
 c_functions! {
     fn GetStringUTFLengthAsLong(t, string: Handle) -> i64 {
-        Ok(strings::to_mutf8(string.get(t)).len() as i64)
+        Ok(strings::as_mutf8(string.get(t)).len() as i64)
     }
 
     fn NewString(t, units: *const u16, length: i32) -> Handle {
@@ -27,54 +27,64 @@ c_functions! {
     }
 
     fn GetStringUTFLength(t, string: Handle) -> i32 {
-        let bytes = |unit| match unit {
-            1..0x80 => 1,
-            0 | 0x80..0x800 => 2,
-            _ => 3,
-        };
-        Ok(strings::units(string.get(t)).map(bytes).fold(0, i32::saturating_add))
+        Ok(strings::as_mutf8(string.get(t)).len().try_into().unwrap_or(i32::MAX))
     }
 
-    fn GetStringChars(t, string: Handle, is_copy: *mut u8) -> *mut u16 {
+    fn GetStringChars(t, string: Handle, is_copy: *mut u8) -> *mut u8 {
         if is_unconstructed(t, string) {
             return Ok(std::ptr::null_mut());
         }
-        let units: Vec<u16> = strings::units(string.get(t)).chain([0]).collect();
-        // SAFETY: the caller passes null or a flag.
-        unsafe { copy_for_c(t, &units, is_copy) }
+        let length = strings::length(string.get(t));
+        // SAFETY: the caller passes null or a flag, and the memory has room for the units and a NUL.
+        unsafe {
+            let copy = allocate_for_c(2 * length + 2, is_copy).ok_or_else(|| throw_out_of_c_heap(t))?;
+            strings::copy_units(string.get(t), 0, std::slice::from_raw_parts_mut(copy.cast(), length));
+            copy.add(2 * length).write_bytes(0, 2);
+            Ok(copy)
+        }
     }
 
     fn GetStringUTFChars(t, string: Handle, is_copy: *mut u8) -> *mut u8 {
         if is_unconstructed(t, string) {
             return Ok(std::ptr::null_mut());
         }
-        let mut bytes = strings::to_mutf8(string.get(t));
-        bytes.push(0);
-        // SAFETY: the caller passes null or a flag.
-        unsafe { copy_for_c(t, &bytes, is_copy) }
+        let text = strings::as_mutf8(string.get(t));
+        // SAFETY: the caller passes null or a flag, and the memory has room for the text and a NUL.
+        let copy = unsafe { allocate_for_c(text.len() + 1, is_copy).inspect(|&copy| write_c_string(&text, copy)) };
+        copy.ok_or_else(|| throw_out_of_c_heap(t))
     }
 
-    fn GetStringRegion(t, string: Handle, start: i32, length: i32, buffer: *mut u16) {
-        for (index, unit) in region(t, string, start, length)?.enumerate() {
+    fn GetStringRegion(t, string: Handle, start: i32, length: i32, buffer: *mut [u8; 2]) {
+        let range = region(t, string, start, length)?;
+        if !range.is_empty() {
             // SAFETY: the caller passes room for `length` units.
-            unsafe { buffer.add(index).write_unaligned(unit) };
+            strings::copy_units(string.get(t), range.start, unsafe { std::slice::from_raw_parts_mut(buffer, range.len()) });
         }
         Ok(())
     }
 
     fn GetStringUTFRegion(t, string: Handle, start: i32, length: i32, buffer: *mut u8) {
-        let mut bytes = mutf8::encode(region(t, string, start, length)?);
-        bytes.push(0);
+        let range = region(t, string, start, length)?;
         if !buffer.is_null() {
             // SAFETY: the caller passes room for the text and its NUL.
-            unsafe { buffer.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+            unsafe { write_c_string(&strings::mutf8_of(string.get(t), range), buffer) };
         }
         Ok(())
     }
 }
 
+/// # Safety
+/// There is room for the text and a NUL.
+unsafe fn write_c_string(text: &[u8], to: *mut u8) {
+    // SAFETY: by the caller's word.
+    unsafe {
+        to.copy_from_nonoverlapping(text.as_ptr(), text.len());
+        to.add(text.len()).write(0);
+    }
+}
+
 pub(super) unsafe extern "C" fn ReleaseChars(_: Env, _: Object, characters: Opaque) {
-    // SAFETY: the caller gives back what `copy_for_c` allocated.
+    // SAFETY: the caller gives back what `allocate_for_c` gave.
     unsafe { libc::free(characters) }
 }
 
@@ -83,9 +93,9 @@ fn is_unconstructed(t: &Thread, string: Handle) -> bool {
     string.get(t).reference(known().string.value).is_none()
 }
 
-fn region(t: &mut Thread, string: Handle, start: i32, length: i32) -> Result<impl Iterator<Item = u16>> {
+fn region(t: &mut Thread, string: Handle, start: i32, length: i32) -> Result<Range<usize>> {
     if start < 0 || length < 0 || start as usize + length as usize > strings::length(string.get(t)) {
         return Err(t.throw_bare(StringIndexOutOfBounds));
     }
-    Ok(strings::units_from(string.get(t), start as usize).take(length as usize))
+    Ok(start as usize..start as usize + length as usize)
 }

@@ -1,7 +1,7 @@
 //! The function table that a `JNIEnv *` leads to.
 
 use super::{arrays::*, binding::*, calls::*, classes::*, exceptions::*, invocation::*, members::*};
-use super::{references::*, strings::*};
+use super::{references::*, shortcuts, strings::*};
 use jni_sys::JNINativeInterface__24 as Interface;
 use rjava_runtime::vm;
 use std::sync::LazyLock;
@@ -48,17 +48,30 @@ fn build() -> [usize; ENTRIES] {
             table[index!($first)..=index!($last)].iter_mut().zip(functions).for_each(|(entry, it)| *entry = it);
         )*};
     }
+    macro_rules! by_type {
+        ($($first:ident ..= $last:ident: $function:ident;)*) => {$(
+            by_type!($first ..= $last: $function, b'L' b'Z' b'B' b'C' b'S' b'I' b'J' b'F' b'D');
+        )*};
+        ($first:ident ..= $last:ident: $function:ident, $($letter:literal)*) => {
+            families! { $first ..= $last: $(shortcuts::$function::<$letter>),*; }
+        };
+    }
+    by_type! {
+        GetObjectField ..= GetDoubleField: GetField;
+        SetObjectField ..= SetDoubleField: SetField;
+        GetStaticObjectField ..= GetStaticDoubleField: GetStaticField;
+    }
     named! {
         GetVersion, GetJavaVM, RegisterNatives, UnregisterNatives,
         DefineClass, FindClass, GetSuperclass, IsAssignableFrom, GetObjectClass, IsInstanceOf, GetModule, IsVirtualThread,
         Throw, ThrowNew, ExceptionOccurred, ExceptionDescribe, ExceptionClear, ExceptionCheck, FatalError,
-        PushLocalFrame, PopLocalFrame, NewLocalRef, DeleteLocalRef, EnsureLocalCapacity, NewGlobalRef, DeleteGlobalRef,
+        PushLocalFrame, PopLocalFrame, NewLocalRef, EnsureLocalCapacity, NewGlobalRef, DeleteGlobalRef,
         NewWeakGlobalRef, DeleteWeakGlobalRef, IsSameObject, GetObjectRefType, MonitorEnter, MonitorExit,
         AllocObject, NewObject, NewObjectV, NewObjectA, GetMethodID, GetStaticMethodID, GetFieldID, GetStaticFieldID,
         FromReflectedMethod, FromReflectedField, ToReflectedMethod, ToReflectedField,
         NewString, NewStringUTF, GetStringLength, GetStringUTFLength, GetStringChars, GetStringUTFChars,
         GetStringRegion, GetStringUTFRegion, GetStringUTFLengthAsLong,
-        GetArrayLength, NewObjectArray, GetObjectArrayElement, SetObjectArrayElement,
+        NewObjectArray, GetObjectArrayElement, SetObjectArrayElement,
         GetPrimitiveArrayCritical, ReleasePrimitiveArrayCritical,
         NewDirectByteBuffer, GetDirectBufferAddress, GetDirectBufferCapacity,
     }
@@ -67,9 +80,8 @@ fn build() -> [usize; ENTRIES] {
         CallNonvirtualObjectMethod ..= CallNonvirtualVoidMethodA:
             CallNonvirtualMethod, CallNonvirtualMethodV, CallNonvirtualMethodA;
         CallStaticObjectMethod ..= CallStaticVoidMethodA: CallStaticMethod, CallStaticMethodV, CallStaticMethodA;
-        GetObjectField ..= GetDoubleField: GetField;
-        SetObjectField ..= SetDoubleField: SetField;
-        GetStaticObjectField ..= GetStaticDoubleField: GetStaticField;
+        DeleteLocalRef ..= DeleteLocalRef: shortcuts::DeleteLocalRef;
+        GetArrayLength ..= GetArrayLength: shortcuts::GetArrayLength;
         SetStaticObjectField ..= SetStaticDoubleField: SetStaticField;
         NewBooleanArray ..= NewDoubleArray: NewArray::<b'Z'>, NewArray::<b'B'>, NewArray::<b'C'>, NewArray::<b'S'>,
             NewArray::<b'I'>, NewArray::<b'J'>, NewArray::<b'F'>, NewArray::<b'D'>;

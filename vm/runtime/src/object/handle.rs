@@ -153,6 +153,11 @@ fn new_block() -> Block {
     Box::new([const { Slot::null() }; BLOCK])
 }
 
+#[cold]
+fn add_block(blocks: &mut Vec<Block>) {
+    blocks.push(new_block());
+}
+
 fn holds(blocks: &[Block], slot: &Slot) -> bool {
     blocks.iter().any(|block| block.as_ptr_range().contains(&std::ptr::from_ref(slot)))
 }
@@ -187,7 +192,7 @@ impl HandleStack {
         // SAFETY: only the owner changes the vector, and others read it only while the owner is stopped.
         let blocks = unsafe { &mut *self.blocks.get() };
         if index / BLOCK == blocks.len() {
-            blocks.push(new_block());
+            add_block(blocks);
         }
         let slot = &blocks[index / BLOCK][index % BLOCK];
         // SAFETY: the reference is current, and collections visit the stack.
@@ -197,6 +202,18 @@ impl HandleStack {
             #[cfg(debug_assertions)]
             ticket: Some(self.new_ticket(index)),
         }
+    }
+
+    /// There is a handle.
+    #[inline]
+    pub(super) fn pop_if_last(&self, slot: &Slot) -> bool {
+        let last = self.length.get() - 1;
+        let is_last = std::ptr::eq(slot, &self.blocks()[last / BLOCK][last % BLOCK]);
+        if is_last {
+            slot.clear();
+            self.length.set(last);
+        }
+        is_last
     }
 
     #[cfg(debug_assertions)]
@@ -219,6 +236,7 @@ impl HandleStack {
         true
     }
 
+    #[inline]
     fn blocks(&self) -> &[Block] {
         // SAFETY: as in `push`, which no caller runs while it holds the slice.
         unsafe { &*self.blocks.get() }

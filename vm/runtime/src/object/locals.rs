@@ -25,6 +25,7 @@ struct LocalFrame {
 }
 
 impl Locals {
+    #[inline]
     fn youngest(&self) -> LocalFrame {
         self.frames.last().copied().unwrap_or_default()
     }
@@ -64,9 +65,14 @@ impl Thread {
     pub fn end_local_frames(&self) {
         let base = Frame::anchored(self).base();
         if base == self.details.locals_owner.get() {
-            let older = self.details.locals.borrow().frames.iter().rposition(|frame| frame.caller != base);
-            self.close_local_frames(older.map_or(0, |index| index + 1));
+            self.close_local_frames_of(base);
         }
+    }
+
+    #[inline(never)]
+    fn close_local_frames_of(&self, base: usize) {
+        let older = self.details.locals.borrow().frames.iter().rposition(|frame| frame.caller != base);
+        self.close_local_frames(older.map_or(0, |index| index + 1));
     }
 
     pub fn push_local_frame(&self) {
@@ -95,6 +101,14 @@ impl Thread {
     pub fn is_root_of_class(&self, slot: &Slot) -> bool {
         let mirror = self.load(slot).filter(|object| object.layout().shape == Shape::Mirror);
         mirror.is_some_and(|mirror| std::ptr::eq(&mirror.mirrored().mirror, slot))
+    }
+
+    /// Deletes the reference if it is the last that the running native method has made, which leaves no hole.
+    #[inline]
+    pub fn delete_youngest_local(&self, slot: &Slot) -> bool {
+        let frame = self.details.locals.borrow().youngest();
+        let is_own = frame.caller == Frame::anchored(self).base() && frame.floor < self.handles.mark();
+        is_own && slot.get().is_some() && self.handles.pop_if_last(slot)
     }
 
     pub fn delete_local(&self, slot: &'static Slot) {

@@ -5,13 +5,20 @@ use hashbrown::HashTable;
 use rjava_classfile::{Kind, Utf8, mutf8};
 use rjava_heap::{Ref, Slot};
 use rjava_locks::{Mutex, rank};
+use std::borrow::Cow;
 use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 const LATIN1: u8 = 0;
 const UTF16: u8 = 1;
 
 static INTERNED: Mutex<rank::InternedStrings, Interned> =
     Mutex::new(Interned { all: HashTable::new(), young: Vec::new() });
+
+/// Hashes and references of what has been looked up since the last collection. Finding those again takes no lock.
+static RECENT: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
 
 struct Interned {
     /// Hashes and weak slots.
@@ -64,7 +71,8 @@ impl Thread {
     /// The interned string with this modified UTF-8 text.
     pub fn intern_mutf8(&mut self, text: &[u8]) -> Result<Handle> {
         if text.is_ascii()
-            && let Some(found) = find(self, &INTERNED.lock(), text, LATIN1)
+            && let Some(found) =
+                remembering(self, text, LATIN1, |hash| find(self, &INTERNED.lock(), hash, text, LATIN1))
         {
             return Ok(self.handle(found));
         }
@@ -79,23 +87,43 @@ fn are_compact() -> bool {
 
 pub fn intern<'t>(t: &'t Thread, string: Obj<'t>) -> Obj<'t> {
     let (bytes, coder) = contents(string);
-    let mut table = INTERNED.lock();
-    find(t, &table, bytes, coder).unwrap_or_else(|| {
-        let (hash, slot) = (digest(bytes), Slot::null());
-        set_root(&slot, string);
-        table.all.insert_unique(spread(hash), (hash, slot), |entry| spread(entry.0));
-        table.young.push((hash, string.raw()));
-        string
-    })
+    let find_or_add = |hash| {
+        let mut table = INTERNED.lock();
+        find(t, &table, hash, bytes, coder).or_else(|| {
+            let slot = Slot::null();
+            set_root(&slot, string);
+            table.all.insert_unique(spread(hash), (hash, slot), |entry| spread(entry.0));
+            table.young.push((hash, string.raw()));
+            Some(string)
+        })
+    };
+    remembering(t, bytes, coder, find_or_add).unwrap_or(string)
 }
 
 pub fn is_interned(t: &Thread, string: Obj<'_>) -> bool {
     let (bytes, coder) = contents(string);
-    find(t, &INTERNED.lock(), bytes, coder).is_some_and(|found| found.raw() == string.raw())
+    find(t, &INTERNED.lock(), digest(bytes), bytes, coder).is_some_and(|found| found.raw() == string.raw())
 }
 
-fn find<'t>(t: &'t Thread, table: &Interned, bytes: &[u8], coder: u8) -> Option<Obj<'t>> {
+/// Asks `look_up`, with the text's hash, unless the answer is recent.
+#[inline]
+fn remembering<'t>(
+    _: &'t Thread,
+    bytes: &[u8],
+    coder: u8,
+    look_up: impl FnOnce(u32) -> Option<Obj<'t>>,
+) -> Option<Obj<'t>> {
     let hash = digest(bytes);
+    let place = &RECENT[hash as usize % RECENT.len()];
+    let entry = place.load(Acquire);
+    // SAFETY: each collection empties the entries, and none runs while the thread is borrowed.
+    let recent = unsafe { Obj::from_bits(entry) };
+    recent.filter(|&string| (entry >> 32) as u32 == hash && contents(string) == (bytes, coder)).or_else(|| {
+        look_up(hash).inspect(|found| place.store(u64::from(hash) << 32 | u64::from(found.raw().bits()), Release))
+    })
+}
+
+fn find<'t>(t: &'t Thread, table: &Interned, hash: u32, bytes: &[u8], coder: u8) -> Option<Obj<'t>> {
     let matches = |entry: &(u32, Slot)| entry.0 == hash && t.load(&entry.1).map(contents) == Some((bytes, coder));
     t.load(&table.all.find(spread(hash), matches)?.1)
 }
@@ -111,6 +139,7 @@ fn spread(hash: u32) -> u64 {
 
 /// Forgets the strings whose slots `visit` clears.
 pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
+    RECENT.iter().for_each(|entry| entry.store(0, Relaxed));
     let Interned { all, young } = &mut *INTERNED.lock();
     let mut survivor = |slot: &Slot| {
         visit(slot);
@@ -131,6 +160,7 @@ pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
     });
 }
 
+#[inline]
 fn contents(string: Obj<'_>) -> (&[u8], u8) {
     let fields = &known().string;
     (
@@ -141,6 +171,7 @@ fn contents(string: Obj<'_>) -> (&[u8], u8) {
 }
 
 /// In UTF-16 units.
+#[inline]
 pub fn length(string: Obj<'_>) -> usize {
     let (bytes, coder) = contents(string);
     bytes.len() >> coder
@@ -158,8 +189,34 @@ pub fn units_from(string: Obj<'_>, start: usize) -> impl ExactSizeIterator<Item 
         .map(|unit| u16::from_le_bytes([unit[0], unit.get(1).copied().unwrap_or(0)]))
 }
 
+/// Fills `to` with the units from `start` on, of which there are that many.
+pub fn copy_units(string: Obj<'_>, start: usize, to: &mut [[u8; 2]]) {
+    let (bytes, coder) = contents(string);
+    if coder == LATIN1 {
+        to.iter_mut().zip(&bytes[start..]).for_each(|(unit, &byte)| *unit = u16::from(byte).to_ne_bytes());
+    } else {
+        to.copy_from_slice(&bytes.as_chunks().0[start..][..to.len()]);
+    }
+}
+
+/// A range of the units in modified UTF-8, which most strings hold already.
+#[inline]
+pub fn mutf8_of(string: Obj<'_>, range: Range<usize>) -> Cow<'_, [u8]> {
+    // Without an early end, so that it is vectorized.
+    let is_plain = |bytes: &[u8]| bytes.iter().fold(0, |all, &byte| all | byte | byte.wrapping_sub(1)) < 0x80;
+    match contents(string) {
+        (bytes, LATIN1) if is_plain(&bytes[range.clone()]) => Cow::Borrowed(&bytes[range]),
+        _ => Cow::Owned(mutf8::encode(units_from(string, range.start).take(range.len()))),
+    }
+}
+
+#[inline]
+pub fn as_mutf8(string: Obj<'_>) -> Cow<'_, [u8]> {
+    mutf8_of(string, 0..length(string))
+}
+
 pub fn to_mutf8(string: Obj<'_>) -> Vec<u8> {
-    mutf8::encode(units(string))
+    as_mutf8(string).into_owned()
 }
 
 /// Unpaired surrogates are replaced.

@@ -98,6 +98,7 @@ conversions! {
 }
 
 impl From<()> for Value {
+    #[inline]
     fn from((): ()) -> Value {
         Value::Void
     }

@@ -1,13 +1,13 @@
 //! A pair of fences of which one side pays for both. The model checks replace this file.
 //!
-//! Threads leave native code all the time, and are seldom stopped. So the stopper has the kernel run a fence on each
+//! Threads leave native code and monitors all the time, and seldom does another need to know. That one has the kernel run a fence on each
 //! processor that runs a thread of this process (`membarrier`), and the threads need none of their own. Where the kernel
 //! refuses that, both sides are ordinary fences.
 
-use std::sync::atomic::Ordering::{Acquire, SeqCst};
-use std::sync::atomic::{AtomicBool, compiler_fence, fence};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, compiler_fence, fence};
 
-/// Set at any time, and never cleared. A stopper that finds it clear has made its request before any thread finds it set.
+/// Set at any time, and never cleared. A heavy side that finds it clear has made its store before any thread finds it set.
 static IS_LIGHT_FREE: AtomicBool = AtomicBool::new(false);
 
 /// The kernel agrees at once while the process has one thread, and otherwise after some milliseconds.
@@ -34,6 +34,16 @@ pub fn is_light_free() -> bool {
 #[inline]
 pub(super) fn light() {
     if is_light_free() { compiler_fence(SeqCst) } else { fence(SeqCst) }
+}
+
+/// Clears bits in the word's first byte, which no other thread changes meanwhile, and reads the word after a light fence.
+#[inline]
+pub(super) fn clear_then_load(word: &AtomicU64, bits: u8) -> u64 {
+    // SAFETY: the byte lasts as long as the word. Processors keep accesses of different sizes to one word in one order.
+    let first = unsafe { AtomicU8::from_ptr(word.as_ptr().cast()) };
+    first.store(first.load(Relaxed) & !bits, Release);
+    light();
+    word.load(Relaxed)
 }
 
 pub(super) fn heavy() {

@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 /// How often to look at a locked object before sleeping.
 pub(super) const SPINS: u32 = 4;
 
+/// How long a thread that has queued for a monitor sleeps before it makes sure that the owner knows.
+pub(super) const PATIENCE: Option<Duration> = Some(Duration::from_millis(10));
+
 /// Returns at once unless the word is `expected`, and may return early.
 pub(super) fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) {
     let timeout = timeout

@@ -3,37 +3,42 @@
 //! Three bits of the header hold the state, so a monitor takes no memory and needs no deflation. Threads that want or
 //! wait on an object stand in its [`Queues`].
 //!
-//! - `LOCKED` is set and cleared by the owner, with one atomic operation each.
+//! - `LOCKED` is set by an atomic operation, and cleared by a plain store: only the owner changes the header's first byte.
 //! - `CONTENDED` is set, while the object is locked, by whoever queues a thread for entry. A thread that finds it after
 //!   unlocking clears it and wakes one *heir*. The heir competes with everyone else, and sets the bit again for the
 //!   threads behind it. An unmounted heir may never find a carrier, so a blocked thread cannot rely on it: each of the
 //!   two kinds has an heir of its own.
 //! - `WAITERS` is changed by the owner alone. It spares `notify` the queues when nobody waits.
+//!
+//! No fence lies between unlocking and looking for `CONTENDED`, so an owner can miss a bit that is set just then. Whoever
+//! has set it looks again, and wakes the heir in the owner's stead ([`Thread::confirm_announcement`]).
 
-use super::futex::SPINS;
+use super::futex::{PATIENCE, SPINS};
 use super::lock_stack::{Entry, RECURSIVE, UNFRAMED};
 use super::parking::deadline_after;
 use super::queues::{Line, Queues, Waiter};
-use super::{Activity, JavaThread, Thread, unmounting};
+use super::{Activity, JavaThread, Thread, fences, unmounting};
 use crate::errors::Exception::IllegalMonitorState;
 use crate::execution::Frame;
 use crate::{Handle, Obj, Result, set_root, throw};
 use rjava_heap::Ref;
 use std::sync::atomic::Ordering::*;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub const LOCKED: u64 = 1;
-pub const CONTENDED: u64 = 2;
-pub const WAITERS: u64 = 4;
+pub const WAITERS: u64 = 2;
+pub const CONTENDED: u64 = 1 << 8;
 
 /// Where a waiter stands.
 pub(crate) const UNQUEUED: u8 = 0;
 pub(crate) const WAITING: u8 = 1;
 pub(crate) const ENTERING: u8 = 2;
 
-/// Tells the owner that a thread is about to queue, unless the object has just been unlocked.
-pub(super) fn announce_if_locked(object: Obj<'_>) -> bool {
-    object.header().fetch_update(SeqCst, SeqCst, |word| (word & LOCKED != 0).then_some(word | CONTENDED)).is_ok()
+/// Tells the owner that a thread is about to queue, unless the object has just been unlocked. Gives whether another
+/// has told it before, and so sees to it that the owner hears.
+pub(super) fn announce_if_locked(object: Obj<'_>) -> Option<bool> {
+    let announce = |word| (word & LOCKED != 0).then_some(word | CONTENDED);
+    object.header().fetch_update(SeqCst, SeqCst, announce).ok().map(|before| before & CONTENDED != 0)
 }
 
 /// Tries for the lock for a moment. Each look takes the header's cache line from the owner, so they are far apart, and
@@ -142,6 +147,32 @@ impl Thread {
         }
     }
 
+    /// The thread has just queued. A missed announcement nearly always shows at once, so making sure can wait.
+    fn see_announcement_through(&mut self, monitor: Handle) {
+        let record = self.record();
+        self.wake_heir_if_unlocked(monitor.get(self));
+        let is_queued = || record.queue_state.load(Acquire) == ENTERING;
+        let deadline = PATIENCE.and_then(deadline_after);
+        while is_queued() && deadline.is_some_and(|it| Instant::now() < it) {
+            self.blocking(|| record.wakeup.wait(deadline));
+        }
+        if is_queued() {
+            self.confirm_announcement(monitor.get(self));
+        }
+    }
+
+    /// Follows [`announce_if_locked`], once the queues are unlocked. Afterwards an heir has been woken, or will be.
+    pub(super) fn confirm_announcement(&self, object: Obj<'_>) {
+        fences::heavy();
+        self.wake_heir_if_unlocked(object);
+    }
+
+    fn wake_heir_if_unlocked(&self, object: Obj<'_>) {
+        if object.header().load(SeqCst) & (LOCKED | CONTENDED) == CONTENDED {
+            self.wake_heir(object);
+        }
+    }
+
     /// Gets the lock, and returns its object. `inherited` is `CONTENDED` for an heir.
     #[cold]
     fn contend(&mut self, monitor: Handle, activity: Activity, mut inherited: u64) -> Obj<'_> {
@@ -161,13 +192,15 @@ impl Thread {
                 continue;
             }
             let mut queues = Queues::of(self, object);
-            if announce_if_locked(object) {
+            if announce_if_locked(object).is_some() {
                 queues.join(Line::Blocked, Waiter::Blocked(record), inherited != 0);
                 if record.details.activity.get() != activity {
                     record.set_activity(self, activity);
                 }
                 record.queue_state.store(ENTERING, Release);
                 inherited = CONTENDED;
+                drop(queues);
+                self.see_announcement_through(monitor);
             }
         }
         if record.details.activity.get() != Activity::Running {
@@ -224,7 +257,7 @@ impl Thread {
 
     #[inline]
     pub(crate) fn let_go(&self, object: Obj<'_>) {
-        if object.header().fetch_sub(LOCKED, SeqCst) & CONTENDED != 0 {
+        if fences::clear_then_load(object.header(), LOCKED as u8) & CONTENDED != 0 {
             self.wake_heir(object);
         }
     }
@@ -254,11 +287,12 @@ impl Thread {
 
     /// For an heir that is not going to try for the lock soon: the next in line is woken instead.
     pub(crate) fn pass_turn_on(&self, object: Obj<'_>) {
-        while !announce_if_locked(object) {
+        while announce_if_locked(object).is_none() {
             if try_lock(object, CONTENDED) {
                 return self.let_go(object);
             }
         }
+        self.confirm_announcement(object);
     }
 
     /// Runs `body` in the object's monitor.

@@ -244,6 +244,22 @@ impl Thread {
         t
     }
 
+    /// For a thread in native code: runs `body`, which reaches no safepoint, unless something has been asked of the thread.
+    ///
+    /// # Safety
+    /// As for [`Thread::from_record`].
+    #[inline(always)]
+    pub unsafe fn briefly<R>(record: &'static JavaThread, body: impl FnOnce(&Thread) -> Option<R>) -> Option<R> {
+        record.running.store(1, Relaxed);
+        fences::light();
+        // SAFETY: by the caller's word.
+        unsafe {
+            let result = if record.context.poll.load(Acquire) == 0 { body(&Thread::from_record(record)) } else { None };
+            record.stop_running();
+            result
+        }
+    }
+
     /// Runs a native library's code, or an agent's.
     #[inline]
     pub fn natively<R>(&mut self, body: impl FnOnce() -> R) -> R {

@@ -88,10 +88,14 @@ fn lock_or_queue(t: &Thread, chunk: Chunk<'_>, inherited: u64) -> bool {
     let object = chunk.monitor().expect("a wanted monitor");
     while !monitor::try_lock(object, inherited) {
         let mut queues = Queues::of(t, object);
-        if monitor::announce_if_locked(object) {
+        if let Some(was_announced) = monitor::announce_if_locked(object) {
             chunk.set_queue_state(ENTERING);
             chunk.set_ticket(queues.join(Line::Unmounted, Waiter::Unmounted(chunk.root()), inherited != 0));
             chunk.thread_state().store(state::BLOCKING, SeqCst);
+            drop(queues);
+            if !was_announced {
+                t.confirm_announcement(object);
+            }
             return false;
         }
     }
