@@ -126,6 +126,21 @@ impl Thread {
     }
 }
 
+/// Only compiled code leads a thread to keep a lock.
+impl Thread {
+    fn keep_if_due(&self, _: crate::Obj<'_>) -> bool {
+        false
+    }
+
+    fn keeps(&self, _: crate::Ref) -> bool {
+        false
+    }
+
+    fn take_from_keeper(&mut self, _: Handle) {}
+
+    fn stop_keeping_held_locks(&self) {}
+}
+
 /// No agent listens, and no thread is suspended.
 impl Thread {
     fn announce_contention(&mut self, _: Handle, _: Activity) {}

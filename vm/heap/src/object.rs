@@ -215,12 +215,15 @@ impl Ref {
         unsafe { *((self.address() + offset) as *const u32) as usize }
     }
 
+    /// The header, and what follows it if that lies in the next line.
     #[inline(always)]
     pub(crate) fn prefetch(self) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch is only a hint and cannot fault.
         unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(self.address() as *const i8);
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(self.address() as *const i8);
+            _mm_prefetch::<_MM_HINT_T0>((self.address() + 31) as *const i8);
         }
     }
 }

@@ -206,15 +206,26 @@ pub fn select_by_itable(a: &mut Assembler, class: Reg, interface: &Class, index:
 
 const ENTRY_BYTES: i32 = size_of::<Entry>() as i32;
 
-/// Enters the monitor of an object that is not null, for the frame in `rbp`. `slow` finds nothing changed.
+/// Enters the monitor of an object that is not null, for the frame in `rbp`. `slow` finds nothing changed,
+/// and is also taken now and then so that the thread can keep the lock.
 pub fn lock(a: &mut Assembler, object: Reg, [top, tag]: [Reg; 2], slow: Label) {
     let push = a.label();
     a.mov(W64, top, LOCKS_TOP);
     a.alu(Alu::Cmp, W64, top, LOCKS_END);
     a.jump_if(Cond::AboveOrEqual, slow);
+    a.movzx(W8, tag, object);
+    a.alu(
+        Alu::Cmp,
+        W32,
+        object,
+        Mem::indexed(THREAD, tag, 2, offset_of!(JavaThread, details.kept_locks.objects) as i32),
+    );
     a.lea(W32, tag, Mem::at(RBP, RECURSIVE as i32));
+    a.skip_if(Cond::Equal, push);
     a.alu(Alu::Cmp, W32, object, member!(top, Entry, object).plus(-ENTRY_BYTES));
     a.skip_if(Cond::Equal, push);
+    a.alu_imm(Alu::Sub, W32, member!(THREAD, JavaThread, details.kept_locks.countdown), 1);
+    a.jump_if(Cond::Sign, slow);
     a.lock_bit_set(field(object, 0), LOCKED.ilog2() as u8);
     a.jump_if(Cond::Below, slow);
     a.mov(W32, tag, RBP);

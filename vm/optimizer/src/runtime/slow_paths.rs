@@ -46,9 +46,9 @@ pub extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const 
             t.throw_stack_overflow();
             return leave_frame(&mut t, frame);
         }
-        (_, Action::Lock(register)) if must_unmount_for(&t, object_in(frame, register)) => {
-            (Resume::Locking, Reason::Unsupported)
-        }
+        (_, Action::Lock(register)) if lock_at_once(&t, frame, register) => return go_back(stopped),
+        // The saved registers lie outside the frame, so a virtual thread can leave its carrier only from the interpreter.
+        (_, Action::Lock(_)) if t.can_unmount_for_monitors() => (Resume::Locking, Reason::Unsupported),
         (_, action) => match t.scope(|t| carry_out(t, stopped, action)) {
             // It reaches no safepoint, and has no state.
             _ if stopped.site.state.is_none() => return go_back(stopped),
@@ -140,9 +140,9 @@ fn object_in(frame: Frame, register: Register) -> Ref {
     unsafe { Ref::from_bits(*saved(frame, register) as u32) }.expect("an object that is not null")
 }
 
-/// The saved registers lie outside the frame, so a virtual thread can leave its carrier only from the interpreter.
-fn must_unmount_for(t: &Thread, monitor: Ref) -> bool {
-    t.can_unmount_for_monitors() && !t.has_entered(monitor)
+fn lock_at_once(t: &Thread, frame: Frame, register: Register) -> bool {
+    // SAFETY: no safepoint has come since the register was saved.
+    t.lock_at_once(unsafe { rjava_runtime::Obj::from_raw(object_in(frame, register)) }, frame.lock_tag())
 }
 
 /// Takes the lock that a frame was deoptimized for.

@@ -140,6 +140,7 @@ impl Frozen {
 impl Thread {
     pub(super) fn freeze(&mut self, pause: Pause) -> Result<std::result::Result<Frozen, Pinned>> {
         let Some(chunk) = Chunk::current(self) else { return Ok(Err(Pinned::Native)) };
+        self.stop_keeping_held_locks();
         let (chunk, spare) = (self.handle(chunk.0), chunk.spare_segment().map(|spare| self.handle(spare.0)));
         loop {
             let barrier = self.details.barrier.get();

@@ -351,6 +351,7 @@ impl Thread {
                 let _ = t.notify(object, true);
             });
         }
+        self.as_stopped().give_up_kept_locks();
         crate::log::thread("finished");
         set_current(None);
         retire(self.thread_list(), self.record());

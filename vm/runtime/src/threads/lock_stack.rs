@@ -28,7 +28,7 @@ pub struct Entry {
     pub tag: u32,
 }
 
-/// An earlier entry holds the same object, and leaving this one does not unlock it.
+/// An earlier entry holds the same object, or the thread [keeps](super::kept_locks) it, and leaving this one does not unlock it.
 pub const RECURSIVE: u32 = 1;
 /// Taken through JNI or by the VM. Frames are 16-aligned, so this is no frame's tag.
 pub const UNFRAMED: u32 = 2;
@@ -185,6 +185,13 @@ impl LockStack {
         }
         self.forget_newest(1);
         lets_go
+    }
+
+    /// Makes the oldest entry for the object the one that unlocks it. Returns whether there is any.
+    pub(super) fn make_outermost(&self, object: Ref) -> bool {
+        let Some(index) = self.entries().position(|entry| entry.object == Some(object)) else { return false };
+        self.set(index, Entry { object: Some(object), tag: self.get(index).owner() });
+        true
     }
 
     pub fn contains(&self, object: Ref) -> bool {

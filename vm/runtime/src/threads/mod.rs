@@ -5,6 +5,7 @@
 mod event;
 pub mod fences;
 mod futex;
+pub mod kept_locks;
 pub mod lifecycle;
 pub mod lock_stack;
 pub mod monitor;
@@ -87,6 +88,7 @@ pub struct Details {
     pub(crate) locals: RefCell<crate::object::Locals>,
     /// The base of the Java frame that the youngest frame of local references belongs to, or 0.
     pub locals_owner: Cell<usize>,
+    pub kept_locks: kept_locks::KeptLocks,
     pub defined_classes: AtomicU64,
     pub blocked: Tally,
     pub waited: Tally,

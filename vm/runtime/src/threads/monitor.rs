@@ -1,6 +1,6 @@
 //! Monitors (JVMS 2.11.10, JLS 17.2).
 //!
-//! Three bits of the header hold the state, so a monitor takes no memory and needs no deflation. Threads that want or
+//! Four bits of the header hold the state, so a monitor takes no memory and needs no deflation. Threads that want or
 //! wait on an object stand in its [`Queues`].
 //!
 //! - `LOCKED` is set by an atomic operation, and cleared by a plain store: only the owner changes the header's first byte.
@@ -9,6 +9,7 @@
 //!   threads behind it. An unmounted heir may never find a carrier, so a blocked thread cannot rely on it: each of the
 //!   two kinds has an heir of its own.
 //! - `WAITERS` is changed by the owner alone. It spares `notify` the queues when nobody waits.
+//! - `KEPT` marks a lock that its last owner has [kept](super::kept_locks).
 //!
 //! No fence lies between unlocking and looking for `CONTENDED`, so an owner can miss a bit that is set just then. Whoever
 //! has set it looks again, and wakes the heir in the owner's stead ([`Thread::confirm_announcement`]).
@@ -27,6 +28,7 @@ use std::time::{Duration, Instant};
 
 pub const LOCKED: u64 = 1;
 pub const WAITERS: u64 = 2;
+pub(super) const KEPT: u64 = 4;
 pub const CONTENDED: u64 = 1 << 8;
 
 /// Where a waiter stands.
@@ -90,6 +92,9 @@ impl Thread {
         }
         self.scope(|t| {
             let monitor = t.handle(object);
+            if t.lock_if_only_kept(monitor, frame.lock_tag()) {
+                return Ok(());
+            }
             t.announce_contention(monitor, Activity::EnteringMonitor);
             if !t.lock_or_unmount(monitor, frame.lock_tag())? {
                 t.block_for_lock(monitor, frame.lock_tag());
@@ -114,6 +119,9 @@ impl Thread {
         if !self.lock_at_once(object, tag) {
             self.scope(|t| {
                 let monitor = t.handle(object);
+                if t.lock_if_only_kept(monitor, tag) {
+                    return;
+                }
                 t.announce_contention(monitor, Activity::EnteringMonitor);
                 t.block_for_lock(monitor, tag);
                 t.announce_entry(monitor);
@@ -121,17 +129,24 @@ impl Thread {
         }
     }
 
-    /// Enters a monitor that is free, or its own.
+    /// Enters a monitor that is free, or its own. Reaches no safepoint.
     #[inline]
-    fn lock_at_once(&self, object: Obj<'_>, mut tag: u32) -> bool {
-        if !try_lock(object, 0) {
-            if !self.has_entered(object.raw()) {
-                return false;
-            }
-            tag |= RECURSIVE;
-        }
-        self.locks.push(object, tag);
+    pub fn lock_at_once(&self, object: Obj<'_>, tag: u32) -> bool {
+        let stays_locked = if try_lock(object, 0) {
+            self.keep_if_due(object)
+        } else if self.keeps(object.raw()) || self.has_entered(object.raw()) {
+            true
+        } else {
+            return false;
+        };
+        self.locks.push(object, if stays_locked { tag | RECURSIVE } else { tag });
         true
+    }
+
+    /// Comes before any waiting for a monitor. One that another thread has merely kept does not count as contended.
+    fn lock_if_only_kept(&mut self, monitor: Handle, tag: u32) -> bool {
+        self.take_from_keeper(monitor);
+        self.lock_at_once(monitor.get(self), tag)
     }
 
     #[cold]
@@ -324,6 +339,7 @@ impl Thread {
             self.announce_end_of_wait(handle, false);
             return Err(thrown);
         }
+        self.stop_keeping_held_locks();
         self.wait_unmounted(handle, timeout)?;
         let (record, object) = (self.record(), handle.get(self));
         set_root(&record.blocked_on, object);
