@@ -20,7 +20,6 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
     let mut words: SmallVec<[u32; 128]> = smallvec![0];
     let mut unloadable: Vec<&'static Class> = Vec::new();
     let mut stage = Stage::Filling;
-    // Not a `for` loop, which would step through the nested iterators one call at a time.
     let _ = t.current_activations().try_for_each(|Activation { method, bci }| {
         stage = stage.at(method, class);
         if stage != Stage::Throwing || method.access.is_abstract() {

@@ -4,7 +4,7 @@ use rjava_classfile::Kind;
 use rjava_heap::{Ref, Slot, barrier, copy_elements};
 use rjava_runtime::execution::Arguments;
 use rjava_runtime::object::{Fence, Order};
-use rjava_runtime::{Handle, Result, Thread, Value};
+use rjava_runtime::{Handle, Method, Result, Thread, Value};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
 
@@ -160,12 +160,33 @@ fn copy_swapping(t: &Thread, from: *mut u8, to: *mut u8, bytes: i64, element: i6
     Ok(())
 }
 
+/// The function that does all the work of a native which takes one `long` after its receiver, and needs no frame.
+pub(crate) fn leaf(method: &Method) -> Option<*const ()> {
+    match method.library_name().0 {
+        _ if method.class().library_name() != BLOCKS.0 => None,
+        b"allocateMemory0" => Some(allocate as _),
+        b"freeMemory0" => Some(free as _),
+        _ => None,
+    }
+}
+
+extern "C" fn allocate(bytes: i64) -> i64 {
+    // SAFETY: any size may be asked for.
+    unsafe { libc::malloc(bytes as usize) as i64 }
+}
+
+/// # Safety
+/// The address is 0, or came from [`allocate`] or `reallocateMemory0`.
+unsafe extern "C" fn free(address: i64) {
+    // SAFETY: by the caller's word.
+    unsafe { libc::free(address as *mut _) }
+}
+
 builtins! {
     BLOCKS = "jdk/internal/misc/Unsafe";
 
     fn allocateMemory0(t, this: (), bytes: i64) -> i64 {
-        // SAFETY: any size may be asked for.
-        Ok(unsafe { libc::malloc(bytes as usize) } as i64)
+        Ok(allocate(bytes))
     }
 
     fn reallocateMemory0(t, this: (), address: i64, bytes: i64) -> i64 {
@@ -174,8 +195,8 @@ builtins! {
     }
 
     fn freeMemory0(t, this: (), address: i64) {
-        // SAFETY: by the library's word, the address came from `allocateMemory0`.
-        unsafe { libc::free(address as *mut _) };
+        // SAFETY: by the library's word.
+        unsafe { free(address) };
         Ok(())
     }
 

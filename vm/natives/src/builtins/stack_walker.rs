@@ -1,9 +1,10 @@
 //! `StackWalker`. Its natives and frame objects differ between releases, in shapes that their own signatures tell.
 
 use crate::reflection::member_name::{self, CALLER_SENSITIVE};
-use rjava_runtime::Exception::{Internal, UnsupportedOperation};
+use rjava_classfile::Kind;
+use rjava_runtime::Exception::UnsupportedOperation;
 use rjava_runtime::continuations::frozen_activations;
-use rjava_runtime::execution::{Activation, Arguments, argument_values};
+use rjava_runtime::execution::{Activation, Arguments};
 use rjava_runtime::linking::handles;
 use rjava_runtime::meta::{Annotation, address_of, record_at};
 use rjava_runtime::{Class, Field, FieldOffset, Handle, Method, Result, Thread, Value, known, throw, vm};
@@ -26,7 +27,8 @@ pub(super) const WALKER: super::Table = (
 
 /// Both natives start with the mode, and end with a count, a first index and a buffer.
 struct Request {
-    values: Vec<Value>,
+    /// The slots of the arguments between those.
+    others: Range<usize>,
     mode: u64,
     count: i32,
     indices: Range<i32>,
@@ -36,12 +38,12 @@ struct Request {
 impl Request {
     fn read(t: &mut Thread, arguments: Arguments) -> Result<Request> {
         let method = super::running(arguments);
-        let values = argument_values(t, method, arguments);
-        let [_, mode, .., Value::Int(count), Value::Int(start), Value::Reference(Some(buffer))] = values[..] else {
-            throw!(t, Internal, "unknown arguments of {method:?}");
-        };
+        let mode_slots = Kind::of_descriptor(&method.descriptor()[1..]).slots();
+        let others = 1 + mode_slots..usize::from(method.argument_slots) - 3;
+        let (count, start) = (arguments.bits(others.end) as i32, arguments.bits(others.end + 1) as i32);
+        let buffer = t.non_null(arguments.handle(others.end + 2))?;
         let end = if vm().contract().stack_walk_counts_frames { count } else { start + count };
-        Ok(Request { mode: mode.to_bits(), count, indices: start..end, buffer, values })
+        Ok(Request { mode: (arguments.bits(1) as u32).into(), count, indices: start..end, buffer, others })
     }
 
     /// Returns the index after the last that it filled.
@@ -76,26 +78,26 @@ impl Request {
 fn start(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     static CONSUME: OnceLock<&Method> = OnceLock::new();
     let request = Request::read(t, arguments)?;
-    let (walker, skipped) = (t.non_null(request.values[0].object())?, request.values[2]);
+    let (walker, skipped) = (t.non_null(arguments.handle(0))?, arguments.bits(request.others.start) as i32);
     let base = super::running(arguments).class();
     let is_walker = |class: &'static Class| class.is_subtype_of(base) || class.name == "java/lang/StackWalker";
-    let unmounted = request.values[..request.values.len() - 1].get(4).and_then(|continuation| continuation.object());
+    let unmounted = request.others.clone().nth(2).and_then(|continuation| arguments.handle(continuation));
     let all: Box<dyn Iterator<Item = Activation>> = match unmounted {
         Some(continuation) => Box::new(frozen_activations(continuation.get(t)).into_iter()),
         None => Box::new(t.current_activations().skip_while(|it| is_walker(it.method.class()))),
     };
-    let mut walk: Walk<'_> = &mut all.skip(skipped.to_bits() as usize);
+    let mut walk: Walk<'_> = &mut all.skip(skipped as usize);
     let (start, end) = (request.indices.start, request.fill(t, walk)?);
     let anchor = std::ptr::from_mut(&mut walk).expose_provenance() as i64;
     let count = if vm().contract().stack_walk_counts_frames { end - start } else { request.count };
     let consume = once(&CONSUME, || t.find_method(base, "doStackWalk", "(JIIII)Ljava/lang/Object;"))?;
-    t.call_on(walker, consume, &[anchor.into(), skipped, count.into(), start.into(), end.into()])
+    t.call_on(walker, consume, &[anchor.into(), skipped.into(), count.into(), start.into(), end.into()])
 }
 
 fn fetch(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let request = Request::read(t, arguments)?;
     // SAFETY: the library passes the anchor only on the walking thread, and only during `doStackWalk`.
-    let end = request.fill(t, unsafe { *(request.values[2].to_bits() as *mut Walk<'_>) })?;
+    let end = request.fill(t, unsafe { *(arguments.bits(request.others.start) as *mut Walk<'_>) })?;
     Ok((if vm().contract().stack_walk_counts_frames { end - request.indices.start } else { end }).into())
 }
 

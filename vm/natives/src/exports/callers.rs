@@ -9,10 +9,13 @@ use rjava_runtime::{Class, Handle, Method, Result, Thread, known, throw};
 pub fn is_intermediary(method: &Method) -> bool {
     let class = method.class();
     let is_boot = |class: &Class, name: &str| class.library_name() == name;
+    let is_reflection = || {
+        is_boot(class, "java/lang/reflect/Method") && method.name() == "invoke"
+            || class.ancestry().any(|ancestor| is_boot(ancestor, "jdk/internal/reflect/MethodAccessorImpl"))
+    };
     method.linker.is_some()
         || method.is_annotated(Annotation::CompiledLambdaForm)
-        || is_boot(class, "java/lang/reflect/Method") && method.name() == "invoke"
-        || class.ancestry().any(|ancestor| is_boot(ancestor, "jdk/internal/reflect/MethodAccessorImpl"))
+        || class.origin != Origin::Application && is_reflection()
 }
 
 /// `Reflection.getCallerClass`, whose own frame is on top.

@@ -9,7 +9,7 @@
 
 mod x64;
 
-use crate::builtins::Builtin;
+use crate::builtins::{self, Builtin};
 use crate::foreign::downcall::Plan;
 use crate::jni::{Binding, call_builtin, take_result};
 use rjava_arch::assembler::Assembler;
@@ -43,6 +43,9 @@ pub fn entry(method: &'static Method) -> Option<Assembler> {
         return Some(x64::downcall::entry(method, Plan::field()?));
     }
     if let Some(builtin) = binding.builtin {
+        if let Some(function) = builtins::leaf(method) {
+            return Some(x64::builtin::leaf_entry(method, binding, function));
+        }
         let body = body(Shape::Builtin { slots: method.argument_slots })?;
         return Some(x64::builtin::entry(method, binding, builtin, body));
     }

@@ -264,5 +264,20 @@ fn skip_upcalls(mut frame: Frame) -> Option<Frame> {
 
 /// The thread's methods in progress, innermost first.
 pub fn activations(thread: &JavaThread) -> impl Iterator<Item = Activation> + use<> {
-    frames(thread).flat_map(Frame::activations)
+    let mut frames = frames(thread);
+    // Written out, since `flat_map` is slow when it is stepped.
+    let mut unfinished: Option<(Frame, &'static dyn CompiledCode, u32)> = None;
+    std::iter::from_fn(move || {
+        let (frame, code, cursor) = match unfinished {
+            Some(place) => place,
+            None => {
+                let frame = frames.next()?;
+                let Some(code) = frame.code() else { return Some(frame.interpreted().activation()) };
+                (frame, code, 0)
+            }
+        };
+        let (activation, outer) = code.activation(frame, cursor);
+        unfinished = outer.map(|cursor| (frame, code, cursor));
+        Some(activation)
+    })
 }

@@ -16,7 +16,7 @@ pub use code::CompiledCode;
 pub use frames::{Activation, Frame, SharedFrame};
 pub use variables::{HeldVariable, Variable};
 
-use crate::{Handle, Method, Thread, Value};
+use crate::{Handle, Method, Thread};
 use rjava_arch::assembler::Assembler;
 use rjava_arch::stubs::{self, Callbacks, Stubs};
 use rjava_classfile::{Kind, descriptor};
@@ -45,12 +45,6 @@ pub fn argument_kinds(method: &Method) -> impl Iterator<Item = (usize, Kind)> + 
     let receiver = (!method.access.is_static()).then_some(Kind::Reference);
     let kinds = receiver.into_iter().chain(descriptor::parameters(method.descriptor().0).map(Kind::of_descriptor));
     kinds.scan(0, |next, kind| Some((std::mem::replace(next, *next + kind.slots()), kind)))
-}
-
-/// The arguments of `method` as values.
-pub fn argument_values(t: &Thread, method: &Method, arguments: Arguments) -> Vec<Value> {
-    // SAFETY: the descriptor says which slots hold references.
-    argument_kinds(method).map(|(slot, kind)| unsafe { Value::from_bits(t, kind, arguments.bits(slot)) }).collect()
 }
 
 pub(crate) fn generate_stubs() -> Stubs {
