@@ -1,7 +1,7 @@
 //! One collection from start to end: which kind it is, and the sizes of the spaces afterwards.
 
 use crate::clock::Moment;
-use crate::policy::Occupancy;
+use crate::policy::{Occupancy, Plan};
 use crate::references::Discovery;
 use crate::verify::{self, CheckedRoots};
 use crate::{Heap, Ref, Slot, compact, mark, young};
@@ -53,8 +53,9 @@ impl Heap {
         let used_before = self.used();
         let full = self.would_be_full(request);
         self.run(roots, request, full);
-        self.resize(request.needed_bytes);
-        self.release_memory(full, request.full && request.needed_bytes == 0);
+        let tidies_up = request.full && request.needed_bytes == 0;
+        let kept = self.resize(request.needed_bytes, tidies_up);
+        self.release_memory(full, (!tidies_up).then_some(kept));
         let is_futile = full && self.policy.lock().judge_futility(self.used(), request);
         Outcome { full, is_futile, used_before, used_after: self.used(), committed: self.usage().committed() }
     }
@@ -94,22 +95,25 @@ impl Heap {
         }
     }
 
-    /// Sets the spaces' limits while eden is empty.
-    fn resize(&self, needed_bytes: usize) {
+    /// Sets the spaces' limits while eden is empty. Returns the memory that they keep.
+    fn resize(&self, needed_bytes: usize, tidies_up: bool) -> Plan {
         let plan = self.policy.lock().plan(self.occupancy(), needed_bytes);
-        let is_refused = self.provide(plan).is_err();
+        let kept = self.policy.lock().retain(plan, tidies_up);
+        let is_refused = self.provide_keeping(plan, kept).is_err();
         if is_refused {
             self.provide_less(plan, self.occupancy(), needed_bytes);
         }
         self.policy.lock().is_short_of_memory = is_refused && self.eden.capacity() <= plan.eden / 4;
+        kept
     }
 
     /// Pages that will soon be filled again are kept, unless the program has asked to tidy up.
-    fn release_memory(&self, full: bool, everything: bool) {
-        for space in self.spaces() {
-            if full || space.start() != self.old.start() {
-                space.release_beyond(if everything { 0 } else { space.capacity() });
-            }
+    fn release_memory(&self, full: bool, kept: Option<Plan>) {
+        let kept = kept.unwrap_or(Plan { eden: 0, survivor: 0, old: 0 });
+        self.eden.release_beyond(kept.eden);
+        self.survivors.iter().for_each(|space| space.release_beyond(kept.survivor));
+        if full {
+            self.old.release_beyond(kept.old);
         }
     }
 

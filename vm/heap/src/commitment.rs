@@ -23,11 +23,17 @@ const LEAST_REDUCED_EDEN: usize = 512 * KIB;
 impl Heap {
     /// Gives the spaces the capacities of the plan, if the system grants the memory. Eden is empty.
     pub(crate) fn provide(&self, plan: Plan) -> io::Result<()> {
+        self.provide_keeping(plan, plan)
+    }
+
+    /// The same, but memory within the sizes of `kept` stays committed.
+    pub(crate) fn provide_keeping(&self, plan: Plan, kept: Plan) -> io::Result<()> {
         let is_limited = address_map::is_commit_limited();
         let promoted = if is_limited { self.promotion_room(plan.eden + plan.survivor) } else { 0 };
         let sizes = [plan.eden, plan.survivor, plan.survivor, plan.old.max(self.old.used()) + promoted];
         let spaces = || [&self.eden, &self.survivors[0], &self.survivors[1], &self.old].into_iter().zip(sizes);
-        spaces().for_each(|(space, bytes)| space.uncommit_beyond(bytes));
+        let kept = [kept.eden, kept.survivor, kept.survivor, kept.old];
+        spaces().zip(kept).for_each(|((space, bytes), kept)| space.uncommit_beyond(bytes.max(kept)));
         let growth: usize = spaces().map(|(space, bytes)| space.missing_for(bytes).len()).sum();
         if is_limited && growth > 0 && !address_map::has_room_for(growth + SPARED_BYTES) {
             return Err(io::ErrorKind::OutOfMemory.into());

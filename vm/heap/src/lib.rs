@@ -19,6 +19,7 @@ mod object;
 mod options;
 mod policy;
 mod references;
+mod retention;
 mod space;
 mod starts;
 mod table;

@@ -12,13 +12,15 @@
 //! maximum. Data that has stopped growing is never futile, however little room it leaves.
 
 use std::ops::Range;
+use std::time::Instant;
 
-use rjava_arch::address_map::PAGE;
+use rjava_arch::address_map::{self, PAGE};
 
 use crate::allocation::is_large;
 use crate::clock::{Moment, Overhead};
+use crate::retention::Retention;
 use crate::young::promotion_waste;
-use crate::{KIB, MIB, Options, Request, WORD};
+use crate::{Goals, KIB, MIB, Options, Request, WORD};
 
 /// Eden grows to this size whether or not that helps.
 const HOPEFUL_EDEN: usize = 32 * MIB;
@@ -94,6 +96,7 @@ pub(crate) struct Policy {
     last_full_end: Moment,
     /// The most live data since the heap became all but full, and how many full collections in a row have raised it.
     record: (usize, u32),
+    retention: Retention,
 }
 
 impl Policy {
@@ -118,6 +121,7 @@ impl Policy {
             last_end: now,
             last_full_end: now,
             record: (0, 0),
+            retention: Retention::default(),
         };
         policy.set_old_limit(0);
         policy
@@ -225,6 +229,15 @@ impl Policy {
         let wanted_old = self.old_limit.min(beside_young(self.budget()));
         let needed_old = (occupancy.old + large).max(beside_young(self.least_bytes));
         Plan { eden, survivor, old: wanted_old.max(needed_old).min(beside_young(self.max_bytes)) }
+    }
+
+    /// The memory that the spaces keep. It is just the plan's for whoever has asked for a small heap.
+    pub fn retain(&mut self, plan: Plan, tidies_up: bool) -> Plan {
+        let Goals { soft_max_bytes, max_free_percent, .. } = self.options.goals;
+        if tidies_up || max_free_percent < 100 || address_map::is_commit_limited() {
+            self.retention = Retention::default();
+        }
+        self.retention.keep(plan, soft_max_bytes.min(self.max_bytes), Instant::now())
     }
 
     /// The size that the heap tries to stay within: the soft maximum, unless the live data leaves too little of that.
