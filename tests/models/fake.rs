@@ -3,7 +3,7 @@
 #![allow(dead_code, reason = "some of it is named only by code that no model runs")]
 
 use crate::Thread;
-use crate::sync::AtomicU64;
+use crate::sync::Header;
 use loom::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicU64 as Statistic;
@@ -52,10 +52,10 @@ macro_rules! throw {
 pub(crate) use throw;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Ref(*const AtomicU64);
+pub struct Ref(*const Header);
 
 impl Ref {
-    pub fn header(self) -> &'static AtomicU64 {
+    pub fn header(self) -> &'static Header {
         // SAFETY: objects are leaked.
         unsafe { &*self.0 }
     }
@@ -94,7 +94,7 @@ impl<'t> Obj<'t> {
         self.0
     }
 
-    pub fn header(self) -> &'t AtomicU64 {
+    pub fn header(self) -> &'t Header {
         self.0.header()
     }
 

@@ -64,12 +64,6 @@ fn increment_around_safepoints(t: &mut Thread, field: &Cell<u32>) {
     increment(field);
     t.blocking(|| ());
     increment(field);
-    let record = t.record();
-    t.natively(|| {
-        // SAFETY: it is this thread's record, and the thread is in native code.
-        unsafe { Thread::briefly(record, |_| Some(field.replace(field.get()))) }
-    });
-    increment(field);
 }
 
 #[test]
@@ -146,7 +140,24 @@ fn no_thread_runs_during_a_pause() {
             increment(count);
         }
         join(t, [mutator]);
-        assert_eq!(count.get(), 6);
+        assert_eq!(count.get(), 5);
+    });
+}
+
+#[test]
+fn native_code_touches_the_heap_only_outside_pauses() {
+    check(4, |t, [_, other]| {
+        let count = field();
+        let mutator = spawn(other, move |t| {
+            // SAFETY: it is this thread's record, and the thread is in native code.
+            t.natively(|| unsafe { Thread::briefly(other, |_| Some(count.replace(count.get()))) });
+            increment(count);
+        });
+        let world = t.stop_the_world("Model");
+        increment(count);
+        drop(world);
+        join(t, [mutator]);
+        assert_eq!(count.get(), 2);
     });
 }
 
@@ -195,7 +206,7 @@ fn a_thread_stands_still_during_its_handshake() {
             t.thread_list().handshake(t, other, |_| increment(count));
         }
         join(t, [mutator]);
-        assert_eq!(count.get(), 6);
+        assert_eq!(count.get(), 5);
     });
 }
 

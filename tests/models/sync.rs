@@ -182,28 +182,46 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
+/// A header. What another thread sets in a locked one stays hidden from its owner until a heavy fence.
+#[derive(Default)]
+pub struct Header(AtomicU64);
+
+const LOCKED: u64 = 1;
+const HIDDEN_SHIFT: u32 = 32;
+const HIDDEN: u64 = u64::MAX << HIDDEN_SHIFT;
+
+impl Header {
+    pub fn fetch_update(&self, set: Ordering, get: Ordering, update: impl Fn(u64) -> Option<u64>) -> Result<u64, u64> {
+        let hiding = |old: u64, new: u64| if old & LOCKED == 0 { new } else { new | (new & !old) << HIDDEN_SHIFT };
+        self.0.fetch_update(set, get, |old| update(old).map(|new| hiding(old, new)))
+    }
+}
+
+impl Deref for Header {
+    type Target = AtomicU64;
+
+    fn deref(&self) -> &AtomicU64 {
+        &self.0
+    }
+}
+
 /// In relation to each other, both are full fences.
 pub mod fences {
     use super::*;
-
-    /// A heavy fence waits for the light ones that are under way.
-    static UNDER_WAY: Mutex<(), ()> = Mutex::new(());
 
     pub fn light() {
         loom::sync::atomic::fence(SeqCst);
     }
 
-    /// The load passes the store, as it may unless a heavy fence comes between them.
-    pub fn clear_then_load(word: &AtomicU64, bits: u8) -> u64 {
-        let _both = UNDER_WAY.lock();
-        let early = word.fetch_or(0, Relaxed);
-        word.fetch_and(!u64::from(bits), Ordering::Release);
-        early
+    pub use light as heavy;
+
+    pub fn clear_then_load(header: &Header, bits: u8) -> u64 {
+        let old = header.fetch_and(!(u64::from(bits) | HIDDEN), Ordering::Release);
+        old & !(old >> HIDDEN_SHIFT)
     }
 
-    pub fn heavy() {
-        drop(UNDER_WAY.lock());
-        light();
+    pub fn heavy_then_load(header: &Header) -> u64 {
+        header.fetch_and(!HIDDEN, SeqCst)
     }
 }
 

@@ -46,6 +46,12 @@ pub(super) fn clear_then_load(word: &AtomicU64, bits: u8) -> u64 {
     word.load(Relaxed)
 }
 
+/// The other side of [`clear_then_load`]: this load sees that store, or that load sees what has been stored before this.
+pub(super) fn heavy_then_load(word: &AtomicU64) -> u64 {
+    heavy();
+    word.load(SeqCst)
+}
+
 pub(super) fn heavy() {
     fence(SeqCst);
     while is_light_free() && !fence_all_processors() {

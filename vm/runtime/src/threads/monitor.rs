@@ -164,26 +164,26 @@ impl Thread {
 
     /// The thread has just queued. A missed announcement nearly always shows at once, so making sure can wait.
     fn see_announcement_through(&mut self, monitor: Handle) {
-        let record = self.record();
-        self.wake_heir_if_unlocked(monitor.get(self));
-        let is_queued = || record.queue_state.load(Acquire) == ENTERING;
-        let deadline = PATIENCE.and_then(deadline_after);
-        while is_queued() && deadline.is_some_and(|it| Instant::now() < it) {
-            self.blocking(|| record.wakeup.wait(deadline));
+        if let Some(deadline) = PATIENCE.and_then(deadline_after) {
+            let (record, object) = (self.record(), monitor.get(self));
+            self.wake_heir_if_unlocked(object, object.header().load(SeqCst));
+            while Instant::now() < deadline {
+                if record.queue_state.load(Acquire) != ENTERING {
+                    return;
+                }
+                self.blocking(|| record.wakeup.wait(Some(deadline)));
+            }
         }
-        if is_queued() {
-            self.confirm_announcement(monitor.get(self));
-        }
+        self.confirm_announcement(monitor.get(self));
     }
 
     /// Follows [`announce_if_locked`], once the queues are unlocked. Afterwards an heir has been woken, or will be.
     pub(super) fn confirm_announcement(&self, object: Obj<'_>) {
-        fences::heavy();
-        self.wake_heir_if_unlocked(object);
+        self.wake_heir_if_unlocked(object, fences::heavy_then_load(object.header()));
     }
 
-    fn wake_heir_if_unlocked(&self, object: Obj<'_>) {
-        if object.header().load(SeqCst) & (LOCKED | CONTENDED) == CONTENDED {
+    fn wake_heir_if_unlocked(&self, object: Obj<'_>, header: u64) {
+        if header & (LOCKED | CONTENDED) == CONTENDED {
             self.wake_heir(object);
         }
     }
