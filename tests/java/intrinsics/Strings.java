@@ -74,6 +74,16 @@ public class Strings {
         note(text.equals("a\u0161"));
     }
 
+    /** Arrays that escape analysis could remove, or whose stores it knows, are compared a word at a time. */
+    static void compareNewArrays(int seed) {
+        byte[] a = {1, (byte) (seed & 1), 3}, b = {1, (byte) (seed >> 1 & 1), 3}, longer = new byte[9], other = new byte[9];
+        note(Arrays.equals(a, b));
+        b[1] = a[1];
+        note(Arrays.equals(a, b));
+        longer[8] = (byte) (seed & 4);
+        note(Arrays.equals(longer, other));
+    }
+
     static void search(String text) {
         int from = random.nextInt(text.length() + 6) - 3, start = random.nextInt(text.length() + 1), letter = letter();
         String part = text.substring(start, Math.min(text.length(), start + random.nextInt(80)));
@@ -122,6 +132,7 @@ public class Strings {
             compare(text, changed(text));
             compare(changed(text), text + "\u0161".repeat(round % 2));
             compareWithConstants(text);
+            compareNewArrays(round);
             search(text);
             map(text);
             recode(text);
