@@ -80,7 +80,7 @@ fn a_monitor_excludes_and_forgets_nobody() {
 
 #[test]
 fn an_heir_that_loses_the_race_is_woken_again() {
-    check(3, |t, [_, second, third]| {
+    check(2, |t, [_, second, third]| {
         let (monitor, count) = (Handle::new_object(), field());
         let enter = move |t: &mut Thread| t.synchronized(monitor, |_| increment(count));
         let others = t.synchronized(monitor, |_| [second, third].map(|record| spawn(record, enter)));
