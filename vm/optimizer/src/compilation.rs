@@ -53,6 +53,9 @@ fn compile_and_install(
     let mut constants = Constants::new(t, !history::calls_for_caution(method));
     let (graph, findings) = parse_for_best_stage(&mut request, &mut constants)?;
     announce(request, &findings);
+    if request.stage == Stage::Counting {
+        contexts::depend_on(method, &constants.unloadable);
+    }
     let graph = passes::optimize(graph, &mut constants);
     let roots = constants.roots_for(&graph);
     let entry = loop_entry.map_or(Entry::Call(method), |_| Entry::Loop { frame_bytes: method.frame_bytes });
@@ -82,7 +85,7 @@ fn compile_and_install(
             frozen_mark: Default::default(),
             retired,
             invalid,
-            progress: Progress::new(request.stage, findings.could_improve, findings.work),
+            progress: Progress::new(request.stage, findings.could_improve),
         }
     };
     let bci = loop_entry.map(|entry| entry.bci);
@@ -120,9 +123,7 @@ fn parse_for_best_stage(
         spells.store(1, Relaxed);
         contexts::age(request.method);
     }
-    let earlier = registry::current(request.method, request.loop_entry).map(|code| &code.progress);
-    let earlier_work = earlier.filter(|it| it.stage != Stage::Quick).map_or(0.0, |it| it.work);
-    let (graph, findings) = parse(*request, earlier_work, constants)?;
+    let (graph, findings) = parse(*request, &Findings::default(), constants)?;
     let counts_again = request.stage == Stage::Thorough
         && findings.uncounted_dispatch > WORTH_ANOTHER_SPELL * findings.work
         && spells.load(Relaxed) < MOST_SPELLS;
@@ -131,10 +132,10 @@ fn parse_for_best_stage(
         request.stage = Stage::Counting;
     }
     // What came before the hottest loops has been judged without knowing of them.
-    let is_misjudged = request.stage != Stage::Quick && findings.work > 3.0 * earlier_work.max(LEAST_WORK);
+    let is_misjudged = request.stage != Stage::Quick && findings.work > 3.0 * LEAST_WORK;
     if counts_again || is_misjudged {
         drop(graph);
-        return parse(*request, findings.work, constants);
+        return parse(*request, &findings, constants);
     }
     Ok((graph, findings))
 }
@@ -157,13 +158,13 @@ fn returns_new_object(graph: &Graph) -> bool {
 /// Starts again without any inlined method that turns out to be impossible.
 fn parse(
     request @ Request { method, .. }: Request,
-    expected_work: f32,
+    earlier: &Findings,
     constants: &mut Constants<'_>,
 ) -> Result<(Graph, Findings), &'static str> {
     constants.build_on(method);
     let mut excluded = Vec::new();
     loop {
-        match builder::build(request, expected_work, &excluded, constants) {
+        match builder::build(request, earlier, &excluded, constants) {
             Ok(parsed) => return Ok(parsed),
             Err(Bailout(culprit, reason)) if culprit == method => return Err(reason),
             Err(Bailout(culprit, _)) => excluded.push(culprit),

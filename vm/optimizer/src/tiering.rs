@@ -63,8 +63,6 @@ impl Stage {
 /// How far a piece of code is on its way to the next stage.
 pub struct Progress {
     pub stage: Stage,
-    /// As `Findings::work`.
-    pub work: f32,
     /// There is no next stage, nothing to gain from it, or it has been asked for.
     is_settled: AtomicBool,
     credit: AtomicU32,
@@ -74,10 +72,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(stage: Stage, could_improve: bool, work: f32) -> Progress {
+    pub fn new(stage: Stage, could_improve: bool) -> Progress {
         let goes_on = stage == Stage::Counting || Stage::first() == Stage::Quick && could_improve;
         let (credit, epoch, polls_since_replaced, is_replaced) = Default::default();
-        Progress { stage, work, is_settled: (!goes_on).into(), credit, epoch, polls_since_replaced, is_replaced }
+        Progress { stage, is_settled: (!goes_on).into(), credit, epoch, polls_since_replaced, is_replaced }
     }
 
     pub fn note_replacement(&self) {

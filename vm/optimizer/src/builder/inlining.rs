@@ -42,6 +42,7 @@ const QUICK_BUDGETS: [usize; 2] = [2500, 5000];
 const WORTH_OF_ALL_CALLS: f32 = 80_000.0;
 /// The graph's size at which a call must be twice as good as at the start, and at which none is good enough.
 const THOROUGH_BUDGETS: [f32; 2] = [2000.0, 6000.0];
+const WEIGHT_WITHIN: f32 = 0.05;
 const MOST_RECURSIONS: usize = 4;
 const NODES_PER_BYTE: f32 = 0.7;
 /// What is left of a method's own code once it knows its caller.
@@ -100,7 +101,7 @@ impl Parser<'_, '_, '_> {
         let recursions = self.b.active.iter().filter(|&&it| it == method).count();
         require(recursions <= if is_quick { 1 } else { MOST_RECURSIONS }, Refusal::Recursive)?;
         let is_warm = call.count != Some(0)
-            && if is_quick { call.frequency >= WARM } else { self.share_of(call) * LEAST_WORK >= WARM };
+            && if is_quick { call.frequency >= WARM } else { self.share_of(method, call) * LEAST_WORK >= WARM };
         if must_inline(method) || length <= TRIVIAL && (is_warm || self.is_leaf(method)) {
             return Ok(());
         }
@@ -170,7 +171,7 @@ impl Parser<'_, '_, '_> {
         let size = (NODES_PER_BYTE * live_bytes as f32).max(SHRINKAGE * whole as f32);
         // Each level of recursion saves fewer calls than the last.
         let size = (size + NODES_OF_A_CALL * ((1 << recursions) - 2) as f32).max(FEWEST_NODES);
-        let worth = self.share_of(call) * gain * WORTH_OF_ALL_CALLS / size;
+        let worth = self.share_of(method, call) * gain * WORTH_OF_ALL_CALLS / size;
         require(worth >= 1.0, if whole > BULKY_NODES { Refusal::Bulky } else { Refusal::TooCold })?;
         let bar = 1.0 + (nodes / THOROUGH_BUDGETS[0]).powi(2);
         require(worth >= bar && nodes + size < THOROUGH_BUDGETS[1], Refusal::BudgetSpent)
@@ -192,9 +193,15 @@ impl Parser<'_, '_, '_> {
         1.0 + f32::from(u8::from(call.saves_dispatch)) + of_result + call.arguments.iter().map(of_argument).sum::<f32>()
     }
 
-    /// Of all the calls in the compiled method.
-    fn share_of(&self, call: &Invocation) -> f32 {
-        call.frequency / (self.b.findings.work + call.frequency).max(self.b.expected_work).max(LEAST_WORK)
+    /// Of all the calls in the compiled method. Those within the callee count a little, since they may get better too.
+    fn share_of(&self, method: &Method, call: &Invocation) -> f32 {
+        let within = self.contexts_of(method).next().and_then(|context| self.b.earlier.work_within.get(&context));
+        let all = (self.b.findings.work + call.frequency).max(self.b.earlier.work).max(LEAST_WORK);
+        (call.frequency + WEIGHT_WITHIN * within.unwrap_or(&0.0)) / all
+    }
+
+    fn contexts_of(&self, callee: &Method) -> impl Iterator<Item = Context> {
+        self.contexts.iter().map(move |context| context.at(self.bci, self.iteration).calling(callee))
     }
 
     fn nodes(&self) -> usize {
@@ -227,15 +234,18 @@ impl Parser<'_, '_, '_> {
         let shape = self.b.shape_of(method).expect("a method that can be inlined");
         let caller =
             Caller { state: Some(self.state_within(call)), catches: self.is_covered(), frequency: call.frequency };
-        let inherited = self.contexts.iter().map(|context| context.at(self.bci, self.iteration).calling(method));
         let own = (self.b.stage != Stage::Quick).then(|| Context::existing_root(method)).flatten();
-        let mut callee = Parser::new(self.b, method, &shape, caller, inherited.chain(own).collect());
+        let (contexts, work_before) = (self.contexts_of(method).chain(own).collect(), self.b.findings.work);
+        let mut callee = Parser::new(self.b, method, &shape, caller, contexts);
         for ((slot, _), &argument) in rjava_runtime::execution::argument_kinds(method).zip(&call.arguments) {
             callee.frame.slots[slot] = argument;
         }
         callee.lock_method();
         callee.run()?;
-        let Parser { returns, throws, .. } = callee;
+        let Parser { returns, throws, contexts, .. } = callee;
+        if let Some(&context) = contexts.first() {
+            self.b.findings.work_within.insert(context, self.b.findings.work - work_before);
+        }
         if !throws.is_empty() {
             let exception = self.join(throws);
             self.find_handler(exception)?;

@@ -62,12 +62,14 @@ pub struct Findings {
     pub uncounted_dispatch: f32,
     /// How often all calls run, inlined or not, for each run of the compiled method.
     pub work: f32,
+    /// The part of that which lies within each inlined call.
+    work_within: FxHashMap<Context, f32>,
 }
 
 /// `excluded` methods are not inlined.
 pub fn build(
     Request { method: root, loop_entry: entry, stage }: Request,
-    expected_work: f32,
+    earlier: &Findings,
     excluded: &[&'static Method],
     constants: &mut Constants<'_>,
 ) -> Result<(Graph, Findings)> {
@@ -78,7 +80,7 @@ pub fn build(
         is_cautious: history::calls_for_caution(root),
         bets_on_contexts: stage == Stage::Thorough && history::trusts_contexts(root),
         probe_nodes: 0,
-        expected_work,
+        earlier,
         excluded,
         shapes: FxHashMap::default(),
         fields: FxHashMap::default(),
@@ -101,8 +103,7 @@ pub fn build(
             builder.e.end(op, if value == Id::NONE { &[] } else { std::slice::from_ref(&value) }, None);
         }
     }
-    let work = builder.findings.work.max(expected_work);
-    Ok((builder.e.graph, Findings { work, ..builder.findings }))
+    Ok((builder.e.graph, builder.findings))
 }
 
 /// What the parsers of one compilation share.
@@ -115,8 +116,8 @@ struct Builder<'c, 't> {
     bets_on_contexts: bool,
     /// The nodes that only count, and take nothing from the budget.
     probe_nodes: usize,
-    /// What an earlier parse has found for `Findings::work`.
-    expected_work: f32,
+    /// From an earlier parse of the same compilation, or empty.
+    earlier: &'c Findings,
     excluded: &'c [&'static Method],
     shapes: FxHashMap<&'static Method, Option<Rc<Shape>>>,
     fields: FxHashMap<&'static Field, (Mode, Stamp)>,

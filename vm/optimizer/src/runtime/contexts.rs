@@ -2,13 +2,14 @@
 //!
 //! A baseline profile mixes all callers of a method: `HashMap.hash` has seen every class of key. Here each inlined
 //! activation has counters of its own, named by a hash of the calls that lead to it from the compiled method, its root.
-//! They lie in the root's domain, and are updated without locks. Like any profile they are only advice.
+//! They are updated without locks, and like any profile they are only advice. When a class that a root has inlined is
+//! unloaded, its records go to other roots. Code that still counts in them does no harm.
 
 use super::code::LoopEntry;
 use rjava_compiler::profile::{MOST_ROWS, Seen};
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::meta::{Link, address_of};
-use rjava_runtime::{Class, Method};
+use rjava_runtime::{Class, Method, vm};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -16,17 +17,44 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 /// How much less an earlier spell counts once its code has been discarded.
 const AGEING: u32 = 16;
 
-static TABLES: LazyLock<Mutex<rank::Leaf, FxHashMap<&'static Method, Table>>> = LazyLock::new(Mutex::default);
+static STORE: LazyLock<Mutex<rank::Leaf, Store>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]
-pub struct Table {
-    counts: FxHashMap<u64, &'static Counts>,
-    classes: FxHashMap<u64, &'static Rows<Class>>,
-    methods: FxHashMap<u64, &'static Rows<Method>>,
+pub struct Store {
+    counts: Shelf<Counts>,
+    classes: Shelf<Rows<Class>>,
+    methods: Shelf<Rows<Method>>,
+    /// For each root, a class of each domain that its counting code has referred to and that can be unloaded.
+    roots: FxHashMap<&'static Method, Vec<&'static Class>>,
+}
+
+pub struct Shelf<T: 'static> {
+    by_root: FxHashMap<&'static Method, FxHashMap<u64, &'static T>>,
+    spare: Vec<&'static T>,
+}
+
+impl<T> Default for Shelf<T> {
+    fn default() -> Self {
+        Shelf { by_root: FxHashMap::default(), spare: Vec::new() }
+    }
+}
+
+impl<T> Shelf<T> {
+    fn of(&self, root: &'static Method) -> impl Iterator<Item = &'static T> {
+        self.by_root.get(root).into_iter().flat_map(|records| records.values().copied())
+    }
+
+    fn all(&self) -> impl Iterator<Item = &'static T> {
+        self.by_root.values().flat_map(|records| records.values().copied())
+    }
+
+    fn release(&mut self, root: &'static Method) {
+        self.spare.extend(self.by_root.remove(root).into_iter().flat_map(|records| records.into_values()));
+    }
 }
 
 /// An activation within a root's code, or a place in one.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Context {
     root: &'static Method,
     path: u64,
@@ -55,7 +83,7 @@ impl Context {
 
     /// `None` unless the method has had counting code.
     pub fn existing_root(root: &'static Method) -> Option<Context> {
-        TABLES.lock().contains_key(root).then(|| Context::root(root, None))
+        STORE.lock().roots.contains_key(root).then(|| Context::root(root, None))
     }
 
     /// `iteration` tells apart the copies that peeling makes.
@@ -86,20 +114,25 @@ impl Context {
     }
 
     pub fn find<T: Record>(self, probe: Probe) -> Option<&'static T> {
-        T::all(TABLES.lock().get_mut(self.root)?).get(&self.key(probe)).copied()
+        T::shelf(&mut STORE.lock()).by_root.get(self.root)?.get(&self.key(probe)).copied()
     }
 
     pub fn find_or_add<T: Record>(self, probe: Probe) -> &'static T {
         self.find::<T>(probe).unwrap_or_else(|| {
-            let fresh = self.root.version().domain.store(T::default());
-            T::all(TABLES.lock().entry(self.root).or_default()).insert(self.key(probe), fresh);
-            fresh
+            let spare = T::shelf(&mut STORE.lock()).spare.pop();
+            let record = spare.unwrap_or_else(|| vm().boot_loader.domain.store(T::default()));
+            record.clear();
+            let mut store = STORE.lock();
+            store.roots.entry(self.root).or_default();
+            T::shelf(&mut store).by_root.entry(self.root).or_default().insert(self.key(probe), record);
+            record
         })
     }
 }
 
 pub trait Record: Default + 'static {
-    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self>;
+    fn shelf(store: &mut Store) -> &mut Shelf<Self>;
+    fn clear(&self);
 }
 
 #[derive(Default)]
@@ -112,8 +145,12 @@ impl Counts {
 }
 
 impl Record for Counts {
-    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self> {
-        &mut table.counts
+    fn shelf(store: &mut Store) -> &mut Shelf<Self> {
+        &mut store.counts
+    }
+
+    fn clear(&self) {
+        self.0.iter().for_each(|count| count.store(0, Relaxed));
     }
 }
 
@@ -130,14 +167,22 @@ impl<T> Default for Rows<T> {
 }
 
 impl Record for Rows<Class> {
-    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self> {
-        &mut table.classes
+    fn shelf(store: &mut Store) -> &mut Shelf<Self> {
+        &mut store.classes
+    }
+
+    fn clear(&self) {
+        self.empty();
     }
 }
 
 impl Record for Rows<Method> {
-    fn all(table: &mut Table) -> &mut FxHashMap<u64, &'static Self> {
-        &mut table.methods
+    fn shelf(store: &mut Store) -> &mut Shelf<Self> {
+        &mut store.methods
+    }
+
+    fn clear(&self) {
+        self.empty();
     }
 }
 
@@ -150,6 +195,11 @@ impl<T> Rows<T> {
 
     fn counts(&self) -> impl Iterator<Item = &AtomicU32> {
         self.rows.iter().map(|row| &row.1).chain([&self.others])
+    }
+
+    fn empty(&self) {
+        self.rows.iter().for_each(|row| row.0.set(None));
+        self.counts().for_each(|count| count.store(0, Relaxed));
     }
 
     fn forget(&self, is_dead: impl Fn(&T) -> bool) {
@@ -171,22 +221,35 @@ pub fn has_misled(root: &'static Method, method: &Method) -> bool {
 
 /// The program has changed its ways. What has happened once is still known to happen.
 pub fn age(root: &'static Method) {
-    let tables = TABLES.lock();
-    let Some(Table { counts, classes, methods }) = tables.get(root) else { return };
-    let rows = classes.values().flat_map(|it| it.counts()).chain(methods.values().flat_map(|it| it.counts()));
-    for count in counts.values().flat_map(|it| &it.0).chain(rows) {
+    let Store { counts, classes, methods, .. } = &*STORE.lock();
+    let rows = classes.of(root).flat_map(Rows::counts).chain(methods.of(root).flat_map(Rows::counts));
+    for count in counts.of(root).flat_map(|it| &it.0).chain(rows) {
         count.store(count.load(Relaxed).div_ceil(AGEING), Relaxed);
+    }
+}
+
+/// The root's records are of no use without these classes.
+pub fn depend_on(root: &'static Method, unloadable: &[&'static Class]) {
+    let mut store = STORE.lock();
+    let used = store.roots.entry(root).or_default();
+    for &class in unloadable {
+        if !used.iter().any(|known| known.domain == class.domain) {
+            used.push(class);
+        }
     }
 }
 
 /// The world is stopped.
 pub fn forget_dead_classes() {
     let is_dead = |method: &Method| !method.version().domain.is_live();
-    TABLES.lock().retain(|root, table| {
-        table.classes.values().for_each(|rows| rows.forget(|class| !class.domain.is_live()));
-        table.methods.values().for_each(|rows| rows.forget(is_dead));
-        !is_dead(root)
-    });
+    let Store { counts, classes, methods, roots } = &mut *STORE.lock();
+    for (root, _) in roots.extract_if(|root, used| is_dead(root) || used.iter().any(|class| !class.domain.is_live())) {
+        counts.release(root);
+        classes.release(root);
+        methods.release(root);
+    }
+    classes.all().for_each(|rows| rows.forget(|class| !class.domain.is_live()));
+    methods.all().for_each(|rows| rows.forget(is_dead));
 }
 
 pub fn count(counter: &AtomicU32) {
