@@ -163,7 +163,7 @@ impl Parser<'_, '_, '_> {
         let shared = self.profile.and_then(|profile| profile.classes(self.bci)).unwrap_or_default();
         let is_complete = shared.others == 0 && shared.total() >= MATURE / 2;
         let on_shared = self.permit(self.bci, Reason::UnexpectedClass).filter(|_| is_complete);
-        let expected = match self.values_seen::<Class>() {
+        let expected = match self.values_seen::<Class>().filter(|own| !self.would_pin_loaders(own)) {
             None => Expected { seen: shared, bet: on_shared },
             Some(own) if let bet @ Some(_) = self.bet_on(&own) => Expected { seen: own, bet },
             Some(own) => {
@@ -173,6 +173,13 @@ impl Parser<'_, '_, '_> {
         };
         expected.seen.rows.iter().for_each(|(class, _)| self.b.e.constants.mention(class));
         expected
+    }
+
+    /// A running frame keeps all that its code mentions loaded, and classes of many loaders are likely to be passing.
+    fn would_pin_loaders(&self, seen: &Classes) -> bool {
+        let is_new = |domain| self.b.e.constants.unloadable.iter().all(|known| known.domain != domain);
+        let mut domains = seen.rows.iter().map(|row| row.0.domain).filter(|&it| !it.permanent && is_new(it));
+        domains.next().is_some_and(|first| domains.any(|other| other != first))
     }
 
     /// Whether the operand of the current type test or store may be taken not to be null.
