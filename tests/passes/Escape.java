@@ -72,6 +72,16 @@ public class Escape {
         return pair.first;
     }
 
+    // after lowering: 1 Replay
+    static int escapesSometimes(int value) {
+        Pair pair = new Pair(value, null);
+        published = null;
+        if (value % 8 == 0) {
+            published = pair;
+        }
+        return value;
+    }
+
     // after lowering: 2 New(
     static void escapes(int value) {
         published = new Pair(1, new Pair(value, null));
@@ -87,6 +97,7 @@ public class Escape {
             boxed(round);
             iterator(list);
             escapesOnlyOnUntakenPath(round);
+            escapesSometimes(round);
             escapes(round);
         }
     }

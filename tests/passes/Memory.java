@@ -60,6 +60,11 @@ public class Memory {
         VarHandle.fullFence();
     }
 
+    // after lowering: 1 Filled
+    static byte[] copiesAreNotZeroed(byte[] bytes, int length) {
+        return java.util.Arrays.copyOf(bytes, bytes.length + length);
+    }
+
     public static void main(String[] args) {
         Memory object = new Memory();
         Object[] array = new Object[1];
@@ -69,6 +74,7 @@ public class Memory {
             volatileAccessesAllStay(object, round);
             handlesKeepTheirOrder(object, round);
             fencesKeepTheirKind();
+            copiesAreNotZeroed(new byte[9], 1);
         }
     }
 }

@@ -63,6 +63,16 @@ public class MovedWork {
         return outer;
     }
 
+    static int copied(int[] source, int length, int count) {
+        int[] copy = new int[length];
+        try {
+            System.arraycopy(source, 0, copy, 0, count);
+        } catch (IndexOutOfBoundsException tooMany) {
+            return java.util.Arrays.hashCode(copy);
+        }
+        return copy[0] + copy[count - 1] + copy[count] + copy[length - 1];
+    }
+
     static int hoard(int round) {
         Link link;
         try {
@@ -109,6 +119,13 @@ public class MovedWork {
             System.out.println(counter.value + " " + Thread.holdsLock(counter));
         }
         System.out.println(keepsIdentity(16, numbers, 40));
+
+        int[] source = new int[5000];
+        java.util.Arrays.fill(source, 77);
+        for (int round = 0; round < ROUNDS; round++) {
+            sum += copied(source, 4001 + round % 9, 3000 + round % 1000) + java.util.Arrays.copyOf(source, 5003)[5000];
+        }
+        System.out.println(sum + " " + copied(source, 6000, 5500));
 
         byte[][] ballast = new byte[1000][16 << 10];
         int round = 0;

@@ -71,7 +71,25 @@ impl Heap {
         self.allocate_slowly(tlab, bytes)
     }
 
-    /// The same from the reserve beyond the maximum, for small objects that the program believes it has already.
+    /// The same for a large, young object of which `unzeroed` is left as it is. `None` may also mean that this saves little.
+    pub fn allocate_unzeroed(&self, tlab: &Tlab, bytes: usize, unzeroed: Range<usize>) -> Option<usize> {
+        assert!(unzeroed.start <= unzeroed.end && unzeroed.end <= bytes);
+        let mut address = tlab.top.get();
+        if unzeroed.len() <= LARGEST_REFILLING_OBJECT || is_large(bytes, self.eden.capacity()) {
+            return None;
+        } else if bytes <= tlab.limit.get() - address {
+            tlab.top.set(address + bytes);
+            tlab.end.update(|end| end.max(address + bytes));
+        } else {
+            address = self.eden.take(bytes, bytes)?.start;
+            tlab.earlier_bytes.update(|earlier| earlier + bytes as u64);
+        }
+        self.eden.zero(address..address + unzeroed.start);
+        self.eden.zero(address + unzeroed.end..address + bytes);
+        Some(address)
+    }
+
+    /// [`Heap::allocate`] from the reserve beyond the maximum, for small objects that the program believes it has already.
     pub fn allocate_in_reserve(&self, bytes: usize) -> Option<usize> {
         let young = self.eden.capacity() + self.survivor().used();
         let limit = self.old.start() + (self.max_bytes() + RESERVE_BYTES).saturating_sub(young);

@@ -135,6 +135,10 @@ pub enum Part {
     Unchanged(i32),
     /// The value is a new object that will be stored into without barriers.
     Cover,
+    /// So many elements at the start of the new array need not be zeroed.
+    Filled,
+    /// The value is such an array, which has yet to be filled.
+    Unfilled,
 }
 
 impl Part {

@@ -19,6 +19,7 @@ mod threading;
 mod tidy;
 mod vectorize;
 mod wrappers;
+mod zeroing;
 
 pub use barriers::LONGEST_COVERED;
 
@@ -80,7 +81,8 @@ impl<'c, H: Host> Pipeline<'c, H> {
     fn replace_objects(&mut self, is_allowed: bool) {
         for round in 0..ESCAPE_ROUNDS {
             self.constants.pause();
-            if is_allowed && escape::replace_objects(&mut self.graph, &self.cfg) {
+            let has_replaced = is_allowed && escape::replace_objects(&mut self.graph, &self.cfg);
+            if has_replaced {
                 (self.cfg, self.is_stale) = (tidy(&mut self.graph), true);
             }
             let mut reshaping = Reshaping::default();
@@ -92,6 +94,9 @@ impl<'c, H: Host> Pipeline<'c, H> {
                 break;
             }
             self.rebuild("scalar replacement", &reshaping);
+            if !has_replaced && reshaping.is_empty() {
+                break;
+            }
         }
     }
 
@@ -158,6 +163,7 @@ impl<'c, H: Host> Pipeline<'c, H> {
     fn remove_needless_work(&mut self) {
         repetition::remove_polls(&mut self.graph, &self.cfg);
         stores::remove_dead_stores(&mut self.graph, &self.cfg);
+        zeroing::skip_zeroing(&mut self.graph, &self.cfg);
     }
 
     fn lower(self) -> Graph {

@@ -4,9 +4,9 @@
 use super::code::{Stopped, Value};
 use crate::ir::Part;
 use rjava_classfile::Kind;
-use rjava_heap::Ref;
+use rjava_heap::{ARRAY_BASE_OFFSET, Ref};
 use rjava_runtime::object::Order;
-use rjava_runtime::{Obj, Thread};
+use rjava_runtime::{Class, Obj, Thread};
 
 /// Whether the site is that of an allocation which belongs to another instruction.
 pub fn is_replayed(stopped: Stopped) -> bool {
@@ -26,9 +26,23 @@ pub fn catch_up(t: &mut Thread, stopped: Stopped) {
             Part::Unlock if t.unlock_in_frame(object(stopped, values[0]), stopped.frame).is_err() => {
                 t.take_pending();
             }
+            Part::Unfilled => {
+                // SAFETY: no safepoint comes before it has been zeroed.
+                let array = unsafe { Obj::from_raw(object(stopped, values[0])) };
+                let bytes = array.length() << array.class().layout.element_shift;
+                // SAFETY: those are its elements, which are primitives that no other thread knows of.
+                unsafe { std::ptr::write_bytes((array.raw().address() + ARRAY_BASE_OFFSET) as *mut u8, 0, bytes) };
+            }
             _ => {}
         }
     }
+}
+
+/// Allocates an array that the code will fill, if that takes no safepoint.
+pub fn new_unfilled_array(t: &Thread, stopped: Stopped, class: &'static Class, length: i32) -> Option<Ref> {
+    let (_, values) = links(stopped).find(|&(part, _)| part == Part::Filled)?;
+    // SAFETY: the code copies that many elements before its next safepoint, or else `catch_up` zeroes them.
+    unsafe { t.new_unfilled_array(class, length, bits(stopped, values[0], Kind::Int) as i32) }
 }
 
 /// Whether a field that was read before a loop has been changed during this safepoint, or before it.

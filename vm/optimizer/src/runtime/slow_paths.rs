@@ -42,6 +42,9 @@ pub extern "C" fn serve(mut t: Thread, arrival: Arrival, result: u64) -> *const 
             stopped.code.has_trapped(trap);
             (Resume::Before, trap.reason)
         }
+        (_, Action::NewArray { class, length, to }) if make_unfilled(&t, stopped, class, [length, to]) => {
+            return go_back(stopped);
+        }
         (_, Action::Entry) if frame.anchor().return_slot < t.context.stack_limit.get() && !t.open_reserved_stack() => {
             t.throw_stack_overflow();
             return leave_frame(&mut t, frame);
@@ -83,6 +86,15 @@ fn resume_after_action(stopped: Stopped) -> Resume {
         _ => return Resume::Before,
     };
     Resume::Returned { result: object_in(stopped.frame, to).bits().into(), operands }
+}
+
+/// Whether the array could be made without zeroing what the code will fill.
+fn make_unfilled(t: &Thread, stopped: Stopped, class: &'static rjava_runtime::Class, registers: [Register; 2]) -> bool {
+    let [length, to] = registers.map(|register| saved(stopped.frame, register));
+    // SAFETY: the stub has saved the registers there.
+    unsafe {
+        links::new_unfilled_array(t, stopped, class, *length as i32).map(|array| *to = array.bits().into()).is_some()
+    }
 }
 
 fn go_back(stopped: Stopped) -> *const Replacement {

@@ -108,6 +108,26 @@ impl Thread {
         Ok(raw)
     }
 
+    /// An array of primitives whose first `filled` elements are not zeroed, unless that needs a safepoint or is not worth it.
+    ///
+    /// # Safety
+    /// The caller writes those elements before anything can read them.
+    pub unsafe fn new_unfilled_array(&self, class: &'static Class, length: i32, filled: i32) -> Option<Ref> {
+        let is_watched = events::is_wanted(events::Kind::SampledAllocation) || vm().options.flags.stress_gc != 0;
+        if is_watched || length > MAX_ARRAY_LENGTH || !(0..=length).contains(&filled) {
+            return None;
+        }
+        let start = rjava_heap::ARRAY_BASE_OFFSET;
+        let unzeroed = start..start + ((filled as usize) << class.layout.element_shift);
+        let address = vm().heap.allocate_unzeroed(&self.tlab, array_bytes(&class.layout, length as _), unzeroed)?;
+        // SAFETY: the heap has just given this thread that memory.
+        unsafe {
+            let raw = begin(address, class);
+            set_word(raw, ARRAY_LENGTH_OFFSET, length as u32);
+            Some(raw)
+        }
+    }
+
     /// Initializes the class and runs no constructor.
     pub fn new_instance(&mut self, class: &'static Class) -> Result<Handle> {
         if class.access.is_abstract() {

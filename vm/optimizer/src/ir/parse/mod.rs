@@ -191,7 +191,9 @@ fn read_link(word: &str) -> Option<Part> {
     } else if let Some((offset, name)) = operand(word, "Write").and_then(|it| it.split_once(", ")) {
         return Some(Part::Write(offset.parse().ok()?, kind(name)?));
     }
-    [Part::Replay, Part::Unlock, Part::Cover].into_iter().find(|part| format!("{part:?}") == word)
+    [Part::Replay, Part::Unlock, Part::Cover, Part::Filled, Part::Unfilled]
+        .into_iter()
+        .find(|part| format!("{part:?}") == word)
 }
 
 fn read_stamp(word: &str) -> Option<Stamp> {

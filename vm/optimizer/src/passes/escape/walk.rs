@@ -82,8 +82,8 @@ impl<'a> Walk<'a> {
                 self.visit(block, self.graph[block].nodes[position]);
             }
             let terminator = self.graph.terminator(block);
-            if !self.compare(block, terminator) {
-                self.realize_inputs(block, terminator);
+            if self.takes_object(terminator) {
+                self.pass_objects(block, terminator);
             }
             self.take_snapshot(block, terminator);
             if let [header] = self.graph[block].successors[..]
@@ -95,6 +95,7 @@ impl<'a> Walk<'a> {
         self.judge_groups();
     }
 
+    #[inline]
     pub fn value(&self, id: Id) -> Value {
         self.aliases.get(id.index()).copied().flatten().unwrap_or(Value::Plain(id))
     }
@@ -109,12 +110,14 @@ impl<'a> Walk<'a> {
         let is_poll = matches!(op, Op::Poll | Op::EntryPoll);
         if matches!(op, Op::New(_) | Op::NewArray(_) | Op::Box(_) | Op::Checkpoint) {
             self.drop_anchor(block, id);
-        }
-        if self.absorb(block, id) {
-            return;
-        }
-        if !self.compare(block, id) {
-            self.realize_inputs(block, id);
+            if self.allocate(block, id) {
+                return;
+            }
+        } else if self.takes_object(id) {
+            if self.absorb(block, id) {
+                return;
+            }
+            self.pass_objects(block, id);
         }
         self.take_snapshot(block, id);
         self.drafts[block.index()].steps.push(Step::Node(id));
@@ -136,12 +139,9 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Whether the node makes or works on a virtual object, and goes.
+    /// Whether the node works on a virtual object, and goes.
     fn absorb(&mut self, block: BlockId, id: Id) -> bool {
         let op = self.graph[id].op;
-        if let Op::New(_) | Op::NewArray(_) | Op::Box(_) = op {
-            return self.allocate(block, id);
-        }
         let first = self.graph[id].inputs.first().map(|&input| self.value(input));
         let Some((object, contents)) = first.and_then(|value| self.heap(block).virtual_object(value)) else {
             return false;
@@ -264,8 +264,14 @@ impl<'a> Walk<'a> {
         true
     }
 
-    fn realize_inputs(&mut self, block: BlockId, id: Id) {
-        if self.graph[id].inputs.iter().any(|&input| matches!(self.value(input), Value::Object(_))) {
+    #[inline]
+    fn takes_object(&self, id: Id) -> bool {
+        self.graph[id].inputs.iter().any(|&input| matches!(self.value(input), Value::Object(_)))
+    }
+
+    /// For a node that stays.
+    fn pass_objects(&mut self, block: BlockId, id: Id) {
+        if !self.compare(block, id) {
             let mut inputs = self.graph[id].inputs.clone();
             inputs.iter_mut().for_each(|input| *input = self.realize(block, self.value(*input)));
             self.new_inputs.push((id, inputs));
