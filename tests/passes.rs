@@ -36,7 +36,6 @@ fn run_optimized(class: &str, options: &[&str]) -> (String, String) {
     let javac_options = source.lines().filter_map(|line| line.strip_prefix("// javac: ")).flat_map(|it| it.split(' '));
     succeed(jdk("javac").args(javac_options).arg("-d").arg(classes.path()).arg(&file));
     let mut vm = rjava();
-    vm.args(source.lines().filter_map(|line| line.strip_prefix("// vm: ")));
     vm.args(["-Xbatch", "-XX:+VerifyIR", "-XX:OptimizeThreshold=256"]).args(options);
     vm.args(source.lines().filter_map(|line| line.strip_prefix("// vm: ")).flat_map(|it| it.split(' ')));
     (source, succeed(vm.arg("-cp").arg(classes.path()).arg(class)).stdout)
