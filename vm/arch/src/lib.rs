@@ -1,9 +1,6 @@
-//! Everything that is particular to x86-64 Linux. It knows nothing of classes or objects.
+//! What is particular to a processor, and the map of the address space. It knows nothing of classes or objects.
 
 pub mod address_map;
-pub mod assembler;
-pub mod convention;
-pub mod float_mode;
-pub mod operand;
-pub mod stance;
-pub mod stubs;
+mod x64;
+
+pub use x64::*;

@@ -7,8 +7,6 @@ pub mod bulk;
 pub mod calls;
 pub mod commands;
 mod discarding;
-pub mod emit;
-mod entries;
 pub mod experience;
 mod installed;
 pub mod intrinsics;
@@ -17,11 +15,14 @@ mod math;
 pub mod profile;
 mod reclaiming;
 mod record;
-pub mod stubs;
 mod tiers;
+mod x64;
 
 pub use discarding::stress as stress_discarding;
 pub use math::install_entries;
 pub use reclaiming::is_crowded;
 pub use record::{MethodRecord, TRAP_REASONS, reset_entry, set_entry};
 pub use tiers::{Optimizer, compiler};
+pub use x64::{emit, stubs};
+
+use x64::entries;

@@ -218,13 +218,7 @@ impl Ref {
     /// The header, and what follows it if that lies in the next line.
     #[inline(always)]
     pub(crate) fn prefetch(self) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch is only a hint and cannot fault.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(self.address() as *const i8);
-            _mm_prefetch::<_MM_HINT_T0>((self.address() + 31) as *const i8);
-        }
+        rjava_arch::prefetch(self.address());
     }
 }
 

@@ -1,7 +1,8 @@
 //! `AsyncGetCallTrace`, which is no part of JVMTI. Profilers find it by name, and call it in signal handlers.
 
 use crate::ids::{MethodId, identity_id};
-use libc::{REG_RBP, REG_RIP, REG_RSP, ucontext_t};
+use libc::ucontext_t;
+use rjava_arch::signal_context::{FRAME_POINTER, PC, STACK_POINTER};
 use rjava_runtime::JavaThread;
 use rjava_runtime::execution::Activation;
 use rjava_runtime::execution::sampling::{self, Obstacle, Registers};
@@ -40,7 +41,7 @@ unsafe extern "C" fn AsyncGetCallTrace(trace: *mut Trace, depth: i32, context: *
     let Some(thread) = (unsafe { trace.thread.as_ref() }) else { return trace.count = THREAD_HAS_EXITED };
     let registers = context.map(|context| {
         let [pc, stack_pointer, frame_pointer] =
-            [REG_RIP, REG_RSP, REG_RBP].map(|register| context.uc_mcontext.gregs[register as usize] as usize);
+            [PC, STACK_POINTER, FRAME_POINTER].map(|register| context.uc_mcontext.gregs[register] as usize);
         Registers { pc, stack_pointer, frame_pointer }
     });
     let mut count = 0;

@@ -72,7 +72,7 @@ fn fact(name: &str) -> Option<Value<'static>> {
         | "UseTLAB" => Value::Bool(true),
         "OmitStackTraceInFastThrow" | "UseJVMCICompiler" => Value::Bool(false),
         "ObjectAlignmentInBytes" => Value::Signed(8),
-        "UseFMA" => Value::Bool(std::arch::is_x86_feature_detected!("fma")),
+        "UseFMA" => Value::Bool(crate::x64::has_fma()),
         "NativeMemoryTracking" => Value::Text("off".into()),
         _ => return None,
     })

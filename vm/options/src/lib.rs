@@ -15,13 +15,13 @@ mod flags;
 mod hotspot;
 mod inert;
 pub mod log;
-mod processor;
 mod sources;
 mod standard;
 mod suggestions;
 #[cfg(test)]
 mod tests;
 mod text;
+mod x64;
 
 use by_name::NoEffect;
 use compile_commands::Ignored;

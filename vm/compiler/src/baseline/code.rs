@@ -4,7 +4,7 @@
 //! call at each return site, which fills in the frame's header. Changing return addresses instead would miss the frames
 //! that are frozen in virtual threads.
 
-use super::helpers::helpers;
+use super::x64::helpers::helpers;
 use crate::profile::Profile;
 use crate::{MethodRecord, installed};
 use rjava_arch::stubs::Transfer;

@@ -3,7 +3,6 @@
 
 mod destination;
 mod ending;
-mod instruction;
 mod report;
 
 pub(crate) use report::crash;
@@ -11,6 +10,8 @@ pub(crate) use report::crash;
 use crate::{chaining, signals};
 use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use nix::sys::signal::Signal;
+use rjava_arch::instruction;
+use rjava_arch::signal_context::PC;
 use rjava_runtime::JavaThread;
 use rjava_runtime::execution::code_region;
 use rjava_runtime::execution::frames::{Frame, frames_on_stack};
@@ -88,13 +89,13 @@ fn recover(signal: c_int, info: &siginfo_t, context: &mut ucontext_t) -> bool {
     } else if CLAIMANTS.iter().filter_map(OnceLock::get).any(|claim| claim(signal, context)) {
         return true;
     }
-    let pc = context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize;
+    let pc = context.uc_mcontext.gregs[PC] as usize;
     let Some(thread) = running_thread().filter(|thread| signal == libc::SIGBUS && is_in_unsafe(thread, pc)) else {
         return false;
     };
     // SAFETY: the processor has just decoded an instruction there.
     let length = instruction::length(|offset| unsafe { *((pc + offset) as *const u8) });
-    context.uc_mcontext.gregs[libc::REG_RIP as usize] += length as i64;
+    context.uc_mcontext.gregs[PC] += length as i64;
     thread.report_memory_fault();
     true
 }
@@ -107,7 +108,7 @@ fn crash_at(signal: c_int, info: &siginfo_t, context: &ucontext_t) -> ! {
         true => write!(f, "{name}, sent as a signal"),
         false => write!(f, "{name} at address {address:#x}"),
     });
-    report::crash(format_args!("{cause}, pc {:#x}", registers[libc::REG_RIP as usize]), Some(registers))
+    report::crash(format_args!("{cause}, pc {:#x}", registers[PC]), Some(registers))
 }
 
 fn was_sent(info: &siginfo_t) -> bool {

@@ -8,6 +8,7 @@ use super::ending;
 use crate::{leftovers, signals, tasks};
 use nix::unistd;
 use rjava_arch::convention::Anchor;
+use rjava_arch::signal_context::{self, FRAME_POINTER, PC, Registers};
 use rjava_runtime::execution::code_region;
 use rjava_runtime::execution::{code, frames};
 use rjava_runtime::{JavaThread, VM_NAME, VM_VERSION, vm};
@@ -24,8 +25,6 @@ const ALARM_SECONDS: u32 = 60;
 const SECTION_PATIENCE: Duration = Duration::from_secs(10);
 const FRAMES_IN_SUMMARY: usize = 12;
 const FRAMES_IN_FILE: usize = 1000;
-
-type Registers = [libc::greg_t; 23];
 
 /// The kernel's id of the thread that crashed first.
 static CRASHED: AtomicI32 = AtomicI32::new(0);
@@ -51,23 +50,8 @@ fn on_spare_stack(work: &dyn Fn()) -> ! {
         work();
         ending::end()
     }
-    #[unsafe(naked)]
-    unsafe extern "C" fn switch(work: &&dyn Fn(), run: extern "C" fn(&&dyn Fn()), top: *mut u128) -> ! {
-        // The directives let the native stack trace lead back to the crashed code.
-        std::arch::naked_asm!(
-            ".cfi_startproc",
-            "push rbp",
-            "mov rbp, rsp",
-            ".cfi_def_cfa rbp, 16",
-            ".cfi_offset rbp, -16",
-            "mov rsp, rdx",
-            "call rsi",
-            "ud2",
-            ".cfi_endproc",
-        )
-    }
     // SAFETY: the stack is aligned, and whatever has used it before never goes on.
-    unsafe { switch(&work, run, (&raw mut STACK).cast::<u128>().add(WORDS)) }
+    unsafe { rjava_arch::switch_stack(&work, run, (&raw mut STACK).cast::<u128>().add(WORDS)) }
 }
 
 fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Registers>) {
@@ -79,8 +63,7 @@ fn write_report(own_id: i32, cause: fmt::Arguments<'_>, registers: Option<Regist
     signals::unblock(signals::FAULTS);
 
     let thread = JavaThread::current();
-    let place =
-        registers.map(|registers| format!("\n# In {}", describe_code(registers[libc::REG_RIP as usize] as usize)));
+    let place = registers.map(|registers| format!("\n# In {}", describe_code(registers[PC] as usize)));
     let heading = format!(
         "#\n# A fatal error has been detected by {VM_NAME} {VM_VERSION}:\n# {}{}\n# Process {}, thread {own_id} \"{}\"\n#\n",
         cause.to_string().replace('\n', "\n# "),
@@ -168,8 +151,8 @@ fn describe_code(pc: usize) -> String {
 
 /// Compiled code can be walked only where it makes a call, so the walk starts one frame out.
 fn anchor_at_caller(thread: &JavaThread, registers: &Registers) {
-    if code_region::contains(registers[libc::REG_RIP as usize] as usize) {
-        let base = registers[libc::REG_RBP as usize] as usize;
+    if code_region::contains(registers[PC] as usize) {
+        let base = registers[FRAME_POINTER] as usize;
         // SAFETY: a Java frame starts with its caller's `rbp`. If this is none, the fault ends only this thread.
         thread.context.anchor.set(Anchor { frame: unsafe { *(base as *const usize) }, return_slot: base + 8 });
     }
@@ -183,9 +166,8 @@ fn write_java_stack(out: &mut dyn Write, thread: &JavaThread, limit: usize) -> i
 }
 
 fn write_registers(out: &mut dyn Write, registers: &Registers) -> io::Result<()> {
-    let names = "r8 r9 r10 r11 r12 r13 r14 r15 rdi rsi rbp rbx rdx rax rcx rsp rip flags".split(' ');
-    names.zip(registers).try_for_each(|(name, value)| writeln!(out, "{name:>6} {value:#018x}"))?;
-    let pc = registers[libc::REG_RIP as usize] as usize;
+    signal_context::names().zip(registers).try_for_each(|(name, value)| writeln!(out, "{name:>6} {value:#018x}"))?;
+    let pc = registers[PC] as usize;
     if code_region::contains(pc.wrapping_sub(48)) && code_region::contains(pc + 32) {
         // SAFETY: those bytes are committed.
         let (before, after) = unsafe { std::slice::from_raw_parts((pc - 48) as *const u8, 80) }.split_at(48);

@@ -1,6 +1,6 @@
 //! Calls from Java to C.
 
-use super::registers::{self, Registers};
+use super::x64::{self, Registers};
 use super::{Storage, buffer_positions, parameter_kinds};
 use rjava_arch::float_mode;
 use rjava_classfile::Kind;
@@ -127,7 +127,7 @@ fn link_to_native(t: &mut Thread, arguments: Arguments) -> Result<Value> {
     let buffer = Storage::RETURN_BUFFER.register(&mut registers).map_or(0, |address| *address) as *mut u64;
     // SAFETY: the library has arranged the arguments, and passes room for `errno` and for the results.
     let mut call = || unsafe {
-        registers::call(&mut registers, stack.as_ptr(), stack.len());
+        x64::call(&mut registers, stack.as_ptr(), stack.len());
         (captured_state as *mut i32).as_mut().into_iter().for_each(|errno| *errno = *libc::__errno_location());
         for (storage, position) in buffer_positions(&plan.results) {
             storage.register(&mut registers).inspect(|result| buffer.add(position).write_unaligned(**result));

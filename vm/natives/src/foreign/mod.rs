@@ -5,13 +5,13 @@
 
 pub mod downcall;
 pub mod incubator;
-mod registers;
 pub mod upcall;
+mod x64;
 
-use registers::Registers;
 use rjava_classfile::Kind;
 use rjava_runtime::Exception::Internal;
 use rjava_runtime::{Handle, Result, Thread, known, throw};
+use x64::Registers;
 
 /// A `VMStorage`.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,11 +1,9 @@
 //! Calls from C to a method handle.
 
-use super::registers::{self, Registers};
+use super::x64::{self, Registers};
 use super::{Storage, buffer_positions, parameter_kinds};
 use crate::{bridge, jni};
-use rjava_arch::assembler::Assembler;
 use rjava_arch::float_mode::DefaultMode;
-use rjava_arch::operand::{R10, R11};
 use rjava_classfile::Kind;
 use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
@@ -42,11 +40,7 @@ builtins! {
         let method_type = t.non_null(target.field(t, known().method_handle.method_type))?;
         let arguments = parameter_kinds(t, method_type).into_iter().zip(arguments).collect();
         let plan = Box::new(Plan { target: STRONG_GLOBALS.add(target.get(t)), arguments, results });
-        let mut stub = Assembler::new();
-        stub.note(rjava_arch::stance::Stance::Anchored);
-        stub.mov_imm(R10, std::ptr::from_ref(&*plan).expose_provenance() as i64);
-        stub.mov_imm(R11, registers::receive as *const () as i64);
-        stub.jump_indirect(R11);
+        let mut stub = x64::upcall_stub(std::ptr::from_ref(&*plan).expose_provenance());
         // The library turns 0 into an `OutOfMemoryError`.
         let address = code::install_stub(&mut stub, code::Content::Stub("upcall stub"));
         Ok(address.inspect(|&address| drop(PLANS.lock().insert(address, plan))).unwrap_or(0) as i64)

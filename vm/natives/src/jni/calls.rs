@@ -2,7 +2,7 @@
 
 use super::native_call::java_bits;
 use super::undisturbed;
-use super::variadic::VaList;
+use super::x64::VaList;
 use crate::bridge::{FromC, Object};
 use rjava_classfile::{Kind, descriptor};
 use rjava_runtime::object::narrow_bits;

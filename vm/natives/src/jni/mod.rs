@@ -4,7 +4,7 @@
 //! function serves a whole family such as `Get<Type>Field`: it answers in both result registers (see [`Registers`]).
 
 #[macro_use]
-mod variadic;
+mod x64;
 
 mod arrays;
 mod attachment;

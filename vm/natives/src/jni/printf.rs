@@ -1,6 +1,6 @@
 //! The formatting functions that the JDK's libraries take from the VM.
 
-use super::variadic::VaList;
+use super::x64::VaList;
 use std::ffi::{c_char, c_int, c_void};
 
 unsafe extern "C" {

@@ -1,7 +1,6 @@
 //! The operations of the IR.
 
 use super::{Lanes, VectorAccess, VectorOp, Wrapper};
-use rjava_arch::operand::Width;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::Comparison;
 pub use rjava_runtime::object::{Fence, Order};
@@ -50,10 +49,6 @@ impl Ty {
 
     pub fn bits(self) -> u32 {
         if self.is_wide() { 64 } else { 32 }
-    }
-
-    pub fn width(self) -> Width {
-        if self.is_wide() { Width::W64 } else { Width::W32 }
     }
 }
 

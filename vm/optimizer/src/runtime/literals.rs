@@ -1,6 +1,5 @@
 //! Floating-point constants, in cells of eight bytes that compiled code can address directly.
 
-use rjava_arch::operand::Mem;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::vm;
 use rustc_hash::FxHashMap;
@@ -13,14 +12,14 @@ static SPARE_CELLS: Mutex<rank::Leaf, Vec<&'static AtomicI64>> = Mutex::new(Vec:
 pub struct Literals(FxHashMap<i64, &'static AtomicI64>);
 
 impl Literals {
-    pub fn cell(&mut self, bits: i64) -> Mem {
+    pub fn address_of(&mut self, bits: i64) -> usize {
         let cell = self.0.entry(bits).or_insert_with(|| {
             let spare = SPARE_CELLS.lock().pop();
             let cell = spare.unwrap_or_else(|| vm().boot_loader.domain.store(AtomicI64::new(0)));
             cell.store(bits, Relaxed);
             cell
         });
-        Mem::absolute(cell.as_ptr().addr())
+        cell.as_ptr().addr()
     }
 }
 

@@ -66,9 +66,9 @@ pub fn add(code: &'static OptimizedCode, compilation: Compilation) {
 
 /// Changes the target of the call that returns to `site`, which other threads may be running.
 fn redirect(site: usize, target: usize) {
-    // SAFETY: the registry lists only live code. The four bytes lie in one cache line, so a processor fetches either
-    // the old target or the new one, and code is freed only while the world is stopped.
-    unsafe { std::arch::asm!("mov [{}], {:e}", in(reg) site - 4, in(reg) target.wrapping_sub(site), options(nostack)) };
+    // SAFETY: the registry lists only live code, which is freed only while the world is stopped, and the back end has
+    // placed the call for this.
+    unsafe { rjava_arch::patching::redirect_call(site, target) };
 }
 
 pub fn loop_entry(method: &'static Method, entry: LoopEntry) -> Option<&'static OptimizedCode> {

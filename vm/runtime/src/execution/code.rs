@@ -126,7 +126,7 @@ pub enum LockKind {
     ScalarReplaced(&'static Class),
 }
 
-pub const CALL_BYTES: usize = 5;
+pub use rjava_arch::patching::CALL_BYTES;
 /// Kept back from methods, for the stubs that are made on demand.
 const STUB_RESERVE: usize = 1 << 20;
 /// Also the alignment of code.
@@ -272,10 +272,7 @@ pub unsafe fn free(start: usize) {
 /// Those bytes belong to one piece of code, which will never again run any of them as they were.
 pub unsafe fn patch_call(_: &World, at: usize, target: usize) {
     // SAFETY: by the caller's word, and no thread runs meanwhile.
-    unsafe {
-        (at as *mut u8).write(0xe8);
-        ((at + 1) as *mut u32).write_unaligned(target.wrapping_sub(at + CALL_BYTES) as u32);
-    }
+    unsafe { rjava_arch::patching::write_call(at, target) };
 }
 
 /// [`Compiler::discard`](crate::hooks::Compiler::discard), which under `-Xint` only makes the change.

@@ -12,9 +12,6 @@
 use super::{Class, Field, Method, MethodData, address_of, record_at};
 use crate::execution::code;
 use crate::{Obj, Thread};
-use rjava_arch::assembler::Assembler;
-use rjava_arch::convention::{METHOD, METHOD_ENTRY_OFFSET};
-use rjava_arch::operand::{Mem, Width};
 use rjava_classfile::Attributes;
 use rjava_heap::Shape;
 use std::mem::offset_of;
@@ -188,10 +185,7 @@ impl Forwarder {
         if let Some(&made) = MADE.get() {
             return Some(made);
         }
-        let mut a = Assembler::new();
-        a.mov(Width::W64, METHOD, Mem::at(METHOD, offset_of!(Method, data) as i32));
-        a.mov(Width::W32, METHOD, Mem::at(METHOD, offset_of!(MethodData, counterpart) as i32));
-        a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+        let mut a = rjava_arch::stubs::forwarder(offset_of!(Method, data), offset_of!(MethodData, counterpart));
         let entry = code::install_stub(&mut a, code::Content::Stub("forwarder"))?;
         Some(*MADE.get_or_init(|| Forwarder(entry)))
     }

@@ -7,6 +7,7 @@ use super::{FIRST_XMM, vector};
 use crate::backend::Unit;
 use crate::backend::lir::{Location, Register};
 use crate::ir::{Op, Ty};
+use crate::runtime::literals::Literals;
 use rjava_arch::operand::{Width::*, *};
 use rjava_runtime::meta::address_of;
 
@@ -21,6 +22,18 @@ pub enum Storage {
 impl Storage {
     pub fn of(register: Register) -> Storage {
         if register < FIRST_XMM { Storage::General(Reg(register)) } else { Storage::Vector(Xmm(register - FIRST_XMM)) }
+    }
+}
+
+impl Ty {
+    pub fn width(self) -> Width {
+        if self.is_wide() { Width::W64 } else { Width::W32 }
+    }
+}
+
+impl Literals {
+    pub fn cell(&mut self, bits: i64) -> Mem {
+        Mem::absolute(self.address_of(bits))
     }
 }
 

@@ -28,7 +28,7 @@ pub(crate) fn generate(method: &'static Method) -> Option<Assembler> {
             intrinsic(&mut a, stub, method, rare)?
         }
         (None, Some(Entry::Function(function))) => return Some(crate::math::entry(function)),
-        (None, Some(Entry::Bulk(_))) if method.access.is_native() => crate::bulk::attempt(&mut a, method)?,
+        (None, Some(Entry::Bulk(_))) if method.access.is_native() => super::bulk::attempt(&mut a, method)?,
         _ => return None,
     }
     a.bind(rare);

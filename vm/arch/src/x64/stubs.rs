@@ -294,3 +294,13 @@ fn load_arguments(a: &mut Assembler) {
         a.mov(W64, register, argument_in_memory(slot));
     }
 }
+
+/// The entry of a method that stands for another. That one's record is named at the second offset of what the pointer at
+/// the first offset of this one's leads to.
+pub fn forwarder(data_offset: usize, target_offset: usize) -> Assembler {
+    let mut a = Assembler::new();
+    a.mov(W64, METHOD, Mem::at(METHOD, data_offset as i32));
+    a.mov(W32, METHOD, Mem::at(METHOD, target_offset as i32));
+    a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
+    a
+}

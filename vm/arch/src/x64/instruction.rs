@@ -12,7 +12,7 @@ enum Map {
     WithImmediate,
 }
 
-pub(super) fn length(byte: impl Fn(usize) -> u8) -> usize {
+pub fn length(byte: impl Fn(usize) -> u8) -> usize {
     let is_prefix = |byte| matches!(byte, 0x26 | 0x2e | 0x36 | 0x3e | 0x40..=0x4f | 0x64..=0x67 | 0xf0 | 0xf2 | 0xf3);
     let prefixes = (0..).take_while(|&at| is_prefix(byte(at))).count();
     let has_prefix = |wanted: fn(u8) -> bool| (0..prefixes).any(|at| wanted(byte(at)));

@@ -22,7 +22,7 @@ use std::sync::LazyLock;
 
 macro_rules! helpers {
     ($($(#[$doc:meta])* $name:ident = $generate:expr;)*) => {
-        pub(super) struct Helpers {
+        pub(in crate::baseline) struct Helpers {
             /// Passes for a method's record. Its entry resolves the call that it is reached from, and then makes it.
             pub link: u32,
             /// Takes a receiver in `rsi` and a site. Leaves in `rbx` the method to call, which may be `link`.
@@ -30,7 +30,7 @@ macro_rules! helpers {
             $($(#[$doc])* pub $name: usize,)*
         }
 
-        pub(super) fn helpers() -> &'static Helpers {
+        pub(in crate::baseline) fn helpers() -> &'static Helpers {
             static HELPERS: LazyLock<Helpers> = LazyLock::new(|| {
                 let link = address_of(vm().boot_loader.domain.store(install("link", link)));
                 let select = install("select", |a| select(a, link));

@@ -30,3 +30,7 @@ impl Flags {
         if self.max_vector_size == 0 { widest as usize } else { 1 << self.max_vector_size.clamp(8, widest).ilog2() }
     }
 }
+
+pub(crate) fn has_fma() -> bool {
+    has!("fma")
+}

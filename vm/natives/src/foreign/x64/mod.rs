@@ -1,5 +1,7 @@
 //! The machine code on either side of a foreign call.
 
+use rjava_arch::assembler::Assembler;
+use rjava_arch::operand::{R10, R11};
 use std::arch::naked_asm;
 
 /// Integer registers by their number in an instruction, and the low words of xmm0 to xmm7.
@@ -63,4 +65,14 @@ pub unsafe extern "C" fn receive() {
         size = const size_of::<Registers>(),
         serve = sym super::upcall::serve,
     )
+}
+
+/// Leads to [`receive`] with the address of a plan.
+pub fn upcall_stub(plan: usize) -> Assembler {
+    let mut stub = Assembler::new();
+    stub.note(rjava_arch::stance::Stance::Anchored);
+    stub.mov_imm(R10, plan as i64);
+    stub.mov_imm(R11, receive as *const () as i64);
+    stub.jump_indirect(R11);
+    stub
 }
