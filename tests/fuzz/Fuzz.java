@@ -18,7 +18,7 @@ public class Fuzz {
         "-XX:TieredStopAtLevel=3 -XX:BaselineThreshold=1",
         OPTIMIZED + " -XX:OptimizeThreshold=100 -XX:ReoptimizeThreshold=0",
         OPTIMIZED + " -XX:OptimizeThreshold=70 -XX:UseAVX=0 -XX:StressDeopt=97",
-        OPTIMIZED + " -XX:OptimizeThreshold=3 -XX:StressGC=3000");
+        OPTIMIZED + " -XX:OptimizeThreshold=3 -XX:UseAVX=2 -XX:StressGC=3000");
 
     /** Takes rjava's path, a folder for the programs, the first seed, and the number of programs. */
     public static void main(String[] args) throws Exception {

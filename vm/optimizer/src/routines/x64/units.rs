@@ -121,12 +121,12 @@ pub trait Units: Vector {
 #[inline(always)]
 unsafe fn copy_few(from: *const u8, to: *mut u8, bytes: usize) {
     crate::routines::unrolled!(piece in [16, 8, 4, 2, 1] {
-        if bytes >= piece {
+        if bytes >= piece && (piece == 16 || bytes < 2 * piece) {
             // SAFETY: both pieces lie in the caller's ranges.
-            return unsafe {
+            unsafe {
                 to.copy_from(from, piece);
                 to.add(bytes - piece).copy_from(from.add(bytes - piece), piece);
-            };
+            }
         }
     });
 }
