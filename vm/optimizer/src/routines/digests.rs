@@ -70,7 +70,7 @@ digests! {
     Md5(state, blocks) => hashes::md5(state, blocks.as_chunks().0);
     Sha1(state, blocks) => Sha::detect()?.sha1(state, blocks.as_chunks().0);
     Sha256(state, blocks) => Sha::detect()?.sha256(state, blocks.as_chunks().0);
-    Sha512(state, blocks) => Vectors::detect()?.widely(#[inline(always)] || hashes::sha512(state, blocks.as_chunks().0));
+    Sha512(state, blocks) => Vectors::detect()?.sha512(state, blocks.as_chunks().0);
     // Its state is bytes up to 21 and then longs, which is the same in memory.
     Sha3(state, blocks, digest) => absorb(Vectors::detect()?, state, blocks, block_size(digest)? as usize);
 }

@@ -67,53 +67,21 @@ pub fn md5(state: &mut [u32; 4], blocks: &[[u8; 64]]) {
     *state = [a, b, c, d];
 }
 
-/// The message schedules of several blocks are made side by side, which vectors do at once.
+/// The rounds of one block. Its schedule, with the constants added, is one column of those that vectors make side by side.
 #[inline(always)]
-pub fn sha512(state: &mut [u64; 8], blocks: &[[u8; 128]]) {
-    let (groups, rest) = blocks.as_chunks::<8>();
-    for group in groups {
-        sha512_group(state, group);
+pub fn sha512_rounds(state: &mut [u64; 8], schedules: &[[u64; 8]; 80], column: usize) {
+    let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = *state;
+    for rows in schedules.as_chunks::<8>().0 {
+        unrolled!(step in [0, 1, 2, 3, 4, 5, 6, 7] {
+            let chosen = opaque(opaque(h.wrapping_add(rows[step][column % 8])).wrapping_add(g ^ e & (f ^ g)));
+            let first = opaque(chosen.wrapping_add(e.rotate_right(14) ^ e.rotate_right(18) ^ e.rotate_right(41)));
+            let majority = opaque(first.wrapping_add(b ^ (a ^ b) & (b ^ c)));
+            let second = majority.wrapping_add(a.rotate_right(28) ^ a.rotate_right(34) ^ a.rotate_right(39));
+            (a, b, c, d, e, f, g, h) = (second, a, b, c, d.wrapping_add(first), e, f, g);
+        });
     }
-    for block in rest {
-        sha512_group(state, std::array::from_ref(block));
-    }
-}
-
-#[inline(always)]
-fn sha512_group<const N: usize>(state: &mut [u64; 8], blocks: &[[u8; 128]; N]) {
-    let mut w = [[0u64; N]; 80];
-    for (lane, block) in blocks.iter().enumerate() {
-        for (index, &word) in block.as_chunks().0.iter().enumerate() {
-            w[index][lane] = u64::from_be_bytes(word);
-        }
-    }
-    for index in 16..80 {
-        let (oldest, old, recent, latest) = (w[index - 16], w[index - 15], w[index - 7], w[index - 2]);
-        for (lane, word) in w[index].iter_mut().enumerate() {
-            let first = old[lane].rotate_right(1) ^ old[lane].rotate_right(8) ^ old[lane] >> 7;
-            let second = latest[lane].rotate_right(19) ^ latest[lane].rotate_right(61) ^ latest[lane] >> 6;
-            *word = oldest[lane].wrapping_add(first).wrapping_add(recent[lane]).wrapping_add(second);
-        }
-    }
-    for (index, row) in w.iter_mut().enumerate() {
-        for word in row {
-            *word = word.wrapping_add(CUBE_ROOTS[index]);
-        }
-    }
-    for lane in 0..N {
-        let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = *state;
-        for rows in w.as_chunks::<8>().0 {
-            unrolled!(step in [0, 1, 2, 3, 4, 5, 6, 7] {
-                let chosen = opaque(opaque(h.wrapping_add(rows[step][lane])).wrapping_add(g ^ e & (f ^ g)));
-                let first = opaque(chosen.wrapping_add(e.rotate_right(14) ^ e.rotate_right(18) ^ e.rotate_right(41)));
-                let majority = opaque(first.wrapping_add(b ^ (a ^ b) & (b ^ c)));
-                let second = majority.wrapping_add(a.rotate_right(28) ^ a.rotate_right(34) ^ a.rotate_right(39));
-                (a, b, c, d, e, f, g, h) = (second, a, b, c, d.wrapping_add(first), e, f, g);
-            });
-        }
-        for (index, &addend) in [a, b, c, d, e, f, g, h].iter().enumerate() {
-            state[index] = state[index].wrapping_add(addend);
-        }
+    for (index, &addend) in [a, b, c, d, e, f, g, h].iter().enumerate() {
+        state[index] = state[index].wrapping_add(addend);
     }
 }
 

@@ -1,7 +1,7 @@
-//! SHA-1 and SHA-256 (FIPS 180-4) with the processor's instructions for them, and Keccak in vector registers.
+//! SHA-1 and SHA-256 (FIPS 180-4) with the processor's instructions for them, SHA-512's schedule, and Keccak in vector registers.
 
 use super::vector::*;
-use super::{Avx512, Sha};
+use super::{Avx512, Kernel, Sha, Vectors};
 use crate::routines::hashes::{self, CUBE_ROOTS, Lane};
 use crate::routines::unrolled;
 use std::arch::x86_64::*;
@@ -96,6 +96,61 @@ fn sha1(state: &mut [u32; 5], blocks: &[[u8; 64]]) {
     }
     let ([d, c, b, a], [.., e]) = (words(abcd), words(last));
     *state = [a, b, c, d, e];
+}
+
+impl Vectors {
+    pub fn sha512(self, state: &mut [u64; 8], blocks: &[[u8; 128]]) {
+        self.run(Sha512(state, blocks));
+    }
+}
+
+struct Sha512<'a>(&'a mut [u64; 8], &'a [[u8; 128]]);
+
+impl Kernel for Sha512<'_> {
+    type Output = ();
+
+    /// A vector holds the same word of several blocks' schedules.
+    #[inline(always)]
+    unsafe fn run<V: Vector>(self) {
+        let (Sha512(state, blocks), mut w) = (self, [[0u64; 8]; 80]);
+        for group in blocks.chunks(V::BYTES / 8) {
+            for (column, block) in group.iter().enumerate() {
+                for (index, &word) in block.as_chunks().0.iter().enumerate() {
+                    w[index][column % 8] = super::opaque(u64::from_be_bytes(word));
+                }
+            }
+            let rows = w.as_mut_ptr();
+            // SAFETY: by the caller's word, and each of the 80 rows has room for a vector.
+            unsafe {
+                // A word gets its constant once no later word needs it.
+                for index in 0..80 {
+                    let row = rows.add(index);
+                    let oldest = V::load(row.cast());
+                    if index < 64 {
+                        let first = mixed(V::load(row.add(1).cast()), [1, 8, 7]);
+                        let second = mixed(V::load(row.add(14).cast()), [19, 61, 6]);
+                        let early = V::add64(V::add64(oldest, V::load(row.add(9).cast())), first);
+                        V::store(row.add(16).cast(), V::add64(early, second));
+                    }
+                    V::store(row.cast(), V::add64(oldest, V::splat64(CUBE_ROOTS[index])));
+                }
+            }
+            for column in 0..group.len() {
+                hashes::sha512_rounds(state, &w, column);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn mixed<V: Vector>(words: V, [first, second, shift]: [u64; 3]) -> V {
+    // SAFETY: the caller has the instructions.
+    unsafe {
+        V::xor(
+            V::xor(V::rotate_right64(words, first), V::rotate_right64(words, second)),
+            V::shift_right64(words, shift),
+        )
+    }
 }
 
 impl Avx512 {

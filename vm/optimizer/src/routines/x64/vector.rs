@@ -58,6 +58,13 @@ operations! {
         _mm_or_si128(_mm_sllv_epi32(a, Xmm::splat32(by)), _mm_srlv_epi32(a, Xmm::splat32(32 - by))),
         _mm256_or_si256(_mm256_sllv_epi32(a, Ymm::splat32(by)), _mm256_srlv_epi32(a, Ymm::splat32(32 - by))),
         _mm512_rolv_epi32(a, Zmm::splat32(by));
+    fn splat64(a: u64) -> Self = _mm_set1_epi64x(a as i64), _mm256_set1_epi64x(a as i64), _mm512_set1_epi64(a as i64);
+    fn shift_right64(a: Self, by: u64) -> Self =
+        _mm_srlv_epi64(a, Xmm::splat64(by)), _mm256_srlv_epi64(a, Ymm::splat64(by)), _mm512_srlv_epi64(a, Zmm::splat64(by));
+    fn rotate_right64(a: Self, by: u64) -> Self =
+        _mm_or_si128(Xmm::shift_right64(a, by), _mm_sllv_epi64(a, Xmm::splat64(64 - by))),
+        _mm256_or_si256(Ymm::shift_right64(a, by), _mm256_sllv_epi64(a, Ymm::splat64(64 - by))),
+        _mm512_rorv_epi64(a, Zmm::splat64(by));
     fn sums_of_8_bytes(a: Self) -> Self =
         _mm_sad_epu8(a, Xmm::zero()), _mm256_sad_epu8(a, Ymm::zero()), _mm512_sad_epu8(a, Zmm::zero());
     fn weighted_pairs8(a: Self, weights: Self) -> Self =
