@@ -67,13 +67,35 @@ pub fn md5(state: &mut [u32; 4], blocks: &[[u8; 64]]) {
     *state = [a, b, c, d];
 }
 
-/// The rounds of one block. Its schedule, with the constants added, is one column of those that vectors make side by side.
+/// One block, whose schedule is made as the rounds go.
 #[inline(always)]
-pub fn sha512_rounds(state: &mut [u64; 8], schedules: &[[u64; 8]; 80], column: usize) {
+pub fn sha512_alone(state: &mut [u64; 8], block: &[u8; 128]) {
+    let mut w = [0; 80];
+    for (index, &word) in block.as_chunks().0.iter().enumerate() {
+        w[index] = opaque(u64::from_be_bytes(word));
+    }
+    sha512_rounds(
+        state,
+        #[inline(always)]
+        |index| {
+            if index < 64 {
+                let (old, recent) = (w[index + 1], w[index + 14]);
+                let first = old.rotate_right(1) ^ old.rotate_right(8) ^ old >> 7;
+                let second = recent.rotate_right(19) ^ recent.rotate_right(61) ^ recent >> 6;
+                w[index + 16] = w[index].wrapping_add(w[index + 9]).wrapping_add(first).wrapping_add(second);
+            }
+            w[index].wrapping_add(CUBE_ROOTS[index])
+        },
+    );
+}
+
+/// `word` gives each round's word of the schedule, with its constant added.
+#[inline(always)]
+pub fn sha512_rounds(state: &mut [u64; 8], mut word: impl FnMut(usize) -> u64) {
     let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = *state;
-    for rows in schedules.as_chunks::<8>().0 {
+    for eighth in 0..10 {
         unrolled!(step in [0, 1, 2, 3, 4, 5, 6, 7] {
-            let chosen = opaque(opaque(h.wrapping_add(rows[step][column % 8])).wrapping_add(g ^ e & (f ^ g)));
+            let chosen = opaque(opaque(h.wrapping_add(word(8 * eighth + step))).wrapping_add(g ^ e & (f ^ g)));
             let first = opaque(chosen.wrapping_add(e.rotate_right(14) ^ e.rotate_right(18) ^ e.rotate_right(41)));
             let majority = opaque(first.wrapping_add(b ^ (a ^ b) & (b ^ c)));
             let second = majority.wrapping_add(a.rotate_right(28) ^ a.rotate_right(34) ^ a.rotate_right(39));

@@ -112,7 +112,14 @@ impl Kernel for Sha512<'_> {
     /// A vector holds the same word of several blocks' schedules.
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let (Sha512(state, blocks), mut w) = (self, [[0u64; 8]; 80]);
+        let Sha512(state, blocks) = self;
+        if blocks.len() < 3 {
+            for block in blocks {
+                hashes::sha512_alone(state, block);
+            }
+            return;
+        }
+        let mut w = [[0u64; 8]; 80];
         for group in blocks.chunks(V::BYTES / 8) {
             for (column, block) in group.iter().enumerate() {
                 for (index, &word) in block.as_chunks().0.iter().enumerate() {
@@ -136,7 +143,11 @@ impl Kernel for Sha512<'_> {
                 }
             }
             for column in 0..group.len() {
-                hashes::sha512_rounds(state, &w, column);
+                hashes::sha512_rounds(
+                    state,
+                    #[inline(always)]
+                    |index| w[index][column % 8],
+                );
             }
         }
     }
