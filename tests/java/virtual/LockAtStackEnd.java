@@ -32,7 +32,7 @@ public class LockAtStackEnd {
 
     static void check() {
         int overflows = 0, broken = 0;
-        ReentrantLock[] locks = locks(40_000);
+        ReentrantLock[] locks = locks(120_000);
         for (int padding = 0; padding < 8; padding++) {
             try {
                 padded(padding, locks);
