@@ -145,7 +145,10 @@ fn owned_monitors(t: &Thread, snapshot: &ThreadSnapshot<'_>) -> Vec<(Handle, i32
             Monitor::ScalarReplaced(_) => None,
         })
     });
-    let through_jni = snapshot.record.locks.entries().filter(|entry| entry.tag == UNFRAMED);
+    // The tags cannot tell which entry is an object's first, since all those of a kept lock are recursive.
+    let mut seen = HashSet::new();
+    let outermost = snapshot.record.locks.entries().filter(|entry| seen.insert(entry.object.map(|it| it.bits())));
+    let through_jni = outermost.filter(|entry| entry.owner() == UNFRAMED);
     // SAFETY: the world is stopped, and a thread's locks are roots.
     let through_jni = through_jni.filter_map(|entry| Some((unsafe { Obj::from_raw(entry.object?) }, -1)));
     let is_held = |(object, _): &(Obj<'_>, i32)| snapshot.record.blocked_on.get() != Some(object.raw());
