@@ -100,14 +100,28 @@ impl<T> Span<T> {
 /// Goes through the numbers up to `count`, and lets other threads stop this one in between.
 #[inline]
 pub fn in_pieces(t: &mut Thread, count: usize, mut work: impl FnMut(&Thread, Range<usize>)) {
+    try_in_pieces(t, count, |t, piece| {
+        work(t, piece);
+        Some(())
+    });
+}
+
+/// The same for work that may refuse its first piece. No pause has come by then, so the routine can still refuse too.
+#[inline]
+pub fn try_in_pieces(
+    t: &mut Thread,
+    count: usize,
+    mut work: impl FnMut(&Thread, Range<usize>) -> Option<()>,
+) -> Option<()> {
     let mut start = 0;
     while start < count {
         if start > 0 {
             pause(t);
         }
-        work(t, start..count.min(start + PIECE));
+        work(t, start..count.min(start + PIECE))?;
         start += PIECE;
     }
+    Some(())
 }
 
 /// Unlike a poll it throws nothing, so the work is never left half done.

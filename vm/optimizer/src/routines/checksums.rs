@@ -1,7 +1,7 @@
 //! `CRC32`, `CRC32C` and `Adler32`, of arrays and of memory outside the heap.
 
 use super::arrays::{Array, part};
-use super::bulk::{Arguments, Span, in_pieces};
+use super::bulk::{Arguments, Span, try_in_pieces};
 use super::x64::{self, Carryless, Vectors};
 use rjava_runtime::Thread;
 
@@ -50,21 +50,21 @@ pub extern "C" fn of_few<C: Checksum>(sum: u32, array: Array, from: i32, last: i
 
 pub fn of_array<C: Checksum>(t: &mut Thread) -> Option<i64> {
     let mut a = Arguments::of(t);
-    let (mut sum, array, from, last) = (Some(a.int() as u32), a.object()?, a.int(), a.int());
+    let (mut sum, array, from, last) = (a.int() as u32, a.object()?, a.int(), a.int());
     let bytes = Span::<u8>::new(t, array, from, count::<C>(from, last)?)?;
-    in_pieces(t, bytes.length(), |t, piece| sum = sum.and_then(|sum| C::update(sum, &bytes.slice(t)[piece])));
-    sum.map(i64::from)
+    try_in_pieces(t, bytes.length(), |t, piece| C::update(sum, &bytes.slice(t)[piece]).map(|next| sum = next))?;
+    Some(sum.into())
 }
 
 pub fn of_memory<C: Checksum>(t: &mut Thread) -> Option<i64> {
     let mut a = Arguments::of(t);
-    let (mut sum, address, from, last) = (Some(a.int() as u32), a.long() as usize, a.int(), a.int());
+    let (mut sum, address, from, last) = (a.int() as u32, a.long() as usize, a.int(), a.int());
     let (from, count) = (usize::try_from(from).ok()?, usize::try_from(count::<C>(from, last)?).ok()?);
     let start = std::ptr::NonNull::new((address + from) as *mut u8)?;
     // SAFETY: the library has checked the range, and keeps the buffer's memory until the call is over.
     let bytes = unsafe { std::slice::from_raw_parts(start.as_ptr(), count) };
-    in_pieces(t, count, |_, piece| sum = sum.and_then(|sum| C::update(sum, &bytes[piece])));
-    sum.map(i64::from)
+    try_in_pieces(t, count, |_, piece| C::update(sum, &bytes[piece]).map(|next| sum = next))?;
+    Some(sum.into())
 }
 
 fn count<C: Checksum>(from: i32, last_argument: i32) -> Option<i32> {

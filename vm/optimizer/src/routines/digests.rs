@@ -1,7 +1,7 @@
 //! The library's message digests: the blocks of one update, a single block, and Keccak's permutation.
 
 use super::arrays::{Array, front, offset_in, part};
-use super::bulk::{Arguments, Span, in_pieces};
+use super::bulk::{Arguments, Span, try_in_pieces};
 use super::x64::{Avx512, Sha, Vectors};
 use super::{answer, hashes};
 use rjava_runtime::{Obj, Thread};
@@ -25,14 +25,12 @@ pub fn blocks(t: &mut Thread) -> Option<i64> {
     })?;
     let size = block_size(digest.get(t))?;
     let count = (last.checked_sub(from).filter(|&it| it >= 0)? / size + 1).checked_mul(size)?;
-    let (input, mut outcome) = (Span::<u8>::new(t, input, from, count)?, Some(()));
-    let mut done = 0;
-    in_pieces(t, input.length(), |t, piece| {
+    let (input, mut done) = (Span::<u8>::new(t, input, from, count)?, 0);
+    try_in_pieces(t, input.length(), |t, piece| {
         let end = if piece.end == input.length() { piece.end } else { piece.end - piece.end % size as usize };
-        outcome = compress(digest.get(t), &input.slice(t)[done..end]);
-        done = end;
-    });
-    outcome.map(|()| (from + count).into())
+        compress(digest.get(t), &input.slice(t)[done..end]).map(|()| done = end)
+    })?;
+    Some((from + count).into())
 }
 
 pub extern "C" fn one_block<D: Digest>(digest: Obj<'_>, block: Array, from: i32) -> i64 {
