@@ -127,13 +127,14 @@ impl Counted {
 #[derive(Clone, Default)]
 pub struct Linear {
     pub terms: Vec<(Id, i64)>,
-    pub constant: i64,
+    /// Exact, even for the last iteration of a loop that counts to the end of the longs.
+    pub constant: i128,
 }
 
 impl Linear {
     pub fn atom(graph: &Graph, id: Id) -> Linear {
         match graph.value_of(id) {
-            Some(constant) => Linear { terms: Vec::new(), constant },
+            Some(constant) => Linear { terms: Vec::new(), constant: constant.into() },
             None => Linear { terms: vec![(id, 1)], constant: 0 },
         }
     }
@@ -164,9 +165,8 @@ impl Linear {
         None
     }
 
-    /// Whatever wraps around here leaves the sum the same as a long.
     pub fn plus(mut self, factor: i64, other: &Linear) -> Linear {
-        self.constant = self.constant.wrapping_add(factor.wrapping_mul(other.constant));
+        self.constant += i128::from(factor) * other.constant;
         for &(id, more) in &other.terms {
             match self.terms.iter_mut().find(|(same, _)| *same == id) {
                 Some((_, known)) => *known = known.wrapping_add(factor.wrapping_mul(more)),
@@ -178,7 +178,7 @@ impl Linear {
     }
 
     pub fn offset(self, more: i64) -> Linear {
-        Linear { constant: self.constant.wrapping_add(more), ..self }
+        Linear { constant: self.constant + i128::from(more), ..self }
     }
 
     /// Computes it as a long at the end of a block.
@@ -193,6 +193,6 @@ impl Linear {
             let op = if factor < 0 { Binary::Sub } else { Binary::Add };
             sum = graph.insert(block, Op::Binary(op), Ty::Long, &[sum, term], None);
         }
-        graph.insert_binary(block, Binary::Add, sum, self.constant)
+        graph.insert_binary(block, Binary::Add, sum, self.constant as i64)
     }
 }

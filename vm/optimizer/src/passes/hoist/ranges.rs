@@ -163,7 +163,7 @@ impl Hoister<'_> {
     fn bound_terms<const N: usize>(&mut self, sums: [&Linear; N], trap: Trap) -> Option<i64> {
         let room = Stamp::range(-LARGEST_TERM, LARGEST_TERM);
         let largest = |sum: &&Linear| {
-            sum.terms.iter().try_fold(sum.constant.checked_abs()?, |total, &(id, factor)| {
+            sum.terms.iter().try_fold(i64::try_from(sum.constant.abs()).ok()?, |total, &(id, factor)| {
                 let Stamp { low, high, .. } = self.graph[id].stamp.and(room);
                 (low <= high).then(|| total.checked_add(factor.checked_abs()?.checked_mul(high.max(-low))?))?
             })

@@ -30,7 +30,9 @@ impl Stream {
             let (root, addend) = graph.addends(graph[it.node].inputs[1]);
             ((root, it.access.scale(), it.stride), (addend << it.access.scale()).wrapping_add(it.access.offset.into()))
         });
-        (a == b).then(|| a_bytes.wrapping_sub(b_bytes).wrapping_mul(self.stride.signum()))
+        let lead = a_bytes.wrapping_sub(b_bytes).wrapping_mul(self.stride.signum());
+        // Ints that seem farther apart may be neighbours, if one has wrapped around.
+        (a == b && lead.unsigned_abs() < 1 << 31).then_some(lead)
     }
 
     pub fn shares_base_with(self, other: Stream, graph: &Graph) -> bool {
