@@ -155,8 +155,10 @@ impl<H: Host> Editor<'_, H> {
         let is_tracked = !access.is_ordered() && access.place != Place::Raw;
         if let Some(value) = is_tracked.then(|| self.contents(access, base, index)).flatten() {
             self.place_phis(value);
-            self.refine(value, stamp);
-            return value;
+            if access.place != Place::Element(Kind::Reference) || self.has_class_of(value, stamp) {
+                self.refine(value, stamp);
+                return value;
+            }
         }
         let value = self.append(Op::Load(access), Ty::of(access.kind), &[base, index], state, stamp);
         if is_tracked {
@@ -165,6 +167,12 @@ impl<H: Host> Editor<'_, H> {
             self.note_effects(value)
         }
         value
+    }
+
+    /// An element's class may follow from a test of its array. Only a load of its own keeps its uses after that test.
+    fn has_class_of(&self, value: Id, wanted: Stamp) -> bool {
+        let (known, class) = (self.stamp(value), wanted.class.filter(|&it| it != self.constants.object_class()));
+        known.is_null() || class.is_none_or(|class| known.is_instance_of(class) == Some(true))
     }
 
     fn constant_contents(&mut self, access: Access, base: Id, index: Id) -> Option<Id> {
