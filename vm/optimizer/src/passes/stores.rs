@@ -1,6 +1,7 @@
 //! Removes a store that another overwrites before anything can have looked.
 
 use crate::ir::*;
+use rjava_classfile::Kind;
 
 const MOST_PENDING: usize = 16;
 
@@ -18,7 +19,12 @@ pub fn remove_dead_stores(graph: &mut Graph, cfg: &Cfg) {
                 Op::Store(access) if !access.is_ordered() && access.place != Place::Raw => {
                     if later.contains(&(access, &node.inputs[..2])) {
                         return false;
-                    } else if later.len() < MOST_PENDING {
+                    }
+                    if access.kind == Kind::Reference {
+                        // It may publish an object, through whose final fields others must see the earlier stores.
+                        later.clear();
+                    }
+                    if later.len() < MOST_PENDING {
                         later.push((access, &node.inputs[..2]));
                     }
                 }

@@ -7,6 +7,7 @@ use super::Examined;
 use super::promotion::Variable;
 use crate::ir::*;
 use crate::passes::counted;
+use rjava_classfile::Kind;
 
 const LEAST_ITERATIONS: f32 = 8.0;
 
@@ -30,8 +31,14 @@ pub fn sink_stores(graph: &mut Graph, cfg: &Cfg) -> bool {
 
 fn is_unobserved(graph: &Graph, it: &Loop, variable: Variable) -> bool {
     let mut nodes = it.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&id| &graph[id]);
+    let may_observe = |node: &Node| node.op.may_read(variable.access.place) || sets_final_reference(node.op);
     matches!(variable.access.place, Place::Field(_))
-        && !nodes.any(|node| node.op.may_read(variable.access.place) || variable.is_spoilt_by(graph, node))
+        && !nodes.any(|node| may_observe(node) || variable.is_spoilt_by(graph, node))
+}
+
+/// A thread that reads through such a field must see all that was stored before its constructor ended.
+fn sets_final_reference(op: Op) -> bool {
+    matches!(op, Op::Store(Access { place: Place::Field(field), kind: Kind::Reference, .. }) if field.access.is_final())
 }
 
 fn take_stores(graph: &mut Graph, cfg: &Cfg, index: usize, variable: Variable, stores: &mut Vec<Store>) {
