@@ -151,20 +151,24 @@ fn virtual_objects(stopped: Stopped) -> impl Iterator<Item = (u32, &'static Virt
 }
 
 /// The objects that are virtual on other paths than the one which was taken. Good until the next safepoint.
-fn existing_objects(stopped: Stopped) -> impl Iterator<Item = (u32, Ref)> {
-    stopped.code.tables.chain(stopped.site).filter_map(move |(part, values)| match part {
-        // SAFETY: the value is a reference, which collections keep current.
-        Part::Existing(index) if let Value::Bits(bits) = stopped.value(values[0]) => unsafe {
-            Some((index, Ref::from_bits(bits as u32)?))
-        },
-        _ => None,
+fn existing_objects(stopped: Stopped) -> impl Iterator<Item = (u32, Value)> {
+    stopped.code.tables.chain(stopped.site).filter_map(move |(part, values)| {
+        let Part::Existing(index) = part else { return None };
+        match stopped.value(values[0]) {
+            Value::Bits(bits) if bits as u32 == 0 => None,
+            value => Some((index, value)),
+        }
     })
 }
 
 fn allocate_objects(t: &mut Thread, stopped: Stopped) -> Result<Vec<(u32, Handle)>> {
-    // SAFETY: no safepoint comes between reading and rooting them.
-    let root = |(index, raw)| (index, t.handle(unsafe { Obj::from_raw(raw) }));
-    let mut objects: Vec<_> = existing_objects(stopped).map(root).collect();
+    let mut objects: Vec<(u32, Handle)> = Vec::new();
+    for (index, value) in existing_objects(stopped) {
+        let Value::Bits(bits) = value else { continue };
+        // SAFETY: the value is a reference, and no safepoint comes between reading and rooting it.
+        let object = unsafe { Obj::from_raw(Ref::from_bits(bits as u32).expect("an object that exists")) };
+        objects.push((index, t.handle(object)));
+    }
     for (index, object, values) in virtual_objects(stopped) {
         let raw = match object.form {
             Form::Array => t.new_raw_array(object.class, object.fields.len() as i32)?,
@@ -174,6 +178,12 @@ fn allocate_objects(t: &mut Thread, stopped: Stopped) -> Result<Vec<(u32, Handle
         };
         // SAFETY: there has been no safepoint since it was allocated or read.
         objects.push((index, t.handle(unsafe { Obj::from_raw(raw) })));
+    }
+    // A later round of escape analysis may have removed the path's allocation too. Its links come first.
+    for (index, value) in existing_objects(stopped) {
+        let Value::Virtual(same) = value else { continue };
+        let handle = objects.iter().find(|(it, _)| *it == same).expect("a state describes its objects").1;
+        objects.push((index, handle));
     }
     Ok(objects)
 }
