@@ -129,7 +129,11 @@ impl<H: Host> Editor<'_, H> {
     pub fn property(&mut self, op: Op, of: Id) -> Id {
         let input = &self.graph[of];
         match (op, input.op) {
-            (Op::Length, Op::NewArray(_)) | (Op::Mirrored, Op::Mirror) => input.inputs[0],
+            (Op::Length, Op::NewArray(_)) => input.inputs[0],
+            // Other classes may be zero elsewhere, and a test of subtypes can move to wherever its operands are.
+            (Op::Mirrored, Op::Mirror) if matches!(self.graph[input.inputs[0]].op, Op::ClassOf | Op::Mirrored) => {
+                input.inputs[0]
+            }
             (Op::Length, Op::Object(index)) if self.constants.class_of(index).is_array() => {
                 self.int(self.constants.length(index))
             }
