@@ -120,11 +120,14 @@ fn running_thread() -> Option<&'static JavaThread> {
     JavaThread::current().filter(|thread| thread.running.load(Relaxed) != 0)
 }
 
-/// A mapped file that has shrunk is reached only through `Unsafe`, or through what a compiler has made of it.
+/// A mapped file that has shrunk is reached only through `Unsafe`, through what a compiler has made of it, or by the
+/// routine of a checksum.
 fn is_in_unsafe(thread: &JavaThread, pc: usize) -> bool {
+    const READERS: [&str; 4] =
+        ["jdk/internal/misc/Unsafe", "java/util/zip/Adler32", "java/util/zip/CRC32", "java/util/zip/CRC32C"];
     let innermost = || frames_on_stack(thread).flat_map(Frame::activations).next();
     code_region::contains(pc)
-        || innermost().is_some_and(|top| top.method.class().library_name() == "jdk/internal/misc/Unsafe")
+        || innermost().is_some_and(|top| READERS.iter().any(|&name| top.method.class().library_name() == name))
 }
 
 /// The base address of the executable or library that contains an address.
