@@ -1,6 +1,7 @@
-// mode: -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:+VerifyIR
-// mode: -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=2
-// mode: -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=0
+// vm: -XX:-DoEscapeAnalysis
+// mode: -XX:+DoEscapeAnalysis -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:+VerifyIR
+// mode: -XX:+DoEscapeAnalysis -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=2
+// mode: -XX:+DoEscapeAnalysis -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=0
 // needs: compiler
 // jdk: 11
 
@@ -74,7 +75,10 @@ public class Strings {
         note(text.equals("a\u0161"));
     }
 
-    /** Arrays that escape analysis could remove, or whose stores it knows, are compared a word at a time. */
+    /**
+     * Arrays that escape analysis could remove, or whose stores it knows, are compared a word at a time. HotSpot's gets
+     * this wrong, so only the modes have it on.
+     */
     static void compareNewArrays(int seed) {
         byte[] a = {1, (byte) (seed & 1), 3}, b = {1, (byte) (seed >> 1 & 1), 3}, longer = new byte[9], other = new byte[9];
         note(Arrays.equals(a, b));
