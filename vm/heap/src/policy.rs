@@ -190,7 +190,10 @@ impl Policy {
         // Data that keeps filling the old generation, only to die there, is cheaper to let die in eden.
         let is_filled_by_large = is_large(request.needed_bytes, self.eden) && request.needed_bytes <= self.max_eden / 4;
         let is_filled_in_vain = before.old.saturating_sub(live) > promoted / 2 && self.eden < promoted;
-        if costly && (is_filled_by_large || is_filled_in_vain) {
+        if costly && is_filled_in_vain && self.tenuring_threshold == 0 {
+            // Next to nothing dies in this eden, so each doubling on the way would cost a full collection in vain.
+            self.set_eden(2 * self.eden.max(live.min(promoted)));
+        } else if costly && (is_filled_by_large || is_filled_in_vain) {
             self.set_eden(self.eden * 2);
         }
         // The large object that is waiting is as good as live.
