@@ -183,6 +183,7 @@ impl Thread {
     /// Runs no Java code, so it works with no stack or heap to spare.
     #[cold]
     pub(crate) fn throw_unconstructed(&mut self, exception: Exception, message: Option<&str>) -> Thrown {
+        self.forget_scoped_values();
         let Some(class) = vm().boot_loader.find(exception.class_name().as_bytes()) else {
             crate::boot::fail(exception.class_name());
         };
@@ -194,6 +195,17 @@ impl Thread {
             });
             created.map_or_else(|thrown| thrown, |error| t.rethrow(error))
         })
+    }
+
+    /// Without stack or memory, the code that ends a binding may not get to run. So the library is made to look for the
+    /// bindings on the stack.
+    fn forget_scoped_values(&self) {
+        if let Some(thread) = self.load(&self.current)
+            && let Some(bindings) = crate::known().thread.scoped_value_bindings
+        {
+            thread.set_reference(bindings, None);
+            self.scoped_value_cache.clear();
+        }
     }
 
     #[cold]

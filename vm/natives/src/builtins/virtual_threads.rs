@@ -1,20 +1,30 @@
 //! Continuations, virtual threads and scoped values.
 
 use rjava_runtime::continuations::{self, transitions};
+use rjava_runtime::execution::Variable;
 use rjava_runtime::execution::frames::frames;
-use rjava_runtime::{Handle, Result, Thread, set_root, vm};
+use rjava_runtime::{Handle, Method, Result, Thread, set_root, vm};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicU64;
 
 /// The library counts in it.
 static NEXT_THREAD_ID: LazyLock<AtomicU64> = LazyLock::new(|| vm().contract().first_thread_id.into());
 
-/// The bindings that the newest `runWith` was given, for a thread that has lost track of them.
+fn binds_scoped_values(method: &Method) -> bool {
+    let class = method.class().name.0;
+    matches!(class, b"java/lang/Thread" | b"java/lang/VirtualThread" | b"java/lang/ScopedValue$Carrier")
+        && method.name() == "runWith"
+}
+
+/// The bindings that the newest `runWith` was given, for a thread that has lost track of them. Optimized code has them
+/// too: the library stores them in the thread before the operation, and uses the argument again after it.
 fn newest_bindings(t: &Thread) -> Option<Handle> {
-    let is_binding = |frame: &rjava_runtime::execution::Frame| {
-        frame.activations().any(|it| it.method.exposes_arguments() && it.method.name() == "runWith")
-    };
-    t.load(frames(t).find(is_binding)?.root(1)).map(|bindings| t.handle(bindings))
+    let (frame, depth) = frames(t)
+        .find_map(|frame| Some((frame, frame.activations().position(|it| binds_scoped_values(it.method))?)))?;
+    match frame.variable(t, depth, 1)? {
+        Variable::Reference(bindings) => bindings.map(|bindings| t.handle(bindings)),
+        Variable::Primitive(_) => None,
+    }
 }
 
 builtins! {

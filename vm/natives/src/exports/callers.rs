@@ -38,7 +38,7 @@ fn stack_context(t: &mut Thread) -> Result<Option<Handle>> {
     let (mut found, mut privileged_context) = (Vec::new(), None);
     'stack: for frame in frames(t) {
         for activation in frame.activations() {
-            if activation.method.exposes_arguments() && activation.method.name() == "executePrivileged" {
+            if activation.method.exposes_arguments() {
                 // executePrivileged(action, context, caller)
                 privileged_context = Some(t.load(frame.root(1)).map(|context| t.handle(context)));
                 found.extend(t.load(frame.root(2)).and_then(|caller| domain_of(caller.mirrored())));

@@ -70,9 +70,7 @@ impl Survey {
                     cut = Cut { top: frame, roots: self.roots.len(), kept: self.kept.len() };
                 }
                 let shape = shapes.of(frame);
-                for &offset in &shape.references {
-                    self.roots.push(frame.base().wrapping_add_signed(offset as isize));
-                }
+                self.roots.extend(shape.references.iter().map(|&at| frame.base().wrapping_add_signed(at as isize)));
                 for &kept in &shape.kept {
                     if !self.kept[cut.kept..].contains(&kept) {
                         self.kept.push(kept);

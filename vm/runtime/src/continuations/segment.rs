@@ -93,9 +93,10 @@ impl Piece<'_> {
         counts.copy_from_slice(&[self.bottom - start, top_offset, frames.len(), self.roots.len(), self.locks.len()]);
         stack.copy_from_slice(frames);
         let mut link = top_offset;
-        while let Some(next) = stack.get_mut(link / 8) {
-            *next -= start;
-            link = *next;
+        // Reading the copy instead would wait for memory that is seldom in the cache.
+        while let Some(&next) = frames.get(link / 8) {
+            stack[link / 8] = next - start;
+            link = next - start;
         }
         for (offset, address) in offsets.iter_mut().zip(self.roots) {
             *offset = address - start;
@@ -117,10 +118,12 @@ impl Piece<'_> {
 }
 
 impl<'t> Segment<'t> {
+    #[inline]
     fn words(self) -> Obj<'t> {
         self.0.element(WORDS).expect("a segment's words")
     }
 
+    #[inline(always)]
     fn layout(self) -> Layout<'t> {
         // SAFETY: only freezing writes the array, and not while a segment's frames are frozen.
         let words: &[usize] = unsafe { self.words().settled_elements() };

@@ -407,13 +407,7 @@ impl Method {
 
     /// The VM reads its arguments from its frame, which must therefore have the shared layout: it is never optimized.
     pub fn exposes_arguments(&self) -> bool {
-        match self.class().name.0 {
-            b"java/security/AccessController" => self.name() == "executePrivileged",
-            b"java/lang/Thread" | b"java/lang/VirtualThread" | b"java/lang/ScopedValue$Carrier" => {
-                self.name() == "runWith"
-            }
-            _ => false,
-        }
+        self.class().name == "java/security/AccessController" && self.name() == "executePrivileged"
     }
 
     /// JVMS 2.9.3.

@@ -105,6 +105,7 @@ known! {
     thread: ThreadFields = "java/lang/Thread" {
         name "name", interrupted "interrupted" as bool, record "eetop" as usize, id "tid" as i64, park_blocker "parkBlocker";
         holder "holder", continuation "cont", stillborn "stillborn" as bool, inherited_context "inheritedAccessControlContext",
+        scoped_value_bindings "scopedValueBindings",
     }
     thread_attributes: ThreadAttributeFields = (crate::vm().contract().thread_attributes) {
         priority "priority" as i32, daemon "daemon" as bool, group "group", stack_size "stackSize" as i64, status "threadStatus" as i32,
