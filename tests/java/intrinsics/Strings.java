@@ -1,7 +1,7 @@
-// vm: -XX:-DoEscapeAnalysis
-// mode: -XX:+DoEscapeAnalysis -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:+VerifyIR
-// mode: -XX:+DoEscapeAnalysis -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=2
-// mode: -XX:+DoEscapeAnalysis -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=0
+// vm: -XX:+UnlockDiagnosticVMOptions -XX:DisableIntrinsic=_equalsB
+// mode: -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:+VerifyIR
+// mode: -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=2
+// mode: -Xbatch -XX:OptimizeThreshold=40 -XX:BaselineThreshold=2 -XX:UseAVX=0
 // needs: compiler
 // jdk: 11
 
@@ -76,8 +76,8 @@ public class Strings {
     }
 
     /**
-     * Arrays that escape analysis could remove, or whose stores it knows, are compared a word at a time. HotSpot's gets
-     * this wrong, so only the modes have it on.
+     * Arrays that escape analysis could remove, or whose stores it knows, are compared a word at a time. HotSpot's own
+     * intrinsic gets this wrong, and is turned off above.
      */
     static void compareNewArrays(int seed) {
         byte[] a = {1, (byte) (seed & 1), 3}, b = {1, (byte) (seed >> 1 & 1), 3}, longer = new byte[9], other = new byte[9];

@@ -52,6 +52,7 @@ public class VectorLoops {
         LOOPS.put("sums", (x, n, k) -> { int[] a = x.i; long sum = k; int product = 3, mix = 5, most = -9; for (int i = 0; i < n; i++) { sum -= a[i]; product *= a[i] | 1; mix ^= a[i] * i; if (a[i] > most) most = a[i]; } return sum + product * 7L + mix * 11L + most; });
         LOOPS.put("count", (x, n, k) -> { byte[] a = x.b; long count = 0; for (int i = 0; i < n; i++) if (a[i] > 100 || a[i] == k) count += i; return count; });
         LOOPS.put("hash", (x, n, k) -> { byte[] a = x.b; int hash = k; long wide = 7; for (int i = 0; i < n; i++) hash = 31 * hash + a[i]; for (int i = 0; i < n; i++) { wide *= -1000003; if (a[i] > 0) wide -= a[i]; } return hash + wide; });
+        LOOPS.put("decay", (x, n, k) -> { double level = k + 1; for (int i = 0; i < n; i++) level *= 0.999; return Double.hashCode(level); });
         LOOPS.put("hash of some", (x, n, k) -> { int[] a = x.i; int hash = k; for (int i = 0; i < n; i++) if (a[i] > 0) hash = 31 * hash + a[i]; return hash; });
         LOOPS.put("pairs", (x, n, k) -> { float[] a = x.f, b = x.f2; for (int i = 0; i < n; i += 2) { a[i + 1] = b[i + k] - b[i + k + 1]; a[i] = b[i + k] + b[i + k + 1]; } return 0; });
         LOOPS.put("unrolled", (x, n, k) -> { short[] a = x.s; int sum = 0; for (int i = k; i < n; i += 4) { a[i] += 1; a[i + 1] += 2; a[i + 2] *= 3; a[i + 3] ^= 4; } for (int i = 0; i < n / 2; i++) sum += a[2 * i] * 3 - a[2 * i + 1]; return sum; });

@@ -29,6 +29,12 @@ impl Accumulator {
             let is_partial: Vec<bool> = node.inputs.iter().map(|it| *it == phi || chain.contains(it)).collect();
             let op = match (node.op, &is_partial[..]) {
                 _ if !is_partial.contains(&true) => continue,
+                // Each iteration must multiply.
+                _ if factor.is_some() && node.inputs.contains(&phi) => return Err(Refusal::Recurrence),
+                (Op::Phi, all) if !all.contains(&false) => None,
+                (Op::Select(_), [false, false, true, true]) => None,
+                (Op::Binary(op @ (Min | Max)), [a, b]) if a != b => Some(op),
+                _ if node.ty.is_floating() => return Err(Refusal::Recurrence),
                 (Op::Binary(Mul), [true, false])
                     if chain.is_empty()
                         && let Some(constant) = graph.value_of(node.inputs[1]) =>
@@ -36,12 +42,6 @@ impl Accumulator {
                     factor = Some(constant);
                     Some(Add)
                 }
-                // Each iteration must multiply.
-                _ if factor.is_some() && node.inputs.contains(&phi) => return Err(Refusal::Recurrence),
-                (Op::Phi, all) if !all.contains(&false) => None,
-                (Op::Select(_), [false, false, true, true]) => None,
-                (Op::Binary(op @ (Min | Max)), [a, b]) if a != b => Some(op),
-                _ if node.ty.is_floating() => return Err(Refusal::Recurrence),
                 (Op::Binary(op @ (Add | Mul | And | Or | Xor)), [a, b]) if a != b => Some(op),
                 (Op::Binary(Sub), [true, false]) => Some(Add),
                 _ => return Err(Refusal::Recurrence),
