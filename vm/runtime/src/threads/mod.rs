@@ -70,6 +70,8 @@ pub struct Details {
     pub activity: Cell<Activity>,
     /// When the activity began, unless it is running.
     pub activity_since: Cell<Option<Instant>>,
+    /// How many more times the thread parks before it watches for its permit again.
+    unwatched_parks: Cell<u8>,
     pub started: Cell<Option<Instant>>,
     pub is_daemon: Cell<bool>,
     /// One of the VM's own service threads, which `Thread.getAllStackTraces` leaves out.

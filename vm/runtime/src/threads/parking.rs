@@ -7,6 +7,11 @@ use std::sync::atomic::Ordering::*;
 use std::sync::atomic::fence;
 use std::time::{Duration, Instant};
 
+/// About what it takes to wake a thread on an idle processor, and to be woken by it in turn.
+const WATCH: Duration = Duration::from_micros(30);
+/// After the permit has been watched in vain.
+const UNWATCHED_PARKS: u8 = 63;
+
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
 pub enum Activity {
     /// In Java or native code, blocking I/O included.
@@ -152,8 +157,30 @@ impl Thread {
             return;
         }
         self.set_activity(self, Activity::Parked { timed: timeout.is_some() });
-        self.block_until(timeout.and_then(deadline_after), || record.permit.load(SeqCst));
+        let deadline = timeout.and_then(deadline_after);
+        if timeout.is_none_or(|timeout| timeout > WATCH) {
+            self.watch_permit();
+        }
+        self.block_until(deadline, || record.permit.load(SeqCst));
         record.permit.swap(false, SeqCst);
         self.end_activity();
+    }
+
+    /// Threads that hand work back and forth are spared the sleep. Others seldom try.
+    fn watch_permit(&mut self) {
+        let record = self.record();
+        if let Some(left) = record.details.unwatched_parks.get().checked_sub(1) {
+            return record.details.unwatched_parks.set(left);
+        }
+        let began = Instant::now();
+        self.blocking(|| {
+            while !record.permit.load(Relaxed) && began.elapsed() < WATCH {
+                std::thread::yield_now();
+            }
+        });
+        // On a busy processor a yield may take far longer than a sleep would have.
+        if began.elapsed() >= WATCH {
+            record.details.unwatched_parks.set(UNWATCHED_PARKS);
+        }
     }
 }
