@@ -130,7 +130,7 @@ impl Kernel for Sha512<'_> {
             // SAFETY: by the caller's word, and each of the 80 rows has room for a vector.
             unsafe {
                 // A word gets its constant once no later word needs it.
-                for index in 0..80 {
+                for (index, &constant) in CUBE_ROOTS.iter().enumerate() {
                     let row = rows.add(index);
                     let oldest = V::load(row.cast());
                     if index < 64 {
@@ -139,7 +139,7 @@ impl Kernel for Sha512<'_> {
                         let early = V::add64(V::add64(oldest, V::load(row.add(9).cast())), first);
                         V::store(row.add(16).cast(), V::add64(early, second));
                     }
-                    V::store(row.cast(), V::add64(oldest, V::splat64(CUBE_ROOTS[index])));
+                    V::store(row.cast(), V::add64(oldest, V::splat64(constant)));
                 }
             }
             for column in 0..group.len() {
