@@ -1,7 +1,8 @@
 //! How large the spaces are, and when a collection is full. Only arithmetic: it never touches the heap.
 //!
 //! Eden doubles while young collections take too large a share of the time, and what counts as too large rises with
-//! eden's own size: memory is spent where a little buys much. If doubling it has let no more objects die, a larger eden
+//! eden's own size: memory is spent where a little buys much. One or two costly collections, such as those that move what
+//! start-up has made, are not enough. If doubling it has let no more objects die, a larger eden
 //! would only lengthen pauses, so it grows further only if a full collection then finds those objects dead.
 //!
 //! The old generation may grow by a multiple of the live data before the next full collection, a larger multiple when
@@ -29,6 +30,8 @@ const LEAST_OLD_HEADROOM: usize = 24 * MIB;
 const LEAST_ROOM: usize = 4 * MIB;
 /// What has survived this often is unlikely to die soon, and copying it further only lengthens pauses.
 pub const MAX_TENURING_THRESHOLD: usize = 6;
+/// How many young collections must be costly before a small eden grows.
+const COSTLY_COLLECTIONS: u32 = 3;
 /// How many young collections in a row must be very cheap before eden shrinks.
 const CALM_COLLECTIONS: u32 = 8;
 /// Fewer survivors than this cost too little to draw conclusions from.
@@ -89,6 +92,8 @@ pub(crate) struct Policy {
     /// Of the recent young collections.
     young_overhead: Overhead,
     calm_collections: u32,
+    /// Since eden got its size, or young collections were last cheap.
+    costly_collections: u32,
     pub last_ages: Ages,
     /// The share of eden that survived when it was last doubled.
     survival_before_growth: f64,
@@ -116,6 +121,7 @@ impl Policy {
             live: 0,
             young_overhead: Overhead::default(),
             calm_collections: 0,
+            costly_collections: 0,
             last_ages: Ages::default(),
             survival_before_growth: 1.0,
             last_end: now,
@@ -155,10 +161,15 @@ impl Policy {
         let overhead = self.young_overhead.share();
         let calm = overhead < self.tolerated_overhead(self.eden / 2) / 4.0;
         self.calm_collections = if calm { self.calm_collections + 1 } else { 0 };
+        let tolerated = self.tolerated_overhead(self.eden);
+        self.costly_collections =
+            if overhead > tolerated { self.costly_collections + u32::from(latest.share() > tolerated) } else { 0 };
+        let may_be_passing = self.eden < HOPEFUL_EDEN && survival < 0.5;
+        let is_costly = self.costly_collections >= if may_be_passing { COSTLY_COLLECTIONS } else { 1 };
         let has_grown_in_vain = self.eden >= HOPEFUL_EDEN
             && ages.copied[0] > NOTABLE_BYTES
             && (0.75..1.5).contains(&(survival / self.survival_before_growth));
-        if overhead > self.tolerated_overhead(self.eden) && !has_grown_in_vain {
+        if is_costly && !has_grown_in_vain {
             self.survival_before_growth = survival;
             self.set_eden(self.eden * 2);
         } else if self.calm_collections == CALM_COLLECTIONS {
@@ -189,7 +200,8 @@ impl Policy {
         let costly = overhead > 0.04;
         // Data that keeps filling the old generation, only to die there, is cheaper to let die in eden.
         let is_filled_by_large = is_large(request.needed_bytes, self.eden) && request.needed_bytes <= self.max_eden / 4;
-        let is_filled_in_vain = before.old.saturating_sub(live) > promoted / 2 && self.eden < promoted;
+        let live_in_eden = if self.tenuring_threshold == 0 { self.eden } else { 0 };
+        let is_filled_in_vain = (before.old + live_in_eden).saturating_sub(live) > promoted / 2 && self.eden < promoted;
         if costly && is_filled_in_vain && self.tenuring_threshold == 0 {
             // Next to nothing dies in this eden, so each doubling on the way would cost a full collection in vain.
             self.set_eden(2 * self.eden.max(live.min(promoted)));
@@ -276,7 +288,7 @@ impl Policy {
 
     fn set_eden(&mut self, bytes: usize) {
         self.eden = (bytes / PAGE * PAGE).clamp(self.options.least_eden(self.least_bytes), self.max_eden);
-        (self.young_overhead, self.calm_collections) = (Overhead::default(), 0);
+        (self.young_overhead, self.calm_collections, self.costly_collections) = (Overhead::default(), 0, 0);
     }
 
     fn set_old_limit(&mut self, headroom: usize) {

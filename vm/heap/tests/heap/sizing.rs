@@ -207,6 +207,18 @@ fn eden_stays_small_while_everything_survives() {
 }
 
 #[test]
+fn moving_what_start_up_has_made_does_not_grow_eden() {
+    let mut vm = Vm::new(256 * MIB, 1);
+    for _ in 0..30_000 {
+        vm.keep(vm.allocate(CLASSES.pair, 0).unwrap());
+    }
+    while vm.pauses.len() < 2 {
+        vm.make(CLASSES.bytes, 1000);
+    }
+    assert_eq!(vm.heap.usage().eden.committed, 4 * MIB);
+}
+
+#[test]
 fn data_that_does_not_die_is_promoted_early() {
     let mut vm = Vm::new(64 * MIB, 1);
     let array = vm.make(CLASSES.bytes, MIB / 4);
