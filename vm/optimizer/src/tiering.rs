@@ -27,6 +27,10 @@ const PERIOD_PER_THREAD: Duration = Duration::from_micros(4);
 const CREDITS: [u32; 3] = [4, 2, 1];
 /// Samples are forgotten after this many, so code with a tiny share of the time is never hot.
 const SAMPLES_PER_EPOCH: u32 = 1 << 16;
+/// Quick code with a smaller part of all samples needs that much more of them, up to `LUKEWARM_FACTOR` times as many.
+/// In a flat profile, as a web service has, compiling each method again costs more than it gains.
+const HOT_PARTS: u64 = 5;
+const LUKEWARM_FACTOR: u64 = 8;
 /// A frame leaves replaced code once that has been found in a loop this often.
 const POLLS_BEFORE_LEAVING: u32 = 3;
 /// Where `ReoptimizeThreshold` is 0, counting code takes a sample of itself at every so many entries and iterations.
@@ -66,7 +70,8 @@ pub struct Progress {
     /// There is no next stage, nothing to gain from it, or it has been asked for.
     is_settled: AtomicBool,
     credit: AtomicU32,
-    epoch: AtomicU32,
+    /// The count of all samples when this credit began.
+    since: AtomicU32,
     polls_since_replaced: AtomicU32,
     is_replaced: AtomicBool,
 }
@@ -74,8 +79,8 @@ pub struct Progress {
 impl Progress {
     pub fn new(stage: Stage, could_improve: bool) -> Progress {
         let goes_on = stage == Stage::Counting || Stage::first() == Stage::Quick && could_improve;
-        let (credit, epoch, polls_since_replaced, is_replaced) = Default::default();
-        Progress { stage, is_settled: (!goes_on).into(), credit, epoch, polls_since_replaced, is_replaced }
+        let (credit, since, polls_since_replaced, is_replaced) = Default::default();
+        Progress { stage, is_settled: (!goes_on).into(), credit, since, polls_since_replaced, is_replaced }
     }
 
     pub fn note_replacement(&self) {
@@ -87,12 +92,19 @@ impl Progress {
         self.is_replaced.load(Relaxed) && self.polls_since_replaced.fetch_add(1, Relaxed) >= POLLS_BEFORE_LEAVING
     }
 
-    /// Gives the credit so far.
-    fn add(&self, credit: u32, epoch: u32) -> u32 {
-        if self.epoch.swap(epoch, Relaxed) != epoch {
+    /// Gives whether the credit is now worth the `needed` samples. `now` is the count of all samples.
+    fn add(&self, credit: u32, now: u32, needed: u32) -> bool {
+        // Another thread may have come with a later count.
+        let mut elapsed = now.wrapping_sub(self.since.load(Relaxed)).cast_signed().unsigned_abs();
+        if elapsed >= SAMPLES_PER_EPOCH || self.credit.load(Relaxed) == 0 {
+            self.since.store(now, Relaxed);
             self.credit.store(0, Relaxed);
+            elapsed = 0;
         }
-        self.credit.fetch_add(credit, Relaxed) + credit
+        let samples = (self.credit.fetch_add(credit, Relaxed) + credit) / CREDITS[0];
+        let [samples, needed, elapsed] = [samples, needed, elapsed].map(u64::from);
+        let is_large_part = self.stage != Stage::Quick || samples * samples * HOT_PARTS >= needed * elapsed;
+        samples >= needed * if is_large_part { 1 } else { LUKEWARM_FACTOR }
     }
 }
 
@@ -102,13 +114,13 @@ pub fn take_sample(t: &mut Thread, polled: &'static OptimizedCode, is_entry: boo
         return;
     }
     let weight = WEIGHT.load(Relaxed);
-    let epoch = SAMPLES.fetch_add(weight, Relaxed) / SAMPLES_PER_EPOCH;
+    let now = SAMPLES.fetch_add(weight, Relaxed);
     // At an entry the time has gone into the caller. But counting code learns from being entered.
     let skipped = usize::from(is_entry && polled.progress.stage != Stage::Counting);
     let mut hot = None;
     for (frame, credit) in frames_on_stack(t).skip(skipped).zip(CREDITS) {
         if let Some(code) = OptimizedCode::at(frame.pc()).filter(|it| !it.progress.is_settled.load(Relaxed))
-            && code.progress.add(credit * weight, epoch) >= samples_needed(code).saturating_mul(CREDITS[0])
+            && code.progress.add(credit * weight, now, samples_needed(code))
         {
             hot.get_or_insert(code);
         }
@@ -198,5 +210,28 @@ impl Sampler {
         let busy_period = (SHORTEST_PERIOD + (now - self.last_promotion) / PATIENCE).min(LONGEST_BUSY_PERIOD);
         WEIGHT.store(busy_period.div_duration_f32(SHORTEST_PERIOD) as u32, Relaxed);
         self.due = now + busy_period.max(self.idle_period) + PERIOD_PER_THREAD * list.threads().len() as u32;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// After how many of its own samples code is hot, if it gets one in `period`.
+    fn samples_until_hot(stage: Stage, period: u32) -> Option<u32> {
+        let (is_settled, credit, since, polls_since_replaced, is_replaced) = Default::default();
+        let progress = Progress { stage, is_settled, credit, since, polls_since_replaced, is_replaced };
+        (1..10_000).find(|&count| progress.add(CREDITS[0], count * period, 40))
+    }
+
+    #[test]
+    fn a_smaller_part_of_the_time_needs_more_samples() {
+        let needed = [1, 5, 20, 100, 1000].map(|period| samples_until_hot(Stage::Quick, period));
+        assert_eq!(needed, [Some(40), Some(40), Some(159), Some(320), None]);
+    }
+
+    #[test]
+    fn a_spell_of_counting_is_not_drawn_out() {
+        assert_eq!(samples_until_hot(Stage::Counting, 100), Some(40));
     }
 }
