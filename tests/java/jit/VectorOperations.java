@@ -108,7 +108,10 @@ public class VectorOperations {
                     out[2] = S.zero().addIndex(1).add(b.slice(1));
                 }
                 case LANES -> out[0] = swapLanes(a, b, lane);
-                case MEMORY -> out[0] = copyMasked(numbers, at, m, S.indexInRange(LENGTH - lane, LENGTH), LENGTH - lane);
+                case MEMORY -> {
+                    out[0] = copyMasked(numbers, at, m, S.indexInRange(LENGTH - lane, LENGTH), LENGTH - lane);
+                    out[1] = copyMasked(numbers, at, m, S.indexInRange(-lane, LENGTH), -lane);
+                }
                 default -> out[0] = scatter(numbers, indices, at, m);
             }
         }
@@ -123,7 +126,7 @@ public class VectorOperations {
             return ((DoubleVector) a).withLane(lane, ((DoubleVector) b).lane(last)).withLane(0, ((DoubleVector) a).lane(lane));
         }
 
-        /** The second copy reaches beyond both arrays. */
+        /** The second copy reaches beyond one end of both arrays. */
         static Object copyMasked(Object numbers, int at, VectorMask m, VectorMask tail, int end) {
             Object copy = Array.newInstance(S.elementType(), LENGTH);
             if (S.elementType() == byte.class) {

@@ -37,7 +37,10 @@ impl Parser<'_, '_, '_> {
         let (Some(container), Some(index)) = (take(true), take(true)) else { return Err(VectorUnknown) };
         // The indices of a gather or scatter count from the array's start.
         let index = if is_scattered { self.b.e.int(0) } else { index };
-        let location = self.locate(wrapper.lanes, [base, offset], [container, index]);
+        // Lanes that a mask leaves out may lie before the array, where an element's index cannot reach.
+        let may_start_outside = has_mask && !is_in_range && self.b.e.stamp(index).low < 0;
+        let container = Some(container).filter(|_| !may_start_outside);
+        let location = self.locate(wrapper.lanes, [base, offset], container, index);
         let operands = Operands {
             indices: indices.map(|object| self.unwrap_indices(it, object)).transpose()?,
             value: value.map(|object| self.unwrap(wrapper, object)),
@@ -52,10 +55,10 @@ impl Parser<'_, '_, '_> {
         Ok(if transfer.is_store() { Id::NONE } else { self.wrap(wrapper, result) })
     }
 
-    fn locate(&mut self, lanes: Lanes, [base, offset]: [Id; 2], [container, index]: [Id; 2]) -> Location {
+    fn locate(&mut self, lanes: Lanes, [base, offset]: [Id; 2], container: Option<Id>, index: Id) -> Location {
         // An array is the first one that the calling method takes, even where its own class has been lost sight of.
         let array = descriptor::parameters(self.method.descriptor().0).find_map(|it| it.strip_prefix(b"["));
-        if let Some(element) = array.filter(|_| container == base) {
+        if let Some(element) = array.filter(|_| container == Some(base)) {
             let e = &mut self.b.e;
             let index = if e.graph[index].ty == Ty::Int { index } else { e.convert(Ty::Int, index) };
             return Location { access: Access::element(Kind::of_descriptor(element)), base, index, state: None };
