@@ -26,6 +26,8 @@ pub(crate) const RESERVE_BYTES: usize = 8192 * KIB;
 pub struct Tlab {
     pub top: Cell<usize>,
     pub end: Cell<usize>,
+    /// Compiled code may itself zero further steps, and move `end` after them, up to here.
+    pub step_limit: Cell<usize>,
     start: Cell<usize>,
     /// `end..limit` is the thread's own too, but not yet zeroed.
     limit: Cell<usize>,
@@ -43,6 +45,7 @@ impl Tlab {
     pub fn end_within(&self, bytes: usize) {
         let room = self.end.get() - self.top.get();
         self.end.set(self.top.get() + room.min(bytes / WORD * WORD));
+        self.step_limit.set(0);
     }
 
     fn replace(&self, buffer: Range<usize>) {
@@ -51,6 +54,7 @@ impl Tlab {
         self.start.set(buffer.start);
         self.top.set(buffer.start);
         self.end.set(buffer.start);
+        self.step_limit.set(buffer.end);
         self.limit.set(buffer.end);
     }
 }

@@ -466,6 +466,11 @@ impl Assembler {
         self.raw(&[0x40 | u8::from(width == W64) << 3 | register.0 >> 3, 0x0f, 0xc8 | register.0 & 7]);
     }
 
+    /// `rep stosq`: `rax` into `rcx` words from `rdi` on.
+    pub fn fill_words(&mut self) {
+        self.raw(&[0xf3, 0x48, 0xab]);
+    }
+
     /// `rep movsq`: `rcx` words from `rsi` to `rdi`.
     pub fn copy_words(&mut self) {
         self.raw(&[0xf3, 0x48, 0xa5]);

@@ -76,7 +76,7 @@ impl Thread {
         self.details.announcements.waiting.borrow_mut().clear();
     }
 
-    /// Other threads follow within a few kibibytes.
+    /// Other threads follow by the end of their present buffers.
     pub fn set_sampling_interval(&self, bytes: u32) {
         INTERVAL.store(bytes, Relaxed);
         self.tlab.end_within(0);

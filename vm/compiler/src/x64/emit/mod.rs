@@ -22,6 +22,7 @@ use std::mem::offset_of;
 
 pub const TLAB_TOP: Mem = Mem::at(THREAD, offset_of!(JavaThread, tlab.top) as i32);
 pub const TLAB_END: Mem = Mem::at(THREAD, offset_of!(JavaThread, tlab.end) as i32);
+pub const TLAB_STEP_LIMIT: Mem = Mem::at(THREAD, offset_of!(JavaThread, tlab.step_limit) as i32);
 pub const LOCKS_TOP: Mem = Mem::at(THREAD, (offset_of!(JavaThread, locks) + LockStack::TOP_OFFSET) as i32);
 pub const LOCKS_END: Mem = Mem::at(THREAD, (offset_of!(JavaThread, locks) + LockStack::END_OFFSET) as i32);
 /// The current `java.lang.Thread`.

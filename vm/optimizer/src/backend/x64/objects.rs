@@ -5,11 +5,12 @@ use super::emitter::Emitter;
 use super::interfaces::table_of;
 use super::moves::Storage;
 use super::selector::Selector;
+use super::stubs::stubs;
 use crate::backend::lir::Stop;
 use crate::constants::LEAST_CACHED;
 use crate::ir::*;
 use crate::runtime::tables::Action;
-use rjava_arch::assembler::Alu;
+use rjava_arch::assembler::{Alu, Label};
 use rjava_arch::operand::{Width::*, *};
 use rjava_classfile::Kind;
 use rjava_compiler::{emit, member};
@@ -28,12 +29,14 @@ impl<'g> Selector<'g, '_> {
     pub fn new_array(&mut self, id: Id, class: &'static Class) {
         let input = self.graph[id].inputs[0];
         let (length, count) = (self.register(input), self.immediate(input));
+        let is_filled = self.graph.chain(self.graph[id].state).any(|link| self.graph[link].part == Part::Filled);
         self.keep_inputs();
         let to = self.result(id);
         self.stops(Stop::SlowPath);
         self.emit(move |e| {
             let (length, to, done) = (e.reg(length), e.reg(to), e.a.label());
-            let slow = e.slow_path(Action::NewArray { class, length: length.0, to: to.0 }, Some(done));
+            let action = Action::NewArray { class, length: length.0, to: to.0 };
+            let slow = if is_filled { e.slow_path(action, Some(done)) } else { e.allocation_path(action, done) };
             if let Some(count @ 0..=1024) = count {
                 emit::allocate(&mut e.a, class, rjava_heap::array_bytes(&class.layout, count as usize), to, RAX, slow);
                 e.a.store(W32, emit::field(to, ARRAY_LENGTH_OFFSET), length);
@@ -135,9 +138,20 @@ impl<'g> Selector<'g, '_> {
 impl Emitter<'_, '_> {
     fn allocate(&mut self, class: &'static Class, to: Reg) {
         let done = self.a.label();
-        let slow = self.slow_path(Action::New { class, to: to.0 }, Some(done));
+        let slow = self.allocation_path(Action::New { class, to: to.0 }, done);
         emit::allocate(&mut self.a, class, class.layout.instance_bytes as usize, to, RAX, slow);
         self.a.bind(done);
+    }
+
+    /// The slow path of the allocation that starts here, and leaves in `rax` where it would end.
+    fn allocation_path(&mut self, action: Action, done: Label) -> Label {
+        let (again, site) = (self.a.here(), self.describe(action));
+        self.defer(move |e| {
+            e.a.call(stubs().zero_step);
+            e.a.jump_if(Cond::BelowOrEqual, again);
+            e.call_slow_path(site);
+            e.a.jump(done);
+        })
     }
 
     fn test_any_subtype(&mut self, class: Reg, wanted: Reg, [copy, scratch]: [Reg; 2]) -> Cond {

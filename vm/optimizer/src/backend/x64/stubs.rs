@@ -36,6 +36,9 @@ pub struct Stubs {
     pub locking: usize,
     /// A leaf with the arguments of `Unsafe.copyMemory`. Only in the code region does a fault become an `InternalError`.
     pub copy_memory: usize,
+    /// Zeroes one more step of the thread's buffer, if it then reaches to `rax`, and says so by `BelowOrEqual`. It changes
+    /// only `rax`, and spares most allocations that miss the fast path the search for their site.
+    pub zero_step: usize,
 }
 
 impl Stubs {
@@ -104,11 +107,14 @@ fn generate() -> Stubs {
 
     let copying = a.here();
     copy_memory(a);
+    let zeroing = a.here();
+    zero_step(a);
 
     let base = code::install_stub(a, code::Content::Stub("optimizer's stubs")).expect("room for the optimizer's stubs");
     let address = |label| base + a.offset_of(label).expect("a bound stub") as usize;
-    let [returned, unwinding, locking, copy_memory] = [returned, unwinding, locking, copying].map(address);
-    Stubs { slow_paths: slow_paths.map(address), returned, unwinding, locking, copy_memory }
+    let [returned, unwinding, locking, copy_memory, zero_step] =
+        [returned, unwinding, locking, copying, zeroing].map(address);
+    Stubs { slow_paths: slow_paths.map(address), returned, unwinding, locking, copy_memory, zero_step }
 }
 
 fn serve_with_registers_saved(a: &mut Assembler, vector_bytes: u8, replace: Label) {
@@ -131,6 +137,26 @@ fn serve_with_registers_saved(a: &mut Assembler, vector_bytes: u8, replace: Labe
     (0..15)
         .for_each(|number| vector::copy(a, vector_bytes.into(), Xmm(number).into(), place(FIRST_XMM + number).into()));
     a.alu_imm(Alu::Add, W64, RSP, SAVED_BYTES);
+    a.ret();
+}
+
+fn zero_step(a: &mut Assembler) {
+    const STEP: i32 = rjava_heap::ZEROING_STEP as i32;
+    // In the red zone, so that the return address stays on top for a signal handler.
+    let (kept, done) = ([(RDI, Mem::at(RSP, -8)), (RCX, Mem::at(RSP, -16))], a.label());
+    kept.iter().for_each(|&(register, place)| a.store(W64, place, register));
+    a.mov(W64, RDI, emit::TLAB_END);
+    a.lea(W64, RCX, Mem::at(RDI, STEP));
+    a.alu(Alu::Cmp, W64, RAX, RCX);
+    a.skip_if(Cond::Above, done);
+    a.alu(Alu::Cmp, W64, RCX, emit::TLAB_STEP_LIMIT);
+    a.skip_if(Cond::Above, done);
+    a.store(W64, emit::TLAB_END, RCX);
+    a.mov_imm(RCX, i64::from(STEP / 8));
+    a.alu(Alu::Xor, W32, RAX, RAX);
+    a.fill_words();
+    a.bind(done);
+    kept.iter().for_each(|&(register, place)| a.mov(W64, register, place));
     a.ret();
 }
 
