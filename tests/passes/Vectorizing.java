@@ -35,6 +35,16 @@ public class Vectorizing {
         return -1;
     }
 
+    // That its offsets do not wrap around is tested before the loop.
+    // after widening: 3 VectorAccess(Load
+    static long sumDirect(java.nio.ByteBuffer buffer, int start, int count) {
+        long sum = 0;
+        for (int at = 0; at < count; at++) {
+            sum += buffer.getInt(start + 4 * at) * 3 ^ at;
+        }
+        return sum;
+    }
+
     // after widening: 0 Vector(
     static void carry(int[] values) {
         for (int at = 1; at < values.length; at++) {
@@ -54,11 +64,13 @@ public class Vectorizing {
     }
 
     public static void main(String[] args) {
+        java.nio.ByteBuffer direct = java.nio.ByteBuffer.allocateDirect(400);
         for (int round = 0; round < 2000; round++) {
             addBytes(new byte[100], new byte[100]);
             dot(new short[100], new short[100]);
             round(new float[40], new int[40]);
             find(new byte[100], (byte) (round % 8));
+            sumDirect(direct, 8, 40);
             carry(new int[100]);
             mix(new long[20], round, 1);
         }

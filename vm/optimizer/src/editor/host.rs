@@ -1,5 +1,6 @@
 //! All that the editor and the passes ask of the VM, so that they can be tested without one.
 
+use crate::backend::vector::Processor;
 use crate::constants::{Constants, Contents};
 use crate::ir::{Access, Graph, Trap};
 use crate::runtime::history;
@@ -18,6 +19,7 @@ pub trait Host {
     fn object_class(&self) -> &'static Class;
     fn mirror_class(&self) -> &'static Class;
     fn has_failed(&self, trap: Trap) -> bool;
+    fn processor(&self) -> Processor;
     /// Is shown the graph after each pass.
     fn inspect(&self, pass: &str, graph: &Graph);
 }
@@ -61,6 +63,10 @@ impl Host for Constants<'_> {
 
     fn has_failed(&self, trap: Trap) -> bool {
         history::has_failed(trap)
+    }
+
+    fn processor(&self) -> Processor {
+        Processor::current()
     }
 
     fn inspect(&self, pass: &str, graph: &Graph) {

@@ -1,7 +1,6 @@
 //! Simplifying operations on vectors.
 
 use super::{Editor, Host};
-use crate::backend::vector::supports;
 use crate::ir::*;
 
 impl<H: Host> Editor<'_, H> {
@@ -78,7 +77,7 @@ impl<H: Host> Editor<'_, H> {
         if distance == 0 {
             return Some(vector);
         }
-        supports(Op::Vector(shift, lanes)).then(|| self.vector(shift, lanes, &[vector]))
+        self.constants.processor().supports(Op::Vector(shift, lanes)).then(|| self.vector(shift, lanes, &[vector]))
     }
 
     /// Whether the current block has a place at which a wrapper could be allocated.

@@ -169,12 +169,18 @@ pub enum Relation {
 
 /// Moves lanes from or to memory. The first two inputs are a base and an index, which say where the first lane lies as
 /// they would for a scalar. With a state, a fault leaves compiled code.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct VectorAccess {
     pub transfer: Transfer,
     pub lanes: Lanes,
     /// Its kind is the array's, and may differ from the lanes'.
     pub access: Access,
+}
+
+impl Debug for VectorAccess {
+    fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:?}, {:?}, {:?}", self.transfer, self.lanes, self.access)
+    }
 }
 
 /// Lanes that a mask leaves out are not touched in memory, and are loaded as zero.

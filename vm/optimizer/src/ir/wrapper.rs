@@ -5,12 +5,13 @@
 
 use super::Lanes;
 use rjava_classfile::Kind;
-use rjava_runtime::{Class, Field, vm};
+use rjava_runtime::{Class, Field, known, vm};
 use std::fmt::{Debug, Formatter};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Wrapper {
     pub class: &'static Class,
+    pub array_class: &'static Class,
     pub purpose: Purpose,
     /// As they are in a register. Those of a mask or a shuffle are integers.
     pub lanes: Lanes,
@@ -22,6 +23,12 @@ pub enum Purpose {
     /// Its array holds booleans.
     Mask,
     Shuffle,
+}
+
+impl Purpose {
+    fn element_kind(self, lanes: Lanes) -> Kind {
+        if self == Purpose::Mask { Kind::Boolean } else { lanes.kind }
+    }
 }
 
 pub fn is_in_vector_api(class: &Class) -> bool {
@@ -56,12 +63,12 @@ impl Wrapper {
             Purpose::Shuffle if has_byte_indices() => lanes.of(Byte),
             Purpose::Mask | Purpose::Shuffle => lanes.integral(),
         };
-        Some(Wrapper { class, purpose, lanes })
+        Some(Wrapper { class, array_class: known().primitive_array(purpose.element_kind(lanes)), purpose, lanes })
     }
 
     /// Of the array.
     pub fn element_kind(self) -> Kind {
-        if self.purpose == Purpose::Mask { Kind::Boolean } else { self.lanes.kind }
+        self.purpose.element_kind(self.lanes)
     }
 
     /// The field that holds the array.

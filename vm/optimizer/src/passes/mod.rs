@@ -30,6 +30,7 @@ use rebuild::{Reshaping, rebuild};
 use rjava_runtime::execution::debugging::keeps_locals;
 use rjava_runtime::vm;
 use tidy::tidy;
+use vectorize::Verdict;
 
 /// One for each level of a nest of short loops.
 const FLATTENING_ROUNDS: usize = 2;
@@ -47,7 +48,10 @@ pub fn optimize(graph: Graph, constants: &mut Constants<'_>) -> Graph {
     pipeline.remove_checkpoints();
     pipeline.coarsen_locks();
     pipeline.hoist();
-    pipeline.widen(flags.use_super_word);
+    let verdicts = pipeline.widen(flags.use_super_word);
+    if flags.print_inlining {
+        verdicts.iter().for_each(Verdict::report);
+    }
     pipeline.remove_needless_work();
     pipeline.lower()
 }
@@ -102,7 +106,7 @@ impl<'c, H: Host> Pipeline<'c, H> {
 
     fn remove_wrappers(&mut self) {
         if wrappers::has_wrappers(&self.graph) {
-            wrappers::settle_classes(&mut self.graph, &self.cfg);
+            wrappers::settle_classes(&mut self.graph, &self.cfg, &|trap| self.constants.has_failed(trap));
             self.rebuild("species", &Reshaping::default());
             wrappers::remove_wrappers(&mut self.graph, &self.cfg);
             self.cfg = tidy(&mut self.graph);
@@ -146,10 +150,12 @@ impl<'c, H: Host> Pipeline<'c, H> {
         }
     }
 
-    fn widen(&mut self, vectorizes: bool) {
+    fn widen(&mut self, vectorizes: bool) -> Vec<Verdict> {
         let (graph, cfg) = (&mut self.graph, &self.cfg);
         let counted = counted::innermost(graph, cfg);
-        let vectorized = if vectorizes { vectorize::vectorize(graph, cfg) } else { Vec::new() };
+        let verdicts =
+            if vectorizes { vectorize::vectorize(graph, cfg, self.constants.processor()) } else { Vec::new() };
+        let vectorized: Vec<usize> = verdicts.iter().filter(|it| it.outcome.is_ok()).map(|it| it.index).collect();
         let scalar = counted.iter().filter(|it| !vectorized.contains(&it.index));
         let unrolled = scalar.filter_map(|it| Some((cfg.loops[it.index].header, repetition::unroll(graph, cfg, it)?)));
         let reshaping = Reshaping { loops: unrolled.collect(), ..Reshaping::default() };
@@ -158,6 +164,7 @@ impl<'c, H: Host> Pipeline<'c, H> {
             self.rebuild("widening", &reshaping);
             self.coarsen_locks();
         }
+        verdicts
     }
 
     fn remove_needless_work(&mut self) {

@@ -2,7 +2,7 @@
 
 use super::addresses::Address;
 use super::selector::{Selector, Source};
-use super::vector::{self, Places};
+use super::vector::{Places, Processor};
 use crate::ir::*;
 use crate::runtime::tables::Action;
 use smallvec::SmallVec;
@@ -18,7 +18,7 @@ impl Selector<'_, '_> {
     }
 
     fn follow_recipe(&mut self, id: Id, inputs: &[Id], access: Option<(Address, Option<Trap>)>) {
-        let recipe = vector::recipe(self.graph[id].op).expect("an operation that the processor has");
+        let recipe = Processor::current().recipe(self.graph[id].op).expect("an operation that the processor has");
         let mut inputs = Inputs::from_slice(inputs);
         let in_memory = recipe.memory_input().map(|(index, commutes)| {
             if commutes && !self.can_read_in_place(inputs[index]) && self.can_read_in_place(inputs[index - 1]) {

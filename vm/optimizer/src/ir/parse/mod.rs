@@ -76,7 +76,11 @@ impl Reader {
         } else if let Some(number) = number(first, 's') {
             self.graph[StateId(number)] = self.state(rest).filter(|it| it.parent < Some(StateId(number)))?;
         } else if let (Some(number @ 1..), [ty, "=", rest @ ..]) = (number(first, 'v'), rest) {
-            let ty = KINDS.into_iter().map(Ty::of).find(|it| format!("{it:?}") == *ty)?;
+            let ty = KINDS
+                .into_iter()
+                .map(Ty::of)
+                .chain([8, 16, 32, 64].map(Ty::Vector))
+                .find(|it| format!("{it:?}") == *ty)?;
             self.node(Id(number), ty, rest)?;
         } else {
             let id = self.graph.create(self.block, Op::Unreachable, Ty::Void, &[], None);
@@ -89,6 +93,7 @@ impl Reader {
         let (op, (mut words, state)) = (*VOCABULARY.ops.get(*words.first()?)?, split_state(&words[1..])?);
         let mut stamp = match op {
             Op::New(class) | Op::NewArray(class) | Op::Box(class) => Stamp::exactly(class),
+            Op::Wrap(wrapper) => Stamp::exactly(wrapper.class),
             Op::Length => Stamp::LENGTH,
             _ => Stamp::of(ty),
         };
@@ -128,7 +133,11 @@ impl Reader {
         let class = VOCABULARY.class(parts.next()?)?;
         let field =
             |text: &str| text.split_once('+').and_then(|(name, offset)| Some((offset.parse().ok()?, kind(name)?)));
-        let form = if class.is_array() { Form::Array } else { Form::Instance };
+        let form = match VOCABULARY.wrapper {
+            wrapper if wrapper.class == class => Form::Wrapper(wrapper),
+            _ if class.is_array() => Form::Array,
+            _ => Form::Instance,
+        };
         let object = VirtualObject { class, form, fields: parts.map(field).collect::<Option<_>>()? };
         let objects = &mut self.graph.tables.objects;
         objects.resize(objects.len().max(usize::from(index) + 1), object.clone());

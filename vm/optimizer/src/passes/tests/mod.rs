@@ -1,11 +1,13 @@
 //! Runs passes on the IR text in `vm/optimizer/tests`, and on random graphs, without a VM.
 //!
 //! A file has a graph, and then for each step a line `-- step` with the graph that it should leave. Under
-//! `RJAVA_TEST_REWRITE=1` those are written anew. A comment `# has failed: Reason` rules out that speculation.
+//! `RJAVA_TEST_REWRITE=1` those are written anew. A comment `# has failed: Reason` rules out that speculation, and
+//! `# vector bytes: 64` chooses a processor.
 
 mod random;
 
 use super::*;
+use crate::backend::vector::Processor;
 use crate::constants::Contents;
 use crate::ir::parse::{VOCABULARY, parse};
 use crate::ir::{Access, Trap};
@@ -35,19 +37,27 @@ fn run_steps(text: &str) -> Result<String, String> {
     let mut sections = text.split("\n-- ");
     let input = sections.next().unwrap_or_default();
     let failed = input.lines().filter_map(|line| line.strip_prefix("# has failed: ")).map(String::from).collect();
-    let (mut host, mut output) = (NoVm { failed }, input.to_string());
+    let mut host = NoVm { failed, ..NoVm::default() };
+    if let Some(bytes) = input.lines().find_map(|line| line.strip_prefix("# vector bytes: ")) {
+        host.processor = bytes.parse().ok().and_then(Processor::with_vectors_of).ok_or("there is no such processor")?;
+    }
+    let mut output = input.to_string();
     let mut pipeline = Pipeline::new(parse(input)?, &mut host);
     for step in sections.filter_map(|section| section.lines().next()) {
-        run_step(&mut pipeline, step)?;
+        let verdicts = run_step(&mut pipeline, step)?;
         pipeline.graph.check()?;
-        output += &format!("\n-- {step}\n{}", pipeline.graph);
+        output += &format!("\n-- {step}\n");
+        output.extend(verdicts.iter().map(|verdict| format!("# {verdict}\n")));
+        if step != "verdicts" {
+            output += &pipeline.graph.to_string();
+        }
     }
     Ok(output)
 }
 
 const STEPS: [&str; 6] = ["flattening", "scalar replacement", "coarsening", "hoisting", "unrolling", "finishing"];
 
-fn run_step(pipeline: &mut Pipeline<'_, NoVm>, step: &str) -> Result<(), String> {
+fn run_step(pipeline: &mut Pipeline<'_, NoVm>, step: &str) -> Result<Vec<Verdict>, String> {
     match step {
         "folding" => pipeline.rebuild(step, &Reshaping::default()),
         "flattening" => pipeline.flatten_loops(),
@@ -55,9 +65,14 @@ fn run_step(pipeline: &mut Pipeline<'_, NoVm>, step: &str) -> Result<(), String>
             pipeline.replace_objects(true);
             pipeline.remove_checkpoints();
         }
+        "wrappers" => {
+            pipeline.remove_wrappers();
+            pipeline.remove_checkpoints();
+        }
         "coarsening" => pipeline.coarsen_locks(),
         "hoisting" => pipeline.hoist(),
-        "unrolling" => pipeline.widen(false),
+        "unrolling" => _ = pipeline.widen(false),
+        "widening" | "verdicts" => return Ok(pipeline.widen(true)),
         // Lowering, but for what suits the processor.
         "finishing" => {
             pipeline.remove_needless_work();
@@ -65,13 +80,19 @@ fn run_step(pipeline: &mut Pipeline<'_, NoVm>, step: &str) -> Result<(), String>
         }
         _ => return Err(format!("there is no step `{step}`")),
     }
-    Ok(())
+    Ok(Vec::new())
 }
 
 /// A world without objects.
-#[derive(Default)]
 struct NoVm {
     failed: Vec<String>,
+    processor: Processor,
+}
+
+impl Default for NoVm {
+    fn default() -> NoVm {
+        NoVm { failed: Vec::new(), processor: Processor::with_vectors_of(32).unwrap() }
+    }
 }
 
 impl Host for NoVm {
@@ -109,6 +130,10 @@ impl Host for NoVm {
 
     fn has_failed(&self, trap: Trap) -> bool {
         self.failed.contains(&format!("{:?}", trap.reason))
+    }
+
+    fn processor(&self) -> Processor {
+        self.processor
     }
 
     fn inspect(&self, pass: &str, graph: &Graph) {

@@ -53,12 +53,17 @@ impl<'a> Body<'a> {
     /// By how many bytes the address of a load or store moves in each iteration.
     pub fn stride_of_access(&self, graph: &Graph, id: Id, access: Access) -> Option<i64> {
         let (base, index) = (graph[id].inputs[0], graph[id].inputs[1]);
-        Some(self.stride(graph, index, DEEPEST_INDEX).filter(|_| self.is_invariant(graph, base))? << access.scale())
+        Some(self.stride(graph, index).filter(|_| self.is_invariant(graph, base))? << access.scale())
     }
 
-    fn stride(&self, graph: &Graph, id: Id, depth: usize) -> Option<i64> {
+    /// By how much an int or a long moves in each iteration, unless an int [wraps around](super::wrapping).
+    pub fn stride(&self, graph: &Graph, id: Id) -> Option<i64> {
+        self.stride_within(graph, id, DEEPEST_INDEX)
+    }
+
+    fn stride_within(&self, graph: &Graph, id: Id, depth: usize) -> Option<i64> {
         let node = &graph[id];
-        let of_input = |number: usize| self.stride(graph, node.inputs[number], depth.checked_sub(1)?);
+        let of_input = |number: usize| self.stride_within(graph, node.inputs[number], depth.checked_sub(1)?);
         let stride = match node.op {
             _ if self.is_invariant(graph, id) => 0,
             Op::Phi => self.step_of(id)?,
@@ -68,7 +73,6 @@ impl<'a> Body<'a> {
             Op::Binary(Binary::Mul) => of_input(0)?.checked_mul(graph.value_of(node.inputs[1])?)?,
             Op::Binary(Binary::Shl) => of_input(0)?.checked_mul(1 << graph.value_of(node.inputs[1])?.min(30))?,
             Op::Unary(Unary::Negate) => -of_input(0)?,
-            // An index that wrapped around would be no good on one side or the other.
             Op::Unary(Unary::Convert) if !graph[node.inputs[0]].ty.is_floating() => of_input(0)?,
             _ => return None,
         };

@@ -2,8 +2,8 @@
 //!
 //! The loop is read as a [`Body`], whose values become the steps of a [`Plan`] that holds for any number of lanes. Loops
 //! that follow the plan are put before the original, the widest first. The original stays, and does what they leave:
-//! the last few iterations, all of them if two accesses overlap, and those from the vector on in which some lane would
-//! have left the loop or failed a guard.
+//! the last few iterations, all of them if two accesses overlap or an index wraps around, and those from the vector on
+//! in which some lane would have left the loop or failed a guard.
 
 mod accumulators;
 mod body;
@@ -15,12 +15,15 @@ mod plan;
 mod rounds;
 mod stages;
 mod streams;
+mod wrapping;
 mod writer;
 
 use super::counted::Counted;
-use crate::ir::{Cfg, Graph};
+use crate::backend::vector::Processor;
+use crate::ir::{Cfg, Graph, Position};
 use body::Body;
 use plan::Plan;
+use std::fmt::{Display, Formatter};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const LEAST_ITERATIONS: f32 = 12.0;
@@ -52,26 +55,29 @@ pub enum Refusal {
 
 type Result<T> = std::result::Result<T, Refusal>;
 
-/// Returns the indices of the loops that have been vectorized. If there are any, `cfg` is out of date.
-pub fn vectorize(graph: &mut Graph, cfg: &Cfg) -> Vec<usize> {
-    let mut vectorized = Vec::new();
-    for (index, it) in cfg.loops.iter().enumerate().filter(|(_, it)| it.is_innermost) {
-        let verdict = vectorize_loop(graph, cfg, index);
-        vectorized.extend(verdict.is_ok().then_some(index));
-        if rjava_runtime::vm().options.flags.print_inlining
-            && let Some(state) = graph[graph[it.header].nodes[0]].state
-        {
-            report(graph.position(state), verdict);
-        }
-    }
-    if !vectorized.is_empty() {
-        graph.find_dominators();
-    }
-    vectorized
+/// What has become of an innermost loop.
+pub struct Verdict {
+    /// Its index in `Cfg::loops`.
+    pub index: usize,
+    at: Option<Position>,
+    /// The greatest number of lanes.
+    pub outcome: Result<usize>,
 }
 
-/// Returns the greatest number of lanes.
-fn vectorize_loop(graph: &mut Graph, cfg: &Cfg, index: usize) -> Result<usize> {
+/// If any loop has been vectorized, `cfg` is out of date.
+pub fn vectorize(graph: &mut Graph, cfg: &Cfg, processor: Processor) -> Vec<Verdict> {
+    let mut verdicts = Vec::new();
+    for (index, it) in cfg.loops.iter().enumerate().filter(|(_, it)| it.is_innermost) {
+        let at = graph[graph[it.header].nodes[0]].state.map(|state| graph.position(state));
+        verdicts.push(Verdict { index, at, outcome: vectorize_loop(graph, cfg, index, processor) });
+    }
+    if verdicts.iter().any(|it| it.outcome.is_ok()) {
+        graph.find_dominators();
+    }
+    verdicts
+}
+
+fn vectorize_loop(graph: &mut Graph, cfg: &Cfg, index: usize, processor: Processor) -> Result<usize> {
     let iterations = cfg.iterations(&cfg.loops[index]);
     if iterations < LEAST_ITERATIONS {
         return Err(Refusal::FewIterations);
@@ -79,17 +85,27 @@ fn vectorize_loop(graph: &mut Graph, cfg: &Cfg, index: usize) -> Result<usize> {
     let counted = Counted::find(graph, cfg, index).filter(|it| it.ahead == 0).ok_or(Refusal::NotCounted)?;
     let body = Body::of(graph, cfg, &counted)?;
     let plan = Plan::of(graph, &body)?;
-    let stages = stages::choose(graph, &body, &plan, iterations)?;
+    let stages = stages::choose(graph, &body, &plan, iterations, processor)?;
     writer::write_loops(graph, &body, &plan, &stages);
     Ok(stages[0].lanes)
 }
 
-fn report(at: crate::ir::Position, verdict: Result<usize>) {
-    static COUNTS: [AtomicU64; Refusal::Processor as usize + 1] = [const { AtomicU64::new(0) }; _];
-    let outcome = match verdict {
-        Ok(lanes) => format!("vectorized with {lanes} lanes"),
-        Err(why) => format!("not vectorized: {why:?} #{}", COUNTS[why as usize].fetch_add(1, Relaxed) + 1),
-    };
-    let line = format!("    loop at {}::{} @ {}   {outcome}\n", at.method.class(), at.method.name(), at.bci);
-    rjava_runtime::print(line.as_bytes());
+impl Verdict {
+    /// Prints its line, in which a refusal is counted.
+    pub fn report(&self) {
+        static COUNTS: [AtomicU64; Refusal::Processor as usize + 1] = [const { AtomicU64::new(0) }; _];
+        let Some(at) = self.at else { return };
+        let count = self.outcome.err().map(|why| format!(" #{}", COUNTS[why as usize].fetch_add(1, Relaxed) + 1));
+        let (class, name, count) = (at.method.class(), at.method.name(), count.unwrap_or_default());
+        rjava_runtime::print(format!("    loop at {class}::{name} @ {}   {self}{count}\n", at.bci).as_bytes());
+    }
+}
+
+impl Display for Verdict {
+    fn fmt(&self, f: &mut Formatter<'_>) -> std::fmt::Result {
+        match self.outcome {
+            Ok(lanes) => write!(f, "vectorized with {lanes} lanes"),
+            Err(why) => write!(f, "not vectorized: {why:?}"),
+        }
+    }
 }

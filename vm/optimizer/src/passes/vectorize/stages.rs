@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::plan::{Action, Plan, Step};
 use super::{Refusal, Result, overlap};
-use crate::backend::vector::{masks_are_cheap, supports};
+use crate::backend::vector::Processor;
 use crate::ir::*;
 
 /// Unrolling aims at a body of this many steps.
@@ -34,16 +34,23 @@ pub enum Purpose {
 }
 
 /// None is wider than the first.
-pub fn choose(graph: &Graph, body: &Body<'_>, plan: &Plan, iterations: f32) -> Result<Vec<Stage>> {
-    let lanes = widest(graph, body, plan, iterations)?;
-    let (rounds, size) = (iterations / lanes as f32, plan.steps.iter().filter(|it| !it.is_invariant).count());
+pub fn choose(
+    graph: &Graph,
+    body: &Body<'_>,
+    plan: &Plan,
+    iterations: f32,
+    processor: Processor,
+) -> Result<Vec<Stage>> {
+    let lanes = widest(graph, body, plan, iterations, processor)?;
+    let (rounds, size) =
+        (iterations / lanes as f32, plan.steps.iter().filter(|it| !it.is_invariant).count());
     let must_be_repeatable = plan.may_leave() || plan.may_fault(graph) && plan.stores();
     let is_sequential = must_be_repeatable || body.accumulators.iter().any(|it| it.factor.is_some());
     let copies = if is_sequential { 1 } else { (UNROLLED_STEPS / size.max(1)).min(rounds as usize / 4) };
     let copies = 1 << copies.clamp(1, MOST_COPIES).ilog2();
     let mut stages = vec![Stage { purpose: Purpose::Whole, lanes, copies, rounds: rounds / copies as f32 }];
     let single = |purpose, lanes, rounds| Stage { purpose, lanes, copies: 1, rounds };
-    if can_leave_lanes_out(plan, lanes) {
+    if can_leave_lanes_out(plan, lanes, processor) {
         if rounds >= ALIGNED_ROUNDS {
             stages.insert(0, single(Purpose::Align, lanes, 1.0));
         }
@@ -53,41 +60,43 @@ pub fn choose(graph: &Graph, body: &Body<'_>, plan: &Plan, iterations: f32) -> R
     if copies > 1 {
         stages.push(single(Purpose::Whole, lanes, copies as f32 / 2.0));
     }
-    if lanes >= 2 * NARROWING && is_supported(body, plan, lanes / NARROWING) {
+    if lanes >= 2 * NARROWING && is_supported(body, plan, lanes / NARROWING, processor) {
         stages.push(single(Purpose::Whole, lanes / NARROWING, NARROWING as f32 / 2.0));
     }
     Ok(stages)
 }
 
-fn widest(graph: &Graph, body: &Body<'_>, plan: &Plan, iterations: f32) -> Result<usize> {
+fn widest(graph: &Graph, body: &Body<'_>, plan: &Plan, iterations: f32, processor: Processor) -> Result<usize> {
     let bytes_of_two = plan.steps.iter().map(|it| it.lanes(2).bytes()).max().ok_or(Refusal::Effect)?;
-    let most = 2 * rjava_runtime::vm().options.flags.vector_bytes() / bytes_of_two;
+    let most = 2 * processor.preferred_bytes / bytes_of_two;
     let counts = (1..=most.checked_ilog2().ok_or(Refusal::Processor)?).rev().map(|power| 1usize << power);
     let independent: Vec<_> = counts.filter(|&lanes| !overlap::is_certain(graph, plan, lanes)).collect();
-    let suits = |&lanes: &usize| 1.5 * lanes as f32 <= iterations && is_supported(body, plan, lanes);
+    let suits = |&lanes: &usize| 1.5 * lanes as f32 <= iterations && is_supported(body, plan, lanes, processor);
     let refusal = if independent.is_empty() && most > 1 { Refusal::Dependence } else { Refusal::Processor };
     independent.into_iter().find(suits).ok_or(refusal)
 }
 
 /// Lanes that are left out compute nonsense, which must come to nothing.
-fn can_leave_lanes_out(plan: &Plan, count: usize) -> bool {
+fn can_leave_lanes_out(plan: &Plan, count: usize, processor: Processor) -> bool {
     let can_be_masked = |step: &Step| match (step.action, step.lanes(count)) {
-        (Action::Access { stream, transfer }, lanes) => {
-            supports(Op::VectorAccess(VectorAccess { transfer: transfer.masked(), lanes, access: stream.access }))
-        }
+        (Action::Access { stream, transfer }, lanes) => processor.supports(Op::VectorAccess(VectorAccess {
+            transfer: transfer.masked(),
+            lanes,
+            access: stream.access,
+        })),
         (action, _) => !matches!(action, Action::Accumulator(..) | Action::Leave),
     };
-    masks_are_cheap() && plan.stores() && !plan.skips_elements() && plan.steps.iter().all(can_be_masked)
+    processor.masks_are_cheap() && plan.stores() && !plan.skips_elements() && plan.steps.iter().all(can_be_masked)
 }
 
-fn is_supported(body: &Body<'_>, plan: &Plan, count: usize) -> bool {
+fn is_supported(body: &Body<'_>, plan: &Plan, count: usize, processor: Processor) -> bool {
     let has = |step: &Step| {
         let lanes = step.lanes(count);
-        let has = |op| supports(Op::Vector(op, lanes));
+        let has = |op| processor.supports(Op::Vector(op, lanes));
         match step.action {
             Action::Operation(op) => has(op),
             Action::Access { stream, transfer } => {
-                supports(Op::VectorAccess(VectorAccess { transfer, lanes, access: stream.access }))
+                processor.supports(Op::VectorAccess(VectorAccess { transfer, lanes, access: stream.access }))
             }
             Action::Accumulator(number, op) => {
                 let can_seed = body.accumulators[number].factor.is_none() || has(VectorOp::MaskFromBits);

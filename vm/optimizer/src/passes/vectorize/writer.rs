@@ -68,6 +68,7 @@ impl Writer<'_> {
 
     fn strip(&mut self, stages: &[Stage]) {
         let iterations = self.iterations_of_strip();
+        let iterations = self.unless_wrapping(iterations);
         let iterations = self.unless_overlapping(iterations, stages[0].lanes);
         let end = self.counter_after(iterations);
         for stage in stages {

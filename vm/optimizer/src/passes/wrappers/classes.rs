@@ -3,19 +3,18 @@
 use super::objects::Anchors;
 use crate::ir::*;
 use crate::passes::hoist::state_on_entry;
-use crate::runtime::history;
 use rustc_hash::FxHashMap;
 
 /// Gives such phis their stamps. What enters a loop from elsewhere, as a variable does at on-stack replacement, is
 /// checked to be of the class that goes round.
-pub fn settle_classes(graph: &mut Graph, cfg: &Cfg) {
+pub fn settle_classes(graph: &mut Graph, cfg: &Cfg, has_failed: &dyn Fn(Trap) -> bool) {
     let mut phis = reached_by_wraps(graph, cfg);
     loop {
         let is_settled = |&(phi, wrapper): &(Id, Wrapper)| {
             let fits = |(position, &input): (usize, &Id)| {
                 has_class(graph, input, wrapper)
                     || phis.contains(&(input, wrapper))
-                    || position == 0 && trap_on_entry(graph, phi, wrapper).is_some()
+                    || position == 0 && trap_on_entry(graph, phi, wrapper, has_failed).is_some()
             };
             has_class(graph, phi, wrapper) || graph[phi].inputs.iter().enumerate().all(fits)
         };
@@ -28,7 +27,7 @@ pub fn settle_classes(graph: &mut Graph, cfg: &Cfg) {
     for &(phi, wrapper) in &phis {
         let first = graph[phi].inputs[0];
         let is_known = [phi, first].iter().any(|&it| has_class(graph, it, wrapper)) || phis.contains(&(first, wrapper));
-        if let Some(trap) = trap_on_entry(graph, phi, wrapper).filter(|_| !is_known) {
+        if let Some(trap) = trap_on_entry(graph, phi, wrapper, has_failed).filter(|_| !is_known) {
             check_on_entry(graph, phi, wrapper, trap);
         }
     }
@@ -72,12 +71,12 @@ fn reached_by_wraps(graph: &Graph, cfg: &Cfg) -> Vec<(Id, Wrapper)> {
 }
 
 /// For the phi of a loop whose first value may well be such a wrapper.
-fn trap_on_entry(graph: &Graph, phi: Id, wrapper: Wrapper) -> Option<Trap> {
+fn trap_on_entry(graph: &Graph, phi: Id, wrapper: Wrapper, has_failed: &dyn Fn(Trap) -> bool) -> Option<Trap> {
     let (header, first) = (graph[phi].block, graph[graph[phi].inputs[0]].stamp);
     let is_possible = !first.is_null() && first.class.is_none_or(|class| wrapper.class.is_subtype_of(class));
     let poll = graph[graph[header].nodes[0]].state.filter(|_| is_possible && graph.is_loop_header(header))?;
     let Position { method, bci, .. } = graph.position(poll);
-    Some(Trap { reason: Reason::UnexpectedClass, method, bci }).filter(|&trap| !history::has_failed(trap))
+    Some(Trap { reason: Reason::UnexpectedClass, method, bci }).filter(|&trap| !has_failed(trap))
 }
 
 fn check_on_entry(graph: &mut Graph, phi: Id, wrapper: Wrapper, trap: Trap) {

@@ -3,7 +3,6 @@
 use super::{Point, Wrapped};
 use crate::ir::*;
 use rjava_classfile::Kind;
-use rjava_runtime::known;
 
 /// Finds the nodes after which an allocation may be put, because the interpreter could go on from their states. Each
 /// loop starts with one, so what follows an anchor runs at most once before the anchor runs again.
@@ -57,7 +56,7 @@ fn whole_array(transfer: Transfer, wrapper: Wrapper, mode: Mode) -> VectorAccess
 pub(super) fn read(graph: &mut Graph, at: Point, wrapper: Wrapper, object: Id) -> Id {
     let (zero, payload) = (graph.constant(Ty::Int, 0), Access::field(wrapper.payload(), Mode::Final));
     let array = insert(graph, at, Op::Load(payload), Ty::Ref, &[object, zero]);
-    graph[array].stamp = Stamp::exactly(known().primitive_array(wrapper.element_kind()));
+    graph[array].stamp = Stamp::exactly(wrapper.array_class);
     let load = whole_array(Transfer::Load, wrapper, Mode::Final);
     let stored = insert(graph, at, Op::VectorAccess(load), load.lanes.ty(), &[array, zero]);
     if wrapper.purpose != Purpose::Mask {
@@ -74,7 +73,7 @@ pub(super) fn make(graph: &mut Graph, anchors: &Anchors, at: Point, Wrapped { wr
     let mut following = graph[block].nodes.iter().skip_while(|&&id| id != anchor);
     let after_anchor = Point { block, before: *following.nth(1).expect("a terminator") };
     let state = graph.add_state(State { part: Part::Replay, values: Vec::new(), parent: graph[anchor].state });
-    let (array_class, zero) = (known().primitive_array(wrapper.element_kind()), graph.constant(Ty::Int, 0));
+    let (array_class, zero) = (wrapper.array_class, graph.constant(Ty::Int, 0));
     let length = graph.constant(Ty::Int, wrapper.lanes.count.into());
     let array = insert(graph, after_anchor, Op::NewArray(array_class), Ty::Ref, &[length]);
     let object = insert(graph, after_anchor, Op::New(wrapper.class), Ty::Ref, &[]);

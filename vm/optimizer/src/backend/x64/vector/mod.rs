@@ -61,33 +61,54 @@ impl Level {
     }
 }
 
-pub fn level() -> Level {
-    static LEVEL: LazyLock<Level> = LazyLock::new(|| Level::of(vm().options.flags.avx_level()));
-    *LEVEL
+/// The vectors that code may use.
+#[derive(Clone, Copy)]
+pub struct Processor {
+    level: Level,
+    pub preferred_bytes: usize,
 }
 
-/// Whether a masked access costs little more than a plain one.
-pub fn masks_are_cheap() -> bool {
-    level() >= Level::Avx512
-}
+impl Processor {
+    /// This machine's, as far as the options allow.
+    pub fn current() -> Processor {
+        static CURRENT: LazyLock<Processor> = LazyLock::new(|| {
+            let flags = &vm().options.flags;
+            Processor { level: Level::of(flags.avx_level()), preferred_bytes: flags.vector_bytes() }
+        });
+        *CURRENT
+    }
 
-/// Whether the processor has an `Op::Vector` or an `Op::VectorAccess`.
-pub fn supports(op: Op) -> bool {
-    recipe(op).is_some()
-}
+    /// For tests that must come out the same on any machine: the least one that has vectors of that size.
+    #[cfg(test)]
+    pub fn with_vectors_of(preferred_bytes: usize) -> Option<Processor> {
+        let level =
+            [Level::Sse2, Level::Avx2, Level::Avx512].into_iter().find(|it| it.register_bytes() == preferred_bytes)?;
+        Some(Processor { level, preferred_bytes })
+    }
 
-/// The recipe of an access counts its inputs without the base and the index.
-pub fn recipe(op: Op) -> Option<Recipe> {
-    match op {
-        Op::Vector(op, lanes) => Recipe::of_operation(level(), op, lanes),
-        Op::VectorAccess(VectorAccess { transfer, lanes, .. }) => Recipe::of_transfer(level(), transfer, lanes),
-        _ => None,
+    /// Whether a masked access costs little more than a plain one.
+    pub fn masks_are_cheap(self) -> bool {
+        self.level >= Level::Avx512
+    }
+
+    /// Whether it has an `Op::Vector` or an `Op::VectorAccess`.
+    pub fn supports(self, op: Op) -> bool {
+        self.recipe(op).is_some()
+    }
+
+    /// The recipe of an access counts its inputs without the base and the index.
+    pub fn recipe(self, op: Op) -> Option<Recipe> {
+        match op {
+            Op::Vector(op, lanes) => Recipe::of_operation(self.level, op, lanes),
+            Op::VectorAccess(VectorAccess { transfer, lanes, .. }) => Recipe::of_transfer(self.level, transfer, lanes),
+            _ => None,
+        }
     }
 }
 
 /// Moves a whole vector of 8 bytes or more between two registers, or between a register and memory.
 pub fn copy(a: &mut Assembler, bytes: usize, to: Rm, from: Rm) {
-    let (is_legacy, size) = (level() == Level::Sse2, bytes.max(16));
+    let (is_legacy, size) = (Processor::current().level == Level::Sse2, bytes.max(16));
     let (opcode, register, other) = match (to, from) {
         (Rm::Register(to), Rm::Register(_)) => (instructions::COPY, to, from),
         (Rm::Register(to), _) => (if bytes == 8 { instructions::LOAD_8 } else { instructions::LOAD }, to, from),

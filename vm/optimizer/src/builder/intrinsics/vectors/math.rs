@@ -3,7 +3,7 @@
 use super::arguments::usable_wrapper;
 use super::functions::{Formulas, Function};
 use super::{Attempt, Expansion, Refusal::*, require_support};
-use crate::backend::vector::supports;
+use crate::backend::vector::Processor;
 use crate::builder::Parser;
 use crate::ir::*;
 use rjava_classfile::Kind;
@@ -27,7 +27,10 @@ impl Parser<'_, '_, '_> {
         inputs: &[Id],
     ) -> Attempt<(Id, Option<Id>)> {
         let working = if function.needs_doubles() { lanes.of(Kind::Double) } else { lanes };
-        if lanes != working && lanes.count > 1 && !supports(Op::Vector(VectorOp::MultiplyAdd, working)) {
+        if lanes != working
+            && lanes.count > 1
+            && !Processor::current().supports(Op::Vector(VectorOp::MultiplyAdd, working))
+        {
             return self.apply_to_halves(function, lanes, inputs);
         }
         require_support(Op::Vector(VectorOp::MultiplyAdd, working))?;

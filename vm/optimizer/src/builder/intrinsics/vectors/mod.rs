@@ -13,7 +13,7 @@ mod math;
 mod memory;
 mod shapes;
 
-use crate::backend::vector::supports;
+use crate::backend::vector::Processor;
 use crate::builder::calls::Invocation;
 use crate::builder::refusals::Refusal;
 use crate::builder::{Outcome, Parser, Result};
@@ -151,5 +151,5 @@ impl Parser<'_, '_, '_> {
 }
 
 fn require_support(op: Op) -> Attempt<()> {
-    if supports(op) { Ok(()) } else { Err(Refusal::VectorUnsupported) }
+    if Processor::current().supports(op) { Ok(()) } else { Err(Refusal::VectorUnsupported) }
 }
