@@ -70,6 +70,16 @@ public class VectorLoops {
         LOOPS.put("copy until", (x, n, k) -> { short[] a = x.s, b = x.s2; int i = 0, sum = 0; for (; i < n; i++) { a[i] = (short) (b[i + k] + 1); sum += b[i]; if (b[i] > 32600) break; } return i + 1000L * sum; });
         LOOPS.put("long counter", (x, n, k) -> { int[] a = x.i; long sum = 0; for (long i = 0; i < n; i++) sum += a[(int) i] * i; for (long i = Long.MAX_VALUE - n; i < Long.MAX_VALUE; i++) sum ^= i * k; return sum; });
         LOOPS.put("wide steps", (x, n, k) -> { int sum = 0; for (int i = k; i <= 4 * n; i += 4) sum += i * i; for (int i = n; i > -n; i -= 2) sum ^= i; return sum; });
+        LOOPS.put("ends of the ints", (x, n, k) -> { int[] a = x.i; long sum = 0; for (int i = Integer.MAX_VALUE - n; i < Integer.MAX_VALUE; i++) sum += a[Integer.MAX_VALUE - i] + (long) (i + k); for (int i = Integer.MIN_VALUE + n; i > Integer.MIN_VALUE; i--) a[i - Integer.MIN_VALUE] = i - k >> 1; return sum; });
+        LOOPS.put("counter wraps", (x, n, k) -> { int[] a = x.i; int to = 0; for (int i = Integer.MAX_VALUE - n; i <= Integer.MAX_VALUE - k; i++) a[to++] = i; return to; });
+        LOOPS.put("long strides", (x, n, k) -> { long sum = 0; for (int i = Integer.MIN_VALUE + k; i < Integer.MIN_VALUE + (n << 16); i += 1 << 15) sum += i; return sum; });
+        LOOPS.put("narrow ends", (x, n, k) -> { byte[] a = x.b, b = x.b2; for (int i = 0; i < n; i++) a[i] = (byte) (a[i] / (b[i + k] >> 7 | 1) + Math.abs(b[i]) / 2 + (a[i] >> 9) + ((b[i] & 0x7f) >>> 8) + (a[i] >>> 28)); return 0; });
+        LOOPS.put("unsigned", (x, n, k) -> { char[] a = x.c; short[] b = x.s; for (int i = 0; i < n; i++) a[i] = (char) (Math.max(a[i], b[i]) + (a[i] >> 3) + (a[i] == b[i] ? 1 : 0) + (Integer.compareUnsigned(b[i], a[i + k]) < 0 ? 5 : a[i] / 3)); return 0; });
+        LOOPS.put("fixed test", (x, n, k) -> { int[] a = x.i; for (int i = 0; i < n; i++) if (a[i] > 0x60000000) a[i] = Math.addExact(k, Integer.MAX_VALUE - 50); return 0; });
+        LOOPS.put("alike pairs", (x, n, k) -> { float[] a = x.f, b = x.f2; for (int i = 0; i < n; i += 2) { a[i] = b[i + k] * 2 + k; a[i + 1] = b[i + k + 1] * 2 + k; } return 0; });
+        LOOPS.put("alike fours", (x, n, k) -> { byte[] a = x.b, b = x.b2; for (int i = 0; i < n; i += 4) { a[i + 3] ^= b[i + 4] << 1; a[i + 1] ^= b[i + 2] << 1; a[i + 2] ^= b[i + 3] << 1; a[i] ^= b[i + 1] << 1; } return 0; });
+        LOOPS.put("crossed pairs", (x, n, k) -> { int[] a = x.i, b = x.i2; for (int i = 0; i < n; i += 2) { int p = b[i], q = b[i + 1]; a[i] = q + k; a[i + 1] = p + k; } for (int i = 0; i < n; i += 2) { a[i] = a[i] * 3 + i; a[i + 1] = a[i + 1] * 3 + i; } return 0; });
+        LOOPS.put("store amid pairs", (x, n, k) -> { int[] a = x.i, b = x.i2; for (int i = 0; i < n / 2; i += 2) { int p = b[i]; a[i] = i; a[i + 1] = k; a[i + 300] = -p; a[i + 301] = -b[i + 1]; } return 0; });
         LOOPS.put("view", (x, n, k) -> { ByteBuffer a = ByteBuffer.wrap(x.b), b = ByteBuffer.wrap(x.b2); for (int i = 0; i < n - 4; i += 4) a.putInt(i + 3, b.getInt(i + k) + 1); return 0; });
         LOOPS.put("direct", (x, n, k) -> { ByteBuffer a = x.direct; long sum = 0; for (int i = 0; i < n; i++) a.putLong(8 * i, i * 77L); for (int i = 0; i < n; i++) sum += a.getInt(4 * i + k); return sum; });
     }

@@ -6,6 +6,7 @@
 //! in which some lane would have left the loop or failed a guard.
 
 mod accumulators;
+mod alike;
 mod body;
 mod cursor;
 mod lanes;

@@ -13,7 +13,7 @@ pub type Vector = usize;
 
 pub struct Plan {
     pub steps: Vec<Step>,
-    /// The steps, in the order in which they are done.
+    /// The steps that are needed, in the order in which they are done.
     pub order: Vec<Vector>,
     /// For each accumulator, its vector at the start of a round and at the end.
     pub accumulated: Vec<(Vector, Vector)>,
@@ -73,6 +73,8 @@ pub struct Planner<'a> {
     pub streams: Vec<(Stream, Vector)>,
     /// Stores whose group is not whole yet, with their values.
     pub waiting_stores: Vec<(Stream, Vector)>,
+    /// For the elements of each load that skips others, its stream and the wider vector.
+    pub picked_from: FxHashMap<Vector, (Stream, Vector)>,
     /// Later iterations have the lower lanes, because most addresses fall.
     pub runs_backwards: bool,
 }
@@ -85,14 +87,15 @@ impl Plan {
             _ => None,
         };
         let runs_backwards = nodes().filter_map(direction).sum::<i64>() < 0;
-        let (steps, values, masks, streams, waiting_stores) = Default::default();
-        let mut planner = Planner { graph, body, steps, values, masks, streams, waiting_stores, runs_backwards };
+        let (steps, values, masks, streams, waiting_stores, picked_from) = Default::default();
+        let mut planner =
+            Planner { graph, body, steps, values, masks, streams, waiting_stores, picked_from, runs_backwards };
         nodes().filter(|&id| id != body.counted.test).try_for_each(|id| planner.node(id))?;
         let accumulated =
-            (0..body.accumulators.len()).map(|number| planner.accumulate(number)).collect::<Result<_>>()?;
+            (0..body.accumulators.len()).map(|number| planner.accumulate(number)).collect::<Result<Vec<_>>>()?;
         let Planner { steps, mut streams, waiting_stores, .. } = planner;
         streams.sort_by_cached_key(|(stream, _)| nodes().position(|id| id == stream.node));
-        let mut plan = Plan { order: (0..steps.len()).collect(), steps, accumulated, streams };
+        let mut plan = Plan { order: needed_steps(&steps, &accumulated), steps, accumulated, streams };
         if !waiting_stores.is_empty() || plan.skips_elements() && plan.may_leave() {
             return Err(Refusal::Stride);
         }
@@ -124,6 +127,18 @@ impl Plan {
     pub fn skips_elements(&self) -> bool {
         self.steps.iter().any(|it| it.scale > 0)
     }
+}
+
+/// All but the operations whose vectors come to nothing.
+fn needed_steps(steps: &[Step], accumulated: &[(Vector, Vector)]) -> Vec<Vector> {
+    let mut is_needed: Vec<bool> = steps.iter().map(|it| !matches!(it.action, Action::Operation(_))).collect();
+    accumulated.iter().for_each(|&(_, last)| is_needed[last] = true);
+    for (number, step) in steps.iter().enumerate().rev() {
+        if is_needed[number] {
+            step.inputs.iter().for_each(|&input| is_needed[input] = true);
+        }
+    }
+    (0..steps.len()).filter(|&number| is_needed[number]).collect()
 }
 
 impl Planner<'_> {

@@ -43,7 +43,7 @@ pub fn choose(
 ) -> Result<Vec<Stage>> {
     let lanes = widest(graph, body, plan, iterations, processor)?;
     let (rounds, size) =
-        (iterations / lanes as f32, plan.steps.iter().filter(|it| !it.is_invariant).count());
+        (iterations / lanes as f32, plan.order.iter().filter(|&&it| !plan.steps[it].is_invariant).count());
     let must_be_repeatable = plan.may_leave() || plan.may_fault(graph) && plan.stores();
     let is_sequential = must_be_repeatable || body.accumulators.iter().any(|it| it.factor.is_some());
     let copies = if is_sequential { 1 } else { (UNROLLED_STEPS / size.max(1)).min(rounds as usize / 4) };

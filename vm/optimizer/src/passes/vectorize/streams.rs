@@ -116,7 +116,9 @@ impl Planner<'_> {
         let iterations = self.operation(VectorOp::Binary(Binary::And), whole, &inputs);
         let indices = self.operation(VectorOp::ShiftBy(Binary::Shl, scale as u8), whole, &[iterations]);
         let picked = self.operation(VectorOp::Permute, kind, &[all, indices]);
-        self.step(Action::Operation(VectorOp::Part(0)), kind, 0, &[picked])
+        let own = self.step(Action::Operation(VectorOp::Part(0)), kind, 0, &[picked]);
+        self.picked_from.insert(own, (stream, all));
+        own
     }
 
     /// The group is stored with its last member.
@@ -134,15 +136,19 @@ impl Planner<'_> {
             return;
         }
         self.waiting_stores.retain(|(waiting, _)| group.iter().all(|(_, member, _)| member != waiting));
-        let mut parts: Vec<Vector> = group.iter().map(|&(.., value)| value).collect();
+        let values: Vec<Vector> = group.iter().map(|&(.., value)| value).collect();
+        let all = self.compute_alike(&values, kind).unwrap_or_else(|| self.interleave(values, kind, scale));
+        let store = self.transfer(group[0].1, Transfer::Store, kind, &[all]);
+        self.streams.extend(group[1..].iter().map(|&(_, member, _)| (member, store)));
+    }
+
+    fn interleave(&mut self, mut parts: Vec<Vector>, kind: Kind, scale: i8) -> Vector {
         for scale in 1..=scale {
             parts =
                 parts.chunks(2).map(|pair| self.step(Action::Operation(VectorOp::Join), kind, scale, pair)).collect();
         }
         let indices = self.interleaving(integral(kind), scale);
-        let all = self.operation(VectorOp::Permute, kind, &[parts[0], indices]);
-        let store = self.transfer(group[0].1, Transfer::Store, kind, &[all]);
-        self.streams.extend(group[1..].iter().map(|&(_, member, _)| (member, store)));
+        self.operation(VectorOp::Permute, kind, &[parts[0], indices])
     }
 
     /// For each element in memory, its lane among the joined members.
