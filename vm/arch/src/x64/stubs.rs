@@ -236,11 +236,7 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     a.jump(run);
 
     a.bind(stubs.tail_call_method);
-    a.note(Stance::Unsettled);
-    a.mov(W32, METHOD, RAX);
-    load_arguments(a);
-    a.leave();
-    a.note(Stance::Called);
+    leave_for_tail_call(a);
     a.jump_indirect(Mem::at(METHOD, METHOD_ENTRY_OFFSET));
 
     for stub in [stubs.return_value, stubs.return_reported] {
@@ -258,12 +254,17 @@ fn interpreter(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks) {
     a.jump(call);
 
     a.bind(stubs.tail_call_interpreted);
+    leave_for_tail_call(a);
+    a.jump(stubs.interpreter_entry);
+}
+
+/// The callee is in `rax`.
+fn leave_for_tail_call(a: &mut Assembler) {
     a.note(Stance::Unsettled);
     a.mov(W32, METHOD, RAX);
     load_arguments(a);
     a.leave();
     a.note(Stance::Called);
-    a.jump(stubs.interpreter_entry);
 }
 
 /// For a stub that has just been called from a Java frame.

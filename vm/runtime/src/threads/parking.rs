@@ -157,9 +157,10 @@ impl Thread {
             return;
         }
         self.set_activity(self, Activity::Parked { timed: timeout.is_some() });
-        let deadline = timeout.and_then(deadline_after);
+        let began = record.details.activity_since.get().expect("parking has a start");
+        let deadline = timeout.and_then(|timeout| began.checked_add(timeout));
         if timeout.is_none_or(|timeout| timeout > WATCH) {
-            self.watch_permit();
+            self.watch_permit(began);
         }
         self.block_until(deadline, || record.permit.load(SeqCst));
         record.permit.swap(false, SeqCst);
@@ -167,12 +168,11 @@ impl Thread {
     }
 
     /// Threads that hand work back and forth are spared the sleep. Others seldom try.
-    fn watch_permit(&mut self) {
+    fn watch_permit(&mut self, began: Instant) {
         let record = self.record();
         if let Some(left) = record.details.unwatched_parks.get().checked_sub(1) {
             return record.details.unwatched_parks.set(left);
         }
-        let began = Instant::now();
         self.blocking(|| {
             while !record.permit.load(Relaxed) && began.elapsed() < WATCH {
                 std::thread::yield_now();
