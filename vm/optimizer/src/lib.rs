@@ -47,7 +47,7 @@ impl Optimizer for Policy {
     }
 
     fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
-        let entry = LoopEntry { bci, locks: t.locks.taken_by(Frame::anchored(t)).count().try_into().ok()? };
+        let entry = LoopEntry { bci, locks: topmost_locks(t, Frame::anchored(t))? };
         let standing = Standing::of(method);
         let is_wanted = !MethodRecord::of(method).awaits_room() && registry::loop_entry(method, entry).is_none();
         if is_wanted && standing.is_ready(&standing.loop_reports) && !method.exposes_arguments() {
@@ -85,6 +85,14 @@ impl Optimizer for Policy {
         registry::classes_unloading();
         backend::forget_dead_classes();
     }
+}
+
+/// How many locks the frame holds. Code that takes it over reads them from the top of the lock stack, so this is `None`
+/// while something that JNI has locked lies among or above them.
+fn topmost_locks(t: &Thread, frame: Frame) -> Option<u8> {
+    let count = t.locks.taken_by(frame).count();
+    let are_topmost = t.locks.entries().rev().take(count).all(|entry| entry.owner() == frame.lock_tag());
+    count.try_into().ok().filter(|_| are_topmost)
 }
 
 /// A bit for each reason to deoptimize that says nothing about another run.
