@@ -5,6 +5,7 @@
 mod support;
 
 use std::fs;
+use std::path::Path;
 use support::{JDK, command, jdk, repository, rjava, succeed};
 
 /// A comment such as `// after hoisting: 0 Guard in loops`.
@@ -31,10 +32,14 @@ fn expectations(source: &str) -> Vec<Expectation<'_>> {
 
 /// Returns the program's source and what it prints.
 fn run_optimized(class: &str, options: &[&str]) -> (String, String) {
-    let (file, classes) = (repository(&format!("tests/passes/{class}.java")), tempfile::tempdir().unwrap());
-    let source = fs::read_to_string(&file).unwrap();
+    run_file_optimized(&repository(&format!("tests/passes/{class}.java")), options)
+}
+
+fn run_file_optimized(file: &Path, options: &[&str]) -> (String, String) {
+    let (class, classes) = (file.file_stem().unwrap(), tempfile::tempdir().unwrap());
+    let source = fs::read_to_string(file).unwrap();
     let javac_options = source.lines().filter_map(|line| line.strip_prefix("// javac: ")).flat_map(|it| it.split(' '));
-    succeed(jdk("javac").args(javac_options).arg("-d").arg(classes.path()).arg(&file));
+    succeed(jdk("javac").args(javac_options).arg("-d").arg(classes.path()).arg(file));
     let mut vm = rjava();
     vm.args(["-Xbatch", "-XX:+VerifyIR", "-XX:OptimizeThreshold=256"]).args(options);
     vm.args(source.lines().filter_map(|line| line.strip_prefix("// vm: ")).flat_map(|it| it.split(' ')));
@@ -70,6 +75,50 @@ fn parsing_folds_and_inlines() {
 #[test]
 fn hot_code_is_inlined_by_context() {
     check("Inlining");
+}
+
+#[test]
+fn calls_that_add_no_nodes_spend_the_budget() {
+    check("Fanning");
+}
+
+/// Whether the innermost of so many loops, with so many statements in it, is too entangled to be taken over, and
+/// whether its method is.
+fn refusals_of_nest(depth: usize, statements: usize) -> [bool; 2] {
+    let loops: String = (1..depth).map(|it| format!("for (int i{it} = 0; i{it} < once; i{it}++) ")).collect();
+    let body = "sum = 31 * sum + i;".repeat(statements);
+    let source = format!(
+        "class Nest {{
+            static int run(int once, int rounds, int sum) {{
+                {loops} for (int i = 0; i < rounds; i++) {{ {body} }}
+                return sum;
+            }}
+            public static void main(String[] args) {{
+                run(1, 10_000, 0);
+                for (int call = 0; call < 1000; call++) run(1, 1, call);
+            }}
+        }}"
+    );
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("Nest.java");
+    fs::write(&file, source).unwrap();
+    let (_, log) = run_file_optimized(&file, &["-XX:+PrintCompilation", "-XX:CompileOnly=Nest::run"]);
+    ["4       Nest::run @", "4       Nest::run ("].map(|compilation| {
+        let line = log.lines().find(|line| line.contains(compilation)).unwrap_or_else(|| panic!("{log}"));
+        line.ends_with("its loops are too entangled")
+    })
+}
+
+#[test]
+fn copies_of_loops_are_weighed_by_their_size() {
+    assert_eq!(refusals_of_nest(16, 1), [false, false]);
+    assert_eq!(refusals_of_nest(16, 300), [true, false]);
+}
+
+#[test]
+fn the_nesting_of_loops_is_bounded() {
+    assert_eq!(refusals_of_nest(64, 1), [true, false]);
+    assert_eq!(refusals_of_nest(65, 1), [true, true]);
 }
 
 #[test]

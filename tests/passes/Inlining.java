@@ -11,6 +11,12 @@ public class Inlining {
 
     record Dot() {}
 
+    record Link(Link next) {
+        static Link chain(int length) { return length == 0 ? null : new Link(chain(length - 1)); }
+    }
+
+    static final Link CHAIN = Link.chain(11);
+
     interface Service { int serve(); }
     static class OnlyService implements Service { public int serve() { return 1; } }
     static class FirstProxy extends OnlyService {}
@@ -33,6 +39,25 @@ public class Inlining {
     // after lowering: 0 New(
     static int streamsBecomeLoops(List<Key> keys, int least) {
         return keys.stream().filter(key -> key.number() > least).mapToInt(Key::number).sum();
+    }
+
+    // after parsing: 11 Pause
+    // after parsing: 0 Pause in loops
+    static void walksArePeeled() {
+        for (Link link = CHAIN; link != null; link = link.next) {
+            Thread.onSpinWait();
+        }
+    }
+
+    // after parsing: 62 Pause
+    static void nestedWalksShareABudget() {
+        for (Link outer = CHAIN; outer != null; outer = outer.next) {
+            for (Link middle = CHAIN; middle != null; middle = middle.next) {
+                for (Link inner = CHAIN; inner != null; inner = inner.next) {
+                    Thread.onSpinWait();
+                }
+            }
+        }
     }
 
     // after parsing: 0 Call(
@@ -123,6 +148,10 @@ public class Inlining {
         MethodHandle plusFive = MethodHandles.insertArguments(sum, 1, 5);
         for (int i = 0; i < 100; i++) {
             pollute(keys);
+        }
+        for (int i = 0; i < 1000; i++) {
+            walksArePeeled();
+            nestedWalksShareABudget();
         }
         for (int i = 0; i < 20_000; i++) {
             keysHaveTheClassOfTheirCaller(map, new Key(1 + i % 2));

@@ -163,6 +163,16 @@ impl Parser<'_, '_, '_> {
         }
     }
 
+    /// Those that the frame of a running loop holds.
+    pub(super) fn take_over_locks(&mut self, count: u8) -> Result {
+        if !(usize::from(self.method.access.is_synchronized())..=MOST_LOCKS).contains(&count.into()) {
+            return Err(self.unbalanced());
+        }
+        let held = (0..count).rev().map(|depth| self.b.e.add(Op::HeldLock(depth), Ty::Ref, &[], None, Stamp::NOT_NULL));
+        self.frame.locks = held.collect();
+        Ok(())
+    }
+
     pub(super) fn unlock_method(&mut self) -> Result {
         if self.frame.locks.len() != usize::from(self.method.access.is_synchronized()) {
             return Err(self.unbalanced());

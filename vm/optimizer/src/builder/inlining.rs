@@ -26,8 +26,9 @@ const VECTOR_HELPER: usize = 100;
 const LARGEST_FRAME_BYTES: u32 = 2048;
 /// With those that must be inlined, which `MaxInlineLevel` does not count.
 const DEEPEST_OF_ALL: usize = 64;
-/// The graph's size at which even trivial and forced methods are no longer inlined.
-const MOST_NODES: usize = 20_000;
+/// The graph's size at which even trivial and forced methods are no longer inlined. Since they may add no nodes at all,
+/// it also bounds the number of inlined calls.
+pub(super) const MOST_NODES: usize = 20_000;
 /// A call that is rarer than this is not worth any nodes.
 const WARM: f32 = 0.003;
 /// A method that makes fewer calls than this spends its time on other things too.
@@ -86,7 +87,7 @@ impl Parser<'_, '_, '_> {
         // To stop within the Vector API would cost an allocation for each operation.
         let most_nodes =
             if is_forced(method) && is_in_vector_api(method.class()) { 5 * MOST_NODES } else { MOST_NODES };
-        require(self.nodes() < most_nodes, Refusal::BudgetSpent)?;
+        require(self.nodes().max(self.b.inlined_calls) < most_nodes, Refusal::BudgetSpent)?;
         self.judge_worth(method, length, call)?;
         require(!self.b.excluded.contains(&method) && self.b.shape_of(method).is_some(), Refusal::Unparsable)
     }
@@ -204,7 +205,7 @@ impl Parser<'_, '_, '_> {
         self.contexts.iter().map(move |context| context.at(self.bci, self.iteration).calling(callee))
     }
 
-    fn nodes(&self) -> usize {
+    pub(super) fn nodes(&self) -> usize {
         self.b.e.graph.nodes.len() - self.b.probe_nodes
     }
 
@@ -232,6 +233,7 @@ impl Parser<'_, '_, '_> {
 
     pub(super) fn inline(&mut self, method: &'static Method, call: &Invocation) -> Result<Vec<Outcome>> {
         let shape = self.b.shape_of(method).expect("a method that can be inlined");
+        self.b.inlined_calls += 1;
         let caller =
             Caller { state: Some(self.state_within(call)), catches: self.is_covered(), frequency: call.frequency };
         let own = (self.b.stage != Stage::Quick).then(|| Context::existing_root(method)).flatten();

@@ -4,6 +4,7 @@
 //! profile has never seen a second, as when a lost race is retried, and for as long as the loop walks along objects
 //! that are new or constant, as a stream does along its stages.
 
+use super::inlining::MOST_NODES;
 use super::shape::BytecodeLoop;
 use super::{Parser, Result};
 use crate::editor::Effects;
@@ -12,8 +13,11 @@ use crate::tiering::Stage;
 use fixedbitset::FixedBitSet;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::{self, Instruction};
+use smallvec::SmallVec;
 
 const MOST_PEELED_ITERATIONS: u32 = 12;
+/// For the whole compilation, since the copies of nested loops multiply.
+const MOST_LOOP_COPIES: usize = 64;
 /// In bytes of bytecode.
 const LARGEST_WALKING_LOOP: u32 = 100;
 
@@ -22,7 +26,8 @@ pub(super) struct OpenLoop {
     header: BlockId,
     /// The slots that have phis.
     slots: Vec<usize>,
-    locks: usize,
+    locks: SmallVec<[Id; 2]>,
+    nested_locks: u32,
 }
 
 impl Parser<'_, '_, '_> {
@@ -43,7 +48,8 @@ impl Parser<'_, '_, '_> {
         let mut walked = Vec::new();
         for number in 0..MOST_PEELED_ITERATIONS {
             let next = self.known_link(it).filter(|link| !walked.contains(link));
-            if next.is_none() && (number > 0 || self.may_repeat(it)) {
+            let is_spent = self.b.loop_copies >= MOST_LOOP_COPIES || self.nodes() >= MOST_NODES;
+            if is_spent || next.is_none() && (number > 0 || self.may_repeat(it)) {
                 break;
             }
             walked.extend(next);
@@ -53,6 +59,7 @@ impl Parser<'_, '_, '_> {
             if !self.merge_arrivals(it.header)? {
                 return Ok(false);
             }
+            self.b.loop_copies += 1;
             self.offer_checkpoint(self.shape.blocks[it.header].start);
             if self.exit_count(it) > exits {
                 break;
@@ -70,7 +77,7 @@ impl Parser<'_, '_, '_> {
     fn known_link(&self, it: &BytecodeLoop) -> Option<Id> {
         let first = bytecode::decode(self.code.bytes, self.shape.blocks[it.header].start).0;
         let Instruction::Load(Kind::Reference, local) = first else { return None };
-        let bytes = || it.blocks.ones().map(|block| &self.shape.blocks[block]).map(|it| it.last + 1 - it.start);
+        let bytes = || it.blocks.ones().map(|block| self.shape.blocks[block].length());
         let value = self.frame.slots[usize::from(local)];
         let is_worthwhile = self.b.stage != Stage::Quick
             && it.assigned_locals.contains(local.into())
@@ -118,15 +125,28 @@ impl Parser<'_, '_, '_> {
         let state = self.state_at(self.bci, self.frame.slots.len());
         self.b.e.effect(Op::Poll, &[], Some(state));
         self.count_iteration();
-        OpenLoop { block: it.header, header, slots, locks: self.frame.locks.len() }
+        OpenLoop {
+            block: it.header,
+            header,
+            slots,
+            locks: self.frame.locks.clone(),
+            nested_locks: self.frame.nested_locks,
+        }
     }
 
     fn close_loop(&mut self, open: OpenLoop) -> Result {
         if self.merge_arrivals(open.block)? {
-            if self.frame.locks.len() != open.locks {
+            // Locks have no phis: the body has been parsed for the objects that were held on entry.
+            if self.frame.locks != open.locks || self.frame.nested_locks != open.nested_locks {
                 return Err(self.unbalanced());
             }
-            let values: Vec<Id> = open.slots.iter().map(|&slot| self.frame.slots[slot]).collect();
+            let graph = &self.b.e.graph;
+            let carried = |(&slot, &phi): (&usize, &Id)| {
+                let value = self.frame.slots[slot];
+                // An operand may come back with another type. The verifier then lets nothing use it.
+                if graph[value].ty == graph[phi].ty { value } else { phi }
+            };
+            let values: Vec<Id> = open.slots.iter().zip(&graph[open.header].phis).map(carried).collect();
             self.bci = self.shape.blocks[open.block].start;
             self.check_species(open.header, &values);
             self.b.e.close_loop(open.header, &values);

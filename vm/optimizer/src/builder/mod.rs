@@ -80,6 +80,8 @@ pub fn build(
         is_cautious: history::calls_for_caution(root),
         bets_on_contexts: stage == Stage::Thorough && history::trusts_contexts(root),
         probe_nodes: 0,
+        inlined_calls: 0,
+        loop_copies: 0,
         earlier,
         excluded,
         shapes: FxHashMap::default(),
@@ -116,6 +118,9 @@ struct Builder<'c, 't> {
     bets_on_contexts: bool,
     /// The nodes that only count, and take nothing from the budget.
     probe_nodes: usize,
+    inlined_calls: usize,
+    /// The peeled iterations after which their loops had to be parsed again.
+    loop_copies: usize,
     /// From an earlier parse of the same compilation, or empty.
     earlier: &'c Findings,
     excluded: &'c [&'static Method],
@@ -258,9 +263,7 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
             let stamp = unchanged.iter().find(|it| it.0 == slot.into()).map_or(Stamp::of(ty), |it| it.2);
             self.frame.slots[usize::from(slot)] = self.b.e.add(Op::Local(slot), ty, &[], None, stamp);
         }
-        let held = (0..locks).rev().map(|depth| self.b.e.add(Op::HeldLock(depth), Ty::Ref, &[], None, Stamp::NOT_NULL));
-        self.frame.locks = held.collect();
-        Ok(())
+        self.take_over_locks(locks)
     }
 
     /// The frame has been set up.

@@ -8,6 +8,9 @@ use rjava_classfile::bytecode::{self, BinaryOp, Instruction as I};
 use rjava_classfile::flow::FlowView;
 use smallvec::SmallVec;
 
+/// Finding, splitting and parsing loops takes time that grows with a power of their depth.
+pub(super) const DEEPEST_NESTING: u8 = 64;
+
 pub struct Shape {
     /// The first is the entry.
     pub blocks: Vec<Block>,
@@ -31,8 +34,16 @@ pub struct Block {
     assigned_locals: SmallVec<[u16; 4]>,
 }
 
+impl Block {
+    /// In bytes of bytecode, of which the last instruction counts as one.
+    pub fn length(&self) -> u32 {
+        self.last + 1 - self.start
+    }
+}
+
 impl Shape {
-    /// `entry` is 0, or the bci at which a running loop is taken over. `None` if too many blocks would be copied.
+    /// `entry` is 0, or the bci at which a running loop is taken over. `None` if too much would be copied, or if the
+    /// loops are nested too deeply.
     pub fn of(code: Code<'_>, flow: FlowView<'_>, entry: u32) -> Option<Shape> {
         let (blocks, locals) = (find_blocks(code, flow), code.max_locals.into());
         if entry == 0
@@ -44,7 +55,7 @@ impl Shape {
         Shape::arrange(&with_single_entries(&blocks, entry)?, locals)
     }
 
-    /// `None` if a loop has several entries.
+    /// `None` if a loop has several entries, or lies too deep.
     fn arrange(blocks: &[Block], locals: usize) -> Option<Shape> {
         let order = reverse_postorder(blocks);
         let mut numbers = vec![0; blocks.len()];
@@ -98,6 +109,7 @@ pub(super) fn predecessors(blocks: &[Block]) -> Vec<SmallVec<[usize; 2]>> {
 
 fn natural_loops(order: &[Block], locals: usize) -> Option<Vec<BytecodeLoop>> {
     let (predecessors, mut loops) = (predecessors(order), Vec::new());
+    let mut depths = vec![0; order.len()];
     for header in (0..order.len()).rev() {
         let mut work: Vec<usize> = predecessors[header].iter().copied().filter(|&from| from >= header).collect();
         if work.is_empty() {
@@ -111,6 +123,10 @@ fn natural_loops(order: &[Block], locals: usize) -> Option<Vec<BytecodeLoop>> {
             } else if !blocks.put(block) {
                 work.extend(&predecessors[block]);
             }
+        }
+        blocks.ones().for_each(|block| depths[block] += 1);
+        if blocks.ones().any(|block| depths[block] > DEEPEST_NESTING) {
+            return None;
         }
         let mut assigned_locals = FixedBitSet::with_capacity(locals);
         assigned_locals.extend(blocks.ones().flat_map(|block| &order[block].assigned_locals).map(|&it| it.into()));
