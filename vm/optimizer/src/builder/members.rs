@@ -158,11 +158,7 @@ impl Parser<'_, '_, '_> {
     pub(super) fn array_load(&mut self, kind: Kind) -> Result {
         let (array, index) = (self.peek(2), self.peek(1));
         self.require_element(array, index)?;
-        let stamp = match self.b.e.stamp(array).class.and_then(|class| class.component.get()) {
-            Some(component) if kind == Kind::Reference && !component.is_primitive() => Stamp::instance_of(component),
-            Some(component) if kind == Kind::Byte && component.kind == Kind::Boolean => Stamp::of_kind(Kind::Boolean),
-            _ => Stamp::of_kind(kind),
-        };
+        let stamp = self.b.e.stamp(array).element(kind);
         let value = self.b.e.load(Access::element(kind), array, index, None, stamp);
         self.replace(2, value);
         Ok(())

@@ -17,13 +17,7 @@ impl<H: Host> Editor<'_, H> {
             (_, Some(y)) => self.with_constant(op, ty, a, y),
             (x, None) => self.with_variable(op, ty, a, x, b),
         };
-        simpler.unwrap_or_else(|| {
-            let stamp = match ty {
-                Ty::Int | Ty::Long => Stamp::after(op, ty, self.graph[a].stamp, self.graph[b].stamp),
-                _ => Stamp::of(ty),
-            };
-            self.number(Op::Binary(op), ty, &[a, b], stamp)
-        })
+        simpler.unwrap_or_else(|| self.compute(Op::Binary(op), ty, &[a, b]))
     }
 
     /// [`Editor::binary`] with a constant on the right.
@@ -125,22 +119,13 @@ impl<H: Host> Editor<'_, H> {
             return self.graph.constant(ty, value);
         }
         let undoes = input.op == Op::Unary(op) && inner.is_some_and(|inner| self.graph[inner].ty == ty);
-        let (own, whole) = (input.stamp, Stamp::of(ty));
-        let stamp = match (op, inner) {
-            (Unary::Negate | Unary::SwapBytes, Some(inner)) if undoes => return inner,
-            (Unary::Convert, Some(inner)) if undoes && (from, ty) == (Ty::Long, Ty::Int) => return inner,
-            (Unary::Narrow(kind), _) if self.stamp(a).lies_in(Stamp::of_kind(kind)) => return a,
-            (Unary::Abs, _) if !ty.is_floating() && self.stamp(a).low >= 0 => return a,
-            _ if ty.is_floating() => whole,
-            (Unary::Narrow(kind), _) => Stamp::of_kind(kind),
-            (Unary::ConvertHalf, _) => Stamp::of_kind(Kind::Short),
-            (Unary::Convert, _) if !from.is_floating() && own.lies_in(whole) => Stamp::range(own.low, own.high),
-            (Unary::Negate, _) => Stamp::after(Binary::Sub, ty, Stamp::range(0, 0), own),
-            (Unary::Abs, _) if own.low > whole.low => Stamp::range(0, own.high.max(-own.low)),
-            (Unary::LeadingZeros | Unary::TrailingZeros | Unary::BitCount, _) => Stamp::range(0, from.bits().into()),
-            _ => whole,
-        };
-        self.number(Op::Unary(op), ty, &[a], stamp)
+        match (op, inner) {
+            (Unary::Negate | Unary::SwapBytes, Some(inner)) if undoes => inner,
+            (Unary::Convert, Some(inner)) if undoes && (from, ty) == (Ty::Long, Ty::Int) => inner,
+            (Unary::Narrow(kind), _) if self.stamp(a).lies_in(Stamp::of_kind(kind)) => a,
+            (Unary::Abs, _) if !ty.is_floating() && self.stamp(a).low >= 0 => a,
+            _ => self.compute(Op::Unary(op), ty, &[a]),
+        }
     }
 
     pub fn convert(&mut self, ty: Ty, a: Id) -> Id {

@@ -39,10 +39,7 @@ impl<H: Host> Editor<'_, H> {
                 let step = self.select(Check(condition.test.holds(), a, b), if_yes, if_no);
                 self.binary(Binary::Add, base, step)
             }
-            test => {
-                let stamp = self.graph[yes].stamp.or(self.graph[no].stamp);
-                self.number(Op::Select(test.holds()), self.graph[yes].ty, &[a, b, yes, no], stamp)
-            }
+            test => self.compute(Op::Select(test.holds()), self.graph[yes].ty, &[a, b, yes, no]),
         }
     }
 

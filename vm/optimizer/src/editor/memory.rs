@@ -159,7 +159,8 @@ impl<H: Host> Editor<'_, H> {
         let is_tracked = !access.is_ordered() && access.place != Place::Raw;
         if let Some(value) = is_tracked.then(|| self.contents(access, base, index)).flatten() {
             self.place_phis(value);
-            if access.place != Place::Element(Kind::Reference) || self.has_class_of(value, stamp) {
+            // A path that cannot run may expect another class of an element, and must not be given such an object.
+            if stamp.class.is_none_or(|class| self.stamp(value).is_instance_of(class) != Some(false)) {
                 self.refine(value, stamp);
                 return value;
             }
@@ -171,12 +172,6 @@ impl<H: Host> Editor<'_, H> {
             self.note_effects(value)
         }
         value
-    }
-
-    /// An element's class may follow from a test of its array. Only a load of its own keeps its uses after that test.
-    fn has_class_of(&self, value: Id, wanted: Stamp) -> bool {
-        let (known, class) = (self.stamp(value), wanted.class.filter(|&it| it != self.constants.object_class()));
-        known.is_null() || class.is_none_or(|class| known.is_instance_of(class) == Some(true))
     }
 
     fn constant_contents(&mut self, access: Access, base: Id, index: Id) -> Option<Id> {

@@ -172,6 +172,12 @@ impl<'c, H: Host> Editor<'c, H> {
         id
     }
 
+    /// [`Editor::number`] with the stamp that follows from the inputs.
+    fn compute(&mut self, op: Op, ty: Ty, inputs: &[Id]) -> Id {
+        let stamp = self.graph.computed_stamp(op, ty, inputs).unwrap_or(Stamp::of(ty));
+        self.number(op, ty, inputs, stamp)
+    }
+
     /// Appends a repeatable node, unless a dominator has the same. The stamp must not rest on refinements.
     fn number(&mut self, op: Op, ty: Ty, inputs: &[Id], stamp: Stamp) -> Id {
         if let Some(value) = stamp.single().filter(|_| !ty.is_floating()) {

@@ -40,7 +40,7 @@ impl Graph {
     }
 
     fn is_available(&self, value: Id, block: BlockId, placed: &[bool]) -> bool {
-        self[value].op.is_floating() || placed[value.index()] && self.dominates(self[value].block, block)
+        self[value].op.is_floating() || placed[value.index()] && self.reaches(value, block)
     }
 
     fn check_edges(&self, block: BlockId) -> Result<(), String> {

@@ -89,7 +89,7 @@ pub struct Node {
     pub state: Option<StateId>,
     /// The entry block, for a floating node.
     pub block: BlockId,
-    /// What holds for the value wherever it is used.
+    /// What holds for the value wherever it is used, as long as the node is not moved up.
     pub stamp: Stamp,
 }
 
@@ -218,7 +218,15 @@ impl Graph {
         self.insert(block, Op::Binary(op), self[a].ty, &[a, b], None)
     }
 
-    pub fn place(&mut self, block: BlockId, id: Id) {
+    /// Moves a node, which the caller takes out of its old block, up to the end of another. What was known of its inputs
+    /// there may have followed from tests that it now precedes.
+    pub fn move_up(&mut self, id: Id, block: BlockId) {
+        let Node { op, ty, ref inputs, stamp, .. } = self[id];
+        self[id].stamp = self.computed_stamp(op, ty, inputs).unwrap_or(stamp);
+        self.place(block, id);
+    }
+
+    fn place(&mut self, block: BlockId, id: Id) {
         self[id].block = block;
         let nodes = &mut self[block].nodes;
         nodes.insert(nodes.len() - 1, id);
@@ -360,11 +368,23 @@ impl Graph {
         BlockId(self[block].dominator)
     }
 
+    /// Whether the node is a call whose exceptions go to a handler in this graph.
+    pub fn is_caught(&self, id: Id) -> bool {
+        matches!(self[self[id].block].nodes[..], [.., call, end] if call == id && self[end].op == Op::Catch)
+    }
+
+    /// Whether the value has been computed by the end of the block. A call's block dominates its handler too, where there
+    /// is no result.
+    pub fn reaches(&self, value: Id, block: BlockId) -> bool {
+        let home = self[value].block;
+        self.dominates(if self.is_caught(value) { self[home].successors[0] } else { home }, block)
+    }
+
     /// Whether the value has been computed whenever the node is reached.
     pub fn precedes(&self, value: Id, node: Id) -> bool {
         let (from, to) = (self[value].block, self[node].block);
         if from != to || self[value].op == Op::Phi || self[value].op.is_floating() {
-            return self.dominates(from, to);
+            return self.reaches(value, to);
         }
         self[to].nodes.iter().take_while(|&&id| id != node).any(|&id| id == value)
     }

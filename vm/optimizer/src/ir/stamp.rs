@@ -1,6 +1,6 @@
 //! What is known about a value: the range of its number and, for a reference, its class.
 
-use super::{Binary, Ty};
+use super::{Binary, Graph, Id, Op, Ty, Unary};
 use rjava_classfile::Kind;
 use rjava_runtime::Class;
 
@@ -52,6 +52,15 @@ impl Stamp {
         Stamp { class: Some(class), exact: true, ..Stamp::NOT_NULL }
     }
 
+    /// For what a load of this kind finds in the array.
+    pub fn element(self, kind: Kind) -> Stamp {
+        match self.class.and_then(|class| class.component.get()) {
+            Some(component) if kind == Kind::Reference && !component.is_primitive() => Stamp::instance_of(component),
+            Some(component) if kind == Kind::Byte && component.kind == Kind::Boolean => Stamp::of_kind(Kind::Boolean),
+            _ => Stamp::of_kind(kind),
+        }
+    }
+
     pub fn single(self) -> Option<i64> {
         (self.low == self.high).then_some(self.low)
     }
@@ -66,6 +75,12 @@ impl Stamp {
 
     pub fn lies_in(self, other: Stamp) -> bool {
         self.low >= other.low && self.high <= other.high
+    }
+
+    /// Whether the other holds of each value of which this does.
+    pub fn implies(self, other: Stamp) -> bool {
+        let has_class = |class| self.is_instance_of(class) == Some(true) && (self.exact || !other.exact);
+        self.lies_in(other) && other.class.is_none_or(has_class)
     }
 
     pub fn exact_class(self) -> Option<&'static Class> {
@@ -105,6 +120,20 @@ impl Stamp {
         if class.is_subtype_of(wanted) { Some(true) } else { (self.exact || unrelated()).then_some(false) }
     }
 
+    /// The range of a unary operation's integer result.
+    fn after_unary(op: Unary, from: Ty, to: Ty, a: Stamp) -> Stamp {
+        let whole = Stamp::of(to);
+        match op {
+            Unary::Narrow(kind) => Stamp::of_kind(kind),
+            Unary::ConvertHalf => Stamp::of_kind(Kind::Short),
+            Unary::Convert if !from.is_floating() && a.lies_in(whole) => Stamp::range(a.low, a.high),
+            Unary::Negate => Stamp::after(Binary::Sub, to, Stamp::range(0, 0), a),
+            Unary::Abs if a.low > whole.low => Stamp::range(0, a.high.max(-a.low)),
+            Unary::LeadingZeros | Unary::TrailingZeros | Unary::BitCount => Stamp::range(0, from.bits().into()),
+            _ => whole,
+        }
+    }
+
     /// The range of an integer operation's result.
     pub fn after(op: Binary, ty: Ty, a: Stamp, b: Stamp) -> Stamp {
         let whole = Stamp::of(ty);
@@ -140,5 +169,19 @@ impl Stamp {
             (Binary::Max, _) => Stamp::range(a.low.max(b.low), a.high.max(b.high)),
             _ => whole,
         }
+    }
+}
+
+impl Graph {
+    /// For the operations whose stamps follow from those of their inputs.
+    pub fn computed_stamp(&self, op: Op, ty: Ty, inputs: &[Id]) -> Option<Stamp> {
+        let stamp = |index: usize| self[inputs[index]].stamp;
+        Some(match op {
+            Op::Unary(_) | Op::Binary(_) if !matches!(ty, Ty::Int | Ty::Long) => Stamp::of(ty),
+            Op::Unary(op) => Stamp::after_unary(op, self[inputs[0]].ty, ty, stamp(0)),
+            Op::Binary(op) => Stamp::after(op, ty, stamp(0), stamp(1)),
+            Op::Select(_) => stamp(2).or(stamp(3)),
+            _ => return None,
+        })
     }
 }

@@ -37,7 +37,7 @@ fn convert(graph: &mut Graph, block: BlockId) -> Option<()> {
     {
         return None;
     }
-    moved.into_iter().for_each(|id| graph.place(block, id));
+    moved.into_iter().for_each(|id| graph.move_up(id, block));
     for phi in chosen {
         let inputs = [a, b, graph[phi].inputs[from_yes], graph[phi].inputs[from_no]];
         graph[phi].inputs[from_yes] = graph.insert(block, Op::Select(condition), graph[phi].ty, &inputs, None);

@@ -63,8 +63,7 @@ impl Selector<'_, '_> {
         let to = (node.ty != Ty::Void && self.is_used(id)).then(|| self.result(id));
         let from =
             if callee.is_leaf() && node.ty.is_floating() { Storage::Vector(Xmm(0)) } else { Storage::General(RAX) };
-        let is_caught =
-            matches!(graph[self.block].nodes[..], [.., call, end] if call == id && graph[end].op == Op::Catch);
+        let is_caught = graph.is_caught(id);
         let may_use_reserve = graph.chain(node.state).any(|link| graph[link].part.may_use_reserved_stack());
         self.emit(move |e| {
             e.clear_upper_halves();

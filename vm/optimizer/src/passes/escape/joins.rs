@@ -168,7 +168,7 @@ impl Walk<'_> {
         if meeting.pair(&statuses.iter().map(|_| object).collect())? == Pairing::New {
             let field = |(slot, inputs): (&super::survey::Slot, PerEdge<Option<Id>>)| {
                 // Where the object is real any value will do.
-                let is_at_hand = |&id: &Id| self.graph.dominates(self.graph[id].block, block);
+                let is_at_hand = |&id: &Id| self.graph.reaches(id, block);
                 let any = inputs.iter().flatten().copied().find(is_at_hand).unwrap_or_else(|| self.zero(slot.access));
                 let inputs: Inputs = inputs.iter().map(|input| input.unwrap_or(any)).collect();
                 Value::Plain(self.meet_plain(block, &inputs, meeting))

@@ -3,6 +3,7 @@
 //! A check that moves fails before the loop, where the original might never have run. That is blamed on the loop,
 //! which then keeps checks of that kind in place.
 
+mod examined;
 mod promotion;
 mod ranges;
 mod sinking;
@@ -11,7 +12,7 @@ pub use sinking::sink_stores;
 
 use crate::editor::Effects;
 use crate::ir::*;
-use rustc_hash::FxHashSet;
+use examined::Examined;
 
 /// Returns whether a variable has moved from memory to a phi, so that another round may find more.
 pub fn hoist(graph: &mut Graph, cfg: &Cfg, has_failed: &dyn Fn(Trap) -> bool) -> bool {
@@ -104,7 +105,7 @@ impl Hoister<'_> {
 
     fn try_to_hoist(&mut self, id: Id, examined: &Examined) -> bool {
         let Node { op, ty, block, ref inputs, .. } = self.graph[id];
-        let is_safe = || examined.may_read(self.graph, inputs[0]);
+        let is_safe = || examined.may_precede(self.graph, &self.graph[id]);
         match op {
             Op::Guard(condition, trap) => {
                 let is_usual = self.cfg.frequency(block) > 0.3 * self.cfg.frequency(self.it.header);
@@ -135,7 +136,7 @@ impl Hoister<'_> {
             _ if op.is_repeatable() => {}
             _ => return false,
         }
-        self.graph.place(self.it.preheader, id);
+        self.graph.move_up(id, self.it.preheader);
         true
     }
 
@@ -150,34 +151,5 @@ impl Hoister<'_> {
 
     fn guard(&mut self, condition: Condition, a: Id, b: Id, trap: Trap) {
         self.graph.insert(self.it.preheader, Op::Guard(condition, trap), Ty::Void, &[a, b], Some(self.state));
-    }
-}
-
-/// The values that tests in a loop examine. Reading through one may be safe only after such a test.
-#[derive(Default)]
-struct Examined(FxHashSet<Id>);
-
-impl Examined {
-    fn within(graph: &Graph, it: &Loop) -> Examined {
-        let mut examined = Examined::default();
-        it.blocks.iter().flat_map(|&block| &graph[block].nodes).for_each(|&id| examined.note(graph, id));
-        examined
-    }
-
-    fn note(&mut self, graph: &Graph, node: Id) {
-        if let Op::If(_) | Op::Guard(..) = graph[node].op {
-            graph[node].inputs.iter().for_each(|&input| self.add(graph, input));
-        }
-    }
-
-    fn add(&mut self, graph: &Graph, id: Id) {
-        self.0.insert(id);
-        if let Op::ClassOf | Op::Mirror | Op::Mirrored | Op::Component | Op::HasFinalizer = graph[id].op {
-            self.add(graph, graph[id].inputs[0]);
-        }
-    }
-
-    fn may_read(&self, graph: &Graph, base: Id) -> bool {
-        !self.0.contains(&base) || graph[base].op.is_floating()
     }
 }

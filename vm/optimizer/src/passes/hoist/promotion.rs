@@ -25,7 +25,7 @@ impl Variable {
                 && access.mode == Mode::Plain
                 && (matches!(access.place, Place::Field(_)) || access.place == Place::Element(access.kind))
                 && node.inputs[..2].iter().all(|&input| !cfg.contains(index, graph[input].block))
-                && examined.may_read(graph, node.inputs[0])
+                && examined.may_precede(graph, node)
                 && let variable = (Variable { access, base: node.inputs[0], index: node.inputs[1] })
                 && variables.len() < MOST_VARIABLES
                 && !variables.contains(&variable)
