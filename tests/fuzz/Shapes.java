@@ -21,6 +21,7 @@ final class Shapes {
         "int[] #a = {$int, $int, 3}; for (int #k = 0; #k < $count; #k++) { #a = new int[] {#a[1], #a[2], #a[0] + #k}; } if ($sometimes) note(#a[a & 1]); note(#a[2] + #a.length);",
         "Cell #a = $condition ? null : new Cell($int); if (#a != null) { note(#a.i); $statement } else fi++;",
         "Cell #a = new Cell($int); try { #a.l = 7 / ($int & 3); $statement } catch (ArithmeticException #x) { kept = #a; } note(#a.l);",
+        "Cell #a = new Cell($int); try { #a.next = java.util.Arrays.asList(cells).get(a % 10); } catch (IndexOutOfBoundsException #x) { kept = #a; } $statement if ($rarely) note(#a.next);",
     };
 
     /** Long counters, several counters, counters in fields, invariant tests, and locks that follow each other. */
@@ -42,6 +43,13 @@ final class Shapes {
         "fi = $int; ib[1] = a; note(7 / ($int | phase - 5)); fi = $int; ib[$int & 1] = 5; kept = $cell; ib[1] = 2; kept = $cell;",
     };
 
+    /** Work that is safe only after a test in its loop, which does not look at the work's own operands. */
+    private static final String[] GUARDED = {
+        "Object[] #r = rows[a & 3]; for (int #k = 0; #k < $count; #k++) { if (#r[0] == null) break; if (#r instanceof Cell[]) { Cell[] #c = new Cell[1]; System.arraycopy(#r, 0, #c, 0, 1); fl += #c[0].next.i; } }",
+        "Object[] #r = rows[a & 3]; Cell[] #o = (Cell[]) rows[0]; for (int #k = 0; #k < $count; #k++) { if (#r[0] == null) break; if (#r instanceof Cell[] #c) for (int #j = 0; #j < 2; #j++) { fl += #c[0].next.i; #c = #o; } }",
+        "int #x = (a & 15) - 3, #n = $count, #d; changes = $sometimes; note(last(#x, #n)); changes = false; int #y = last(#x, #n); for (int #k = 0; #k < $count; #k++) { if ((#k & 1) == 0) { if (#x < 0 || #x > 9) continue; #d = #x; } else { if (#y < 0 || #y > 9) continue; #d = #y; } fl += #n / (#d + 1); }",
+    };
+
     private static final Pattern HOLE = Pattern.compile("\\$(\\w+)");
 
     private final Generator generator;
@@ -52,7 +60,7 @@ final class Shapes {
 
     /** In a template `#` starts a new name, and `$` a hole. */
     void statement() {
-        String template = generator.pick(generator.oneIn(2) ? OBJECTS : LOOPS).replace("#", generator.newName());
+        String template = generator.pick(generator.oneIn(12) ? GUARDED : generator.oneIn(2) ? OBJECTS : LOOPS).replace("#", generator.newName());
         generator.braces("if (phase >= 0)", () -> {
             String[] parts = template.split("\\$statement");
             for (int index = 0; index < parts.length; index++) {

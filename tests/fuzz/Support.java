@@ -87,6 +87,9 @@ public abstract class Support {
     final java.nio.ByteBuffer direct = java.nio.ByteBuffer.allocateDirect(LENGTH);
     final Cell[] cells = new Cell[8];
     final Object[] loose = {kept, null, new Doubler(1), null};
+    /** Three have cells. What the last one holds has no reference where a cell has. */
+    final Object[][] rows = {linked(1), linked(2), linked(3), {new long[] {-15, -15, -15, -15, -15, -15}}};
+    boolean changes;
     /** Grows as the rounds go by, so that what the profiles have never seen comes to pass. */
     int phase;
     long checksum;
@@ -103,6 +106,20 @@ public abstract class Support {
 
     final void note(Cell cell) {
         note(cell == null ? -1 : cell.i + cell.l + cell.b + Double.doubleToLongBits(cell.d));
+    }
+
+    private static Cell[] linked(int value) {
+        return new Cell[] {new Cell(0).link(new Cell(value))};
+    }
+
+    /** Unless `changes` is set this is its first argument, which the optimizer finds out late. */
+    final int last(int first, int count) {
+        for (int at = 0; at < count; at++) {
+            if (changes) {
+                first = at;
+            }
+        }
+        return first;
     }
 
     /** Throws an `OutOfMemoryError` that takes no collection. */
