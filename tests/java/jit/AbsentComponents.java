@@ -1,4 +1,5 @@
 // needs: optimizer
+// mode: -Xbatch
 
 /** A test against an array's component class must stay behind the test that there is one. */
 public class AbsentComponents {
@@ -29,6 +30,19 @@ public class AbsentComponents {
         return sum;
     }
 
+    static void put(Object[] array, int index, Object value) {
+        array[index] = value;
+    }
+
+    static int fill(Object target, String value, int count) {
+        int sum = value.length() + (target.getClass().isArray() ? 1 : 0);
+        for (int i = 0; i < count; i++) {
+            if (target instanceof Object[] array) put(array, i, value);
+            else sum++;
+        }
+        return sum;
+    }
+
     public static void main(String[] args) {
         Class<?>[] types = {String[].class, Number[].class, Object[].class, String.class};
         int[] numbers = new int[64];
@@ -40,6 +54,9 @@ public class AbsentComponents {
             sum += count(type, "text", 30);
             sum += total(type, String.class, numbers);
         }
+        Object[] targets = {new String[40], new CharSequence[40], new Object[40], new Comparable<?>[40], "plain"};
+        for (int round = 0; round < 40_000; round++) put((Object[]) targets[round % 4], 1, "text");
+        for (int round = 0; round < 40_000; round++) sum += fill(targets[round % 5], "text", 40);
         System.out.println(sum);
     }
 }

@@ -162,6 +162,9 @@ impl Emitter<'_, '_> {
             emit::test_subtype_of(&mut e.a, RAX, copy, scratch);
             e.a.jump(done);
         });
+        // The test may have moved before the one that an array class has this component.
+        self.a.alu_imm(Alu::Cmp, W32, wanted, 1);
+        self.a.skip_if(Cond::Below, done);
         // The display answers for most classes. Interfaces and arrays have depths that lead to no match.
         self.a.mov(W32, RAX, member!(wanted, Class, depth));
         self.a.alu_imm(Alu::And, W32, RAX, DISPLAY_DEPTH as i32 - 1);

@@ -1,9 +1,9 @@
 //! Whether an object can be read before the tests that stay in a loop.
 //!
-//! A read may be safe only after a test of its base. It may also rest on the test of an array, which tells the class of
-//! all that has been loaded from that array or stored into it, and the graph no longer shows which values those are. So
-//! after such a test a base's own stamp has to prove its class. That cannot be asked always: many values have no class
-//! in their stamps, such as the locals of a loop that is entered on the stack.
+//! A read may be safe only after a test of its base. It may also rest on a test where the graph no longer shows which
+//! objects it is about: that of an array tells the class of all its elements, and a merge of classes stands for the class
+//! of a merge of objects. So after such a test a base's own stamp has to prove its class. That cannot be asked always: many
+//! values have no class in their stamps, such as the locals of a loop that is entered on the stack.
 
 use crate::ir::*;
 use rjava_runtime::Class;
@@ -12,8 +12,8 @@ use rustc_hash::FxHashSet;
 #[derive(Default)]
 pub struct Examined {
     values: FxHashSet<Id>,
-    /// Whether a test may have shown that an array holds instances of some class.
-    has_typed_elements: bool,
+    /// Whether a test may have shown the class of some other value.
+    has_typed_others: bool,
 }
 
 impl Examined {
@@ -26,8 +26,8 @@ impl Examined {
     pub fn note(&mut self, graph: &Graph, node: Id) {
         let Node { op: Op::If(condition) | Op::Guard(condition, _), ref inputs, .. } = graph[node] else { return };
         inputs.iter().for_each(|&input| self.add(graph, input));
-        self.has_typed_elements |= match graph[inputs[1]].op {
-            Op::Class(class) => restricts_elements(class),
+        self.has_typed_others |= match graph[inputs[1]].op {
+            Op::Class(class) => restricts_elements(class) || graph[inputs[0]].op != Op::ClassOf,
             _ => condition.test == Test::Subtype,
         };
     }
@@ -42,11 +42,12 @@ impl Examined {
     /// Whether what the node accesses through its first input can be read before the tests noted so far.
     pub fn may_precede(&self, graph: &Graph, node: &Node) -> bool {
         let base = &graph[node.inputs[0]];
-        if base.op.is_floating() {
-            // It may have taken the place of a phi, on a path that the next copy will find to be dead.
+        // A constant may have taken the place of a phi, on a path that the next copy will find to be dead. A test of a choice
+        // may have become a test of what chose.
+        if base.op.is_floating() || matches!(base.op, Op::Select(_)) {
             return base.stamp.excludes(0) && has_class_for(base.stamp, node);
         }
-        !self.values.contains(&node.inputs[0]) && (!self.has_typed_elements || has_class_for(base.stamp, node))
+        !self.values.contains(&node.inputs[0]) && (!self.has_typed_others || has_class_for(base.stamp, node))
     }
 }
 

@@ -32,8 +32,10 @@ pub fn sink_stores(graph: &mut Graph, cfg: &Cfg) -> bool {
 fn is_unobserved(graph: &Graph, it: &Loop, variable: Variable) -> bool {
     let mut nodes = it.blocks.iter().flat_map(|&block| &graph[block].nodes).map(|&id| &graph[id]);
     let may_observe = |node: &Node| node.op.may_read(variable.access.place) || sets_final_reference(node.op);
+    // The field would keep its old object alive.
+    let may_need_room = |op: Op| variable.access.kind == Kind::Reference && op.may_collect() && op != Op::Poll;
     matches!(variable.access.place, Place::Field(_))
-        && !nodes.any(|node| may_observe(node) || variable.is_spoilt_by(graph, node))
+        && !nodes.any(|node| may_observe(node) || may_need_room(node.op) || variable.is_spoilt_by(graph, node))
 }
 
 /// A thread that reads through such a field must see all that was stored before its constructor ended.
