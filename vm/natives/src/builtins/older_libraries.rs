@@ -146,6 +146,15 @@ builtins! {
         reallocate(t, address, bytes)
     }
 
+    fn monitorEnter(t, this: (), object: Handle) {
+        t.lock(object);
+        Ok(())
+    }
+
+    fn monitorExit(t, this: (), object: Handle) {
+        t.unlock(object)
+    }
+
     fn defineAnonymousClass0(t, this: (), host: &'static Class, bytes: Handle, patches: Option<Handle>) -> Handle {
         let bytes = bytes.get(t).to_vec::<u8>();
         let class = define_anonymous(t, host, &bytes)?;
