@@ -3,7 +3,13 @@
 //! Threads leave native code and monitors all the time, and seldom does another need to know. That one has the kernel run a fence on each
 //! processor that runs a thread of this process (`membarrier`), and the threads need none of their own. Where the kernel
 //! refuses that, both sides are ordinary fences.
+//!
+//! A program may forbid `membarrier` later, when code without fences is running. The heavy side then runs on each processor
+//! in turn, since a switch of threads is a fence too. Changing a page's protection was turned down, as newer processors drop
+//! translations without an interrupt. So were signals, which native code can block and which cut its system calls short.
 
+use super::processors;
+use nix::errno::Errno;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, compiler_fence, fence};
 
@@ -55,9 +61,11 @@ pub(super) fn heavy_then_load(word: &AtomicU64) -> u64 {
 pub(super) fn heavy() {
     fence(SeqCst);
     while is_light_free() && !fence_all_processors() {
-        let error = std::io::Error::last_os_error();
-        assert_eq!(error.raw_os_error(), Some(libc::ENOMEM), "the kernel no longer allows membarrier: {error}");
-        std::thread::yield_now();
+        match processors::visit_each() {
+            Ok(()) => return,
+            Err(Errno::ENOMEM) => std::thread::yield_now(),
+            Err(error) => panic!("the kernel allows neither membarrier nor a change of affinity: {error}"),
+        }
     }
 }
 

@@ -12,6 +12,7 @@ pub mod monitor;
 mod monitor_events;
 mod object;
 mod parking;
+mod processors;
 mod queues;
 pub mod safepoint;
 pub mod suspension;
