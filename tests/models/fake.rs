@@ -4,9 +4,12 @@
 
 use crate::Thread;
 use crate::sync::Header;
+use crate::threads::monitor::KEPT;
 use loom::cell::Cell;
+use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::sync::atomic::AtomicU64 as Statistic;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 #[derive(Debug)]
 pub enum Exception {
@@ -51,13 +54,44 @@ macro_rules! throw {
 }
 pub(crate) use throw;
 
+/// All objects have the same hash, if any.
+pub mod header {
+    pub const HASHED: u64 = 1 << 10;
+
+    pub fn hash(header: u64) -> u32 {
+        (header & HASHED != 0).into()
+    }
+}
+
+struct Object {
+    header: Header,
+    /// Such an object is never kept, which spares the other models many interleavings.
+    is_born_with_hash: bool,
+}
+
+thread_local! {
+    static OBJECTS: RefCell<Vec<&'static Object>> = RefCell::default();
+}
+
+/// Counts objects from 1.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Ref(*const Header);
+pub struct Ref(u32);
 
 impl Ref {
-    pub fn header(self) -> &'static Header {
-        // SAFETY: objects are leaked.
-        unsafe { &*self.0 }
+    fn new(is_born_with_hash: bool) -> Ref {
+        let object = Box::leak(Box::new(Object { header: Header::default(), is_born_with_hash }));
+        OBJECTS.with_borrow_mut(|objects| {
+            objects.push(object);
+            Ref(objects.len() as u32)
+        })
+    }
+
+    fn object(self) -> &'static Object {
+        OBJECTS.with_borrow(|objects| objects[self.0 as usize - 1])
+    }
+
+    pub fn bits(self) -> u32 {
+        self.0
     }
 }
 
@@ -90,12 +124,16 @@ impl<'t> Obj<'t> {
         Obj(raw, PhantomData)
     }
 
+    pub unsafe fn from_bits(bits: u64) -> Option<Self> {
+        (bits != 0).then_some(Obj(Ref(bits as u32), PhantomData))
+    }
+
     pub fn raw(self) -> Ref {
         self.0
     }
 
     pub fn header(self) -> &'t Header {
-        self.0.header()
+        &self.0.object().header
     }
 
     pub fn stands_for_version(self) -> bool {
@@ -103,7 +141,18 @@ impl<'t> Obj<'t> {
     }
 
     pub fn identity_hash(self, _: &Thread) -> i32 {
-        0
+        if self.assigned_hash() == 0 {
+            self.header().fetch_or(header::HASHED, Relaxed);
+        }
+        1
+    }
+
+    pub fn is_kept(self) -> bool {
+        !self.0.object().is_born_with_hash && self.header().load(Acquire) & KEPT != 0
+    }
+
+    pub fn assigned_hash(self) -> u32 {
+        if self.0.object().is_born_with_hash { 1 } else { header::hash(self.header().load(Relaxed)) }
     }
 }
 
@@ -112,7 +161,11 @@ pub struct Handle(&'static Slot);
 
 impl Handle {
     pub fn new_object() -> Handle {
-        Handles.push(Ref(Box::leak(Box::default())))
+        Handles.push(Ref::new(true))
+    }
+
+    pub fn new_object_without_hash() -> Handle {
+        Handles.push(Ref::new(false))
     }
 
     pub fn slot(self) -> &'static Slot {

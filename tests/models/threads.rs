@@ -4,10 +4,12 @@
 
 #[path = "../../vm/runtime/src/threads/event.rs"]
 mod event;
+#[path = "../../vm/runtime/src/threads/kept_locks.rs"]
+mod kept_locks;
 #[path = "../../vm/runtime/src/threads/lock_stack.rs"]
 pub mod lock_stack;
 #[path = "../../vm/runtime/src/threads/monitor.rs"]
-mod monitor;
+pub mod monitor;
 #[path = "../../vm/runtime/src/threads/queues.rs"]
 pub mod queues;
 #[path = "../../vm/runtime/src/threads/safepoint.rs"]
@@ -19,7 +21,8 @@ use crate::continuations::VirtualThread;
 use crate::sync::{AtomicU8, AtomicU32, fences, futex};
 use crate::{Exception, Handle, Result, Slot};
 use loom::cell::Cell;
-use std::sync::atomic::Ordering::SeqCst;
+use safepoint::StoppedThread;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
@@ -53,6 +56,8 @@ struct Details {
     activity: Cell<Activity>,
     in_native: std::cell::Cell<bool>,
     mount: Mount,
+    /// With one place, each monitor that a thread keeps displaces the one before.
+    kept_locks: kept_locks::KeptLocks<1>,
 }
 
 #[derive(Default)]
@@ -79,7 +84,9 @@ pub struct Thread(&'static JavaThread);
 
 /// None of them is running yet.
 pub fn attach_all<const N: usize>() -> [&'static JavaThread; N] {
-    let records = [(); N].map(|()| &*Box::leak(Box::default()));
+    let records = [(); N].map(|()| &*Box::<JavaThread>::leak(Box::default()));
+    // Loom has to meet an atomic before a second thread does.
+    records.iter().flat_map(|record| &record.details.kept_locks.objects).for_each(|place| place.store(0, Relaxed));
     *safepoint::ThreadList::from_outside().0 = records.to_vec();
     records
 }
@@ -126,19 +133,31 @@ impl Thread {
     }
 }
 
-/// Only compiled code leads a thread to keep a lock.
+/// What compiled code does. Nothing else leads a thread to keep a monitor.
 impl Thread {
-    fn keep_if_due(&self, _: crate::Obj<'_>) -> bool {
-        false
+    pub fn end_period(&self) {
+        self.details.kept_locks.countdown.set(-1);
     }
 
-    fn keeps(&self, _: crate::Ref) -> bool {
-        false
+    /// Does not touch the header of a monitor that the thread keeps.
+    pub fn synchronized_as_compiled(&mut self, monitor: Handle, body: impl FnOnce(&mut Thread)) {
+        let object = monitor.get(self);
+        if self.keeps(object.raw()) {
+            self.locks.push(object, lock_stack::UNFRAMED | lock_stack::RECURSIVE);
+        } else {
+            self.lock(monitor);
+        }
+        body(self);
+        self.unlock(monitor).unwrap();
     }
 
-    fn take_from_keeper(&mut self, _: Handle) {}
-
-    fn stop_keeping_held_locks(&self) {}
+    pub fn keep_new_monitor(&mut self) -> Handle {
+        let monitor = Handle::new_object_without_hash();
+        self.end_period();
+        self.synchronized_as_compiled(monitor, |_| ());
+        assert!(self.keeps(monitor.get(self).raw()));
+        monitor
+    }
 }
 
 /// No agent listens, and no thread is suspended.

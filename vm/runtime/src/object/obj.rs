@@ -4,7 +4,8 @@ use crate::meta::{address_of, record_at};
 use crate::{Class, Thread};
 use rjava_heap::{Layout, Object, Ref, Shape, Slot, header};
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 /// It borrows the thread, so it cannot be used once objects may have moved.
 ///
@@ -115,6 +116,11 @@ impl<'t> Obj<'t> {
         let hash = hash & MAX_HASH;
         let assign = |word| (header::hash(word) == 0).then_some(word | u64::from(hash) << header::HASH_SHIFT);
         self.header().fetch_update(Relaxed, Relaxed, assign).map_or_else(header::hash, |_| hash)
+    }
+
+    /// Whether some thread [keeps](crate::threads::kept_locks) its monitor.
+    pub(crate) fn is_kept(self) -> bool {
+        self.header().load(Acquire) & crate::threads::monitor::KEPT != 0
     }
 
     #[inline]

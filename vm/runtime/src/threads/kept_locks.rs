@@ -12,27 +12,27 @@
 //! the cost where objects pass from thread to thread. A collection ends all keeping, so the tables are no roots.
 
 use super::monitor::{KEPT, LOCKED};
-use super::{JavaThread, StoppedThread, Thread};
+use super::{AtomicU32, JavaThread, StoppedThread, Thread};
 use crate::{Handle, Obj};
 use rjava_heap::{Ref, header};
 use std::cell::Cell;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 const SHORTEST_PERIOD: i32 = 256;
 const LONGEST_PERIOD: i32 = 1 << 22;
 
-pub struct KeptLocks {
+/// The model checks have fewer places.
+pub struct KeptLocks<const PLACES: usize = 256> {
     /// References, each at the index of its low byte, or 0. Other threads read them to find a keeper.
-    pub objects: [AtomicU32; 256],
+    pub objects: [AtomicU32; PLACES],
     /// Compiled code takes its slow path once it has made this negative.
     pub countdown: Cell<i32>,
     period: Cell<i32>,
     is_used: Cell<bool>,
 }
 
-impl Default for KeptLocks {
-    fn default() -> KeptLocks {
+impl<const PLACES: usize> Default for KeptLocks<PLACES> {
+    fn default() -> Self {
         let (countdown, period) = (SHORTEST_PERIOD.into(), SHORTEST_PERIOD.into());
         KeptLocks { objects: [const { AtomicU32::new(0) }; _], countdown, period, is_used: false.into() }
     }
@@ -41,7 +41,8 @@ impl Default for KeptLocks {
 impl JavaThread {
     #[inline]
     fn place_to_keep(&self, object: Ref) -> &AtomicU32 {
-        &self.details.kept_locks.objects[usize::from(object.bits() as u8)]
+        let places = &self.details.kept_locks.objects;
+        &places[object.bits() as usize % places.len()]
     }
 
     #[inline]
@@ -106,12 +107,13 @@ impl Thread {
     /// For a monitor that another thread has locked. Afterwards it is not kept, and never will be.
     pub(super) fn take_from_keeper(&mut self, monitor: Handle) {
         monitor.get(self).identity_hash(self);
-        if monitor.get(self).header().load(SeqCst) & KEPT == 0 {
+        if !monitor.get(self).is_kept() {
             return;
         }
         let list = self.thread_list();
         let object = monitor.get(self).raw();
-        if let Some(keeper) = list.threads().iter().find(|thread| thread.keeps(object)) {
+        // A thread that is giving it up can still have it in its table when the next one keeps it already.
+        for keeper in list.threads().iter().filter(|thread| thread.keeps(object)) {
             list.handshake(self, keeper, |keeper| {
                 if keeper.keeps(object) {
                     keeper.give_up(keeper.place_to_keep(object));

@@ -28,7 +28,7 @@ use std::time::{Duration, Instant};
 
 pub const LOCKED: u64 = 1;
 pub const WAITERS: u64 = 2;
-pub(super) const KEPT: u64 = 4;
+pub(crate) const KEPT: u64 = 4;
 pub const CONTENDED: u64 = 1 << 8;
 
 /// Where a waiter stands.
