@@ -20,6 +20,13 @@ public class UnsafeMonitors {
         }
     }
 
+    static Object tryInOtherThread() throws Exception {
+        return OTHER.submit(() -> {
+            Object hasEntered = call("tryMonitorEnter", MONITOR);
+            return hasEntered + " " + Thread.holdsLock(MONITOR) + " " + call("monitorExit", MONITOR);
+        }).get();
+    }
+
     static void countInBlock() {
         synchronized (MONITOR) {
             count++;
@@ -27,14 +34,18 @@ public class UnsafeMonitors {
     }
 
     static void useMonitors() throws Exception {
+        // The VM may now keep the monitor locked for this thread, which must not show.
+        for (int round = 0; round < 20_000; round++) countInBlock();
+        System.out.println("much used: " + tryInOtherThread());
+
         System.out.println("enter: " + call("monitorEnter", MONITOR) + " " + Thread.holdsLock(MONITOR));
-        System.out.println("again: " + call("monitorEnter", MONITOR));
+        System.out.println("again: " + call("tryMonitorEnter", MONITOR));
         MONITOR.wait(1);
         for (int exits = 0; exits < 3; exits++) {
-            System.out.println("other: " + OTHER.submit(() -> call("monitorExit", MONITOR)).get());
+            System.out.println("other: " + tryInOtherThread());
             System.out.println("exit: " + call("monitorExit", MONITOR) + " " + Thread.holdsLock(MONITOR));
         }
-        for (String name : new String[] {"monitorEnter", "monitorExit"}) {
+        for (String name : new String[] {"monitorEnter", "tryMonitorEnter", "monitorExit"}) {
             System.out.println("null: " + call(name, null));
         }
 
@@ -56,8 +67,8 @@ public class UnsafeMonitors {
         unsafe = field.get(null);
         try {
             useMonitors();
-        } catch (NoSuchMethodException thrown) {
-            System.out.println(thrown);
+        } catch (ExecutionException thrown) {
+            System.out.println(thrown.getCause());
         } finally {
             OTHER.shutdown();
         }

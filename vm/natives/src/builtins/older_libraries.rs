@@ -151,6 +151,10 @@ builtins! {
         Ok(())
     }
 
+    fn tryMonitorEnter(t, this: (), object: Handle) -> bool {
+        Ok(t.try_lock(object))
+    }
+
     fn monitorExit(t, this: (), object: Handle) {
         t.unlock(object)
     }

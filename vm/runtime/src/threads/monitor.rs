@@ -110,6 +110,11 @@ impl Thread {
         unsafe { self.lock_tagged(object.get(self).raw(), UNFRAMED) };
     }
 
+    /// Like [`Thread::lock`], but fails where that would wait.
+    pub fn try_lock(&mut self, object: Handle) -> bool {
+        self.lock_at_once(object.get(self), UNFRAMED) || self.lock_if_only_kept(object, UNFRAMED)
+    }
+
     /// # Safety
     /// As for [`Thread::lock_in_frame`].
     #[inline]
