@@ -55,6 +55,7 @@ impl Context {
 struct Details {
     activity: Cell<Activity>,
     in_native: std::cell::Cell<bool>,
+    vain_spins: std::cell::Cell<u32>,
     mount: Mount,
     /// With one place, each monitor that a thread keeps displaces the one before.
     kept_locks: kept_locks::KeptLocks<1>,

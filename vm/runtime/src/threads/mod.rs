@@ -73,6 +73,8 @@ pub struct Details {
     pub activity_since: Cell<Option<Instant>>,
     /// How many more times the thread parks before it watches for its permit again.
     unwatched_parks: Cell<u8>,
+    /// How often it has wanted a locked monitor since spinning last got it one.
+    vain_spins: Cell<u32>,
     pub started: Cell<Option<Instant>>,
     pub is_daemon: Cell<bool>,
     /// One of the VM's own service threads, which `Thread.getAllStackTraces` leaves out.

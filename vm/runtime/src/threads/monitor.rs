@@ -45,14 +45,21 @@ pub(super) fn announce_if_locked(object: Obj<'_>) -> Option<bool> {
 
 /// Tries for the lock for a moment. Each look takes the header's cache line from the owner, so they are far apart, and
 /// only an heir, who knows that the lock has been let go, looks at once.
-pub(super) fn spin(object: Obj<'_>, inherited: u64) -> bool {
+///
+/// With more threads than processors the owner is often not running. A thread that keeps spinning in vain seldom tries.
+pub(super) fn spin(t: &Thread, object: Obj<'_>, inherited: u64) -> bool {
     const PAUSES_BETWEEN_LOOKS: u32 = 128;
-    (0..SPINS).any(|round| {
-        if round > 0 || inherited == 0 {
+    const PERIOD: u32 = 8;
+    let vain_spins = t.details.vain_spins.get();
+    let is_hopeful = vain_spins < PERIOD || vain_spins.is_multiple_of(PERIOD);
+    let has_lock = (0..if is_hopeful { SPINS } else { 1 }).any(|round| {
+        if is_hopeful && (round > 0 || inherited == 0) {
             (0..PAUSES_BETWEEN_LOOKS).for_each(|_| std::hint::spin_loop());
         }
         try_lock(object, inherited)
-    })
+    });
+    t.details.vain_spins.set(if has_lock && is_hopeful { 0 } else { vain_spins.wrapping_add(1) });
+    has_lock
 }
 
 pub(super) fn try_lock(object: Obj<'_>, also: u64) -> bool {
@@ -201,7 +208,7 @@ impl Thread {
         loop {
             self.await_turn();
             let object = monitor.get(self);
-            if spin(object, inherited) {
+            if spin(self, object, inherited) {
                 if !self.must_stop_for_suspension() {
                     break;
                 }

@@ -31,7 +31,7 @@ impl Thread {
         }
         // Spinning is for an owner that is about to leave. This one has stayed while another thread spun and queued.
         let has_queue = monitor.get(self).header().load(Relaxed) & CONTENDED != 0;
-        if !has_queue && monitor::spin(monitor.get(self), 0) {
+        if !has_queue && monitor::spin(self, monitor.get(self), 0) {
             self.locks.push(monitor.get(self), tag);
             return Ok(true);
         }
