@@ -219,6 +219,7 @@ impl Ref {
     #[inline(always)]
     pub(crate) fn prefetch(self) {
         rjava_arch::prefetch(self.address());
+        rjava_arch::prefetch(self.address() + 3 * WORD);
     }
 }
 
