@@ -12,7 +12,7 @@ public class Fuzz {
     private static final String HOME = System.getProperty("java.home"), HOTSPOT = HOME + "/bin/java";
     private static final String OPTIMIZED = "-Xbatch -XX:+VerifyIR -XX:BaselineThreshold=2 -XX:CompileOnly=P*,Support*,*.Math,*.Integer,*.Long"
         + ",*.Objects,*.Preconditions,*.String,*.StringLatin1,*.StringUTF16,java.nio.*,jdk.internal.misc.*"
-        + ",jdk.incubator.vector.*,jdk.internal.vm.vector.*";
+        + ",jdk.incubator.vector.*,jdk.internal.vm.vector.* -XX:CompileCommand=quiet -XX:CompileCommand=exclude,P*::drive";
     private static final List<String> MODES = List.of(
         "-Xint",
         "-XX:TieredStopAtLevel=3 -XX:BaselineThreshold=1",

@@ -36,6 +36,10 @@ final class Generator {
         Generator generator = new Generator(seed);
         generator.line(Vectors.IMPORTS);
         generator.braces("public class P" + seed + " extends Support", () -> {
+            if (seed % 4 == 2) {
+                new Correlations(generator).members();
+                return;
+            }
             for (generator.method = 0; generator.method < METHODS; generator.method++) {
                 generator.method();
             }
@@ -391,6 +395,10 @@ final class Generator {
         text.append("    ".repeat(indentation)).append(arguments.length == 0 ? format : format.formatted(arguments)).append('\n');
     }
 
+    int below(int limit) {
+        return random.nextInt(limit);
+    }
+
     boolean oneIn(int odds) {
         return random.nextInt(odds) == 0;
     }
@@ -399,7 +407,7 @@ final class Generator {
         return pick(List.of(choices));
     }
 
-    private <T> T pick(List<T> choices) {
+    <T> T pick(List<T> choices) {
         return choices.get(random.nextInt(choices.size()));
     }
 }

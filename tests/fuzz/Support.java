@@ -66,6 +66,23 @@ public abstract class Support {
         }
     }
 
+    /** Gives the first of its values, but from some phase on any of them now and then. */
+    final class Skewed<T> {
+        private final int odds, firstPhase;
+        private final T[] values;
+
+        Skewed(int odds, int firstPhase, T[] values) {
+            this.odds = odds;
+            this.firstPhase = firstPhase;
+            this.values = values;
+        }
+
+        T next() {
+            // In the last phase everything comes to pass.
+            return values[phase >= firstPhase && dice.nextInt(phase == 5 ? 2 : odds) == 0 ? dice.nextInt(values.length) : 0];
+        }
+    }
+
     static int si;
     static long sl;
     static volatile int vi;
@@ -89,6 +106,7 @@ public abstract class Support {
     final Object[] loose = {kept, null, new Doubler(1), null};
     /** Three have cells. What the last one holds has no reference where a cell has. */
     final Object[][] rows = {linked(1), linked(2), linked(3), {new long[] {-15, -15, -15, -15, -15, -15}}};
+    final java.util.Random dice = new java.util.Random(1);
     boolean changes;
     /** Grows as the rounds go by, so that what the profiles have never seen comes to pass. */
     int phase;
@@ -120,6 +138,25 @@ public abstract class Support {
             }
         }
         return first;
+    }
+
+    final <T> T last(T first, T other, int count) {
+        for (int at = 0; at < count; at++) {
+            if (changes) {
+                first = other;
+            }
+        }
+        return first;
+    }
+
+    static <T extends Cell> T ring(T cell) {
+        cell.next = cell;
+        return cell;
+    }
+
+    static <T> T copy(T from, T to) {
+        System.arraycopy(from, 0, to, 0, 2);
+        return to;
     }
 
     /** Throws an `OutOfMemoryError` that takes no collection. */
