@@ -1,5 +1,6 @@
 //! The compiler's threads, and the methods that wait for them. The one that baseline code reports most goes first.
 
+use crate::builder::TRIVIAL;
 use crate::compilation::compile;
 use crate::runtime::code::LoopEntry;
 use crate::runtime::history::Standing;
@@ -29,6 +30,14 @@ pub struct Request {
     pub stage: Stage,
 }
 
+impl Request {
+    /// Whether it gains too little to start the first thread for, which a short program is then spared.
+    fn can_wait(self) -> bool {
+        let is_trivial = self.method.code().is_some_and(|code| code.bytes.len() <= TRIVIAL);
+        is_trivial && self.loop_entry.is_none() && vm().options.flags.background_compilation
+    }
+}
+
 struct Queue {
     waiting: Vec<Request>,
     current: Vec<Request>,
@@ -50,7 +59,11 @@ pub fn submit(t: &mut Thread, request: Request) {
         return;
     }
     queue.waiting.push(request);
-    if queue.threads == 0 || queue.waiting.len() > BACKLOG * queue.threads && queue.threads < *MOST_THREADS {
+    let needs_thread = match queue.threads {
+        0 => !request.can_wait(),
+        threads => queue.waiting.len() > BACKLOG * threads && threads < *MOST_THREADS,
+    };
+    if needs_thread {
         // If the system has no thread to spare, the program goes on in baseline code.
         let builder = std::thread::Builder::new().name("optimizer".into()).stack_size(STACK_BYTES);
         let is_first = queue.threads == 0;

@@ -19,7 +19,7 @@ use rjava_runtime::{Method, vm};
 type Verdict = std::result::Result<(), Refusal>;
 
 /// A length of bytecode that is no more than the call would take.
-const TRIVIAL: usize = 12;
+pub const TRIVIAL: usize = 12;
 /// The longest of the small methods of the Vector API that are not marked to be inlined.
 const VECTOR_HELPER: usize = 100;
 /// The caller would have to make sure of stack for a larger frame even where it never gets to the call.

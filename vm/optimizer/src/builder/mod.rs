@@ -30,7 +30,7 @@ use crate::runtime::contexts::Context;
 use crate::runtime::history;
 use crate::tiering::Stage;
 use evidence::Contexts;
-pub use inlining::LEAST_WORK;
+pub use inlining::{LEAST_WORK, TRIVIAL};
 use refusals::Decision;
 use rjava_classfile::bytecode::{self, Instruction};
 use rjava_classfile::flow::{self, FlowView};

@@ -276,7 +276,7 @@ impl Method {
         (!body.is_empty()).then(|| Code::new(self.version().pool, body))
     }
 
-    /// `max_locals` and the bytecode, without decoding the rest.
+    /// `max_locals`, and the bytecode with the tables that follow it, undecoded.
     #[inline]
     pub fn locals_and_bytecode(&self) -> Option<(u32, &'static [u8])> {
         let (head, rest) = self.code_body().split_first_chunk::<8>()?;
