@@ -1,9 +1,9 @@
 //! How large the spaces are, and when a collection is full. Only arithmetic: it never touches the heap.
 //!
 //! Eden doubles while young collections take too large a share of the time, and what counts as too large rises with
-//! eden's own size: memory is spent where a little buys much. One or two costly collections, such as those that move what
-//! start-up has made, are not enough. If doubling it has let no more objects die, a larger eden
-//! would only lengthen pauses, so it grows further only if a full collection then finds those objects dead.
+//! eden's own size: memory is spent where a little buys much. One or two costly collections, such as those that move
+//! what start-up has made, are not enough. If doubling it has let no more objects die, a larger eden would only lengthen
+//! pauses, so it grows further only if a full collection then finds those objects dead.
 //!
 //! The old generation may grow by a multiple of the live data before the next full collection, a larger multiple when
 //! those have been costly.
