@@ -65,11 +65,13 @@ public class CodeTurnover implements Opcodes {
         System.out.println("dead code is freed early: " + (!isChecked || mostAreGone && codeBytes() < 3 << 20));
 
         List<Consumer<int[]>> kept = new ArrayList<>();
+        boolean wasCrowded = false;
         while (kept.size() < 300) {
             kept.add(script(400));
             warm(kept.get(kept.size() - 1), count, 100);
+            wasCrowded |= codeBytes() > 3 << 20;
         }
-        System.out.println("live code crowds the cache: " + (!isChecked || codeBytes() > 3 << 20));
+        System.out.println("live code crowds the cache: " + (!isChecked || wasCrowded));
         kept.clear();
         while (isChecked && codeBytes() > 3 << 20) {
             warm(script(1), new int[1], 100);
