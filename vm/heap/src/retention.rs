@@ -2,7 +2,7 @@
 //!
 //! Capacities swing within each cycle of full collections, and with the large arrays that happen to be live at one. A
 //! page that goes back to the system in between has to be faulted in and zeroed again. So a space keeps what a plan of
-//! the last few seconds gave it, for as long as the heap stays near the largest size that it had in that time.
+//! the last few seconds gave it, for as long as the heap stays within the largest size that it had in that time.
 
 use std::time::{Duration, Instant};
 
@@ -45,7 +45,7 @@ impl Retention {
         let total = sizes.iter().sum();
         self.peaks[1] = self.peaks[1].max(Peak { sizes, total });
         let peak = self.peaks[0].max(self.peaks[1]);
-        let mut leeway = (peak.total + peak.total / 8).min(most).saturating_sub(total);
+        let mut leeway = peak.total.min(most).saturating_sub(total);
         let [eden, survivor, old] = std::array::from_fn(|at| {
             let surplus = (peak.sizes[at] - sizes[at]).min(leeway);
             leeway -= surplus;
@@ -77,8 +77,8 @@ mod tests {
     fn peaks_of_different_spaces_do_not_add_up() {
         let (mut retention, now) = (Retention::default(), Instant::now());
         retention.keep(LARGE_EDEN, usize::MAX, now);
-        assert_eq!(retention.keep(LARGE_OLD, usize::MAX, now), Plan { eden: 180, ..LARGE_OLD });
-        assert_eq!(retention.keep(LARGE_OLD, 830, now), Plan { eden: 110, ..LARGE_OLD });
+        assert_eq!(retention.keep(LARGE_OLD, usize::MAX, now), LARGE_OLD);
+        assert_eq!(retention.keep(SMALL, 200, now), Plan { eden: 140, ..SMALL });
         assert_eq!(retention.keep(LARGE_OLD, 0, now), LARGE_OLD);
     }
 }
