@@ -130,6 +130,8 @@ pub enum Arithmetic {
     Compare,
     Compress,
     ConvertHalf,
+    /// The characters of an integer, with its sign.
+    DecimalLength,
     DivideUnsigned,
     Expand,
     Floor,

@@ -127,6 +127,7 @@ pub(super) static TABLE: &[(&str, &[Row])] = &[
     ]),
     ("java/lang/Integer", INTEGERS),
     ("java/lang/Long", INTEGERS),
+    ("jdk/internal/util/DecimalDigits", &[method("stringSize").arithmetic(Arithmetic::DecimalLength)]),
     ("java/lang/Float", &[
         method("float16ToFloat").arithmetic(Arithmetic::ConvertHalf),
         method("floatToFloat16").arithmetic(Arithmetic::ConvertHalf),
@@ -334,6 +335,7 @@ const INTEGERS: &[Row] = &[
     method("reverseBytes").arithmetic(Arithmetic::SwapBytes),
     method("rotateLeft").arithmetic(Arithmetic::RotateLeft),
     method("rotateRight").arithmetic(Arithmetic::RotateRight),
+    method("stringSize").arithmetic(Arithmetic::DecimalLength),
     method("valueOf").taking("(I)").nodes(Nodes::Box),
     method("valueOf").taking("(J)").nodes(Nodes::Box),
 ];

@@ -6,9 +6,14 @@ use crate::constants::{LEAST_CACHED, box_cache};
 use crate::editor::Check;
 use crate::ir::*;
 use crate::runtime::leaves;
+use rjava_classfile::Kind;
 use rjava_classfile::bytecode::Comparison;
 use rjava_compiler::intrinsics::{Arithmetic, Function};
 use rjava_runtime::{Class, Method};
+use std::sync::LazyLock;
+
+static POWERS_OF_TEN: LazyLock<[u64; 20]> =
+    LazyLock::new(|| std::array::from_fn(|exponent| 10_u64.pow(exponent as u32)));
 
 impl Parser<'_, '_, '_> {
     pub(super) fn call_function(&mut self, function: Function, arguments: &[Id]) -> Id {
@@ -53,6 +58,7 @@ impl Parser<'_, '_, '_> {
                 self.call_pure(leaves::strict_math(method)?, ty, arguments)
             }
             (LeadingZeros, &[a]) if is_modern => e.unary(Unary::LeadingZeros, ty, a),
+            (DecimalLength, &[a]) if is_modern => self.decimal_length(a),
             (TrailingZeros, &[a]) if is_modern => e.unary(Unary::TrailingZeros, ty, a),
             (BitCount, &[a]) if is_modern => e.unary(Unary::BitCount, ty, a),
             (SwapBytes, &[a]) => e.unary(Unary::SwapBytes, ty, a),
@@ -68,6 +74,31 @@ impl Parser<'_, '_, '_> {
             }
             _ => return None,
         })
+    }
+
+    /// The count of bits leaves two lengths, between which a power of ten decides.
+    fn decimal_length(&mut self, value: Id) -> Id {
+        /// The decimal logarithm of two, in 4096ths.
+        const DIGITS_PER_BIT: i64 = 1233;
+        let e = &mut self.b.e;
+        let value = if e.graph[value].ty == Ty::Int { e.convert(Ty::Long, value) } else { value };
+        // Zero is as long as one, and the least long is its own magnitude when taken without a sign.
+        let magnitude = e.unary(Unary::Abs, Ty::Long, value);
+        let magnitude = e.binary_with(Binary::Or, magnitude, 1);
+        let (zeros, width) = (e.unary(Unary::LeadingZeros, Ty::Int, magnitude), e.int(64));
+        let bits = e.binary(Binary::Sub, width, zeros);
+        let scaled = e.binary_with(Binary::Mul, bits, DIGITS_PER_BIT);
+        let least = e.binary_with(Binary::Ushr, scaled, 12);
+
+        let index = e.convert(Ty::Long, least);
+        let offset = e.binary_with(Binary::Shl, index, 3);
+        let (null, address) = (e.null(), e.binary_with(Binary::Add, offset, POWERS_OF_TEN.as_ptr() as i64));
+        let access = Access { place: Place::Raw, kind: Kind::Long, mode: Mode::Data, offset: 0 };
+        let power = e.load(access, null, address, None, Stamp::of(Ty::Long));
+        let extra = e.truth(Check(Test::Below.fails(), magnitude, power));
+        let sign = e.binary_with(Binary::Ushr, value, 63);
+        let (digits, sign) = (e.binary(Binary::Add, least, extra), e.convert(Ty::Int, sign));
+        e.binary(Binary::Add, digits, sign)
     }
 
     fn is_two(&self, double: Id) -> bool {
