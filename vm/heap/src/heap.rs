@@ -157,9 +157,9 @@ impl Heap {
         self.spaces().iter().any(|space| space.occupied().contains(&address))
     }
 
-    /// An old object stays old.
+    /// Whether young collections leave the object where it is, so that they need not visit a root that holds it.
     #[inline]
-    pub fn is_old(&self, object: Ref) -> bool {
+    pub fn is_settled(&self, object: Ref) -> bool {
         object.address() < self.old.reserved.end
     }
 

@@ -73,7 +73,7 @@ fn visit_outside_domains(world: &World, visit: &mut dyn FnMut(&Slot)) {
 
 fn visit_young_roots(visit: &mut dyn FnMut(&Slot)) {
     let mut roots = YOUNG_ROOTS.lock();
-    roots.retain(|slot| slot.get().is_some_and(|object| !vm().heap.is_old(object)));
+    roots.retain(|slot| slot.get().is_some_and(|object| !vm().heap.is_settled(object)));
     roots.sort_unstable_by_key(|&slot| std::ptr::from_ref(slot));
     roots.dedup_by_key(|slot| std::ptr::from_ref(*slot));
     roots.iter().copied().for_each(visit);

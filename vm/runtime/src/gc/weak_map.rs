@@ -16,7 +16,7 @@ pub struct WeakMap<V> {
 
 impl<V: Copy> WeakMap<V> {
     pub fn get(&self, object: Obj<'_>) -> Option<V> {
-        let table = if vm().heap.is_old(object.raw()) { &self.old } else { &self.young };
+        let table = if vm().heap.is_settled(object.raw()) { &self.old } else { &self.young };
         table.get(&object.raw()).copied()
     }
 
@@ -54,7 +54,7 @@ impl<V: Copy> WeakMap<V> {
             self.old.retain(&mut stays);
             self.old.shrink_to(2 * (self.old.len() + moved.len()));
         }
-        let old_count = moved.iter().filter(|(object, _)| vm().heap.is_old(*object)).count();
+        let old_count = moved.iter().filter(|(object, _)| vm().heap.is_settled(*object)).count();
         self.old.reserve(old_count);
         self.young.reserve(moved.len() - old_count);
         for (object, value) in moved {
@@ -63,6 +63,6 @@ impl<V: Copy> WeakMap<V> {
     }
 
     fn table_of(&mut self, object: Ref) -> &mut FxHashMap<Ref, V> {
-        if vm().heap.is_old(object) { &mut self.old } else { &mut self.young }
+        if vm().heap.is_settled(object) { &mut self.old } else { &mut self.young }
     }
 }

@@ -156,7 +156,7 @@ pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
             return false;
         };
         *string = moved;
-        !vm().heap.is_old(moved)
+        !vm().heap.is_settled(moved)
     });
 }
 
