@@ -1,7 +1,7 @@
 //! Where the VM's regions lie in the address space, and how they get memory.
 //!
 //! Code, cards and metadata lie below 2 GiB, so an address there is a 32-bit displacement in an instruction. The heap
-//! follows them and ends below 32 GiB, so a reference is decoded by scaling alone. Base registers were turned down:
+//! follows them and ends where references do, so one is decoded by a shift alone. Base registers were turned down:
 //! x86-64 has too few to spare two. Within those bounds each region goes where the process has room, since a host that
 //! embeds the VM may have been there first.
 //!
@@ -27,7 +27,6 @@ pub const PAGE: usize = 4096;
 pub const LOW: Range<usize> = 0x0100_0000..0x8000_0000;
 /// What is taken of [`LOW`] is a multiple of this, and is aligned to it.
 pub const LOW_STEP: usize = 4 << 20;
-pub const HEAP: Range<usize> = 0x8000_0000..0x8_0000_0000;
 const HEAP_STEP: usize = 64 << 20;
 
 const DATA: ProtFlags = ProtFlags::PROT_READ.union(ProtFlags::PROT_WRITE);
@@ -48,9 +47,9 @@ pub fn reserve_low(bytes: usize) -> io::Result<Range<usize>> {
     Ok(range)
 }
 
-/// Reserves the lowest free range of that size in [`HEAP`].
-pub fn reserve_heap(bytes: usize) -> io::Result<Range<usize>> {
-    reserve_first((HEAP.start..=HEAP.end.saturating_sub(bytes)).step_by(HEAP_STEP), bytes)
+/// Reserves the lowest free range of that size in `bounds`.
+pub fn reserve_heap(bounds: Range<usize>, bytes: usize) -> io::Result<Range<usize>> {
+    reserve_first((bounds.start..=bounds.end.saturating_sub(bytes)).step_by(HEAP_STEP), bytes)
 }
 
 pub fn reserve_anywhere(bytes: usize) -> io::Result<Range<usize>> {
@@ -180,8 +179,8 @@ mod tests {
 
     #[test]
     fn the_heap_goes_above_what_is_in_its_way() {
-        map_new(NonZeroUsize::new(HEAP.start + HEAP_STEP), PAGE, DATA).unwrap();
-        assert_eq!(reserve_heap(2 * HEAP_STEP).unwrap().start, HEAP.start + 2 * HEAP_STEP);
+        map_new(NonZeroUsize::new(LOW.end + HEAP_STEP), PAGE, DATA).unwrap();
+        assert_eq!(reserve_heap(LOW.end..2 * LOW.end, 2 * HEAP_STEP).unwrap().start, LOW.end + 2 * HEAP_STEP);
     }
 
     #[test]

@@ -9,7 +9,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::{Heap, KIB, Object, Ref, WORD, space};
+use crate::{Heap, KIB, Object, Ref, WORD, align_object, object_alignment, space};
 
 const FIRST_BUFFER: usize = 256;
 const LARGEST_BUFFER: usize = 128 * KIB;
@@ -60,13 +60,13 @@ impl Tlab {
 }
 
 impl Heap {
-    /// The address of `bytes` (a multiple of eight) of zeroed memory, or `None` if a collection must come first.
+    /// The address of `bytes` (a multiple of the [`object_alignment`]) of zeroed memory, or `None` if a collection must come first.
     ///
     /// The caller writes the header, and a length or size, before the next safepoint. The memory may be old, so
     /// references stored into it need the barrier.
     #[inline]
     pub fn allocate(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
-        debug_assert!(bytes >= WORD && bytes.is_multiple_of(WORD));
+        debug_assert!(bytes >= WORD && bytes.is_multiple_of(object_alignment()));
         let top = tlab.top.get();
         if bytes <= tlab.end.get() - top {
             tlab.top.set(top + bytes);
@@ -130,7 +130,7 @@ impl Heap {
     fn allocate_slowly(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
         let fits = || bytes <= tlab.limit.get() - tlab.top.get();
         if !fits() && bytes <= LARGEST_REFILLING_OBJECT {
-            let most = LARGEST_BUFFER.min(self.eden.capacity() / 64 / WORD * WORD).max(FIRST_BUFFER);
+            let most = LARGEST_BUFFER.min(align_object(self.eden.capacity() / 64)).max(FIRST_BUFFER);
             let wanted = (2 * (tlab.limit.get() - tlab.start.get())).clamp(FIRST_BUFFER, most);
             if let Some(buffer) = self.eden.take(bytes, wanted.max(bytes)) {
                 tlab.replace(buffer);

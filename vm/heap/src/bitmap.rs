@@ -8,13 +8,9 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use rjava_arch::address_map::HEAP;
-
+use crate::encoding::addresses;
 use crate::table::Table;
 use crate::{KIB, Ref, WORD};
-
-// Destinations count words, and are used as references.
-const _: () = assert!(Ref::address_of(1) == WORD);
 
 const BLOCK: usize = 64 * WORD;
 /// The unit in which compaction is shared out.
@@ -81,27 +77,27 @@ impl LiveMap {
         self.bits[first + 1..last].iter().for_each(|entry| entry.store(u64::MAX, Relaxed));
         self.bits[last].fetch_or(u64::MAX >> (63 - last_bit), Relaxed);
         for entry in &self.overhangs[chunk_index(object.start) + 1..chunk_index(object.end - WORD) + 1] {
-            entry.store((object.end / WORD) as u32, Relaxed);
+            entry.store(Ref::bits_at(object.end), Relaxed);
         }
     }
 
     /// The first address from the start of `chunk` on that is not inside an earlier chunk's live object.
     pub fn own_start(&self, chunk: usize) -> usize {
-        chunk.max(self.overhangs[chunk_index(chunk)].load(Relaxed) as usize * WORD)
+        chunk.max(Ref::address_of(self.overhangs[chunk_index(chunk)].load(Relaxed)))
     }
 
     /// Assigns the live words of `space` their places from `destination` on, and returns where they end.
     pub fn assign(&self, space: Range<usize>, destination: usize) -> usize {
         let blocks = blocks_of(space);
-        let mut next = (destination / WORD) as u32;
+        let mut next = destination;
         for (bits, entry) in self.bits[blocks.clone()].iter().zip(&self.destinations[blocks]) {
             let bits = bits.load(Relaxed);
             if bits != 0 {
-                entry.store(next, Relaxed);
-                next += bits.count_ones();
+                entry.store(Ref::bits_at(next), Relaxed);
+                next += bits.count_ones() as usize * WORD;
             }
         }
-        next as usize * WORD
+        next
     }
 
     /// Where a marked object goes.
@@ -109,7 +105,8 @@ impl LiveMap {
     pub fn destination(&self, object: Ref) -> Ref {
         let (block, bit) = locate(object.address());
         let words_before = (self.bits[block].load(Relaxed) & ((1 << bit) - 1)).count_ones();
-        Ref::decode(self.destinations[block].load(Relaxed) + words_before).expect("a marked object has a place")
+        let bits = self.destinations[block].load(Relaxed) + Ref::bits_at(words_before as usize * WORD);
+        Ref::decode(bits).expect("a marked object has a place")
     }
 
     /// The unbroken stretches of live objects in `range`.
@@ -155,9 +152,9 @@ fn blocks_of(range: Range<usize>) -> Range<usize> {
 /// The block of an address, and its word in the block.
 #[inline(always)]
 fn locate(address: usize) -> (usize, usize) {
-    ((address - HEAP.start) / BLOCK, address / WORD % 64)
+    ((address - addresses().start) / BLOCK, address / WORD % 64)
 }
 
 fn chunk_index(address: usize) -> usize {
-    (address - HEAP.start) / CHUNK
+    (address - addresses().start) / CHUNK
 }

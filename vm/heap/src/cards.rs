@@ -8,26 +8,30 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
-use rjava_arch::address_map::{self, HEAP};
+use rjava_arch::address_map;
+
+use crate::encoding::addresses;
 
 pub const CARD_SHIFT: u32 = 9;
 pub const CARD_DIRTY: u8 = 1;
 pub(crate) const CARD: usize = 1 << CARD_SHIFT;
 /// The part of the heap that one cache line of cards covers.
 pub(crate) const STRIPE: usize = 64 * CARD;
-const TABLE_BYTES: usize = HEAP.end / CARD;
 
 static TABLE: AtomicUsize = AtomicUsize::new(0);
+static TABLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
-/// The address of the card of address 0, below 2 GiB. It never changes once there has been a heap.
+/// The address of the card of address 0, below 2 GiB. It never changes while there is a heap.
 #[inline(always)]
 pub fn card_table() -> usize {
     TABLE.load(Relaxed)
 }
 
 pub(crate) fn reserve() -> io::Result<()> {
-    if card_table() == 0 {
-        TABLE.store(address_map::reserve_low(TABLE_BYTES)?.start, Relaxed);
+    let bytes = addresses().end / CARD;
+    if TABLE_BYTES.load(Relaxed) < bytes {
+        TABLE.store(address_map::reserve_low(bytes)?.start, Relaxed);
+        TABLE_BYTES.store(bytes, Relaxed);
     }
     Ok(())
 }
@@ -43,7 +47,7 @@ pub(crate) fn commit(range: Range<usize>) -> io::Result<()> {
 /// Nothing uses a card any more.
 pub(crate) unsafe fn uncommit() {
     // SAFETY: by the caller's word.
-    let _ = unsafe { address_map::uncommit(card_table()..card_table() + TABLE_BYTES) };
+    let _ = unsafe { address_map::uncommit(card_table()..card_table() + TABLE_BYTES.load(Relaxed)) };
 }
 
 /// Follows every store of a reference into the heap. `address` is the slot's or, except in arrays, the object's.
@@ -102,7 +106,7 @@ pub(crate) fn clean(range: Range<usize>) {
 
 #[inline(always)]
 fn card(address: usize) -> &'static AtomicU8 {
-    debug_assert!(address < HEAP.end);
+    debug_assert!(address < addresses().end);
     // SAFETY: a card is committed before the part of the heap that it covers.
     unsafe { &*((card_table() + (address >> CARD_SHIFT)) as *const AtomicU8) }
 }

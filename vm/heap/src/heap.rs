@@ -22,7 +22,7 @@ use crate::space::{BumpSpace, HUGE_PAGE};
 use crate::starts::Starts;
 use crate::table::Reservation;
 use crate::workers::{MAX_WORKERS, Workers};
-use crate::{GIB, Goals, MAX_HEAP_BYTES, MIB, Options, Ref, ReferenceFields, Slot, WORD, cards, young};
+use crate::{GIB, Goals, MIB, Options, Ref, ReferenceFields, Slot, WORD, cards, young};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -78,14 +78,19 @@ impl Drop for Heap {
 
 impl Heap {
     pub fn new(options: Options) -> io::Result<Heap> {
-        let Options { initial_bytes, max_bytes, workers, pages, .. } = options;
+        let Options { initial_bytes, max_bytes, encoding, workers, pages, .. } = options;
         let invalid = |message: String| Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-        if !(MIB..=MAX_HEAP_BYTES).contains(&max_bytes) {
-            return invalid(format!("the maximum heap size must be from 1 MiB to {} GiB", MAX_HEAP_BYTES / GIB));
+        if !(MIB..=encoding.max_heap_bytes()).contains(&max_bytes) {
+            return invalid(format!(
+                "the maximum heap size must be from 1 MiB to {} GiB",
+                encoding.max_heap_bytes() / GIB
+            ));
         }
         if initial_bytes > max_bytes {
             return invalid("the initial heap size is larger than the maximum".into());
         }
+        // SAFETY: a process has one heap at a time, and nothing has a use for references without one.
+        unsafe { encoding.install() };
         let max_bytes = max_bytes / WORD * WORD;
         let workers = workers.clamp(1, MAX_WORKERS);
         let max_eden = options.max_eden();

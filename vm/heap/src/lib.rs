@@ -12,6 +12,7 @@ mod collection;
 mod commitment;
 mod compact;
 mod copy;
+mod encoding;
 pub mod header;
 mod heap;
 mod mark;
@@ -33,6 +34,7 @@ pub use cards::{CARD_DIRTY, CARD_SHIFT, card_table};
 pub use clock::processor_time;
 pub use collection::{Outcome, Request, Roots};
 pub use copy::copy_elements;
+pub use encoding::{Encoding, align_object, object_alignment, reference_shift};
 pub use heap::{Heap, Space, Usage};
 pub use object::{
     ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Object,
@@ -45,5 +47,5 @@ pub use references::ReferenceFields;
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 const GIB: usize = 1 << 30;
-/// The size of a header, and the alignment of objects.
+/// The size of a header, and the least alignment of objects.
 const WORD: usize = 8;

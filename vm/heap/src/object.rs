@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use crate::{WORD, header};
+use crate::{WORD, align_object, header, reference_shift};
 
 /// An array's length, an `i32`.
 pub const ARRAY_LENGTH_OFFSET: usize = 8;
@@ -17,7 +17,7 @@ pub const MIRROR_SIZE_OFFSET: usize = 8;
 /// How many static references a mirror holds from `instance_bytes` on, a `u32`.
 pub const MIRROR_STATIC_COUNT_OFFSET: usize = 12;
 
-/// A reference is its object's address, shifted right by this much. Null is zero.
+/// The [`reference_shift`] that compiled code can decode.
 pub const REFERENCE_SHIFT: u8 = 3;
 /// The size of a reference in a field, an element or a root.
 pub const REFERENCE_BYTES: usize = size_of::<Slot>();
@@ -61,7 +61,7 @@ impl<'a> Object<'a> {
         self.0.layout()
     }
 
-    /// In bytes, a multiple of eight.
+    /// In bytes, a multiple of the [alignment](crate::object_alignment).
     #[inline]
     pub fn size(self) -> usize {
         self.0.size()
@@ -108,20 +108,20 @@ impl Ref {
     }
 
     #[inline]
-    pub const fn address(self) -> usize {
+    pub fn address(self) -> usize {
         Ref::address_of(self.bits())
     }
 
     /// The address that an encoded reference stands for.
     #[inline]
-    pub const fn address_of(bits: u32) -> usize {
-        (bits as usize) << REFERENCE_SHIFT
+    pub fn address_of(bits: u32) -> usize {
+        (bits as usize) << reference_shift()
     }
 
     /// The encoding of an address, which may also be a bound to compare references with.
     #[inline]
-    pub const fn bits_at(address: usize) -> u32 {
-        (address >> REFERENCE_SHIFT) as u32
+    pub fn bits_at(address: usize) -> u32 {
+        (address >> reference_shift()) as u32
     }
 
     #[inline]
@@ -162,7 +162,7 @@ impl Ref {
         }
         match layout.shape {
             Shape::ReferenceArray | Shape::PrimitiveArray => array_bytes(layout, self.count_at(ARRAY_LENGTH_OFFSET)),
-            Shape::Mirror => self.count_at(MIRROR_SIZE_OFFSET).next_multiple_of(WORD),
+            Shape::Mirror => align_object(self.count_at(MIRROR_SIZE_OFFSET)),
             _ => layout.instance_bytes as usize,
         }
     }
@@ -323,7 +323,7 @@ pub struct Layout {
     pub seen: AtomicBool,
     /// It is never `seen`, so that a full collection tells the runtime of each live instance.
     pub is_watched: bool,
-    /// Header included; a multiple of eight.
+    /// Header included; a multiple of the [alignment](crate::object_alignment).
     pub instance_bytes: u32,
     /// All strong reference fields, inherited ones too.
     pub reference_runs: &'static [Run],
@@ -369,5 +369,5 @@ impl Shape {
 
 #[inline]
 pub fn array_bytes(layout: &Layout, length: usize) -> usize {
-    (ARRAY_BASE_OFFSET + (length << layout.element_shift) + (WORD - 1)) & !(WORD - 1)
+    align_object(ARRAY_BASE_OFFSET + (length << layout.element_shift))
 }

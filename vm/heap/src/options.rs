@@ -4,10 +4,10 @@ use std::io;
 
 use rjava_arch::address_map::PAGE;
 
-use crate::{GIB, KIB, MIB};
+use crate::{Encoding, GIB, KIB, MIB};
 
-/// What 32-bit references can reach, less the low regions and the young generation's own address space.
-pub const MAX_HEAP_BYTES: usize = 28 * GIB;
+/// The largest heap in which references cost nothing to decode, and objects no padding.
+pub const MAX_HEAP_BYTES: usize = Encoding::NARROWEST.max_heap_bytes();
 const MAX_EDEN_BYTES: usize = GIB;
 const MIN_EDEN_BYTES: usize = 256 * KIB;
 const FIRST_EDEN_BYTES: usize = 4 * MIB;
@@ -19,6 +19,8 @@ pub struct Options {
     /// Takes the place of the initial size once a collection has been asked to tidy up.
     pub min_bytes: Option<usize>,
     pub max_bytes: usize,
+    /// It must hold the maximum.
+    pub encoding: Encoding,
     /// The least and the most for eden and both survivor spaces together.
     pub min_young_bytes: Option<usize>,
     pub max_young_bytes: Option<usize>,
@@ -75,6 +77,7 @@ impl Options {
             initial_bytes: 0,
             min_bytes: None,
             max_bytes,
+            encoding: Encoding::for_heap(max_bytes, 0),
             min_young_bytes: None,
             max_young_bytes: None,
             old_parts: 1,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use rjava_arch::address_map::{self, PAGE};
 
-use crate::{HugePages, MIB, Pages, Ref, header};
+use crate::{HugePages, MIB, Pages, Ref, header, object_alignment};
 
 pub(crate) const HUGE_PAGE: usize = 2 * MIB;
 
@@ -123,7 +123,7 @@ impl BumpSpace {
 
     #[inline]
     pub fn take_below(&self, limit: usize, needed: usize, wanted: usize) -> Option<Range<usize>> {
-        let end_from = |top: usize| top + wanted.min(limit - top);
+        let end_from = |top: usize| top + wanted.min((limit - top) & !(object_alignment() - 1));
         let advance = |top: usize| (limit.checked_sub(top)? >= needed).then(|| end_from(top));
         self.top.fetch_update(Relaxed, Relaxed, advance).ok().map(|top| top..end_from(top))
     }

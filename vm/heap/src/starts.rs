@@ -7,17 +7,16 @@ use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjava_arch::address_map::HEAP;
-
-use crate::WORD;
+use crate::Ref;
 use crate::cards::CARD;
+use crate::encoding::addresses;
 use crate::table::Table;
 
 pub(crate) struct Starts(Table<AtomicU32>);
 
 impl Starts {
     pub fn new(old_end: usize) -> io::Result<Starts> {
-        Table::new((old_end - HEAP.start).div_ceil(CARD)).map(Starts)
+        Table::new((old_end - addresses().start).div_ceil(CARD)).map(Starts)
     }
 
     pub fn commit(&self, range: Range<usize>) -> io::Result<()> {
@@ -30,17 +29,17 @@ impl Starts {
         if (block.start - 1) ^ (block.end - 1) >= CARD {
             self.0[cards_starting_in(block.clone())]
                 .iter()
-                .for_each(|entry| entry.store((block.start / WORD) as u32, Relaxed));
+                .for_each(|entry| entry.store(Ref::bits_at(block.start), Relaxed));
         }
     }
 
     #[inline]
     pub fn covering(&self, card: usize) -> usize {
-        self.0[(card - HEAP.start) / CARD].load(Relaxed) as usize * WORD
+        Ref::address_of(self.0[(card - addresses().start) / CARD].load(Relaxed))
     }
 }
 
 #[inline(always)]
 fn cards_starting_in(range: Range<usize>) -> Range<usize> {
-    (range.start - HEAP.start).div_ceil(CARD)..(range.end - HEAP.start).div_ceil(CARD)
+    (range.start - addresses().start).div_ceil(CARD)..(range.end - addresses().start).div_ceil(CARD)
 }

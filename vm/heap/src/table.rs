@@ -12,7 +12,7 @@ pub(crate) struct Reservation(Range<usize>);
 
 impl Reservation {
     pub fn for_heap(bytes: usize) -> io::Result<Reservation> {
-        address_map::reserve_heap(bytes).map(Reservation)
+        address_map::reserve_heap(crate::encoding::addresses(), bytes).map(Reservation)
     }
 
     pub fn start(&self) -> usize {

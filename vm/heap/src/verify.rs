@@ -2,18 +2,19 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjava_arch::address_map::{HEAP, LOW};
+use rjava_arch::address_map::LOW;
 
 use crate::cards::{self, CARD};
+use crate::encoding::addresses;
 use crate::space::BumpSpace;
-use crate::{Heap, Ref, Roots, Shape, Slot, WORD, header};
+use crate::{Heap, Ref, Roots, Shape, Slot, WORD, header, object_alignment};
 
 /// Where objects start: a bit for each word.
 pub(crate) struct Objects(Vec<u64>);
 
 /// `moment` is "before" or "after": a fault before a collection is the runtime's, one after it the collector's.
 pub(crate) fn check(heap: &Heap, moment: &str) -> Objects {
-    let mut objects = Objects(vec![0; (heap.survivors[1].reserved.end - HEAP.start) / WORD / 64]);
+    let mut objects = Objects(vec![0; (heap.survivors[1].reserved.end - addresses().start) / WORD / 64]);
     let checked = (heap.spaces().into_iter().try_for_each(|space| check_headers(heap, space, &mut objects)))
         .and_then(|()| heap.spaces().into_iter().flat_map(BumpSpace::objects).try_for_each(|o| objects.check(heap, o)));
     if let Err(fault) = checked {
@@ -36,7 +37,7 @@ fn check_headers(heap: &Heap, space: &BumpSpace, objects: &mut Objects) -> Resul
             }
             None => return Err(format!("{object:?} has the header {header:#x}; it follows {previous:#x}")),
         };
-        if size == 0 || !size.is_multiple_of(WORD) || address + size > space.top() {
+        if size == 0 || !size.is_multiple_of(object_alignment()) || address + size > space.top() {
             return Err(format!("{object:?} with the header {header:#x} has the size {size}"));
         }
         let mut covered_cards = (address.next_multiple_of(CARD)..address + size).step_by(CARD);
@@ -50,12 +51,12 @@ fn check_headers(heap: &Heap, space: &BumpSpace, objects: &mut Objects) -> Resul
 
 impl Objects {
     fn insert(&mut self, object: Ref) {
-        let word = (object.address() - HEAP.start) / WORD;
+        let word = (object.address() - addresses().start) / WORD;
         self.0[word / 64] |= 1 << (word % 64);
     }
 
     fn contains(&self, object: Ref) -> bool {
-        let word = object.address().wrapping_sub(HEAP.start) / WORD;
+        let word = object.address().wrapping_sub(addresses().start) / WORD;
         self.0.get(word / 64).is_some_and(|bits| bits >> (word % 64) & 1 != 0)
     }
 

@@ -191,6 +191,7 @@ flags! {
     DoEscapeAnalysis do_escape_analysis: bool = true; "Find the objects that stay within optimized code"
     EliminateAllocations eliminate_allocations: bool = true; "Do not allocate those objects"
     UseSuperWord use_super_word: bool = true; "Vectorize loops"
+    UseCondCardMark use_cond_card_mark: bool = false; "Mark a card only if it is clean; the default with 8 or more processors"
     UseOnStackReplacement use_on_stack_replacement: bool = true; "Move a running loop to compiled code"
     CompileCommand compile_command: Lines = Lines::default(); "Exclude a method, or inline it or not, as in exclude,a.B::c"
     CompileCommandFile compile_command_file: String = String::new(); "A file with one such command on each line"

@@ -8,6 +8,8 @@ use std::time::{Duration, Instant};
 use rjava_arch::address_map::{self, LOW_STEP};
 use rjava_heap::*;
 
+use crate::ENCODING;
+
 pub const MIB: usize = 1 << 20;
 pub const FIELDS: ReferenceFields = ReferenceFields { referent: 24, next: 28, discovered: 32, timestamp: 40 };
 /// Where instances and mirrors keep a number that tests know them by.
@@ -50,6 +52,7 @@ pub static CLASSES: LazyLock<Classes> = LazyLock::new(|| {
 });
 
 fn class(shape: Shape, element_shift: u8, instance_bytes: u32, reference_runs: &'static [Run]) -> &'static Layout {
+    let instance_bytes = instance_bytes.next_multiple_of(ENCODING.alignment() as u32);
     let is_watched = shape == Shape::Mirror;
     let place = NEXT_CLASS.fetch_add(header::CLASS_ALIGNMENT, Relaxed) as *mut Layout;
     // SAFETY: the place is mapped for good and used for nothing else.
@@ -122,7 +125,7 @@ pub struct Vm {
 
 impl Vm {
     pub fn new(max_bytes: usize, workers: usize) -> Vm {
-        Vm::with(Options { workers, verify: true, ..Options::new(max_bytes) })
+        Vm::with(Options { workers, verify: true, encoding: ENCODING, ..Options::new(max_bytes) })
     }
 
     /// Waits for its turn, as a process has room for one heap.
@@ -218,7 +221,7 @@ pub fn size_for(layout: &Layout, length: usize) -> usize {
     match layout.shape {
         Shape::ReferenceArray | Shape::PrimitiveArray => array_bytes(layout, length),
         // Eight bytes of primitive statics follow the references.
-        Shape::Mirror => (layout.instance_bytes as usize + 4 * length).next_multiple_of(8) + 8,
+        Shape::Mirror => align_object((layout.instance_bytes as usize + 4 * length).next_multiple_of(8) + 8),
         _ => layout.instance_bytes as usize,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjava_arch::address_map::{HEAP, PAGE};
+use rjava_arch::address_map::PAGE;
 use rjava_heap::*;
 
 use crate::fake::*;
@@ -21,7 +21,7 @@ fn fill_with_list(vm: &mut Vm, head: usize) -> usize {
 fn resident_bytes(length: usize) -> usize {
     let mut pages = vec![0_u8; length / PAGE];
     // SAFETY: there is a byte for each page asked about.
-    assert_eq!(unsafe { libc::mincore(HEAP.start as *mut _, length, pages.as_mut_ptr()) }, 0);
+    assert_eq!(unsafe { libc::mincore(crate::ENCODING.addresses().start as *mut _, length, pages.as_mut_ptr()) }, 0);
     pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE
 }
 
@@ -80,20 +80,23 @@ fn one_array_can_take_the_whole_heap() {
 
 #[test]
 fn the_largest_heap_fits_the_address_map() {
-    let mut vm = Vm::with(Options { workers: 1000, ..Options::new(MAX_HEAP_BYTES) });
-    let object = vm.make(CLASSES.pair, 0);
-    write(object, ID, 7_usize);
-    let root = vm.keep(object);
-    for full in [false, false, true] {
-        vm.collect_kind(full);
-        assert!(HEAP.contains(&vm.root(root).address()) && vm.heap.contains(vm.root(root).address()));
-        assert_eq!(read::<usize>(vm.root(root), ID), 7);
+    for encoding in [Encoding::NARROWEST, Encoding::NARROWEST.at_the_top(), Encoding::WIDEST] {
+        let mut vm = Vm::with(Options { workers: 1000, encoding, ..Options::new(encoding.max_heap_bytes()) });
+        let object = vm.make(CLASSES.bytes, 8);
+        write(object, ID, 7_usize);
+        let root = vm.keep(object);
+        for full in [false, false, true] {
+            vm.collect_kind(full);
+            let address = vm.root(root).address();
+            assert!(encoding.addresses().contains(&address) && vm.heap.contains(address));
+            assert_eq!(read::<usize>(vm.root(root), ID), 7);
+        }
     }
 }
 
 #[test]
 fn impossible_sizes_are_refused() {
-    for (initial_bytes, max_bytes) in [(0, 0), (0, MAX_HEAP_BYTES + 1), (9 * MIB, 8 * MIB)] {
+    for (initial_bytes, max_bytes) in [(0, 0), (0, Encoding::WIDEST.max_heap_bytes() + 1), (9 * MIB, 8 * MIB)] {
         let error = Heap::new(Options { initial_bytes, ..Options::new(max_bytes) }).err().unwrap();
         assert_eq!(error.kind(), std::io::ErrorKind::InvalidInput);
     }

@@ -2,7 +2,7 @@
 
 use crate::execution::code_region;
 use rjava_arch::address_map;
-use rjava_heap::{Goals, Heap, HugePages, MAX_HEAP_BYTES, Options, Pages};
+use rjava_heap::{Encoding, Goals, Heap, HugePages, MAX_HEAP_BYTES, Options, Pages};
 use rjava_options::{Flags, Origin};
 use std::fmt::Display;
 
@@ -144,6 +144,7 @@ fn heap_options(flags: &Flags) -> Options {
         initial_bytes: flags.initial_heap_size as usize,
         min_bytes: given(flags.min_heap_size),
         max_bytes: flags.max_heap_size as usize,
+        encoding: Encoding::NARROWEST,
         min_young_bytes: given(flags.new_size),
         max_young_bytes: given(flags.max_new_size).map(|most| most.max(flags.new_size as usize)),
         old_parts: flags.new_ratio as usize,
