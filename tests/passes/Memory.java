@@ -17,11 +17,11 @@ public class Memory {
     volatile int flag;
     Object next;
 
-    // The second store to a field of the object finds its card marked.
+    // The mark after the second store to a field of the object serves the first too.
     // after lowering: 2 WriteBarrier
     static void referencesTakeTheBarrier(Memory object, Object[] array, Object value) {
-        object.next = value;
         array[0] = value;
+        object.next = value;
         NEXT.compareAndSet(object, value, (Object) array);
     }
 

@@ -1,7 +1,8 @@
 //! Puts the write barrier after each store of a reference that needs it. Nothing may move nodes afterwards.
 //!
-//! Only a collection cleans cards or makes objects old. So one barrier serves all fields of an object until the next
-//! safepoint, and a new object needs none until the next call: the slow paths in between mark its cards instead.
+//! A card may be cleaned at any time, so a barrier serves only the stores before it. The last one serves all fields of an
+//! object, if the code can neither stop nor be left on the way there. Only a collection makes objects old, so a new object
+//! needs none until the next call: the slow paths in between mark its cards instead.
 
 use crate::ir::*;
 use rjava_classfile::Kind;
@@ -14,29 +15,31 @@ pub const LONGEST_COVERED: i64 = 64;
 const FARTHEST_ALLOCATION: usize = 200;
 
 pub fn add_barriers(graph: &mut Graph, cfg: &Cfg) {
-    // The objects whose cards are marked at the end of each block.
-    let mut at_end: Vec<SmallVec<[Id; 4]>> = vec![SmallVec::new(); graph.blocks.len()];
-    for &block in &cfg.order {
-        let mut sources = graph[block].predecessors.iter().map(|from| &at_end[from.index()]);
-        let mut marked = sources.next().cloned().unwrap_or_default();
-        sources.for_each(|other| marked.retain(|object| other.contains(object)));
-        let mut with_barriers = Vec::with_capacity(graph[block].nodes.len());
-        for position in 0..graph[block].nodes.len() {
+    // The objects whose cards are sure to be marked, from the start of each block on. A back edge finds none.
+    let mut at_start: Vec<SmallVec<[Id; 4]>> = vec![SmallVec::new(); graph.blocks.len()];
+    for &block in cfg.order.iter().rev() {
+        let mut onward = graph[block].successors.iter().map(|to| &at_start[to.index()]);
+        let mut marked_later = onward.next().cloned().unwrap_or_default();
+        onward.for_each(|other| marked_later.retain(|object| other.contains(object)));
+        let mut backwards = Vec::with_capacity(graph[block].nodes.len());
+        for position in (0..graph[block].nodes.len()).rev() {
             let id = graph[block].nodes[position];
-            with_barriers.push(id);
-            if graph[id].op.may_collect() {
-                marked.clear();
+            if let Some(access) = storing_reference(graph, id) {
+                let [base, index] = [0, 1].map(|input| graph[id].inputs[input]);
+                let is_field = matches!(access.place, Place::Field(_));
+                if !(is_field && marked_later.contains(&base) || cover(graph, base, block, position)) {
+                    backwards.push(graph.create(block, Op::WriteBarrier(access), Ty::Void, &[base, index], None));
+                    marked_later.extend(is_field.then_some(base));
+                }
             }
-            let Some(access) = storing_reference(graph, id) else { continue };
-            let [base, index] = [0, 1].map(|input| graph[id].inputs[input]);
-            let is_field = matches!(access.place, Place::Field(_));
-            if !(is_field && marked.contains(&base) || cover(graph, base, block, position)) {
-                with_barriers.push(graph.create(block, Op::WriteBarrier(access), Ty::Void, &[base, index], None));
-                marked.extend(is_field.then_some(base));
+            backwards.push(id);
+            if graph[id].op.may_collect() || graph[id].state.is_some() {
+                marked_later.clear();
             }
         }
-        graph[block].nodes = with_barriers;
-        at_end[block.index()] = marked;
+        backwards.reverse();
+        graph[block].nodes = backwards;
+        at_start[block.index()] = marked_later;
     }
 }
 

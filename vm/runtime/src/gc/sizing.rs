@@ -14,12 +14,17 @@ const SMALL_HEAP: u64 = 96 * MIB * 13 / 10;
 /// What is set aside under `ulimit -v` for cards and class metadata, before the heap gets a share.
 const METADATA_ALLOWANCE: u64 = 512 * MIB;
 const MOST_DEFAULT_WORKERS: usize = 8;
+/// So many lose more by fighting over the cache lines of cards than by testing each card first.
+const MANY_PROCESSORS: usize = 8;
 
 pub(crate) fn create_heap(flags: &mut Flags, processors: usize) -> Result<Heap, String> {
     convert_fractions(flags);
     choose_sizes(flags)?;
     if flags.parallel_gc_threads == 0 {
         choose(flags, "ParallelGCThreads", processors.min(MOST_DEFAULT_WORKERS));
+    }
+    if processors >= MANY_PROCESSORS && !is_set(flags, "UseCondCardMark") {
+        choose(flags, "UseCondCardMark", true);
     }
     let options = heap_options(flags);
     let heap = Heap::new(options).map_err(|error| {

@@ -1,9 +1,10 @@
 //! What compiled code knows about references: their encoding, the write barrier, and the order of accesses.
 
-use rjava_arch::assembler::{Assembler, Shift};
-use rjava_arch::operand::{Mem, Reg, Width::*};
+use rjava_arch::assembler::{Alu, Assembler, Shift};
+use rjava_arch::operand::{Cond, Mem, Reg, Width::*};
 use rjava_heap::{ARRAY_LENGTH_OFFSET, CARD_DIRTY, CARD_SHIFT, REFERENCE_SHIFT};
 use rjava_runtime::object::Fence;
+use rjava_runtime::vm;
 
 // The operands below decode a reference by the scale of an address, which x86-64 has up to eight.
 const _: () = assert!(REFERENCE_SHIFT <= 3);
@@ -59,7 +60,13 @@ pub fn write_barrier(a: &mut Assembler, written: Written, scratch: Reg) {
             a.shift_imm(Shift::Shr, W64, scratch, CARD_SHIFT as u8);
         }
     }
-    a.store_imm(W8, Mem::at(scratch, rjava_heap::card_table() as i32), CARD_DIRTY.into());
+    let (card, marked) = (Mem::at(scratch, rjava_heap::card_table() as i32), a.label());
+    if vm().options.flags.use_cond_card_mark {
+        a.alu_imm(Alu::Cmp, W8, card, CARD_DIRTY.into());
+        a.skip_if(Cond::Equal, marked);
+    }
+    a.store_imm(W8, card, CARD_DIRTY.into());
+    a.bind(marked);
 }
 
 /// Takes a fence, or what an [`Order`](rjava_runtime::object::Order) wants on one side of an access.
