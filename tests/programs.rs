@@ -18,13 +18,14 @@ use rjava_options::split_words;
 use support::{EACH_JDK, JDK, Outcome, command, repository, rjava, run, succeed};
 
 /// What `RJAVA_TEST_STRESS` can name. Each makes a rare event common, or checks what is normally trusted.
-const STRESS_MODES: [(&str, &str); 6] = [
+const STRESS_MODES: [(&str, &str); 7] = [
     ("gc", "-XX:StressGC=20000 -XX:+VerifyHeap"),
     ("deopt", "-XX:StressDeopt=1000"),
     ("discard", "-XX:StressDiscard=2000"),
     ("compile", "-Xcomp -XX:+VerifyIR"),
     ("contexts", "-Xbatch -XX:ReoptimizeThreshold=0 -XX:OptimizeThreshold=300 -XX:+VerifyIR"),
     ("baseline", "-Xcomp -XX:TieredStopAtLevel=1"),
+    ("wide", "-XX:ObjectAlignmentInBytes=32 -XX:+StressHighAddresses -XX:+UseCondCardMark"),
 ];
 
 fn main() -> ExitCode {

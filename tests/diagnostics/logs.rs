@@ -69,6 +69,7 @@ fn other_topics() {
         &[
             "\nProcessors: 3 of ",
             "Heap Max Capacity: 32M\n",
+            "Oop shift amount: 3\n",
             "\njava.lang.Object source: jrt:/java.base\n",
             " Initializing 'Logged$First'(no method) (0x",
             " Initializing 'Logged$Second' (0x",

@@ -45,6 +45,8 @@ fn shares_of_memory_give_the_sizes_that_java_chooses() {
 fn what_the_vm_chooses_reads_back() {
     let cases = [
         ("-XX:MaxRAM=1t", "MaxHeapSize", 28 << 30),
+        ("-Xmx128g", "MaxHeapSize", 124 << 30),
+        ("-Xmx100g -Xms5g -XX:+StressHighAddresses", "InitialHeapSize", 4 << 30),
         ("-Xmx96m", "SoftMaxHeapSize", 96 * MIB),
         ("-Xmx96m", "MaxNewSize", 48 * MIB),
         ("-Xmx96m -XX:NewRatio=3", "MaxNewSize", 24 * MIB),
@@ -61,6 +63,31 @@ fn what_the_vm_chooses_reads_back() {
 }
 
 #[test]
+fn objects_are_aligned_as_far_as_the_heap_needs_or_the_flag_asks() {
+    let cases = [
+        ("-XX:MaxRAM=1t", 8),
+        ("-Xmx28g", 8),
+        ("-Xmx31g", 16),
+        ("-Xms31g -XX:ObjectAlignmentInBytes=8", 16),
+        ("-Xmx100g", 32),
+        ("-Xmx32m -XX:ObjectAlignmentInBytes=16", 16),
+        ("-Xmx32m -XX:ObjectAlignmentInBytes=64", 32),
+    ];
+    for (options, alignment) in cases {
+        assert_eq!(flag_in(&final_flags(rjava(), options), "ObjectAlignmentInBytes"), alignment, "{options}");
+    }
+}
+
+#[test]
+fn cards_are_tested_first_with_many_processors() {
+    for (options, is_tested) in [("7", false), ("8", true), ("8 -XX:-UseCondCardMark", false)] {
+        let flags = final_flags(rjava(), &format!("-XX:ActiveProcessorCount={options}"));
+        let line = flags.lines().find(|line| line.contains(" UseCondCardMark ")).unwrap();
+        assert_has(line, &[&format!("= {is_tested} ")]);
+    }
+}
+
+#[test]
 fn sizes_that_contradict_each_other_are_refused() {
     let cases = [
         ("-XX:MinHeapSize=64m -Xmx32m", "Incompatible minimum and maximum"),
@@ -69,7 +96,8 @@ fn sizes_that_contradict_each_other_are_refused() {
         ("-Xminf0.8 -Xmaxf0.7", "MinHeapFreeRatio (80) must be less than or equal to MaxHeapFreeRatio (70)"),
         ("-Xmaxf2", "Bad max heap free percentage size: -Xmaxf2"),
         ("-XX:MaxRAMFraction=0", "Improperly specified"),
-        ("-Xms29g", "The heap can be at most 28g"),
+        ("-Xms129g", "The heap can be at most 128g"),
+        ("-XX:ObjectAlignmentInBytes=24", "Improperly specified"),
     ];
     for (options, complaint) in cases {
         let refusal = run(rjava().args(options.split(' ')).arg("-version"));

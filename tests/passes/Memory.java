@@ -21,8 +21,8 @@ public class Memory {
     // after lowering: 2 WriteBarrier
     static void referencesTakeTheBarrier(Memory object, Object[] array, Object value) {
         array[0] = value;
-        object.next = value;
         NEXT.compareAndSet(object, value, (Object) array);
+        object.next = value;
     }
 
     // after lowering: 3 Store

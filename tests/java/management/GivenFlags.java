@@ -8,7 +8,7 @@ public class GivenFlags {
     public static void main(String[] arguments) {
         HotSpotDiagnosticMXBean bean = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
         String[] names = {
-            "UseG1GC", "UseSerialGC", "MaxGCPauseMillis", "AutoBoxCacheMax", "ObjectAlignmentInBytes", "NativeMemoryTracking"
+            "UseG1GC", "UseSerialGC", "MaxGCPauseMillis", "AutoBoxCacheMax", "NativeMemoryTracking"
         };
         for (String name : names) {
             VMOption option = bean.getVMOption(name);

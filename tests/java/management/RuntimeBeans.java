@@ -10,7 +10,7 @@ public class RuntimeBeans {
     static class Late {}
 
     static void flags(HotSpotDiagnosticMXBean bean) {
-        for (String name : List.of("MaxDirectMemorySize", "MaxRAMPercentage", "ObjectAlignmentInBytes", "HeapDumpPath")) {
+        for (String name : List.of("MaxDirectMemorySize", "MaxRAMPercentage", "HeapDumpPath")) {
             System.out.println(bean.getVMOption(name));
         }
         bean.setVMOption("HeapDumpPath", "dumps");

@@ -27,7 +27,9 @@ pub fn has_restored_boot_layer() -> bool {
 pub fn start_modules(t: &mut Thread) -> Result<()> {
     let Some(subgraph) = usable_subgraph() else { return boot::start_modules(t) };
     let name = subgraph.name;
-    let (store, key) = match Store::of_user().and_then(|store| Ok((store, key(name)?))) {
+    // The objects are kept as they lie in the heap, padding included.
+    let subject = format!("{name}, aligned to {} bytes", rjava_heap::object_alignment());
+    let (store, key) = match Store::of_user().and_then(|store| Ok((store, key(&subject)?))) {
         Ok(found) => found,
         Err(error) => {
             log(format_args!("{name} not used: {error}"));

@@ -38,7 +38,7 @@ pub use encoding::{Encoding, align_object, object_alignment, reference_shift};
 pub use heap::{Heap, Space, Usage};
 pub use object::{
     ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Object,
-    REFERENCE_BYTES, REFERENCE_SHIFT, Ref, Run, Shape, Slot, array_bytes,
+    REFERENCE_BYTES, Ref, Run, Shape, Slot, array_bytes,
 };
 pub use options::{Goals, HugePages, MAX_HEAP_BYTES, Options, Pages};
 pub use policy::MAX_TENURING_THRESHOLD;

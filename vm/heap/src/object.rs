@@ -17,8 +17,6 @@ pub const MIRROR_SIZE_OFFSET: usize = 8;
 /// How many static references a mirror holds from `instance_bytes` on, a `u32`.
 pub const MIRROR_STATIC_COUNT_OFFSET: usize = 12;
 
-/// The [`reference_shift`] that compiled code can decode.
-pub const REFERENCE_SHIFT: u8 = 3;
 /// The size of a reference in a field, an element or a root.
 pub const REFERENCE_BYTES: usize = size_of::<Slot>();
 

@@ -249,6 +249,19 @@ impl FlagType for Divisor {
     }
 }
 
+/// A power of two from 8 to 256.
+#[derive(Clone, Copy, Debug)]
+pub struct Alignment(pub u32);
+
+impl FlagType for Alignment {
+    fn parse(text: &str) -> Option<Alignment> {
+        u32::parse(text).filter(|bytes| bytes.is_power_of_two() && (8..=256).contains(bytes)).map(Alignment)
+    }
+    fn value(&self) -> Value<'_> {
+        Value::Signed(self.0.into())
+    }
+}
+
 impl<T: FlagType + Clone> FlagType for Manageable<T> {
     const IS_MANAGEABLE: bool = true;
 

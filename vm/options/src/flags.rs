@@ -2,7 +2,7 @@
 //!
 //! The VM has one copy of that struct. A flag can be changed in a running VM exactly if its type is [`Manageable`].
 
-use crate::flag::{Divisor, FlagType, GzipLevel, Lines, Manageable, Origin, Percent, Value};
+use crate::flag::{Alignment, Divisor, FlagType, GzipLevel, Lines, Manageable, Origin, Percent, Value};
 use crate::{DEFAULT_THREAD_STACK, KIB, inert};
 
 macro_rules! flags {
@@ -62,6 +62,8 @@ flags! {
         "The least of the old generation that is free after a full collection, in percent (-Xminf)"
     MaxHeapFreeRatio max_heap_free_ratio: Manageable<Percent> = Manageable::new(Percent(100));
         "The most of it that is free then (-Xmaxf)"
+    ObjectAlignmentInBytes object_alignment_in_bytes: Alignment = Alignment(8);
+        "What objects are aligned to: 8, 16 or 32; raised for a heap above 28 GiB"
     AlwaysPreTouch always_pre_touch: bool = false; "Make the heap's pages resident as soon as it has them"
     UseTransparentHugePages use_transparent_huge_pages: bool = true;
         "Ask for huge pages once the heap is large; given explicitly, for all of it"
@@ -206,6 +208,7 @@ flags! {
     StressGC stress_gc: u32 = 0; "Collect at every Nth slow-path allocation; 0 is off"
     StressDiscard stress_discard: u32 = 0; "Discard all compiled code at every Nth opportunity; 0 is off"
     StressDeopt stress_deopt: u32 = 0; "Deoptimize at every Nth opportunity; 0 is off"
+    StressHighAddresses stress_high_addresses: bool = false; "Put the heap, of 4 GiB at most, where references end"
     VerifyHeap verify_heap: bool = false; "Check the heap at each collection"
     VerifyIR verify_ir: bool = false; "Check the intermediate representation after each pass"
 }

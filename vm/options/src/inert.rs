@@ -71,7 +71,6 @@ fn fact(name: &str) -> Option<Value<'static>> {
         | "UseInterpreter"
         | "UseTLAB" => Value::Bool(true),
         "OmitStackTraceInFastThrow" | "UseJVMCICompiler" => Value::Bool(false),
-        "ObjectAlignmentInBytes" => Value::Signed(8),
         "UseFMA" => Value::Bool(crate::x64::has_fma()),
         "NativeMemoryTracking" => Value::Text("off".into()),
         _ => return None,

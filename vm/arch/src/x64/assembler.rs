@@ -3,7 +3,7 @@
 //! Operands are run-time values and each gets its shortest encoding, which a macro assembler cannot do for registers
 //! that an allocator chooses. Code is position independent until `finish` is told where it will lie.
 
-use crate::operand::{Cond, Mem, RAX, Reg, Rm, Width, Width::*, Xmm};
+use crate::operand::{Cond, LARGEST_SHIFT, Mem, RAX, Reg, Rm, Width, Width::*, Xmm};
 use crate::stance::{Note, Stance};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -342,6 +342,17 @@ impl Assembler {
 
     pub fn lea(&mut self, width: Width, to: Reg, address: Mem) {
         self.encode(0, width, &[0x8d], to.0, address.into());
+    }
+
+    /// The index with which an operand's [`LARGEST_SHIFT`] gives `value << shift`, for a shift from that to twice that.
+    /// It is `value` or `scratch`, which may be the same. The flags stay.
+    pub fn index_for_shift(&mut self, value: Reg, shift: u8, scratch: Reg) -> Reg {
+        match shift - LARGEST_SHIFT {
+            0 => return value,
+            1 => self.lea(W64, scratch, Mem::indexed(value, value, 0, 0)),
+            rest => self.lea(W64, scratch, Mem::scaled(value, rest, 0)),
+        }
+        scratch
     }
 
     /// Into every level of the cache. It never faults.

@@ -23,6 +23,9 @@ pub const R15: Reg = Reg(15);
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Xmm(pub u8);
 
+/// The most that an operand can shift its index.
+pub const LARGEST_SHIFT: u8 = 3;
+
 /// `base + (index << shift) + offset`
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Mem {

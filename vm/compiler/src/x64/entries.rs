@@ -44,20 +44,24 @@ fn load_or(a: &mut Assembler, to: Reg, from: impl Into<Rm>, zero: Label) {
     a.jump_if(Cond::Equal, zero);
 }
 
-fn field<T>(object: Reg, offset: FieldOffset<T>) -> Mem {
-    emit::field(object, offset.bytes() as usize)
+/// The register may no longer hold the reference afterwards.
+fn field<T>(a: &mut Assembler, object: Reg, offset: FieldOffset<T>) -> Mem {
+    emit::base(a, object, object).field(offset.bytes() as usize)
 }
 
 fn link(a: &mut Assembler, linker: Linker, slots: usize, rare: Label) {
     if linker == Linker::InvokeBasic {
         load_or(a, RAX, RSI, rare);
-        a.mov(W32, RAX, field(RAX, known().method_handle.form));
-        load_or(a, RAX, field(RAX, known().lambda_form.entry), rare);
+        let form = field(a, RAX, known().method_handle.form);
+        a.mov(W32, RAX, form);
+        let entry = field(a, RAX, known().lambda_form.entry);
+        load_or(a, RAX, entry, rare);
     } else {
         let last = ARGUMENTS.get(slots - 1).map_or(argument_in_memory(slots as u32 - 1).into(), |&it| Rm::from(it));
         load_or(a, RAX, last, rare);
     }
-    load_or(a, METHOD, field(RAX, known().member_name.vm_target), rare);
+    let target = field(a, RAX, known().member_name.vm_target);
+    load_or(a, METHOD, target, rare);
     if !matches!(linker, Linker::InvokeBasic | Linker::ToStatic) {
         load_or(a, RAX, RSI, rare);
     }
@@ -85,7 +89,8 @@ fn intrinsic(a: &mut Assembler, stub: Stub, method: &Method, rare: Label) -> Opt
         Stub::IdentityHash => {
             let done = a.label();
             load_or(a, RAX, RSI, done);
-            a.mov(W64, RAX, emit::field(RAX, 0));
+            let header = emit::base(a, RAX, RAX).field(0);
+            a.mov(W64, RAX, header);
             a.shift_imm(Shift::Shr, W64, RAX, HASH_SHIFT as u8);
             a.alu_imm(Alu::And, W32, RAX, i32::MAX >> (31 - HASH_BITS));
             a.skip_if(Cond::NotEqual, done);
@@ -108,14 +113,16 @@ fn intrinsic(a: &mut Assembler, stub: Stub, method: &Method, rare: Label) -> Opt
         }
         Stub::RefersTo => {
             a.mov(W32, RAX, RSI);
-            a.alu(Alu::Cmp, W32, RDX, field(RAX, known().reference.referent));
+            let referent = field(a, RAX, known().reference.referent);
+            a.alu(Alu::Cmp, W32, RDX, referent);
             answer(a, Cond::Equal);
         }
         Stub::ArrayLength => {
             load_or(a, R12, RSI, rare);
             emit::load_class(a, RAX, R12);
             load_or(a, RAX, member!(RAX, Class, component), rare);
-            a.mov(W32, RAX, emit::length(R12));
+            let length = emit::base(a, R12, R12).length();
+            a.mov(W32, RAX, length);
         }
         Stub::NewArray => new_array(a, rare),
         Stub::AccessFlags => {
@@ -161,7 +168,8 @@ fn call_leaf(a: &mut Assembler, function: *const (), arguments: &[Reg], rare: La
 
 fn mirrored(a: &mut Assembler, to: Reg, mirror: Reg, null: Label) {
     load_or(a, to, mirror, null);
-    a.mov(W32, to, emit::field(to, MIRROR_CLASS_OFFSET));
+    let class = emit::base(a, to, to).field(MIRROR_CLASS_OFFSET);
+    a.mov(W32, to, class);
 }
 
 fn new_array(a: &mut Assembler, rare: Label) {
@@ -227,7 +235,7 @@ fn class_query(a: &mut Assembler, query: ClassQuery, rare: Label) {
 fn unsafe_access(a: &mut Assembler, Accessor { verb, kind, order, has_base }: Accessor) -> Option<()> {
     let (place, values) = if has_base {
         a.mov(W32, R12, RDX);
-        (emit::offset_by(R12, RCX), &ARGUMENTS[4..])
+        (emit::base(a, R12, R12).offset_by(RCX), &ARGUMENTS[4..])
     } else {
         (Mem::at(RDX, 0), &ARGUMENTS[3..])
     };

@@ -3,6 +3,7 @@
 use super::tidy::remove_unused_nodes;
 use crate::ir::*;
 use rjava_arch::address_map::PAGE;
+use rjava_compiler::emit::operands_decode;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub fn lower(graph: &mut Graph, cfg: &Cfg) {
@@ -41,8 +42,9 @@ fn hoist_addresses(graph: &mut Graph, cfg: &Cfg) {
         let gains = |&id: &Id| match (graph[id].op, &graph[id].inputs[..]) {
             (Op::Load(access) | Op::Store(access) | Op::VectorAccess(VectorAccess { access, .. }), &[base, at, ..]) => {
                 let is_scaled = access.scale() > 0 && graph.value_of(at).is_none();
+                let is_decoded_apart = is_scaled || graph[base].op.is_floating() || !operands_decode();
                 let is_element = matches!(access.place, Place::Element(_));
-                is_element && (is_scaled || graph[base].op.is_floating()) && !cfg.contains(index, graph[base].block)
+                is_element && is_decoded_apart && !cfg.contains(index, graph[base].block)
             }
             _ => false,
         };

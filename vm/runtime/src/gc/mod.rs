@@ -1,6 +1,7 @@
 //! When to collect, and what follows a collection. The collector itself is `rjava_heap`.
 
 mod critical;
+mod encoding;
 mod idle;
 mod metadata;
 mod roots;

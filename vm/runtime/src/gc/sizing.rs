@@ -20,13 +20,14 @@ const MANY_PROCESSORS: usize = 8;
 pub(crate) fn create_heap(flags: &mut Flags, processors: usize) -> Result<Heap, String> {
     convert_fractions(flags);
     choose_sizes(flags)?;
+    let encoding = super::encoding::choose_encoding(flags)?;
     if flags.parallel_gc_threads == 0 {
         choose(flags, "ParallelGCThreads", processors.min(MOST_DEFAULT_WORKERS));
     }
     if processors >= MANY_PROCESSORS && !is_set(flags, "UseCondCardMark") {
-        choose(flags, "UseCondCardMark", true);
+        flags.apply("+UseCondCardMark", Origin::Ergonomic).expect("a switch");
     }
-    let options = heap_options(flags);
+    let options = heap_options(flags, encoding);
     let heap = Heap::new(options).map_err(|error| {
         format!("Could not reserve enough space for {}KB object heap: {error}", options.max_bytes >> 10)
     })?;
@@ -95,9 +96,6 @@ fn choose_sizes(flags: &mut Flags) -> Result<(), String> {
     if flags.min_heap_size == 0 && flags.initial_heap().is_some() {
         choose(flags, "MinHeapSize", flags.initial_heap_size);
     }
-    if flags.max_heap_size > MAX_HEAP_BYTES as u64 {
-        return Err(format!("The heap can be at most {}g, since references have 32 bits", MAX_HEAP_BYTES >> 30));
-    }
     flags.heap_contradiction().map_or(Ok(()), Err)
 }
 
@@ -138,7 +136,7 @@ fn aligned(bytes: u64) -> u64 {
     bytes.min(MAX_HEAP_BYTES as u64).next_multiple_of(ALIGNMENT)
 }
 
-fn heap_options(flags: &Flags) -> Options {
+fn heap_options(flags: &Flags, encoding: Encoding) -> Options {
     let huge = match (flags.use_transparent_huge_pages, is_set(flags, "UseTransparentHugePages")) {
         _ if flags.use_large_pages => HugePages::Everywhere,
         (true, true) => HugePages::Everywhere,
@@ -149,7 +147,7 @@ fn heap_options(flags: &Flags) -> Options {
         initial_bytes: flags.initial_heap_size as usize,
         min_bytes: given(flags.min_heap_size),
         max_bytes: flags.max_heap_size as usize,
-        encoding: Encoding::NARROWEST,
+        encoding,
         min_young_bytes: given(flags.new_size),
         max_young_bytes: given(flags.max_new_size).map(|most| most.max(flags.new_size as usize)),
         old_parts: flags.new_ratio as usize,
@@ -181,6 +179,6 @@ fn is_set(flags: &Flags, name: &str) -> bool {
     flags.get(name).is_some_and(|flag| flag.origin != Origin::Default)
 }
 
-fn choose(flags: &mut Flags, name: &str, value: impl Display) {
+pub(super) fn choose(flags: &mut Flags, name: &str, value: impl Display) {
     flags.apply(&format!("{name}={value}"), Origin::Ergonomic).expect("a value within the flag's range");
 }

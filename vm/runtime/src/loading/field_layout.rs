@@ -7,7 +7,7 @@ use crate::meta::{Link, annotation_name};
 use crate::object::injected_fields;
 use crate::{Class, Field, Loader, vm};
 use rjava_classfile::{Access, AttributesAt, ClassFile, Kind, Pool, Utf8};
-use rjava_heap::{Layout, REFERENCE_BYTES, Run, Shape};
+use rjava_heap::{Layout, REFERENCE_BYTES, Run, Shape, align_object};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
@@ -57,7 +57,7 @@ pub(super) fn lay_out(
 
     let start = parent.map_or(HEADER_BYTES, |it| it.fields_end);
     let end = place_instance_fields(&mut all, pool, file.attributes, loader, start);
-    let instance_bytes = end.next_multiple_of(8);
+    let instance_bytes = align_object(end as usize) as u32;
     let shape = match boot_name {
         b"java/lang/Class" => Shape::Mirror,
         b"java/lang/ref/SoftReference" => Shape::SoftReference,

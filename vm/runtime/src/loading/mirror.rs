@@ -8,7 +8,7 @@ pub(crate) fn create(t: &mut Thread, class: &'static Class, protection_domain: O
     let fields = &known().class;
     let statics = || class.fields().iter().filter(|field| field.access.is_static());
     let ends = statics().map(|field| field.offset + field.kind.bytes() as u32);
-    let bytes = ends.fold(fields.class.layout.instance_bytes, u32::max).next_multiple_of(8);
+    let bytes = ends.fold(fields.class.layout.instance_bytes, u32::max);
     let references = statics().filter(|field| field.kind == Kind::Reference).count() as u32;
     let handle = t.allocate_mirror(class, bytes, references)?;
     let mirror = handle.get(t);

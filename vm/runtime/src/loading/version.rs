@@ -110,7 +110,7 @@ pub(crate) fn create_version(t: &mut Thread, class: &'static Class, checked: &Ch
     let version = unsafe { tables::place_class(address, record, std::iter::empty()) };
     methods.iter().for_each(|method| method.version.set(Some(version)));
     linking::pool::set_own_class(version);
-    let mirror = t.allocate_mirror(version, known().class.class.layout.instance_bytes.next_multiple_of(8), 0);
+    let mirror = t.allocate_mirror(version, known().class.class.layout.instance_bytes, 0);
     if let Ok(mirror) = mirror {
         domain.adopt(version, storage, Some(mirror.get(t)));
         domain.keep_alive(t, class);

@@ -49,6 +49,7 @@ pub(super) fn describe_setting() {
     log!(GcInit, "Memory: {}M", super::memory() >> 20);
     log!(GcInit, "Heap Initial Capacity: {}M", vm().heap.usage().committed() >> 20);
     log!(GcInit, "Heap Max Capacity: {}M", vm().heap.max_bytes() >> 20);
+    log!(GcInit, "Compressed Oops: Enabled (Zero based), Oop shift amount: {}", rjava_heap::reference_shift());
 }
 
 pub(super) fn started(number: u64, full: bool, cause: &str) {

@@ -7,7 +7,7 @@ use crate::meta::address_of;
 use crate::{Class, Obj, Result, Thread, gc, known, throw, vm};
 use rjava_classfile::Kind;
 use rjava_heap::{ARRAY_LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET};
-use rjava_heap::{Ref, Shape, array_bytes, barrier, header};
+use rjava_heap::{Ref, Shape, align_object, array_bytes, barrier, header};
 
 /// HotSpot's limit, which programs probe.
 pub const MAX_ARRAY_LENGTH: i32 = i32::MAX - 2;
@@ -53,12 +53,13 @@ impl Thread {
         Some(start)
     }
 
-    /// A `java.lang.Class` of that size, whose static fields start with so many references.
+    /// A `java.lang.Class` of at least that size, whose static fields start with so many references.
     pub(crate) fn allocate_mirror(&mut self, class: &'static Class, bytes: u32, references: u32) -> Result<Handle> {
-        let raw = self.allocate(known().class.class, bytes as usize)?;
+        let bytes = align_object(bytes as usize);
+        let raw = self.allocate(known().class.class, bytes)?;
         // SAFETY: these are the first fields of the new mirror.
         unsafe {
-            set_word(raw, MIRROR_SIZE_OFFSET, bytes);
+            set_word(raw, MIRROR_SIZE_OFFSET, bytes as u32);
             set_word(raw, MIRROR_STATIC_COUNT_OFFSET, references);
             set_word(raw, MIRROR_CLASS_OFFSET, address_of(class));
         }

@@ -100,7 +100,7 @@ impl Compiler {
     }
 
     /// Gives the field's holder and its place. A field that was not known is in `rbx`.
-    fn locate_field(&mut self, field: Option<&Field>, is_static: bool) -> (Reg, Mem) {
+    fn locate_field(&mut self, field: Option<&Field>, is_static: bool) -> (emit::Base, Mem) {
         let holder = if is_static { RAX } else { self.pop_object() };
         let Some(field) = field else {
             if is_static {
@@ -108,12 +108,14 @@ impl Compiler {
                 self.a.mov(W32, RAX, member!(RAX, Class, mirror));
             }
             self.a.mov(W32, R13, member!(RBX, Field, offset));
-            return (holder, emit::offset_by(holder, R13));
+            let holder = emit::base(&mut self.a, holder, RAX);
+            return (holder, holder.offset_by(R13));
         };
         if is_static {
             self.a.mov(W32, RAX, emit::mirror(field.class()));
         }
-        (holder, emit::field(holder, field.offset as usize))
+        let holder = emit::base(&mut self.a, holder, RAX);
+        (holder, holder.field(field.offset as usize))
     }
 
     pub(super) fn get_field(&mut self, index: u16, is_static: bool) {
@@ -168,7 +170,8 @@ impl Compiler {
 
     pub(super) fn array_length(&mut self) {
         let array = self.pop_object();
-        self.push_loaded(Kind::Int, emit::length(array));
+        let length = emit::base(&mut self.a, array, RAX).length();
+        self.push_loaded(Kind::Int, length);
     }
 
     /// Pops an index and an array, and checks them. Leaves the array's address in `rax`.

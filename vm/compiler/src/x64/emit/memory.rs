@@ -1,47 +1,60 @@
 //! What compiled code knows about references: their encoding, the write barrier, and the order of accesses.
 
 use rjava_arch::assembler::{Alu, Assembler, Shift};
-use rjava_arch::operand::{Cond, Mem, Reg, Width::*};
-use rjava_heap::{ARRAY_LENGTH_OFFSET, CARD_DIRTY, CARD_SHIFT, REFERENCE_SHIFT};
+use rjava_arch::operand::{Cond, LARGEST_SHIFT, Mem, Reg, Width::*};
+use rjava_heap::{ARRAY_LENGTH_OFFSET, CARD_DIRTY, CARD_SHIFT, reference_shift};
 use rjava_runtime::object::Fence;
 use rjava_runtime::vm;
 
-// The operands below decode a reference by the scale of an address, which x86-64 has up to eight.
-const _: () = assert!(REFERENCE_SHIFT <= 3);
+/// Whether an operand's scale alone decodes a reference, as in all but the largest heaps.
+pub fn operands_decode() -> bool {
+    reference_shift() == LARGEST_SHIFT
+}
 
 /// Turns an object's address into a reference.
 pub fn encode(a: &mut Assembler, address: Reg) {
-    a.shift_imm(Shift::Shr, W64, address, REFERENCE_SHIFT);
+    a.shift_imm(Shift::Shr, W64, address, reference_shift());
 }
 
 /// Turns a reference into an address. Sets the zero flag for null.
 pub fn decode(a: &mut Assembler, reference: Reg) {
-    a.shift_imm(Shift::Shl, W64, reference, REFERENCE_SHIFT);
+    a.shift_imm(Shift::Shl, W64, reference, reference_shift());
 }
 
-pub const fn field(object: Reg, offset: usize) -> Mem {
-    Mem::scaled(object, REFERENCE_SHIFT, offset as i32)
+/// Makes an object fit for operands. `scratch` may be `object`, and is needed for as long as the result. The flags stay.
+pub fn base(a: &mut Assembler, object: Reg, scratch: Reg) -> Base {
+    Base(a.index_for_shift(object, reference_shift(), scratch))
 }
 
-pub const fn length(array: Reg) -> Mem {
-    field(array, ARRAY_LENGTH_OFFSET)
-}
+/// A register with an object's address in words. Where [operands decode](operands_decode), that is the reference itself.
+#[derive(Clone, Copy)]
+pub struct Base(Reg);
 
-/// So many bytes into an object, or that absolute address if the object is null.
-pub const fn offset_by(object: Reg, bytes: Reg) -> Mem {
-    scaled_index(object, bytes, 0)
-}
+impl Base {
+    pub const fn field(self, offset: usize) -> Mem {
+        Mem::scaled(self.0, LARGEST_SHIFT, offset as i32)
+    }
 
-/// For `lea`: the address that lies `index` elements into an object, in units of elements.
-pub const fn scaled_index(object: Reg, index: Reg, element_shift: u8) -> Mem {
-    Mem::indexed(index, object, REFERENCE_SHIFT - element_shift, 0)
+    pub const fn length(self) -> Mem {
+        self.field(ARRAY_LENGTH_OFFSET)
+    }
+
+    /// So many bytes into the object, or that absolute address if the object is null.
+    pub const fn offset_by(self, bytes: Reg) -> Mem {
+        self.scaled_index(bytes, 0)
+    }
+
+    /// For `lea`: the address that lies `index` elements into the object, in units of elements.
+    pub const fn scaled_index(self, index: Reg, element_shift: u8) -> Mem {
+        Mem::indexed(index, self.0, LARGEST_SHIFT - element_shift, 0)
+    }
 }
 
 /// Where a reference has just been stored.
 #[derive(Clone, Copy)]
 pub enum Written {
     /// Any field of this object, which is not an array.
-    FieldOf(Reg),
+    FieldOf(Base),
     /// Any slot of the heap.
     Slot(Mem),
 }
@@ -49,11 +62,12 @@ pub enum Written {
 /// Follows each store of a reference into the heap, before the next safepoint. `scratch` may be part of `written`.
 pub fn write_barrier(a: &mut Assembler, written: Written, scratch: Reg) {
     match written {
-        Written::FieldOf(object) => {
-            if scratch != object {
-                a.mov(W32, scratch, object);
+        Written::FieldOf(Base(words)) => {
+            let width = if operands_decode() { W32 } else { W64 };
+            if scratch != words {
+                a.mov(width, scratch, words);
             }
-            a.shift_imm(Shift::Shr, W32, scratch, CARD_SHIFT as u8 - REFERENCE_SHIFT);
+            a.shift_imm(Shift::Shr, width, scratch, CARD_SHIFT as u8 - LARGEST_SHIFT);
         }
         Written::Slot(slot) => {
             a.lea(W64, scratch, slot);

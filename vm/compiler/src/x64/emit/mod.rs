@@ -5,14 +5,14 @@
 
 mod memory;
 
-pub use memory::{Written, decode, encode, fence, field, length, offset_by, scaled_index, write_barrier};
+pub use memory::{Base, Written, base, decode, encode, fence, operands_decode, write_barrier};
 
 use rjava_arch::assembler::{Alu, Assembler, Label, Target};
 use rjava_arch::convention::{POLL, THREAD};
 use rjava_arch::operand::{Cond, Mem, RAX, RBP, Reg, Width::*};
 use rjava_classfile::Access;
 use rjava_heap::header::{CLASS_WORD_MASK, CLASS_WORD_OFFSET};
-use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET};
+use rjava_heap::{ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, object_alignment};
 use rjava_runtime::meta::{DISPLAY_DEPTH, Itable, VTABLE_OFFSET, address_of};
 use rjava_runtime::threads::fences;
 use rjava_runtime::threads::lock_stack::{Entry, LockStack, RECURSIVE};
@@ -59,9 +59,10 @@ pub fn poll(a: &mut Assembler, slow: Label) {
     a.jump_if(Cond::NotEqual, slow);
 }
 
-/// The registers may be the same. The first instruction faults on null.
+/// The registers may be the same.
 pub fn load_class(a: &mut Assembler, result: Reg, object: Reg) {
-    a.mov(W32, result, field(object, CLASS_WORD_OFFSET));
+    let object = base(a, object, result);
+    a.mov(W32, result, object.field(CLASS_WORD_OFFSET));
     a.alu_imm(Alu::And, W32, result, CLASS_WORD_MASK as i32);
 }
 
@@ -78,13 +79,19 @@ pub fn allocate(a: &mut Assembler, class: &Class, bytes: usize, result: Reg, scr
 pub fn allocate_array(a: &mut Assembler, class: &Class, length: Reg, result: Reg, scratch: Reg, slow: Label) {
     a.mov(W64, result, TLAB_TOP);
     a.mov(W32, scratch, length);
-    a.lea(W64, scratch, Mem::indexed(result, scratch, class.layout.element_shift, ARRAY_BASE_OFFSET as i32 + 7));
-    a.alu_imm(Alu::And, W64, scratch, -8);
+    end_of_array(a, scratch, Mem::indexed(result, scratch, class.layout.element_shift, 0));
     claim(a, scratch, slow);
     a.store_imm(W32, Mem::at(result, CLASS_WORD_OFFSET as i32), address_of(class) as i32);
     a.store(W32, Mem::at(result, ARRAY_LENGTH_OFFSET as i32), length);
     a.prefetch(Mem::at(result, rjava_heap::ZEROING_STEP as i32 + 64));
     encode(a, result);
+}
+
+/// Where an array ends, given the sum of its address and the bytes of its elements.
+pub(crate) fn end_of_array(a: &mut Assembler, result: Reg, sum: Mem) {
+    let alignment = object_alignment() as i32;
+    a.lea(W64, result, sum.plus(ARRAY_BASE_OFFSET as i32 + alignment - 1));
+    a.alu_imm(Alu::And, W64, result, -alignment);
 }
 
 /// Moves the top of the thread's buffer, if there is room.
@@ -227,7 +234,8 @@ pub fn lock(a: &mut Assembler, object: Reg, [top, tag]: [Reg; 2], slow: Label) {
     a.skip_if(Cond::Equal, push);
     a.alu_imm(Alu::Sub, W32, member!(THREAD, JavaThread, details.kept_locks.countdown), 1);
     a.jump_if(Cond::Sign, slow);
-    a.lock_bit_set(field(object, 0), LOCKED.ilog2() as u8);
+    let header = base(a, object, tag).field(0);
+    a.lock_bit_set(header, LOCKED.ilog2() as u8);
     a.jump_if(Cond::Below, slow);
     a.mov(W32, tag, RBP);
     a.bind(push);
@@ -249,14 +257,15 @@ pub fn unlock(a: &mut Assembler, object: Reg, [top, tag]: [Reg; 2], slow: Label)
     a.alu_imm(Alu::Cmp, W32, tag, RECURSIVE as i32);
     a.jump_if(Cond::Above, slow);
     a.skip_if(Cond::Equal, pop);
-    a.alu_imm(Alu::And, W8, field(object, 0), !LOCKED as i32);
+    let header = base(a, object, tag).field(0);
+    a.alu_imm(Alu::And, W8, header, !LOCKED as i32);
     if !fences::is_light_free() {
         a.full_fence();
     }
-    a.test_imm(W8, field(object, 1), (CONTENDED >> 8) as i32);
+    a.test_imm(W8, header.plus(1), (CONTENDED >> 8) as i32);
     a.skip_if(Cond::Equal, pop);
     // Take the lock back for the slow path. If another thread has been quicker, waking an heir falls to that one.
-    a.lock_bit_set(field(object, 0), LOCKED.ilog2() as u8);
+    a.lock_bit_set(header, LOCKED.ilog2() as u8);
     a.jump_if(Cond::AboveOrEqual, slow);
     a.bind(pop);
     a.store(W64, LOCKS_TOP, top);

@@ -7,7 +7,7 @@ use rjava_arch::assembler::{Alu, Assembler, Shift};
 use rjava_arch::convention::slot;
 use rjava_arch::operand::{Width::*, *};
 use rjava_classfile::Kind;
-use rjava_heap::REFERENCE_SHIFT;
+use rjava_heap::reference_shift;
 use rjava_runtime::{FieldOffset, Method, vm};
 use std::mem::offset_of;
 
@@ -23,7 +23,8 @@ pub fn entry(linker: &Method, plan: FieldOffset<usize>) -> Assembler {
     a.mov(W32, RAX, incoming(u32::from(linker.argument_slots) - 1));
     a.test(W32, RAX, RAX);
     a.jump_if(Cond::Equal, vm().stubs.interpreter_entry);
-    a.mov(W64, RAX, Mem::scaled(RAX, REFERENCE_SHIFT, plan.bytes() as i32));
+    let words = a.index_for_shift(RAX, reference_shift(), RAX);
+    a.mov(W64, RAX, Mem::scaled(words, LARGEST_SHIFT, plan.bytes() as i32));
     a.jump_indirect(Mem::at(RAX, offset_of!(Plan, entry) as i32));
     a
 }
@@ -80,7 +81,7 @@ fn load_argument(a: &mut Assembler, to: Reg, index: u32, kind: Kind) {
     match kind {
         Kind::Reference => {
             a.mov(W32, to, slot(index));
-            a.shift_imm(Shift::Shl, W64, to, REFERENCE_SHIFT);
+            a.shift_imm(Shift::Shl, W64, to, reference_shift());
             a.alu(Alu::Add, W64, to, slot(index + 1));
         }
         Kind::Long | Kind::Double => a.mov(W64, to, slot(index)),

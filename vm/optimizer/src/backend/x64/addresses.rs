@@ -5,7 +5,7 @@ use super::selector::{Handle, Selector};
 use crate::ir::*;
 use rjava_arch::operand::{Width::*, *};
 use rjava_compiler::emit;
-use rjava_heap::{ARRAY_LENGTH_OFFSET, REFERENCE_SHIFT};
+use rjava_heap::ARRAY_LENGTH_OFFSET;
 
 /// A reference is decoded again after this many instructions, so that its address does not tie up a register.
 const FARTHEST_REUSE: usize = 24;
@@ -40,7 +40,11 @@ impl Emitter<'_, '_> {
 
 impl Selector<'_, '_> {
     pub fn field_of(&mut self, object: Id, offset: i32) -> Address {
-        Address::new(None, Some(self.register(object)), REFERENCE_SHIFT, offset)
+        if emit::operands_decode() {
+            return Address::new(None, Some(self.register(object)), LARGEST_SHIFT, offset);
+        }
+        let address = self.address_of(object);
+        Address::new(Some(self.register(address)), None, 0, offset)
     }
 
     /// For a load or a `Length`.
@@ -65,8 +69,8 @@ impl Selector<'_, '_> {
             None => return self.field_of(base, offset),
             Some(index) if is_raw && scale > 0 => return Address::new(None, Some(self.register(index)), scale, offset),
             Some(index) if is_raw => return self.sum(index, offset),
-            Some(index) if scale == 0 => {
-                return Address::new(Some(self.register(index)), Some(self.register(base)), REFERENCE_SHIFT, offset);
+            Some(index) if scale == 0 && emit::operands_decode() => {
+                return Address::new(Some(self.register(index)), Some(self.register(base)), LARGEST_SHIFT, offset);
             }
             // One operand cannot scale both a reference and an index.
             Some(_) => self.address_of(base),
@@ -96,15 +100,15 @@ impl Selector<'_, '_> {
         Some((unscaled, self.immediate(distance).filter(|distance| (1..=3).contains(distance))? as u8))
     }
 
-    fn address_of(&mut self, array: Id) -> Id {
+    fn address_of(&mut self, object: Id) -> Id {
         let now = self.instruction_count();
         self.decoded.retain(|&(.., last_use)| now - last_use <= FARTHEST_REUSE);
-        if let Some((_, address, last_use)) = self.decoded.iter_mut().find(|(known, ..)| *known == array) {
+        if let Some((_, address, last_use)) = self.decoded.iter_mut().find(|(known, ..)| *known == object) {
             *last_use = now;
             return *address;
         }
-        let address = self.beforehand(Ty::Address, |it, address| it.decode(address, array));
-        self.decoded.push((array, address, now));
+        let address = self.beforehand(Ty::Address, |it, address| it.decode(address, object));
+        self.decoded.push((object, address, now));
         address
     }
 
@@ -112,7 +116,11 @@ impl Selector<'_, '_> {
         let (from, to) = (self.register(reference), self.result(address));
         self.emit(move |e| match (e.reg(to), e.reg(from)) {
             (to, from) if to == from => emit::decode(&mut e.a, to),
-            (to, from) => e.a.lea(W64, to, emit::field(from, 0)),
+            (to, from) if emit::operands_decode() => e.a.lea(W64, to, Mem::scaled(from, LARGEST_SHIFT, 0)),
+            (to, from) => {
+                e.a.mov(W32, to, from);
+                emit::decode(&mut e.a, to);
+            }
         });
     }
 }

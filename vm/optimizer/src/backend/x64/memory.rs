@@ -138,7 +138,8 @@ impl Selector<'_, '_> {
         if let Place::Field(_) = access.place {
             let object = self.register(self.graph[id].inputs[0]);
             return self.emit(move |e| {
-                let written = Written::FieldOf(e.reg(object));
+                let object = e.reg(object);
+                let written = Written::FieldOf(emit::base(&mut e.a, object, RAX));
                 emit::write_barrier(&mut e.a, written, RAX);
             });
         }

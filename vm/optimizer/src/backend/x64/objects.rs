@@ -14,7 +14,6 @@ use rjava_arch::assembler::{Alu, Label};
 use rjava_arch::operand::{Width::*, *};
 use rjava_classfile::Kind;
 use rjava_compiler::{emit, member};
-use rjava_heap::ARRAY_LENGTH_OFFSET;
 use rjava_runtime::Class;
 use rjava_runtime::meta::{DISPLAY_DEPTH, address_of};
 use rjava_runtime::threads::lock_stack::Entry;
@@ -39,7 +38,8 @@ impl<'g> Selector<'g, '_> {
             let slow = if is_filled { e.slow_path(action, Some(done)) } else { e.allocation_path(action, done) };
             if let Some(count @ 0..=1024) = count {
                 emit::allocate(&mut e.a, class, rjava_heap::array_bytes(&class.layout, count as usize), to, RAX, slow);
-                e.a.store(W32, emit::field(to, ARRAY_LENGTH_OFFSET), length);
+                let array = emit::base(&mut e.a, to, RAX);
+                e.a.store(W32, array.length(), length);
             } else {
                 emit::allocate_array(&mut e.a, class, length, to, RAX, slow);
             }
@@ -61,13 +61,15 @@ impl<'g> Selector<'g, '_> {
             e.a.skip_if(Cond::AboveOrEqual, uncached);
             e.fetch(Storage::General(to), cache);
             let elements = Access::element(Kind::Reference);
-            e.a.lea(W64, RAX, emit::scaled_index(to, RAX, elements.scale()));
+            let array = emit::base(&mut e.a, to, to);
+            e.a.lea(W64, RAX, array.scaled_index(RAX, elements.scale()));
             e.a.mov(W32, to, Mem::scaled(RAX, elements.scale(), elements.offset));
             e.a.jump(done);
             e.a.bind(uncached);
             e.allocate(class, to);
             let field = class.fields().iter().find(|field| !field.access.is_static()).expect("a box has a value");
-            e.a.store(width, emit::field(to, field.offset as usize), value);
+            let object = emit::base(&mut e.a, to, RAX);
+            e.a.store(width, object.field(field.offset as usize), value);
             e.a.bind(done);
         });
     }

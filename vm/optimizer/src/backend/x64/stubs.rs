@@ -162,8 +162,10 @@ fn zero_step(a: &mut Assembler) {
 
 fn copy_memory(a: &mut Assembler) {
     let (from, to, bytes, backwards) = (RSI, RDI, R8, a.label());
-    a.lea(W64, from, emit::offset_by(RDI, RSI));
-    a.lea(W64, to, emit::offset_by(RDX, RCX));
+    for (address, object, offset) in [(from, RDI, RSI), (to, RDX, RCX)] {
+        let object = emit::base(a, object, object);
+        a.lea(W64, address, object.offset_by(offset));
+    }
     a.mov(W64, RAX, to);
     a.alu(Alu::Sub, W64, RAX, from);
     a.alu(Alu::Cmp, W64, RAX, bytes);

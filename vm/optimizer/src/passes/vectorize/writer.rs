@@ -127,7 +127,7 @@ impl Writer<'_> {
         let (offset, to) = (self.first_address(stream), &mut self.to);
         let base = to.add(Op::Unary(Unary::Reinterpret), Ty::Int, &[to.graph[stream.node].inputs[0]]);
         let base = to.convert(Ty::Long, base);
-        let base = to.binary_with(Binary::Shl, base, rjava_heap::REFERENCE_SHIFT.into());
+        let base = to.binary_with(Binary::Shl, base, rjava_heap::reference_shift().into());
         let address = to.binary(Binary::Add, base, offset);
         let element = to.binary_with(Binary::Ushr, address, stream.stride.abs().ilog2().into());
         let misfits = if stream.stride > 0 {
