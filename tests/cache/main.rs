@@ -80,6 +80,18 @@ fn the_second_run_uses_what_the_first_has_stored() {
 }
 
 #[test]
+fn each_alignment_of_objects_has_its_own_entry() {
+    let cache = Cache::filled();
+    let start_with =
+        |limit| events(cache.used_by(&mut rjava()).args([limit, "-XX:StressGC=2000", "-XX:+VerifyHeap"]), &EXPECTED);
+    for limit in ["-Xmx31g", "-Xmx100g"] {
+        assert_eq!(start_with(limit), MISSED);
+        assert_eq!(start_with(limit), RESTORED);
+    }
+    assert_eq!(cache.start(), RESTORED);
+}
+
+#[test]
 fn what_belongs_to_the_process_is_fresh() {
     let cache = Cache::filled();
     let elsewhere = |mut vm: Command| {
