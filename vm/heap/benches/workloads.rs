@@ -11,6 +11,8 @@ use std::time::{Duration, Instant};
 use fake::*;
 use rjava_heap::*;
 
+const ENCODING: rjava_heap::Encoding = rjava_heap::Encoding::NARROWEST;
+
 type Workload = fn(&mut Vm);
 
 const WORKLOADS: [(&str, Workload); 4] = [("trees", trees), ("table", table), ("steady", steady), ("full", full)];
