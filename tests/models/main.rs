@@ -31,6 +31,7 @@ fn check<const N: usize>(preemptions: usize, scene: fn(&mut Thread, [&'static Ja
         // Makes the statics of the safepoint code before there is a second thread.
         drop(t.stop_the_world("Model"));
         scene(&mut t, records);
+        threads::detach_all(&records);
     });
     println!("{executions} executions");
     assert!(executions > 1);
@@ -159,6 +160,27 @@ fn native_code_touches_the_heap_only_outside_pauses() {
         drop(world);
         join(t, [mutator]);
         assert_eq!(count.get(), 2);
+    });
+}
+
+#[test]
+fn a_dormant_thread_runs_only_between_pauses_and_the_next_knows_of_it() {
+    check(3, |t, [_, other]| {
+        let (count, mut seen) = (field(), 0);
+        let mutator = spawn(other, move |t| {
+            increment_around_safepoints(t, count);
+            // SAFETY: it is this thread's record, and the thread is in native code.
+            t.natively(|| unsafe { Thread::briefly(other, |_| Some(count.replace(count.get()))) });
+            increment(count);
+        });
+        for _ in 0..3 {
+            let world = t.stop_the_world("Model");
+            assert!(count.get() == seen || world.awake_threads().len() == 2);
+            seen = count.get();
+            other.settle();
+        }
+        join(t, [mutator]);
+        assert_eq!(count.get(), 4);
     });
 }
 

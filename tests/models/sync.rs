@@ -112,6 +112,7 @@ pub trait Rank {}
 impl Rank for () {}
 
 pub mod rank {
+    pub type Leaf = ();
     pub type MonitorQueues = ();
     pub type Threads = ();
 }

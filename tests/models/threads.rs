@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "the models run only a part of these sources")]
 
+#[path = "../../vm/runtime/src/threads/dormancy.rs"]
+mod dormancy;
 #[path = "../../vm/runtime/src/threads/event.rs"]
 mod event;
 #[path = "../../vm/runtime/src/threads/kept_locks.rs"]
@@ -57,6 +59,7 @@ struct Details {
     in_native: std::cell::Cell<bool>,
     vain_spins: std::cell::Cell<u32>,
     mount: Mount,
+    is_settled: std::sync::atomic::AtomicBool,
     /// With one place, each monitor that a thread keeps displaces the one before.
     kept_locks: kept_locks::KeptLocks<1>,
 }
@@ -88,14 +91,26 @@ pub fn attach_all<const N: usize>() -> [&'static JavaThread; N] {
     let records = [(); N].map(|()| &*Box::<JavaThread>::leak(Box::default()));
     // Loom has to meet an atomic before a second thread does.
     records.iter().flat_map(|record| &record.details.kept_locks.objects).for_each(|place| place.store(0, Relaxed));
-    *safepoint::ThreadList::from_outside().0 = records.to_vec();
+    let mut list = safepoint::ThreadList::from_outside();
+    records.iter().for_each(|record| list.add(record));
     records
+}
+
+/// The lists outlast an execution.
+pub fn detach_all(records: &[&'static JavaThread]) {
+    let mut list = safepoint::ThreadList::from_outside();
+    records.iter().for_each(|record| list.remove(record));
 }
 
 impl JavaThread {
     pub fn interrupt(&self) {
         self.interrupted.store(1, SeqCst);
         self.wakeup.signal();
+    }
+
+    /// What a collection does on finding all of its roots settled.
+    pub fn settle(&self) {
+        self.details.is_settled.store(true, Relaxed);
     }
 
     fn frozen_locks(&self) -> impl Iterator<Item = crate::Ref> {

@@ -44,6 +44,10 @@ pub struct FrameHeader {
 
 pub const FRAME_HEADER_OFFSET: i32 = -(size_of::<FrameHeader>() as i32);
 
+/// Code lies below 2 GiB, so a return address is the low half of its word. While a stub's address stands in for the one
+/// into a frame, that one waits here, from `rbp`: in the high half of the frame's own.
+pub const DISPLACED_RETURN_OFFSET: usize = 12;
+
 #[inline]
 pub const fn slot_offset(slot: u32) -> i32 {
     FRAME_HEADER_OFFSET - 8 - 8 * slot as i32

@@ -36,7 +36,7 @@ pub struct Callbacks {
     /// `fn(thread) -> bool`: whether the stack's limit has been lowered. Reaches no safepoint.
     pub open_reserved_stack: usize,
     /// `fn(thread, result: u64) -> Transfer`: moves the anchor to the frame that gets the result.
-    pub return_to_frozen_caller: usize,
+    pub return_to_barrier: usize,
     /// `fn(thread)`
     pub throw_stack_overflow: usize,
 }
@@ -85,6 +85,8 @@ stubs! {
     interpreter_running,
     /// The return address of a frame whose caller is still frozen.
     frozen_caller,
+    /// The return address of a frame whose caller has its thread's watermark.
+    settled_caller,
     /// Transfer target: call the method in `rax`, with all arguments in the thread's record.
     call_method,
     /// Transfer target: the same in place of the current frame.
@@ -173,14 +175,16 @@ fn runtime_calls(a: &mut Assembler, stubs: &Stubs<Label>, callbacks: &Callbacks)
     a.pop(RCX);
     a.jump_indirect(RDX);
 
-    a.bind(stubs.frozen_caller);
+    a.bind(stubs.settled_caller);
     a.note(Stance::Returned);
+    a.jump(stubs.frozen_caller);
+    a.bind(stubs.frozen_caller);
     a.alu_imm(Alu::Sub, W64, RSP, 8);
     set_anchor(a);
     a.push(RAX);
     a.mov(W64, RDI, THREAD);
     a.mov(W64, RSI, RAX);
-    a.call_far(callbacks.return_to_frozen_caller);
+    a.call_far(callbacks.return_to_barrier);
     a.jump(transfer_to_anchor);
 }
 

@@ -9,9 +9,8 @@
 
 use super::segment::{Segment, link_callee_to};
 use crate::execution::Frame;
-use crate::{JavaThread, Obj, Thread, vm};
+use crate::{JavaThread, Obj, vm};
 use rjava_arch::convention::Anchor;
-use rjava_arch::stubs::Transfer;
 use rjava_heap::{Ref, Slot};
 use std::sync::atomic::Ordering::{Release, SeqCst};
 use std::sync::atomic::compiler_fence;
@@ -57,6 +56,7 @@ impl JavaThread {
     #[cold]
     fn thaw_barrier(&self) -> Option<Frame> {
         let (segment, barrier) = (self.frozen_segment()?, self.details.barrier.get()?);
+        self.details.watermark.remove();
         self.set_thawing_below(barrier.base());
         // SAFETY: a barrier keeps the room of its segments, and follows a callee's link or a word that is unused.
         let top = unsafe {
@@ -96,9 +96,4 @@ impl JavaThread {
         }));
         top
     }
-}
-
-/// A method has returned to a barrier. No safepoint comes, so a reference among the results stays good.
-pub(crate) extern "C" fn return_to_frozen_caller(t: Thread, result: u64) -> Transfer {
-    Transfer { value: result, target: t.thaw_anchor().pc() }
 }

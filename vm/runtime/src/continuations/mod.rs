@@ -16,7 +16,6 @@ mod shapes;
 pub mod transitions;
 mod unmounted;
 
-pub(crate) use barrier::return_to_frozen_caller;
 pub(crate) use chunk::{Chunk, Pause, RootedChunk};
 pub use chunk::{arrays_of_frozen_frames, next_to_unblock};
 pub use frozen_mark::FrozenMark;

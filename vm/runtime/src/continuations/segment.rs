@@ -70,6 +70,8 @@ impl Piece<'_> {
             let words = t.new_array(known().primitive(Kind::Long), word_count)?;
             segment.set_element(t, WORDS, words);
         }
+        // Those allocations may have collected.
+        t.details.watermark.remove();
         self.write_words(t, Segment(segment.get(t)));
         self.write_references(t, Segment(segment.get(t)), older);
         Ok(segment)

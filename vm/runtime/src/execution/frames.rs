@@ -64,13 +64,6 @@ impl Frame {
         self.0.frame
     }
 
-    /// The return address into it.
-    #[inline]
-    pub fn pc(self) -> usize {
-        // SAFETY: a frame's return slot is on its thread's stack.
-        unsafe { *(self.0.return_slot as *const usize) }
-    }
-
     #[inline]
     pub fn caller(self) -> Frame {
         // SAFETY: every frame starts with its caller's rbp, below the return address.
@@ -164,6 +157,18 @@ impl Frame {
         }
     }
 
+    /// For what may be a barrier, like the next.
+    pub(crate) fn visit_roots_or_segment(self, visit: &mut dyn FnMut(&Slot)) {
+        match self.frozen_callers() {
+            Some(segment) => visit(segment),
+            None => self.visit_roots(visit),
+        }
+    }
+
+    pub(crate) fn classes_unless_barrier(self) -> impl Iterator<Item = &'static Class> {
+        self.frozen_callers().is_none().then(|| self.classes()).into_iter().flatten()
+    }
+
     /// Whether one activation, `depth` levels out from the innermost, will use that object again.
     pub fn refers_to(self, depth: usize, object: Ref) -> bool {
         if let Some(answer) = self.code().and_then(|code| code.inlined_refers_to(self, depth, object)) {
@@ -196,14 +201,17 @@ impl Thread {
     /// Gives up a frame, and all that are younger, without a return.
     pub fn anchor_at_caller_of(&self, frame: Frame) {
         self.context.anchor.set(frame.caller().anchor());
-        self.thaw_anchor();
+        self.ready_anchor();
     }
 
-    /// Once a frame has been left, the anchor may be a barrier. Returns the frame that goes on.
+    /// Once a frame has been left, the anchor may be a barrier, or have the watermark. Returns the frame that goes on.
     #[inline]
-    pub(crate) fn thaw_anchor(&self) -> Frame {
+    pub(crate) fn ready_anchor(&self) -> Frame {
         let frame = self.thawed(Frame::anchored(self));
         self.context.anchor.set(frame.anchor());
+        if frame.is_marked() {
+            self.details.watermark.lower(frame);
+        }
         frame
     }
 }
@@ -240,17 +248,12 @@ pub fn frames_on_stack(thread: &JavaThread) -> impl Iterator<Item = Frame> + use
     frames_and_barriers(thread).filter(|frame| frame.frozen_callers().is_none())
 }
 
-pub(crate) fn visit_roots(thread: &JavaThread, visit: &mut dyn FnMut(&Slot)) {
-    for frame in frames_and_barriers(thread) {
-        match frame.frozen_callers() {
-            Some(segment) => visit(segment),
-            None => frame.visit_roots(visit),
-        }
-    }
+pub(crate) fn frames_and_barriers(thread: &JavaThread) -> impl Iterator<Item = Frame> + use<> {
+    frames_and_barriers_from(Frame::anchored(thread))
 }
 
-fn frames_and_barriers(thread: &JavaThread) -> impl Iterator<Item = Frame> + use<> {
-    std::iter::successors(skip_upcalls(Frame::anchored(thread)), |frame| skip_upcalls(frame.caller()))
+pub(crate) fn frames_and_barriers_from(youngest: Frame) -> impl Iterator<Item = Frame> {
+    std::iter::successors(skip_upcalls(youngest), |frame| skip_upcalls(frame.caller()))
 }
 
 #[inline]

@@ -11,6 +11,7 @@ pub mod sampling;
 pub mod unwind;
 mod upcall;
 mod variables;
+pub(crate) mod watermark;
 
 pub use code::CompiledCode;
 pub use frames::{Activation, Frame, SharedFrame};
@@ -18,7 +19,7 @@ pub use variables::{HeldVariable, Variable};
 
 use crate::{Handle, Method, Thread};
 use rjava_arch::assembler::Assembler;
-use rjava_arch::stubs::{self, Callbacks, Stubs};
+use rjava_arch::stubs::{self, Callbacks, Stubs, Transfer};
 use rjava_classfile::{Kind, descriptor};
 
 /// The arguments of a native method, by JVM slot. They lie in its frame, where the collector updates them.
@@ -54,11 +55,15 @@ pub(crate) fn generate_stubs() -> Stubs {
     extern "C" fn open_reserved_stack(t: Thread) -> bool {
         t.open_reserved_stack()
     }
+    /// No safepoint comes, so a reference among the results stays good.
+    extern "C" fn return_to_barrier(t: Thread, result: u64) -> Transfer {
+        Transfer { value: result, target: t.ready_anchor().pc() }
+    }
     let callbacks = Callbacks {
         interpret: interpreter::interpret as *const () as usize,
         unwind: unwind::unwind_one_frame as *const () as usize,
         open_reserved_stack: open_reserved_stack as *const () as usize,
-        return_to_frozen_caller: crate::continuations::return_to_frozen_caller as *const () as usize,
+        return_to_barrier: return_to_barrier as *const () as usize,
         throw_stack_overflow: throw_stack_overflow as *const () as usize,
     };
     let mut assembler = Assembler::new();

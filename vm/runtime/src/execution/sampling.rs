@@ -6,7 +6,7 @@
 
 use super::{Activation, Frame, code};
 use crate::{JavaThread, Method, vm};
-use rjava_arch::convention::{Anchor, FRAME_HEADER_OFFSET, FrameHeader};
+use rjava_arch::convention::{Anchor, DISPLACED_RETURN_OFFSET, FRAME_HEADER_OFFSET, FrameHeader};
 use rjava_arch::stance::Stance;
 use rjava_arch::stubs::SAVED_ANCHOR_OFFSET;
 use std::ops::Range;
@@ -68,7 +68,7 @@ impl Walk<'_> {
             bottom => self.caller_of(bottom)?,
         };
         while next.frame != 0 && self.wants_more {
-            let pc = self.word(next.return_slot)?;
+            let pc = self.return_address(next)?;
             // Frames lie ever higher, which ends the walk whatever it reads.
             self.stack.start = next.return_slot + 8;
             next = if pc == vm().stubs.upcall_return {
@@ -152,6 +152,19 @@ impl Walk<'_> {
 
     fn add(&mut self, activation: Activation) {
         self.wants_more = self.wants_more && (self.visit)(activation);
+    }
+
+    /// As [`Frame::pc`], but a collection may be moving the watermark meanwhile.
+    fn return_address(&self, frame: Anchor) -> Result<usize, Obstacle> {
+        let half = |address: usize| self.word(address & !4).map(|word| (word >> (8 * (address & 4))) as u32 as usize);
+        let pc = half(frame.return_slot)?;
+        if pc != vm().stubs.settled_caller {
+            return Ok(pc);
+        }
+        match half(frame.frame.wrapping_add(DISPLACED_RETURN_OFFSET))? {
+            0 => half(frame.return_slot),
+            displaced => Ok(displaced),
+        }
     }
 
     fn caller_of(&self, base: usize) -> Result<Anchor, Obstacle> {

@@ -15,7 +15,7 @@ pub(super) extern "C" fn unwind_one_frame(mut t: Thread) -> Transfer {
         return crate::continuations::make_switch(&mut t, switch);
     }
     // Optimized code leaves its own frame before it throws.
-    let frame = t.thaw_anchor();
+    let frame = t.ready_anchor();
     if frame.is_upcall() {
         return Transfer { value: 0, target: frame.pc() };
     }

@@ -112,6 +112,7 @@ impl Frame {
         if !self.code().is_some_and(|code| code.defer_write(self, depth, slot, value)) {
             // SAFETY: the frame has the shared layout, and that slot.
             unsafe { *self.slot(slot) = value.bits() };
+            world.unsettle(self);
         }
         true
     }

@@ -40,7 +40,7 @@ pub(super) fn stop_when_movable(
             break None;
         }
         let world = list.stop(t, reason);
-        if world.threads().iter().all(|thread| thread.details.critical_depth.get() == 0) {
+        if world.awake_threads().iter().all(|thread| thread.details.critical_depth.get() == 0) {
             break Some(world);
         }
         if !std::mem::replace(&mut is_waiting, true) {

@@ -164,7 +164,7 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
         events::report(Report::CollectionStart { number, full: heap.would_be_full(request), cause });
     }
     let started = Instant::now();
-    world.threads().iter().for_each(|thread| world.stopped(thread).give_up_kept_locks());
+    world.awake_threads().iter().for_each(|thread| world.stopped(thread).give_up_kept_locks());
     let before = heap.usage();
     // The clock stands at the last collection, so a referent that has been used since then counts as just used.
     let soft = &known().soft_reference;
@@ -176,6 +176,7 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
     IS_COLLECTING.store(false, SeqCst);
     let full = outcome.full;
     if full {
+        world.settle_threads();
         unloading::unload_dead_domains();
         metadata::note_unloading();
     }

@@ -20,7 +20,7 @@ pub fn own_roots() -> [&'static Slot; 3] {
 
 impl Roots for AllRoots<'_> {
     fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
-        visit_outside_domains(self.0, visit);
+        visit_outside_domains(self.0, full, visit);
         if !full {
             return visit_young_roots(visit);
         }
@@ -65,10 +65,16 @@ impl Roots for AllRoots<'_> {
     }
 }
 
-fn visit_outside_domains(world: &World, visit: &mut dyn FnMut(&Slot)) {
+fn visit_outside_domains(world: &World, full: bool, visit: &mut dyn FnMut(&Slot)) {
     own_roots().into_iter().for_each(&mut *visit);
     STRONG_GLOBALS.visit(visit);
-    world.threads().iter().for_each(|thread| thread.visit_roots(visit));
+    if full {
+        return world.threads().iter().for_each(|thread| thread.visit_roots(visit));
+    }
+    if vm().options.flags.verify_heap {
+        world.verify_settled_roots();
+    }
+    world.awake_threads().iter().for_each(|thread| thread.visit_recent_roots(visit, None));
 }
 
 fn visit_young_roots(visit: &mut dyn FnMut(&Slot)) {

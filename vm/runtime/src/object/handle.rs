@@ -165,6 +165,8 @@ fn holds(blocks: &[Block], slot: &Slot) -> bool {
 #[derive(Default)]
 pub struct HandleStack {
     length: Cell<usize>,
+    /// So many of the first slots are settled roots, as far as they are in use.
+    settled: Cell<usize>,
     blocks: UnsafeCell<Vec<Block>>,
     /// How many handles each place has had.
     #[cfg(debug_assertions)]
@@ -189,6 +191,7 @@ impl HandleStack {
     #[inline]
     pub(crate) fn push(&self, object: Ref) -> Handle {
         let index = self.length.replace(self.length.get() + 1);
+        self.unsettle_from(HandleMark(index));
         // SAFETY: only the owner changes the vector, and others read it only while the owner is stopped.
         let blocks = unsafe { &mut *self.blocks.get() };
         if index / BLOCK == blocks.len() {
@@ -202,6 +205,12 @@ impl HandleStack {
             #[cfg(debug_assertions)]
             ticket: Some(self.new_ticket(index)),
         }
+    }
+
+    /// An object is about to be stored in one of the slots after the mark.
+    #[inline]
+    pub(super) fn unsettle_from(&self, mark: HandleMark) {
+        self.settled.set(self.settled.get().min(mark.0));
     }
 
     /// There is a handle.
@@ -261,6 +270,20 @@ impl HandleStack {
 
     pub fn visit(&self, visit: &mut dyn FnMut(&Slot)) {
         self.blocks().iter().flat_map(|block| block.iter()).take(self.length.get()).for_each(visit);
+    }
+
+    pub(crate) fn visit_settled(&self, visit: &mut dyn FnMut(&Slot)) {
+        self.slots_from(HandleMark(0)).take(self.settled.get()).for_each(|(_, slot)| visit(slot));
+    }
+
+    /// `visit` returns whether the slot is settled.
+    pub(crate) fn visit_recent(&self, mut visit: impl FnMut(&Slot) -> bool) {
+        self.unsettle_from(self.mark());
+        for (after, slot) in self.slots_from(HandleMark(self.settled.get())) {
+            if visit(slot) && after.0 == self.settled.get() + 1 {
+                self.settled.set(after.0);
+            }
+        }
     }
 }
 

@@ -92,9 +92,12 @@ impl Thread {
     #[inline]
     pub fn new_local(&self, object: Obj<'_>) -> &'static Slot {
         let mut locals = self.details.locals.borrow_mut();
-        let first_hole = locals.youngest().first_hole;
-        let hole = if locals.holes.len() > first_hole { locals.holes.pop() } else { None };
-        hole.inspect(|slot| set_root(slot, object)).unwrap_or_else(|| self.handle(object).slot())
+        let frame = locals.youngest();
+        let hole = if locals.holes.len() > frame.first_hole { locals.holes.pop() } else { None };
+        let Some(slot) = hole else { return self.handle(object).slot() };
+        self.handles.unsettle_from(frame.floor);
+        set_root(slot, object);
+        slot
     }
 
     /// A static native method gets its class's own root as its `jclass`. That counts as local, but cannot be deleted.

@@ -112,7 +112,7 @@ fn set_current(record: Option<&'static JavaThread>) {
 pub fn attach() -> Thread {
     let record = new_record();
     crate::log::thread("attached");
-    ThreadList::from_outside().0.push(record);
+    ThreadList::from_outside().add(record);
     adopt(record)
 }
 
@@ -141,7 +141,7 @@ fn uncount(record: &JavaThread) {
 fn retire(mut list: ThreadList, record: &'static JavaThread) {
     vm().heap.retire(&record.tlab);
     vm().statistics.allocated_by_ended_threads.fetch_add(record.allocated_bytes(), Relaxed);
-    list.0.retain(|other| !std::ptr::eq(*other, record));
+    list.remove(record);
     record.running.store(0, Release);
     let is_counted = record.object.get().is_some() && !record.details.is_daemon.get();
     record.own_roots().iter().for_each(|slot| slot.clear());
@@ -199,7 +199,7 @@ fn spawn(t: &mut Thread, object: Handle, audience: Audience, body: Body) -> Resu
     record.details.runs_agent.set(audience == Audience::Agents);
     bind(record, object.get(t), ThreadObject(object.get(t)).is_daemon());
     ThreadObject(object.get(t)).set_status(Activity::Running.status());
-    list.0.push(record);
+    list.add(record);
     drop(list);
     let stack = match ThreadObject(object.get(t)).stack_size() {
         ..=0 => vm().options.flags.thread_stack(),

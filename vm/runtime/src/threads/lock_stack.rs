@@ -10,6 +10,7 @@ use crate::execution::Frame;
 use rjava_heap::{Ref, Slot};
 use std::cell::Cell;
 use std::mem::offset_of;
+use std::ops::Range;
 
 #[repr(C)]
 pub struct LockStack {
@@ -164,7 +165,7 @@ impl LockStack {
         if self.count() == before {
             return;
         }
-        let first = (0..before).rposition(|index| !self.get(index).is_younger_than(youngest)).map_or(0, |it| it + 1);
+        let first = self.end_among(before, youngest);
         // SAFETY: those entries lie between the sentinel and the top, and nothing else borrows the storage.
         let newest = unsafe { std::slice::from_raw_parts_mut(self.place(first), self.count() - first) };
         newest.rotate_left(before - first);
@@ -214,14 +215,23 @@ impl LockStack {
         self.entries().rposition(is_older).map_or(0, |index| index + 1)
     }
 
+    /// The index after the last entry of the frame and the older ones.
+    pub(super) fn end_of(&self, frame: Frame) -> usize {
+        self.end_among(self.count(), frame)
+    }
+
+    fn end_among(&self, count: usize, frame: Frame) -> usize {
+        (0..count).rposition(|index| !self.get(index).is_younger_than(frame)).map_or(0, |index| index + 1)
+    }
+
     /// Oldest first.
     pub fn taken_by(&self, youngest: Frame) -> impl Iterator<Item = Ref> {
         let own = self.entries_from(self.start_of(youngest)).filter(|entry| entry.owner() != UNFRAMED);
         own.filter_map(|entry| entry.object)
     }
 
-    pub(super) fn visit(&self, visit: &mut dyn FnMut(&Slot)) {
-        for index in 0..self.count() {
+    pub(super) fn visit(&self, indices: Range<usize>, visit: &mut dyn FnMut(&Slot)) {
+        for index in indices {
             // SAFETY: an entry starts with its reference, and the thread is stopped, so it pushes nothing meanwhile.
             visit(unsafe { Slot::at(self.place(index).addr()) });
         }

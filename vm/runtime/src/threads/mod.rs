@@ -2,6 +2,7 @@
 //!
 //! A thread is *running* while it may touch the heap. In native code, or blocked, it is not, and so counts as stopped.
 
+mod dormancy;
 mod event;
 pub mod fences;
 mod futex;
@@ -14,6 +15,7 @@ mod object;
 mod parking;
 mod processors;
 mod queues;
+mod roots;
 pub mod safepoint;
 pub mod suspension;
 mod unmounting;
@@ -22,6 +24,7 @@ pub use event::Event;
 pub use object::ThreadObject;
 pub use parking::Activity;
 pub(crate) use queues::Ticket;
+pub use roots::SettledRoots;
 pub use safepoint::{StoppedThread, ThreadList, World};
 
 use crate::object::HandleStack;
@@ -109,6 +112,9 @@ pub struct Details {
     pub(crate) switch: Cell<Option<crate::continuations::Switch>>,
     /// What stands in for the mounted continuation's frames that are still frozen.
     pub(crate) barrier: Cell<Option<crate::execution::Frame>>,
+    pub(crate) watermark: crate::execution::watermark::Watermark,
+    /// The pause in progress has found all of its roots settled, so it is about to become dormant.
+    is_settled: AtomicBool,
     pub(crate) debuggee: crate::debugger::attention::Debuggee,
     /// While frames are being thawed, the base of their continuation. Otherwise 0.
     pub(crate) thawing_below: std::sync::atomic::AtomicUsize,
@@ -224,26 +230,6 @@ impl JavaThread {
 
     pub fn allocated_bytes(&self) -> u64 {
         self.tlab.allocated_bytes().saturating_sub(self.details.allocated_before.get())
-    }
-
-    pub fn own_roots(&self) -> [&Slot; 7] {
-        [
-            &self.object,
-            &self.current,
-            &self.scoped_value_cache,
-            &self.blocked_on,
-            &self.stop_exception,
-            &self.details.debuggee.in_flight,
-            self.pending_slot(),
-        ]
-    }
-
-    pub(crate) fn visit_roots(&self, visit: &mut dyn FnMut(&Slot)) {
-        self.own_roots().into_iter().for_each(&mut *visit);
-        self.handles.visit(visit);
-        self.locks.visit(visit);
-        self.visit_unannounced(visit);
-        crate::execution::frames::visit_roots(self, visit);
     }
 }
 

@@ -7,7 +7,7 @@
 //! The requester does a handshake's work, whether the other thread waits at its next poll or was blocked anyway. Having
 //! that thread do it was turned down: the work could then use neither the requester's handles nor its objects.
 
-use super::{AtomicU32, JavaThread, Thread, fences, futex};
+use super::{AtomicU32, JavaThread, Thread, dormancy, fences, futex};
 use crate::events::{self, Kind, Report};
 use crate::{Obj, Result, set_root, vm};
 use rjava_locks::{Mutex, MutexGuard, Rank, assert_may_stop, rank};
@@ -21,6 +21,8 @@ pub(super) const SUSPEND: u32 = 4;
 const MEMORY_FAULT: u32 = 8;
 /// Comes with `STOP` for a handshake, which is usually over sooner than a sleeper could be woken.
 const BRIEFLY: u32 = 16;
+/// The thread must not run before it is [awake](dormancy) again.
+pub(super) const DORMANT: u32 = 32;
 /// The thread has allocated objects that listeners are to hear of.
 pub(crate) const ANNOUNCE: u32 = 1 << 8;
 
@@ -29,7 +31,7 @@ static THREADS: Mutex<rank::Threads, Vec<&'static JavaThread>> = Mutex::new(Vec:
 static RESUMPTIONS: AtomicU32 = AtomicU32::new(0);
 
 /// All threads, oldest first. While it is held, none comes or goes and no other thread stops any.
-pub struct ThreadList(pub(super) MutexGuard<'static, Vec<&'static JavaThread>>);
+pub struct ThreadList(MutexGuard<'static, Vec<&'static JavaThread>>);
 
 /// Every thread but the holder is stopped, until this is dropped. The holder must reach no safepoint meanwhile.
 pub struct World {
@@ -53,13 +55,24 @@ impl ThreadList {
         &self.0
     }
 
+    pub(super) fn add(&mut self, thread: &'static JavaThread) {
+        self.0.push(thread);
+        dormancy::add(thread);
+    }
+
+    pub(super) fn remove(&mut self, thread: &JavaThread) {
+        self.0.retain(|other| !std::ptr::eq(*other, thread));
+        dormancy::remove(thread);
+    }
+
     /// Logs show the reason. Where HotSpot has such a pause, it is the name that readers of logs know it by.
     pub fn stop(self, t: &Thread, reason: &'static str) -> World {
         if events::is_wanted(Kind::PauseStart) {
             events::report(Report::PauseStart { reason });
         }
         let began = Instant::now();
-        let others = || self.0.iter().filter(|other| !std::ptr::eq(**other, t.record()));
+        let awake = dormancy::begin_pause();
+        let others = || awake.iter().filter(|other| !std::ptr::eq(**other, t.record()));
         others().for_each(|other| other.context.request(STOP));
         fences::heavy();
         for other in others() {
@@ -135,6 +148,11 @@ impl World {
         self.list.threads()
     }
 
+    /// The others are dormant: they have no buffer, kept lock, critical section or recent root.
+    pub(crate) fn awake_threads(&self) -> Vec<&'static JavaThread> {
+        dormancy::awake_threads()
+    }
+
     pub fn stopped(&self, thread: &'static JavaThread) -> StoppedThread<'_> {
         StoppedThread(thread, PhantomData)
     }
@@ -152,13 +170,13 @@ impl World {
     }
 
     pub(crate) fn retire_buffers(&self) {
-        self.threads().iter().for_each(|thread| vm().heap.retire(&thread.tlab));
+        self.awake_threads().iter().for_each(|thread| vm().heap.retire(&thread.tlab));
     }
 }
 
 impl Drop for World {
     fn drop(&mut self) {
-        self.threads().iter().for_each(|thread| _ = thread.context.poll.fetch_and(!STOP, SeqCst));
+        dormancy::end_pause();
         wake_stopped_threads();
         vm().statistics.pause_time.fetch_add(self.began.elapsed().as_nanos() as u64, Relaxed);
         if events::is_wanted(Kind::PauseEnd) {
@@ -180,7 +198,7 @@ impl JavaThread {
     fn start_running(&self) {
         assert_may_stop();
         self.running.swap(1, SeqCst);
-        if self.context.poll.load(SeqCst) & STOP != 0 {
+        if self.context.poll.load(SeqCst) & (STOP | DORMANT) != 0 {
             self.wait_while_stopped();
         }
     }
@@ -189,7 +207,12 @@ impl JavaThread {
     fn wait_while_stopped(&self) {
         loop {
             let resumptions = RESUMPTIONS.load(SeqCst);
-            if self.context.poll.load(SeqCst) & STOP == 0 {
+            let poll = self.context.poll.load(SeqCst);
+            if poll & DORMANT != 0 {
+                self.rouse();
+                continue;
+            }
+            if poll & STOP == 0 {
                 return;
             }
             self.running.store(0, Release);
@@ -203,6 +226,7 @@ impl JavaThread {
     /// `Thread.stop`.
     pub fn throw_later(&self, exception: Obj<'_>) {
         set_root(&self.stop_exception, exception);
+        self.rouse();
         self.context.request(THROW);
         self.wakeup.signal();
     }
@@ -211,7 +235,7 @@ impl JavaThread {
     /// or a handshake has begun.
     pub(crate) fn undisturbed<R>(&self, body: impl FnOnce() -> R) -> Option<R> {
         let was_running = self.running.swap(1, SeqCst);
-        let is_disturbed = self.context.poll.load(SeqCst) & STOP != 0 || crate::gc::is_collecting();
+        let is_disturbed = self.context.poll.load(SeqCst) & (STOP | DORMANT) != 0 || crate::gc::is_collecting();
         let result = (!is_disturbed).then(body);
         self.running.store(was_running, Release);
         result
@@ -289,7 +313,7 @@ impl Thread {
         assert_may_stop();
         self.running.store(1, Relaxed);
         fences::light();
-        if self.context.poll.load(Acquire) & (STOP | SUSPEND) != 0 {
+        if self.context.poll.load(Acquire) & (STOP | DORMANT | SUSPEND) != 0 {
             // SAFETY: this thread is borrowed meanwhile. A copy lets the caller's stay in a register.
             wait(unsafe { Thread::from_record(self.record()) });
         }
