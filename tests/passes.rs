@@ -73,6 +73,11 @@ fn parsing_folds_and_inlines() {
 }
 
 #[test]
+fn long_work_reaches_polls() {
+    check("Polls");
+}
+
+#[test]
 fn hot_code_is_inlined_by_context() {
     check("Inlining");
 }

@@ -7,7 +7,7 @@ use crate::discarding;
 use rjava_heap::Ref;
 use rjava_runtime::execution::Frame;
 use rjava_runtime::meta::address_of;
-use rjava_runtime::object::arrays::ArrayCopy;
+use rjava_runtime::object::arrays::{ArrayCopy, Refusal};
 use rjava_runtime::{Class, Method, Obj, Result, Thread, linking};
 
 /// Runs the body of an entry point in a handle scope. What it returns with an exception pending is never used.
@@ -114,8 +114,16 @@ pub extern "C" fn try_clone(t: Thread, original: Obj) -> Option<Ref> {
     t.clone_in_buffer(original)
 }
 
-/// `System.arraycopy` as a leaf: 1, or 0 if it must throw. The native method, called next, then has the whole effect.
+/// What [`array_copy`] answers if the copy would keep a pause waiting. It is even, like every refusal.
+pub const LONG_COPY: u32 = 2;
+
+/// `System.arraycopy` as a leaf: 1, or 0 if it must throw, or [`LONG_COPY`]. After a refusal the native method, called
+/// next, has the whole effect.
 pub extern "C" fn array_copy(source: Option<Obj>, from: i32, target: Option<Obj>, to: i32, count: i32) -> u32 {
     let (Some(source), Some(target)) = (source, target) else { return 0 };
-    ArrayCopy { source, from, target, to, count }.run().is_ok().into()
+    match (ArrayCopy { source, from, target, to, count }).run() {
+        Ok(()) => 1,
+        Err(Refusal::Long { .. }) => LONG_COPY,
+        Err(_) => 0,
+    }
 }

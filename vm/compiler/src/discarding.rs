@@ -8,7 +8,15 @@ use rjava_runtime::threads::World;
 use rjava_runtime::{Method, Thread, vm};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+static COUNT: AtomicU32 = AtomicU32::new(0);
+
+/// How often [`discard`] has run, which is only in pauses.
+pub(crate) fn count() -> u32 {
+    COUNT.load(Relaxed)
+}
+
 pub(crate) fn discard(world: &World, affected: &dyn Fn(&'static Method) -> bool) {
+    COUNT.fetch_add(1, Relaxed);
     installed::discard_affected(world, affected);
     if let Some(optimizer) = tiers::optimizer() {
         optimizer.discard(world, affected);

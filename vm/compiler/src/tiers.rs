@@ -26,6 +26,7 @@ const MOST_DEFERRALS_FOR_LENGTH: usize = 6;
 const EAGER_THRESHOLD: u32 = 10;
 /// How often a method must have been warm to get some of the last room in the code cache.
 const DEFERRALS_WHEN_CROWDED: usize = 200;
+const MOST_UNPOLLED_BYTECODE: usize = 4096;
 
 static OPTIMIZER: OnceLock<&'static dyn Optimizer> = OnceLock::new();
 
@@ -78,21 +79,24 @@ pub(crate) fn optimizer() -> Option<&'static dyn Optimizer> {
 
 impl Compiler for Tiers {
     fn warmed_up(&self, _: &Thread, method: &'static Method) -> bool {
-        // Only a method with bytecode comes to the point where room can be made.
-        if reclaiming::is_due() && method.locals_and_bytecode().is_some() {
+        // Only a method with bytecode comes to the point of catching up.
+        if reclaiming::is_due() && method.locals_and_bytecode().is_some() || is_long(method) {
             return false;
         }
-        compile_once(method);
+        compile_once(method, None);
         true
     }
 
-    fn make_room(&self, t: &mut Thread) {
+    fn catch_up(&self, t: &mut Thread, method: &'static Method) {
         reclaiming::reclaim_if_due(t);
+        if is_long(method) {
+            compile_once(method, Some(t));
+        }
     }
 
     fn loop_entry(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize> {
         reclaiming::reclaim_if_due(t);
-        compile_once(method);
+        compile_once(method, is_long(method).then_some(t));
         let code = BaselineCode::at(MethodRecord::of(method).baseline.load(Acquire) as usize)?;
         code.entry_at(bci).filter(|_| vm().options.flags.use_on_stack_replacement)
     }
@@ -133,8 +137,13 @@ impl Compiler for Tiers {
     }
 }
 
-/// While one thread compiles, the others go on interpreting. It reaches no safepoint, so nothing is discarded meanwhile.
-fn compile_once(method: &'static Method) {
+/// Whether compiling it would keep a pause waiting.
+fn is_long(method: &Method) -> bool {
+    method.locals_and_bytecode().is_some_and(|(_, bytecode)| bytecode.len() > MOST_UNPOLLED_BYTECODE)
+}
+
+/// While one thread compiles, the others go on interpreting. It reaches safepoints only if it is given the thread.
+fn compile_once(method: &'static Method, t: Option<&mut Thread>) {
     if method.must_be_interpreted() || !budget::has_room_for(Priority::Growth) {
         return;
     }
@@ -158,7 +167,8 @@ fn compile_once(method: &'static Method) {
         let start = code::install_stub(&mut a, content);
         (Tier::Native, start.map(|start| (start..start + a.offset() as usize, Vec::new())))
     } else if method.locals_and_bytecode().is_some() && !method.is_root_constructor() {
-        (Tier::Baseline, baseline::compile(method).map(|(code, inlined)| (code.range(), inlined)))
+        let Some(translation) = baseline::translate(method, t) else { return record.claimed.store(false, Relaxed) };
+        (Tier::Baseline, translation.install().map(|(code, inlined)| (code.range(), inlined)))
     } else {
         return;
     };

@@ -1,6 +1,7 @@
 //! Functions that C calls: their arguments and results, and the change from native code to the running state.
 
 use rjava_heap::Slot;
+use rjava_runtime::threads::yielding::MOST_UNPOLLED_BYTES;
 use rjava_runtime::{Class, Handle, JavaThread, Obj, Result, Thread};
 use std::ffi::{CStr, c_char, c_void};
 
@@ -162,9 +163,14 @@ impl FromC for &'static Class {
 impl FromC for Option<&'static [u8]> {
     type Raw = *const c_char;
 
-    unsafe fn from_c(_: &mut Thread, raw: *const c_char) -> Result<Self> {
+    unsafe fn from_c(t: &mut Thread, raw: *const c_char) -> Result<Self> {
         // SAFETY: by the caller's word.
-        Ok((!raw.is_null()).then(|| unsafe { CStr::from_ptr(raw) }.to_bytes()))
+        Ok((!raw.is_null()).then(|| unsafe {
+            match libc::strnlen(raw, MOST_UNPOLLED_BYTES) {
+                MOST_UNPOLLED_BYTES => t.blocking(|| CStr::from_ptr(raw).to_bytes()),
+                length => std::slice::from_raw_parts(raw.cast(), length),
+            }
+        }))
     }
 }
 

@@ -12,6 +12,7 @@ use crate::runtime::{contexts, registry};
 use crate::tiering::{self, Progress, Stage};
 use rjava_compiler::log::{Compilation, Tier};
 use rjava_runtime::execution::code;
+use rjava_runtime::threads::yielding::aside;
 use rjava_runtime::{Thread, vm};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
@@ -56,10 +57,11 @@ fn compile_and_install(
     if request.stage == Stage::Counting {
         contexts::depend_on(method, &constants.unloadable);
     }
-    let graph = passes::optimize(graph, &mut constants);
+    let graph = aside(&mut constants, |mut constants| passes::optimize(graph, &mut constants));
     let roots = constants.roots_for(&graph);
     let entry = loop_entry.map_or(Entry::Call(method), |_| Entry::Loop { frame_bytes: method.frame_bytes });
-    let (mut assembler, tables) = constants.t.blocking(|| backend::emit(&graph, entry, &roots));
+    let finish = move || (backend::emit(&graph, entry, &roots), graph.size(), returns_new_object(&graph));
+    let ((mut assembler, tables), nodes, returns_new_object) = constants.t.blocking(finish);
 
     let _alone = constants.t.acquire(&registry::ASSUMPTIONS);
     let Some(bodies) = constants.bodies.all().filter(|_| tiering::is_current(asked)) else { return abandon(asked) };
@@ -95,8 +97,8 @@ fn compile_and_install(
         return abandon(asked);
     };
     if loop_entry.is_none() && request.stage == Stage::Quick {
-        Standing::of(method).nodes.store(graph.size() as u32, Relaxed);
-        Standing::of(method).returns_new_object.store(returns_new_object(&graph), Relaxed);
+        Standing::of(method).nodes.store(nodes as u32, Relaxed);
+        Standing::of(method).returns_new_object.store(returns_new_object, Relaxed);
     }
     registry::add(code, Compilation::done(method, Tier::Optimized, bci, code.start..code.start + code.bytes, began));
     Ok(())
@@ -134,7 +136,7 @@ fn parse_for_best_stage(
     // What came before the hottest loops has been judged without knowing of them.
     let is_misjudged = request.stage != Stage::Quick && findings.work > 3.0 * LEAST_WORK;
     if counts_again || is_misjudged {
-        drop(graph);
+        constants.t.blocking(|| drop(graph));
         return parse(*request, &findings, constants);
     }
     Ok((graph, findings))

@@ -40,6 +40,12 @@ pub enum Contents {
     Object(u32),
 }
 
+impl AsMut<Thread> for Constants<'_> {
+    fn as_mut(&mut self) -> &mut Thread {
+        self.t
+    }
+}
+
 impl<'t> Constants<'t> {
     pub fn new(t: &'t mut Thread, trusts_call_sites: bool) -> Self {
         let (objects, unloadable, assumptions, call_sites, own_roots) = Default::default();
@@ -52,13 +58,6 @@ impl<'t> Constants<'t> {
             call_sites,
             trusts_call_sites,
             own_roots,
-        }
-    }
-
-    /// Lets the world be stopped.
-    pub fn pause(&mut self) {
-        if self.t.context.poll.load(std::sync::atomic::Ordering::Relaxed) != 0 {
-            self.t.blocking(|| ());
         }
     }
 
@@ -174,8 +173,10 @@ impl<'t> Constants<'t> {
 
     /// By index, a slot for each object that the graph has a node for.
     pub fn roots_for(&mut self, graph: &Graph) -> Vec<Option<&'static Slot>> {
-        let (mut roots, uses) = (vec![None; self.objects.len()], graph.use_counts(&crate::ir::Cfg::of(graph)));
+        let (mut roots, uses) =
+            (vec![None; self.objects.len()], self.t.blocking(|| graph.use_counts(&crate::ir::Cfg::of(graph))));
         for (node, _) in graph.nodes.iter().zip(uses).filter(|&(_, uses)| uses > 0) {
+            self.t.let_pause_in();
             if let Op::Object(index) = node.op {
                 roots[index as usize] = Some(self.root(index));
             }

@@ -17,11 +17,17 @@ use std::sync::atomic::Ordering::Relaxed;
 /// Inlining and long chains of states recurse.
 const STACK_BYTES: usize = 16 << 20;
 static MOST_THREADS: LazyLock<usize> = LazyLock::new(|| match vm().options.flags.ci_compiler_count {
-    0 => (available_processors(&vm().options) / 2).min(4),
+    0 => threads_for(available_processors(&vm().options)),
     chosen => chosen as usize,
 });
-/// Another thread starts when this many methods wait for each.
+/// Another thread starts when all are busy and this many methods wait for each, or for each of the first few.
 const BACKLOG: usize = 16;
+const FEW_THREADS: usize = 4;
+
+/// Half of the first processors, and a quarter of the rest.
+fn threads_for(processors: usize) -> usize {
+    (processors / 2).min(FEW_THREADS / 2 + processors / 4).max(1)
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Request {
@@ -49,7 +55,8 @@ struct Queue {
 /// Never held across a safepoint.
 static QUEUE: Mutex<rank::CompileQueue, Queue> =
     Mutex::new(Queue { waiting: Vec::new(), current: Vec::new(), refused: Vec::new(), threads: 0 });
-static CHANGED: Condvar = Condvar::new();
+static SUBMITTED: Condvar = Condvar::new();
+static COMPILED: Condvar = Condvar::new();
 
 /// Without background compilation, waits until it is done.
 pub fn submit(t: &mut Thread, request: Request) {
@@ -61,7 +68,11 @@ pub fn submit(t: &mut Thread, request: Request) {
     queue.waiting.push(request);
     let needs_thread = match queue.threads {
         0 => !request.can_wait(),
-        threads => queue.waiting.len() > BACKLOG * threads && threads < *MOST_THREADS,
+        threads => {
+            threads < *MOST_THREADS
+                && queue.current.len() == threads
+                && queue.waiting.len() > BACKLOG * threads.min(FEW_THREADS)
+        }
     };
     if needs_thread {
         // If the system has no thread to spare, the program goes on in baseline code.
@@ -76,9 +87,9 @@ pub fn submit(t: &mut Thread, request: Request) {
     }
     let waits = queue.threads > 0 && !vm().options.flags.background_compilation;
     drop(queue);
-    CHANGED.notify_all();
+    SUBMITTED.notify_one();
     if waits {
-        t.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), is_pending));
+        t.blocking(|| COMPILED.wait_while(&mut QUEUE.lock(), is_pending));
     }
 }
 
@@ -90,9 +101,9 @@ fn serve(mut sampler: Option<Sampler>) {
         match &mut sampler {
             Some(sampler) => {
                 sampler.look_if_due(&mut t);
-                t.blocking(|| CHANGED.wait_while_until(&mut QUEUE.lock(), is_empty, sampler.due));
+                t.blocking(|| SUBMITTED.wait_while_until(&mut QUEUE.lock(), is_empty, sampler.due));
             }
-            None => t.blocking(|| CHANGED.wait_while(&mut QUEUE.lock(), is_empty)),
+            None => t.blocking(|| SUBMITTED.wait_while(&mut QUEUE.lock(), is_empty)),
         }
         let Some(request) = take_most_urgent() else { continue };
         t.scope(|t| {
@@ -109,7 +120,7 @@ fn serve(mut sampler: Option<Sampler>) {
             }
             queue.current.retain(|&it| it != request);
         });
-        CHANGED.notify_all();
+        COMPILED.notify_all();
         registry::sweep_if_due(&mut t);
     }
 }
@@ -133,4 +144,12 @@ pub fn forget_dead_methods() {
     let mut queue = QUEUE.lock();
     queue.waiting.retain(|request| request.method.version().domain.is_live());
     queue.refused.retain(|request| request.method.version().domain.is_live());
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn threads_grow_with_the_processors() {
+        assert_eq!([1, 2, 3, 4, 6, 8, 16, 64].map(super::threads_for), [1, 1, 1, 2, 3, 4, 6, 18]);
+    }
 }

@@ -21,6 +21,8 @@ pub fn fill_in(t: &mut Thread, throwable: Handle) -> Result<()> {
     let mut unloadable: Vec<&'static Class> = Vec::new();
     let mut stage = Stage::Filling;
     let _ = t.current_activations().try_for_each(|Activation { method, bci }| {
+        // A pause leaves the frames where they are, and they keep their code and their classes.
+        t.let_pause_in();
         stage = stage.at(method, class);
         if stage != Stage::Throwing || method.access.is_abstract() {
             return Continue(());

@@ -29,11 +29,11 @@ pub type VisitWeakRoots = fn(bool, &mut dyn FnMut(&rjava_heap::Slot));
 pub trait Compiler: Sync {
     /// The interpreter has entered a method, native or not, whose counter has reached the baseline threshold. If the
     /// entry address has changed on return, the call starts again there. Reaches no safepoint, and returns false if it
-    /// wants `make_room` to be called first.
+    /// wants `catch_up` to be called once the frame is filled.
     fn warmed_up(&self, t: &Thread, method: &'static Method) -> bool;
 
-    /// Frees code that is of no more use. May collect.
-    fn make_room(&self, t: &mut Thread);
+    /// Does what takes a safepoint: frees code that is of no more use, and compiles the method if it is long.
+    fn catch_up(&self, t: &mut Thread, method: &'static Method);
 
     /// Both for a loop header: where the interpreter's frame can go on in compiled code, if anywhere.
     fn loop_entry(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;

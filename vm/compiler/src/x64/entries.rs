@@ -98,7 +98,11 @@ fn intrinsic(a: &mut Assembler, stub: Stub, method: &Method, rare: Label) -> Opt
             a.bind(done);
         }
         Stub::Clone => call_leaf(a, calls::try_clone as _, &[THREAD, RSI], rare),
-        Stub::ArrayCopy => call_leaf(a, calls::array_copy as _, &ARGUMENTS[..5], rare),
+        Stub::ArrayCopy => {
+            call_leaf(a, calls::array_copy as _, &ARGUMENTS[..5], rare);
+            a.alu_imm(Alu::Cmp, W32, RAX, calls::LONG_COPY as i32);
+            a.jump_if(Cond::Equal, rare);
+        }
         Stub::CurrentThread => a.mov(W32, RAX, emit::THREAD_OBJECT),
         Stub::CarrierThread => a.mov(W32, RAX, member!(THREAD, JavaThread, object)),
         Stub::SetCurrentThread => a.store(W32, emit::THREAD_OBJECT, RDX),

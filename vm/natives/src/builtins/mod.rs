@@ -29,7 +29,7 @@ mod unsafe_services;
 mod virtual_threads;
 
 pub use perf::new_direct_buffer;
-pub(crate) use raw_memory::leaf;
+pub(crate) use raw_memory::{DECLINED, leaf};
 
 use rjava_runtime::execution::Arguments;
 use rjava_runtime::{Class, Handle, Method, Result, Thread, Value};

@@ -3,17 +3,9 @@
 use crate::exports::callers::{caller_class, class_at_depth};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::clock::{current_time_millis, nano_time};
-use rjava_runtime::object::arrays::ArrayCopy;
 use rjava_runtime::object::strings;
 use rjava_runtime::{Handle, Result, Thread, backtrace, known};
 use std::time::Duration;
-
-pub fn array_copy(t: &mut Thread, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> Result<()> {
-    let copy = ArrayCopy { source: source.get(t), from, target: target.get(t), to, count };
-    let Err(refusal) = copy.run() else { return Ok(()) };
-    let (exception, message) = copy.explain(refusal);
-    Err(t.throw_caused(exception, rjava_runtime::vm().contract().explains_exceptions.then_some(&message), None))
-}
 
 pub fn refers_to(t: &Thread, reference: Handle, object: Option<Handle>) -> bool {
     reference.get(t).reference(known().reference.referent) == object.map(|object| object.get(t))
@@ -64,7 +56,7 @@ builtins! {
     SYSTEM = "java/lang/System";
 
     fn arraycopy(t, source: Handle, from: i32, target: Handle, to: i32, count: i32) {
-        array_copy(t, source, from, target, to, count)
+        t.copy_array(source, from, target, to, count)
     }
 
     fn identityHashCode(t, object: Option<Handle>) -> i32 {

@@ -179,7 +179,7 @@ fn reallocate(t: &mut Thread, address: i64, bytes: i64) -> Result<i64> {
         return Ok(0);
     }
     // SAFETY: by the library's word, the address is 0 or came from here.
-    match unsafe { libc::realloc(address as *mut _, bytes) } as i64 {
+    match unsafe { super::raw_memory::reallocate(t, address, bytes) } {
         0 if bytes != 0 => Err(t.throw_bare(OutOfMemory)),
         block => Ok(block),
     }

@@ -4,6 +4,7 @@ use rjava_classfile::Kind;
 use rjava_heap::{Ref, Slot, barrier, copy_elements};
 use rjava_runtime::execution::Arguments;
 use rjava_runtime::object::{Fence, Order};
+use rjava_runtime::threads::yielding::{MOST_UNPOLLED_BYTES, Pieces};
 use rjava_runtime::{Handle, Method, Result, Thread, Value};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, AtomicU64};
@@ -139,47 +140,82 @@ builtins! {
     BITS = "java/nio/Bits";
 
     fn copySwapMemory0(t, source: Option<Handle>, from: i64, target: Option<Handle>, to: i64, bytes: i64, element: i64) {
-        copy_swapping(t, address(t, source, from), address(t, target, to), bytes, element)
+        copy_swapping(t, (source, from), (target, to), bytes, element)
     }
 }
 
-fn copy_swapping(t: &Thread, from: *mut u8, to: *mut u8, bytes: i64, element: i64) -> Result<()> {
+/// A base and an offset.
+type Place = (Option<Handle>, i64);
+
+/// Has `copy` do each piece, from one address to another and with a multiple of eight bytes unless it is the last.
+#[inline]
+fn copy_in_pieces(t: &mut Thread, from: Place, to: Place, bytes: i64, copy: impl Fn(*mut u8, *mut u8, usize)) {
+    let addresses = |t: &Thread, start: usize| [from, to].map(|(base, at)| address(t, base, at).wrapping_add(start));
+    let [from, to] = addresses(t, 0);
     // SAFETY: by the library's word.
-    let copy = unsafe {
-        if is_cut_short(t, from, bytes) || is_cut_short(t, to, bytes) {
-            return Ok(());
-        }
-        std::ptr::copy(from, to, bytes as usize);
-        std::slice::from_raw_parts_mut(to, bytes as usize)
-    };
-    match element {
-        2 => copy.as_chunks_mut::<2>().0.iter_mut().for_each(|it| it.reverse()),
-        4 => copy.as_chunks_mut::<4>().0.iter_mut().for_each(|it| it.reverse()),
-        _ => copy.as_chunks_mut::<8>().0.iter_mut().for_each(|it| it.reverse()),
+    if unsafe { !is_cut_short(t, from, bytes) && !is_cut_short(t, to, bytes) } {
+        t.in_pieces(Pieces::new(bytes as usize, MOST_UNPOLLED_BYTES).copying(from.addr(), to.addr()), |t, piece| {
+            let [from, to] = addresses(t, piece.start);
+            copy(from, to, piece.len());
+        });
     }
+}
+
+fn copy_swapping(t: &mut Thread, from: Place, to: Place, bytes: i64, element: i64) -> Result<()> {
+    copy_in_pieces(t, from, to, bytes, |from, to, bytes| {
+        // SAFETY: by the library's word.
+        let copy = unsafe {
+            std::ptr::copy(from, to, bytes);
+            std::slice::from_raw_parts_mut(to, bytes)
+        };
+        match element {
+            2 => copy.as_chunks_mut::<2>().0.iter_mut().for_each(|it| it.reverse()),
+            4 => copy.as_chunks_mut::<4>().0.iter_mut().for_each(|it| it.reverse()),
+            _ => copy.as_chunks_mut::<8>().0.iter_mut().for_each(|it| it.reverse()),
+        }
+    });
     Ok(())
 }
 
-/// The function that does all the work of a native which takes one `long` after its receiver, and needs no frame.
+/// The function that does the work of a native which takes one `long` after its receiver, and needs no frame. It may
+/// answer [`DECLINED`], which leaves the call to the native.
 pub(crate) fn leaf(method: &Method) -> Option<*const ()> {
     match method.library_name().0 {
         _ if method.class().library_name() != BLOCKS.0 => None,
         b"allocateMemory0" => Some(allocate as _),
-        b"freeMemory0" => Some(free as _),
+        b"freeMemory0" => Some(free_if_small as _),
         _ => None,
     }
 }
+
+/// No block has this address.
+pub(crate) const DECLINED: i32 = -1;
 
 extern "C" fn allocate(bytes: i64) -> i64 {
     // SAFETY: any size may be asked for.
     unsafe { libc::malloc(bytes as usize) as i64 }
 }
 
+/// The system takes long to get back the pages of a large block.
+///
 /// # Safety
-/// The address is 0, or came from [`allocate`] or `reallocateMemory0`.
-unsafe extern "C" fn free(address: i64) {
+/// The address is 0, or came from [`allocate`] or [`reallocate`].
+unsafe extern "C" fn free_if_small(address: i64) -> i64 {
     // SAFETY: by the caller's word.
-    unsafe { libc::free(address as *mut _) }
+    unsafe {
+        if libc::malloc_usable_size(address as *mut _) > MOST_UNPOLLED_BYTES {
+            return DECLINED.into();
+        }
+        libc::free(address as *mut _);
+    }
+    0
+}
+
+/// # Safety
+/// As for [`free_if_small`].
+pub(super) unsafe fn reallocate(t: &mut Thread, address: i64, bytes: usize) -> i64 {
+    // SAFETY: by the caller's word.
+    t.blocking(|| unsafe { libc::realloc(address as *mut _, bytes) } as i64)
 }
 
 builtins! {
@@ -191,40 +227,37 @@ builtins! {
 
     fn reallocateMemory0(t, this: (), address: i64, bytes: i64) -> i64 {
         // SAFETY: by the library's word, the address came from `allocateMemory0`.
-        Ok(unsafe { libc::realloc(address as *mut _, bytes as usize) } as i64)
+        Ok(unsafe { reallocate(t, address, bytes as usize) })
     }
 
     fn freeMemory0(t, this: (), address: i64) {
         // SAFETY: by the library's word.
-        unsafe { free(address) };
+        t.blocking(|| unsafe { libc::free(address as *mut _) });
         Ok(())
     }
 
     fn setMemory0(t, this: (), base: Option<Handle>, offset: i64, bytes: i64, value: i8) {
-        let to = address(t, base, offset);
         // SAFETY: by the library's word.
-        unsafe {
-            if !is_cut_short(t, to, bytes) {
-                to.write_bytes(value as u8, bytes as usize);
-            }
+        if unsafe { !is_cut_short(t, address(t, base, offset), bytes) } {
+            t.in_pieces(Pieces::new(bytes as usize, MOST_UNPOLLED_BYTES), |t, piece| {
+                // SAFETY: as above.
+                unsafe { address(t, base, offset).add(piece.start).write_bytes(value as u8, piece.len()) };
+            });
         }
         Ok(())
     }
 
     fn copyMemory0(t, this: (), source: Option<Handle>, from: i64, target: Option<Handle>, to: i64, bytes: i64) {
-        let (from, to) = (address(t, source, from), address(t, target, to));
-        let shift = (from.addr() | to.addr() | bytes as usize | 8).trailing_zeros();
-        // SAFETY: by the library's word; all three numbers have that alignment.
-        unsafe {
-            if !is_cut_short(t, from, bytes) && !is_cut_short(t, to, bytes) {
-                copy_elements(from, to, bytes as usize, shift as u8);
-            }
-        }
+        copy_in_pieces(t, (source, from), (target, to), bytes, |from, to, bytes| {
+            let shift = (from.addr() | to.addr() | bytes | 8).trailing_zeros();
+            // SAFETY: by the library's word; all three numbers have that alignment.
+            unsafe { copy_elements(from, to, bytes, shift as u8) };
+        });
         Ok(())
     }
 
     fn copySwapMemory0(t, this: (), source: Option<Handle>, from: i64, target: Option<Handle>, to: i64, bytes: i64, element: i64) {
-        copy_swapping(t, address(t, source, from), address(t, target, to), bytes, element)
+        copy_swapping(t, (source, from), (target, to), bytes, element)
     }
 
     fn loadFence(t) {

@@ -6,7 +6,9 @@ use jni_sys::{JNI_ABORT, JNI_COMMIT};
 use rjava_classfile::Kind;
 use rjava_heap::copy_elements;
 use rjava_runtime::Exception::{ArrayIndexOutOfBounds, ArrayStore, IllegalArgument};
+use rjava_runtime::threads::yielding::{MOST_UNPOLLED_BYTES, MOST_UNPOLLED_ELEMENTS, Pieces};
 use rjava_runtime::{Class, FieldOffset, Handle, Result, Thread, known, throw, vm};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 c_functions! {
@@ -19,7 +21,9 @@ c_functions! {
         let class = component.array_class(t)?;
         let array = new_array(t, class, length)?;
         if initial.is_some() {
-            (0..array.length(t)).for_each(|index| array.set_element(t, index, initial));
+            t.in_pieces(Pieces::new(array.length(t), MOST_UNPOLLED_ELEMENTS), |t, piece| {
+                array.get(t).set_references(piece, std::iter::repeat(initial.map(|it| it.get(t))));
+            });
         }
         Ok(array)
     }
@@ -41,39 +45,40 @@ c_functions! {
     }
 
     fn GetArrayElements(t, array: Handle, is_copy: *mut u8) -> *mut u8 {
-        let (data, bytes) = region(t, array, 0, array.length(t) as i32)?;
-        // SAFETY: nothing moves before the copy is made; the caller passes null or a flag.
-        let copy = unsafe { allocate_for_c(bytes, is_copy).inspect(|copy| copy.copy_from_nonoverlapping(data, bytes)) };
-        copy.ok_or_else(|| throw_out_of_c_heap(t))
+        let bytes = region(t, array, 0, array.length(t) as i32)?;
+        // SAFETY: the caller passes null or a flag.
+        let copy = unsafe { allocate_for_c(bytes.len(), is_copy) }.ok_or_else(|| throw_out_of_c_heap(t))?;
+        // SAFETY: the copy has room for all bytes.
+        copy_bytes(t, array, bytes, |data, at, count| unsafe { data.copy_to_nonoverlapping(copy.add(at), count) });
+        Ok(copy)
     }
 
     fn ReleaseArrayElements(t, array: Handle, elements: *mut u8, mode: i32) {
-        let (data, bytes) = region(t, array, 0, array.length(t) as i32)?;
+        let (bytes, shift) = (region(t, array, 0, array.length(t) as i32)?, array.class(t).layout.element_shift);
+        let is_long = bytes.len() > MOST_UNPOLLED_BYTES;
         // SAFETY: the caller gives back the copy that it got for this array.
         unsafe {
             if mode != JNI_ABORT {
-                copy_elements(elements, data, bytes, array.class(t).layout.element_shift);
+                copy_bytes(t, array, bytes, |data, at, count| copy_elements(elements.add(at), data, count, shift));
             }
             if mode != JNI_COMMIT {
-                libc::free(elements.cast());
+                t.blocking_if(is_long, || libc::free(elements.cast()));
             }
         }
         Ok(())
     }
 
     fn GetArrayRegion(t, array: Handle, start: i32, length: i32, buffer: *mut u8) {
-        if let (data, bytes @ 1..) = region(t, array, start, length)? {
-            // SAFETY: the caller passes room for `length` elements.
-            unsafe { data.copy_to(buffer, bytes) };
-        }
+        let bytes = region(t, array, start, length)?;
+        // SAFETY: the caller passes room for `length` elements.
+        copy_bytes(t, array, bytes, |data, at, count| unsafe { data.copy_to(buffer.add(at), count) });
         Ok(())
     }
 
     fn SetArrayRegion(t, array: Handle, start: i32, length: i32, buffer: *const u8) {
-        if let (data, bytes @ 1..) = region(t, array, start, length)? {
-            // SAFETY: the caller passes `length` elements.
-            unsafe { data.copy_from(buffer, bytes) };
-        }
+        let bytes = region(t, array, start, length)?;
+        // SAFETY: the caller passes `length` elements.
+        copy_bytes(t, array, bytes, |data, at, count| unsafe { data.copy_from(buffer.add(at), count) });
         Ok(())
     }
 
@@ -120,9 +125,17 @@ fn element_index(t: &mut Thread, array: Handle, index: i32) -> Result<usize> {
     usize::try_from(index).ok().filter(|&index| index < length).ok_or_else(|| t.throw_bad_index(index, length))
 }
 
-/// The address and size in bytes of some of a primitive array's elements.
+/// Has `copy` do each piece of an array's bytes: it gets their address, their place in the range and their number.
 #[inline]
-fn region(t: &mut Thread, array: Handle, start: i32, length: i32) -> Result<(*mut u8, usize)> {
+fn copy_bytes(t: &mut Thread, array: Handle, bytes: Range<usize>, copy: impl Fn(*mut u8, usize, usize)) {
+    t.in_pieces(Pieces::new(bytes.len(), MOST_UNPOLLED_BYTES), |t, piece| {
+        copy(array.get(t).data().wrapping_add(bytes.start + piece.start), piece.start, piece.len());
+    });
+}
+
+/// The bytes of some of a primitive array's elements.
+#[inline]
+fn region(t: &mut Thread, array: Handle, start: i32, length: i32) -> Result<Range<usize>> {
     let end = i64::from(start) + i64::from(length);
     if array.class(t).element_kind().is_none_or(|kind| kind == Kind::Reference) {
         throw!(t, IllegalArgument, "{} is not an array of a primitive type", array.class(t));
@@ -132,7 +145,7 @@ fn region(t: &mut Thread, array: Handle, start: i32, length: i32) -> Result<(*mu
         throw!(t, ArrayIndexOutOfBounds, "Array region {start}..{end} out of bounds for length {}", array.length(t));
     }
     let shift = array.class(t).layout.element_shift;
-    Ok((array.get(t).data().wrapping_add((start as usize) << shift), (length as usize) << shift))
+    Ok((start as usize) << shift..(end as usize) << shift)
 }
 
 struct BufferFields {

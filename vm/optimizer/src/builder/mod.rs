@@ -74,10 +74,16 @@ pub fn build(
     constants: &mut Constants<'_>,
 ) -> Result<(Graph, Findings)> {
     let context = (stage != Stage::Quick).then(|| Context::root(root, entry));
+    let shape = root.code().and_then(|code| {
+        let flow = root.flow_aside(constants.t);
+        constants.t.blocking(|| Shape::of(code, flow, entry.map_or(0, |entry| entry.bci)))
+    });
+    let shape = shape.ok_or(Bailout(root, "its loops are too entangled"))?;
     let mut builder = Builder {
         e: Editor::new(Tables::default(), 256, constants),
         stage,
         is_cautious: history::calls_for_caution(root),
+        expects_long_copies: history::makes_long_copies(root),
         bets_on_contexts: stage == Stage::Thorough && history::trusts_contexts(root),
         probe_nodes: 0,
         inlined_calls: 0,
@@ -89,8 +95,6 @@ pub fn build(
         active: Vec::new(),
         findings: Findings::default(),
     };
-    let shape = root.code().and_then(|code| Shape::of(code, root.flow(), entry.map_or(0, |entry| entry.bci)));
-    let shape = shape.ok_or(Bailout(root, "its loops are too entangled"))?;
     let caller = Caller { state: None, catches: false, frequency: 1.0 };
     let mut parser = Parser::new(&mut builder, root, &shape, caller, context.into_iter().collect());
     match entry {
@@ -101,6 +105,7 @@ pub fn build(
     let Parser { returns, throws, .. } = parser;
     for (exits, op) in [(returns, Op::Return), (throws, Op::Throw)] {
         for (path, value) in exits {
+            builder.e.constants.t.let_pause_in();
             builder.e.resume(path);
             builder.e.end(op, if value == Id::NONE { &[] } else { std::slice::from_ref(&value) }, None);
         }
@@ -114,6 +119,8 @@ struct Builder<'c, 't> {
     stage: Stage,
     /// Nothing is left out just because the profile has not seen it.
     is_cautious: bool,
+    /// A long copy of an array gets a call, and does not deoptimize.
+    expects_long_copies: bool,
     /// What the shared profile has seen may be left out if the calling context has not.
     bets_on_contexts: bool,
     /// The nodes that only count, and take nothing from the budget.
@@ -288,10 +295,10 @@ impl<'p, 'c, 't> Parser<'p, 'c, 't> {
     }
 
     fn parse_instructions(&mut self, block: usize) -> Result {
-        self.b.e.constants.pause();
         (self.block, self.has_counted_block) = (block, false);
         let mut bci = self.shape.blocks[block].start;
         while self.b.e.is_reachable() {
+            self.b.e.constants.t.let_pause_in();
             bci = self.execute_at(bci)?;
             if self.b.e.is_reachable() && self.flow.is_block_start(bci) {
                 self.go_to(bci)?;

@@ -475,4 +475,6 @@ pub enum Reason {
     Outgrown,
     /// A range check that only some iterations make, and that was moved before its loop.
     LoopBranch,
+    /// Copying the array would keep a pause waiting.
+    LongCopy,
 }

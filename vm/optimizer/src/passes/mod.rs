@@ -23,7 +23,6 @@ mod zeroing;
 
 pub use barriers::LONGEST_COVERED;
 
-use crate::constants::Constants;
 use crate::editor::Host;
 use crate::ir::{Cfg, Graph};
 use rebuild::{Reshaping, rebuild};
@@ -39,7 +38,7 @@ const ESCAPE_ROUNDS: usize = 4;
 /// More can be hoisted from a loop that has been peeled or unswitched, or has had a variable promoted.
 const HOISTING_ROUNDS: usize = 3;
 
-pub fn optimize(graph: Graph, constants: &mut Constants<'_>) -> Graph {
+pub fn optimize(graph: Graph, constants: &mut impl Host) -> Graph {
     let flags = &vm().options.flags;
     let mut pipeline = Pipeline::new(graph, constants);
     pipeline.flatten_loops();
@@ -84,7 +83,6 @@ impl<'c, H: Host> Pipeline<'c, H> {
 
     fn replace_objects(&mut self, is_allowed: bool) {
         for round in 0..ESCAPE_ROUNDS {
-            self.constants.pause();
             let has_replaced = is_allowed && escape::replace_objects(&mut self.graph, &self.cfg);
             if has_replaced {
                 (self.cfg, self.is_stale) = (tidy(&mut self.graph), true);

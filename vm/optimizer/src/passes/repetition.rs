@@ -17,6 +17,8 @@ const UNROLLED_NODES: usize = 64;
 const MOST_UNROLLED: usize = 8;
 /// So much work may be done between polls.
 const UNPOLLED_NODES: i64 = 1 << 16;
+/// Zeroing a longer one is more work than its nodes tell.
+const LONGEST_UNPOLLED_ARRAY: i64 = 64;
 
 /// Loops of a few iterations are written out. The counter becomes constants, which lets small arrays be replaced.
 pub fn flatten(graph: &Graph, cfg: &Cfg) -> Reshaping {
@@ -100,7 +102,11 @@ pub fn remove_polls(graph: &mut Graph, cfg: &Cfg) {
         let it = &cfg.loops[counted.index];
         let is_short =
             counted.most_iterations(graph).is_some_and(|most| most <= UNPOLLED_NODES / size(graph, it) as i64);
-        if is_short && !nodes(graph, it).any(|node| matches!(node.op, Op::Call(_))) {
+        let may_be_slow = |node: &Node| match node.op {
+            Op::NewArray(_) => graph[node.inputs[0]].stamp.high > LONGEST_UNPOLLED_ARRAY,
+            op => matches!(op, Op::Call(_)),
+        };
+        if is_short && !nodes(graph, it).any(may_be_slow) {
             let poll = graph[it.header].nodes[0];
             graph[poll].state = None;
         }

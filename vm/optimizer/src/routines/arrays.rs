@@ -1,11 +1,9 @@
 //! Checked views of the arrays and fields that routines are given.
 
 use rjava_runtime::Obj;
+use rjava_runtime::threads::yielding::MOST_UNPOLLED_BYTES;
 
 pub type Array<'t> = Option<Obj<'t>>;
-
-/// A leaf refuses to go through more, since a pause would have to wait for it.
-pub const MOST_LEAF_BYTES: usize = 1 << 25;
 
 /// All of a primitive array, taken as integers of type `T`.
 #[inline(always)]
@@ -28,9 +26,10 @@ pub fn range<T>(all: &[T], start: i32, count: i32) -> Option<&[T]> {
     all.get(start..start + count as u32 as usize).filter(|_| (start as i32 | count) >= 0)
 }
 
+/// A leaf refuses to go through more, since a pause would have to wait for it.
 #[inline(always)]
 pub fn bounded<T>(elements: &[T]) -> Option<&[T]> {
-    (size_of_val(elements) <= MOST_LEAF_BYTES).then_some(elements)
+    (size_of_val(elements) <= MOST_UNPOLLED_BYTES).then_some(elements)
 }
 
 /// A part that is written. It may overlap one that is read.

@@ -1,7 +1,7 @@
 //! `BigInteger`'s products, quotients, powers, shifts and decimal digits, by way of [limbs].
 
 use super::answer;
-use super::arrays::{Array, offset_in, part, range, target, whole};
+use super::arrays::{Array, bounded, offset_in, part, target, whole};
 use super::bulk::{Arguments, made};
 use super::limbs::{self, Limbs, with_limbs};
 use super::x64::{self, Avx512, Vectors};
@@ -87,7 +87,7 @@ pub extern "C" fn shift<const LEFT: bool>(new: Array, old: Array, to: i32, bits:
 fn magnitude(number: Obj<'_>) -> Option<&[u32]> {
     // A subclass could answer the library's questions in its own way.
     let number = Some(number).filter(|it| it.class().loader.is_boot())?;
-    whole(number.reference(offset_in!(number, "mag")?))
+    bounded(whole(number.reference(offset_in!(number, "mag")?))?)
 }
 
 /// `None` for a negative `BigInteger`.
@@ -147,7 +147,7 @@ impl Mutable {
     }
 
     fn digits(self, number: Obj<'_>) -> Option<&[u32]> {
-        range(whole(number.reference(self.value))?, number.read(self.offset), number.read(self.length))
+        part(number.reference(self.value), number.read(self.offset), number.read(self.length))
     }
 
     /// The library counts on an array that has a digit even for zero.
@@ -180,12 +180,7 @@ pub fn divide(t: &mut Thread) -> Option<i64> {
     with_limbs([length, divisor_length, length - divisor_length], |[rest, by, whole]| {
         limbs::read_digits(fields.digits(dividend.get(t))?, rest);
         limbs::read_digits(fields.digits(divisor.get(t))?, by);
-        let mut work = || limbs::divide(rest, by, whole);
-        if length * divisor_length > MOST_STEPS / 16 {
-            t.blocking(work)
-        } else {
-            work()
-        }
+        t.blocking_if(length * divisor_length > MOST_STEPS / 16, || limbs::divide(rest, by, whole));
         let result = fields.set(t, quotient, whole).and_then(|()| {
             let remainder = wants_remainder.then(|| t.new_instance(class)).transpose()?;
             remainder.map(|it| fields.set(t, it, rest).map(|()| it)).transpose()

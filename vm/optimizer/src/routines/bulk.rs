@@ -1,10 +1,10 @@
 //! What [bulk routines](rjava_compiler::bulk) share: their arguments, and working in pieces between which objects move.
 
 use super::arrays::{range, whole};
+use rjava_runtime::threads::yielding::Pieces;
 use rjava_runtime::{Handle, Obj, Result, Thread};
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 /// The units of work between two pauses, which are bytes or little more. It is a multiple of each cipher's block.
 const PIECE: usize = 1 << 17;
@@ -99,11 +99,8 @@ impl<T> Span<T> {
 
 /// Goes through the numbers up to `count`, and lets other threads stop this one in between.
 #[inline]
-pub fn in_pieces(t: &mut Thread, count: usize, mut work: impl FnMut(&Thread, Range<usize>)) {
-    try_in_pieces(t, count, |t, piece| {
-        work(t, piece);
-        Some(())
-    });
+pub fn in_pieces(t: &mut Thread, count: usize, work: impl FnMut(&Thread, Range<usize>)) {
+    t.in_pieces(Pieces::new(count, PIECE), work);
 }
 
 /// The same for work that may refuse its first piece. No pause has come by then, so the routine can still refuse too.
@@ -113,23 +110,7 @@ pub fn try_in_pieces(
     count: usize,
     mut work: impl FnMut(&Thread, Range<usize>) -> Option<()>,
 ) -> Option<()> {
-    let mut start = 0;
-    while start < count {
-        if start > 0 {
-            pause(t);
-        }
-        work(t, start..count.min(start + PIECE))?;
-        start += PIECE;
-    }
-    Some(())
-}
-
-/// Unlike a poll it throws nothing, so the work is never left half done.
-#[inline]
-pub fn pause(t: &mut Thread) {
-    if t.context.poll.load(Relaxed) != 0 {
-        t.blocking(|| ());
-    }
+    t.try_in_pieces(Pieces::new(count, PIECE), |t, piece| work(t, piece).ok_or(())).ok()
 }
 
 /// The answer of a routine that makes its result. If it could not, the exception is pending.

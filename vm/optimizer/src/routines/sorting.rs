@@ -3,7 +3,7 @@
 //! The routines stand for the method that the library calls once it has put NaNs aside. Floating-point numbers are
 //! turned into integers of the same order, and back.
 
-use super::bulk::{Arguments, Span, in_pieces, pause};
+use super::bulk::{Arguments, Span, in_pieces};
 use super::x64::{self, Vectors, sort::Key};
 use rjava_runtime::{Handle, Thread};
 
@@ -70,7 +70,7 @@ fn sort<T: Bits, const FLOATING: bool>(t: &mut Thread, array: Handle, from: i32,
     };
     convert(t);
     let mut locate = || {
-        pause(t);
+        t.let_pause_in();
         span.start(t)
     };
     // SAFETY: the array moves only in a pause.

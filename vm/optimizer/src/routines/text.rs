@@ -2,12 +2,17 @@
 //!
 //! The type parameters say what an array's elements are taken for: a string's bytes may be chars.
 
-use super::arrays::{Array, MOST_LEAF_BYTES, bounded, offset_in, part, range, target};
+use super::arrays::{Array, bounded, offset_in, part, range, target};
 use super::x64::{Scanner, Unit, Units};
-use rjava_runtime::{Obj, known};
+use rjava_runtime::threads::safepoint::STOP;
+use rjava_runtime::threads::yielding::MOST_UNPOLLED_BYTES;
+use rjava_runtime::{JavaThread, Obj, known};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// The answer of a measure if there is nothing to make.
 pub const UNCHANGED: i32 = -1;
+/// UTF-8 beyond ASCII goes one char at a time, so a leaf takes fewer bytes or chars of it at once.
+const MOST_RECODED: usize = MOST_UNPOLLED_BYTES / 4;
 
 /// The elements of an array of `E`, which spares the look at its class.
 #[inline(always)]
@@ -83,11 +88,17 @@ pub fn mismatch_in_memory(
     Some(if let Some(at) = s.mismatch(bounded(a)?, b) { (at >> scale) as i32 } else { !0 })
 }
 
-/// The part that a search forwards may go through, and whether that is all.
+/// A leaf whose bytecode is far slower goes on with another piece of work unless another thread waits for this one.
+#[cold]
+fn is_awaited() -> bool {
+    JavaThread::current().is_none_or(|thread| thread.context.poll.load(Relaxed) & STOP != 0)
+}
+
+/// The part that a search forwards may go through at once, and whether that is all.
 #[inline(always)]
 fn searched<'t, T>(array: Array<'t>, from: i32, end: i32) -> Option<(&'t [T], bool)> {
     let all = range(text::<T>(array)?, from, end.max(from).wrapping_sub(from))?;
-    let most = MOST_LEAF_BYTES / size_of::<T>();
+    let most = MOST_UNPOLLED_BYTES / size_of::<T>();
     Some((&all[..all.len().min(most)], all.len() <= most))
 }
 
@@ -105,11 +116,19 @@ pub fn index_of<T: Unit, W: Unit>(
     end: i32,
     wanted: Array,
     count: i32,
-    from: i32,
+    mut from: i32,
 ) -> Option<i32> {
-    let ((searched, is_all), wanted) = (searched::<T>(array, from, end)?, range(text::<W>(wanted)?, 0, count)?);
-    let found = s.find_run::<T, W, false>(searched, wanted, MOST_LEAF_BYTES)?;
-    index(found, from).filter(|_| is_all || found.is_some())
+    let wanted = range(text::<W>(wanted)?, 0, count)?;
+    loop {
+        let (searched, is_all) = searched::<T>(array, from, end)?;
+        let found = s.find_run::<T, W, false>(searched, wanted, MOST_UNPOLLED_BYTES)?;
+        if is_all || found.is_some() {
+            return index(found, from);
+        } else if 2 * wanted.len() > searched.len() || is_awaited() {
+            return None;
+        }
+        from += (searched.len() + 1 - wanted.len()) as i32;
+    }
 }
 
 #[inline(always)]
@@ -133,7 +152,7 @@ pub fn last_index_of<T: Unit, W: Unit>(
 ) -> Option<i32> {
     let (searched, wanted) =
         (range(text::<T>(array)?, 0, last.checked_add(count)?)?, range(text::<W>(wanted)?, 0, count)?);
-    index(s.find_run::<T, W, true>(bounded(searched)?, wanted, MOST_LEAF_BYTES)?, 0)
+    index(s.find_run::<T, W, true>(bounded(searched)?, wanted, MOST_UNPOLLED_BYTES)?, 0)
 }
 
 #[inline(always)]
@@ -250,7 +269,7 @@ pub fn replace(s: Scanner<impl Units>, value: Array, old: i32, new: i32, result:
 /// Refuses a surrogate without its partner.
 #[inline(always)]
 pub fn measure_utf8(s: Scanner<impl Units>, value: Array) -> Option<i32> {
-    let chars = bounded(text::<u16>(value)?)?;
+    let chars = text::<u16>(value).filter(|chars| chars.len() <= MOST_RECODED)?;
     match s.utf8_length(chars) {
         (length, false) => Some(length as i32),
         _ => char::decode_utf16(chars.iter().copied()).map(|it| Some(it.ok()?.len_utf8() as i32)).sum(),
@@ -287,11 +306,34 @@ pub fn encode_utf8(s: Scanner<impl Units>, value: Array, _: i32, result: Array) 
 pub fn decode_utf8(s: Scanner<impl Units>, source: Array, from: i32, end: i32, chars: Array, to: i32) -> Option<i32> {
     let count = end.checked_sub(from).filter(|_| source != chars)?;
     let (mut bytes, start) = (range(text::<u8>(source)?, from, count)?, target::<u16>(chars, to, count)?);
+    let mut done = 0;
+    loop {
+        let is_last = bytes.len() <= MOST_RECODED;
+        let starts_char = |&at: &usize| !matches!(bytes.get(at), Some(0x80..0xc0));
+        let length = if is_last { bytes.len() } else { (MOST_RECODED - 3..=MOST_RECODED).rfind(starts_char)? };
+        let (piece, rest) = bytes.split_at_checked(length)?;
+        // SAFETY: there is room for a char for each byte, and no more chars have been made than bytes read.
+        done += unsafe { decode_piece(s, piece, start.add(done)) }?;
+        if is_last {
+            return Some(to + done as i32);
+        } else if is_awaited() {
+            return None;
+        }
+        bytes = rest;
+    }
+}
+
+/// Counts the chars.
+///
+/// # Safety
+/// There is room for a char for each byte.
+#[inline(always)]
+unsafe fn decode_piece(s: Scanner<impl Units>, mut bytes: &[u8], start: *mut u16) -> Option<usize> {
     let (mut done, bits) = (0, |byte: u8| u32::from(byte & 0x3f));
     while !bytes.is_empty() {
         let (read, point) = match *bytes {
             [..0x80, ..0x80, ..] => {
-                // SAFETY: there is room for a char for each byte, and no more chars have been made than bytes read.
+                // SAFETY: by the caller's word, and no more chars have been made than bytes read.
                 let count = unsafe { s.widen::<true>(bytes, start.add(done)) };
                 (bytes, done) = (bytes.get(count..)?, done + count);
                 continue;
@@ -312,5 +354,5 @@ pub fn decode_utf8(s: Scanner<impl Units>, source: Array, from: i32, end: i32, c
         let room = unsafe { std::slice::from_raw_parts_mut(start.add(done), read.min(2)) };
         (bytes, done) = (bytes.get(read..)?, done + char::from_u32(point)?.encode_utf16(room).len());
     }
-    Some(to + done as i32)
+    Some(done)
 }

@@ -88,9 +88,18 @@ impl OptimizedCode {
 
     /// A speculation has failed, so the method will be compiled again without it.
     pub fn has_trapped(&self, trap: Trap) {
-        if trap.reason != Reason::Unsupported {
-            history::note_failure(trap);
-            registry::retire(self);
+        match trap.reason {
+            Reason::Unsupported => {}
+            // The place is not blamed, since most callers of a library method copy little.
+            Reason::LongCopy => {
+                if history::note_long_copy(self.method) {
+                    registry::retire(self);
+                }
+            }
+            _ => {
+                history::note_failure(trap);
+                registry::retire(self);
+            }
         }
     }
 

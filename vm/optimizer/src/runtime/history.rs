@@ -17,6 +17,8 @@ const SETBACKS_BEFORE_CAUTION: u32 = 12;
 const RELAPSES_BEFORE_DISTRUST: u32 = 3;
 /// After this many, they count as setbacks too.
 const FORGIVEN_RELAPSES: u32 = 8;
+/// A long copy takes far longer than a deoptimization, so code is kept until it has met this many.
+const FORGIVEN_LONG_COPIES: u8 = 32;
 /// The count of setbacks of a method that cannot be compiled.
 const HOPELESS: u32 = 1 << 30;
 
@@ -30,6 +32,7 @@ pub struct Standing {
     pub returns_new_object: AtomicBool,
     /// How often its code has counted in a row.
     pub spells: AtomicU8,
+    long_copies: AtomicU8,
     pub nodes: AtomicU32,
     pub setbacks: AtomicU32,
     /// How often code of a later stage has been discarded.
@@ -86,6 +89,16 @@ impl Standing {
 
 pub fn calls_for_caution(method: &Method) -> bool {
     Standing::of(method).setbacks.load(Relaxed) >= SETBACKS_BEFORE_CAUTION
+}
+
+/// Returns whether that has been one too many.
+pub fn note_long_copy(method: &Method) -> bool {
+    let count = |copies| (copies < FORGIVEN_LONG_COPIES).then_some(copies + 1);
+    Standing::of(method).long_copies.fetch_update(Relaxed, Relaxed, count).is_err()
+}
+
+pub fn makes_long_copies(method: &Method) -> bool {
+    Standing::of(method).long_copies.load(Relaxed) == FORGIVEN_LONG_COPIES
 }
 
 pub fn trusts_contexts(method: &Method) -> bool {

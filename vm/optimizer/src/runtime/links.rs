@@ -6,6 +6,7 @@ use crate::ir::Part;
 use rjava_classfile::Kind;
 use rjava_heap::{ARRAY_BASE_OFFSET, Ref};
 use rjava_runtime::object::Order;
+use rjava_runtime::threads::yielding::MOST_UNPOLLED_BYTES;
 use rjava_runtime::{Class, Obj, Thread};
 
 /// Whether the site is that of an allocation which belongs to another instruction.
@@ -41,6 +42,10 @@ pub fn catch_up(t: &mut Thread, stopped: Stopped) {
 /// Allocates an array that the code will fill, if that takes no safepoint.
 pub fn new_unfilled_array(t: &Thread, stopped: Stopped, class: &'static Class, length: i32) -> Option<Ref> {
     let (_, values) = links(stopped).find(|&(part, _)| part == Part::Filled)?;
+    // A longer copy deoptimizes, and zeroing the array then would keep a pause waiting. So would zeroing its rest now.
+    if (length as u32 as usize) << class.layout.element_shift > MOST_UNPOLLED_BYTES {
+        return None;
+    }
     // SAFETY: the code copies that many elements before its next safepoint, or else `catch_up` zeroes them.
     unsafe { t.new_unfilled_array(class, length, bits(stopped, values[0], Kind::Int) as i32) }
 }

@@ -57,7 +57,7 @@ pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>
         Some((entry.read(&format!("{}.class", Utf8(name)))?, entry.path().display().to_string()))
     };
     let from = |entries: &[ClassPathEntry]| entries.iter().find_map(found);
-    let mut define_from = |bytes: &[u8], source: &str, is_mapped| {
+    let define_from = |t: &mut Thread, bytes: &[u8], source: &str, is_mapped| {
         let definition =
             Definition { name: Some(name), source: Some(source), is_mapped, may_race: true, ..Definition::default() };
         define(t, loader, bytes, definition).map(Some)
@@ -66,24 +66,25 @@ pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>
     let is_early = vm().java_base.details.get().is_none();
     let module = if is_early { Some(vm().java_base) } else { loader.named_module_of(package_of(name)) };
     if let Some(module) = module.and_then(|module| module.name.as_deref()) {
-        if let Some((bytes, source)) = PATCHES.iter().filter(|patch| patch.0 == module).find_map(|patch| from(&patch.1))
-        {
-            return define_from(&bytes, &source, false);
+        let from_patch = || PATCHES.iter().filter(|patch| patch.0 == module).find_map(|patch| from(&patch.1));
+        if let Some((bytes, source)) = t.blocking_if(!PATCHES.is_empty(), from_patch) {
+            return define_from(t, &bytes, &source, false);
         }
         let Some(bytes) = vm().jdk.image().and_then(|image| image.find_class(module.as_bytes(), name)) else {
             return Ok(None);
         };
         return define_from(
+            t,
             &bytes,
             &if crate::log::is_on(crate::log::Topic::ClassLoad) { format!("jrt:/{module}") } else { String::new() },
             matches!(bytes, std::borrow::Cow::Borrowed(_)),
         );
     }
     let added = ADDED_LATE.lock().clone();
-    let Some((bytes, source)) = from(&CLASS_PATH).or_else(|| added.into_iter().find_map(found)) else {
+    let Some((bytes, source)) = t.blocking(|| from(&CLASS_PATH).or_else(|| added.into_iter().find_map(found))) else {
         return Ok(None);
     };
-    let class = define_from(&bytes, &source, false)?;
+    let class = define_from(t, &bytes, &source, false)?;
     APPENDED_PACKAGES.lock().entry(package_of(name).to_vec()).or_insert(source);
     Ok(class)
 }

@@ -5,6 +5,7 @@ use super::{Definition, field_layout, tables};
 use crate::errors::Exception::{IncompatibleClassChange, Linkage};
 use crate::meta::budget::{Demand, Priority, Storage};
 use crate::meta::{ClassState, Domain, Link, Origin, Resolved};
+use crate::threads::yielding::MOST_UNPOLLED_ELEMENTS;
 use crate::{Class, Loader, Method, Result, Thread, gc, linking, throw, vm};
 use rjava_classfile::bytecode::op;
 use rjava_classfile::{ClassFile, Constant, Kind, Pool, Utf8};
@@ -44,8 +45,13 @@ pub(super) fn create(
     let pool = Pool::new(bytes, storage.far.copy(&file.pool_offsets));
     let parent = supertypes.class;
     let module = loader.module_for(&name);
-    let mut methods: Vec<Method> = file.methods.iter().map(|member| Method::new(pool, member)).collect();
-    let vtable = tables::plan_vtable(loader, name, file, &mut methods, parent);
+    // Each method is compared with each inherited one.
+    let is_long = file.methods.len() * parent.map_or(0, |it| it.vtable().len()) > MOST_UNPOLLED_ELEMENTS;
+    let (methods, vtable) = t.blocking_if(is_long, || {
+        let mut methods: Vec<Method> = file.methods.iter().map(|member| Method::new(pool, member)).collect();
+        let vtable = tables::plan_vtable(loader, name, file, &mut methods, parent);
+        (methods, vtable)
+    });
     if vtable.len() >= usize::from(Method::UNLISTED) {
         throw!(t, Linkage, "class {name} has more than {} virtual methods", Method::UNLISTED - 1);
     }

@@ -9,6 +9,7 @@ use crate::meta::budget::Storage;
 use crate::meta::{Domain, Origin};
 use crate::object::is_known;
 use crate::redefinition::{self, transformation};
+use crate::threads::yielding::MOST_UNPOLLED_ELEMENTS;
 use crate::{Class, Handle, Loader, Result, Thread, set_root, throw, vm};
 use rjava_classfile::{Checks, ClassFile, FormatError, Rules, Utf8};
 use rjava_jdk::Contract;
@@ -128,7 +129,9 @@ impl<'a> Parsed<'a> {
         t.check_stack()?;
         super::check_name_length(t, definition.name.unwrap_or_default())?;
         let origin = origin_of(t, loader, definition);
-        let transcript = (origin == Origin::Application).then(|| vm().hooks.verified_classes.find(bytes)).flatten();
+        let transcript = (origin == Origin::Application)
+            .then(|| t.blocking_if(is_long(bytes), || vm().hooks.verified_classes.find(bytes)))
+            .flatten();
         let file = parse(t, bytes, definition.name, if transcript.is_some() { Origin::Trusted } else { origin })?;
         let name = definition.name.map_or(file.name(), Utf8);
         if definition.hidden.is_none() && name != file.name() {
@@ -186,13 +189,18 @@ fn origin_of(t: &Thread, loader: &Loader, definition: &Definition<'_>) -> Origin
     }
 }
 
+/// Whether going through a class file once would keep a pause waiting.
+pub(super) fn is_long(class_file: &[u8]) -> bool {
+    class_file.len() > MOST_UNPOLLED_ELEMENTS
+}
+
 /// The internal name that a class file gives itself.
 pub fn name_in(t: &mut Thread, bytes: &[u8]) -> Result<Vec<u8>> {
     parse(t, bytes, None, Origin::Trusted).map(|file| file.name().to_vec())
 }
 
 pub(super) fn parse<'a>(t: &mut Thread, bytes: &'a [u8], name: Option<&[u8]>, origin: Origin) -> Result<ClassFile<'a>> {
-    parse_quietly(bytes, name, origin).map_err(|error| throw_format_error(t, &error))
+    t.blocking_if(is_long(bytes), || parse_quietly(bytes, name, origin)).map_err(|error| throw_format_error(t, &error))
 }
 
 pub(crate) fn parse_quietly<'a>(

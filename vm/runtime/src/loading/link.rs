@@ -5,6 +5,7 @@ use super::{constraints, define};
 use crate::errors::Exception::{Linkage, Verify};
 use crate::events::{self, Event, Kind};
 use crate::meta::{ClassState, Link, Origin};
+use crate::threads::yielding::{Aside, aside};
 use crate::{Class, Method, Result, Thread, Thrown, linking, throw, vm};
 use rjava_classfile::verifier::{self, Hierarchy, VerifyError, transcript};
 use rjava_classfile::{Access, Code, Member, Pool, Utf8, flow, subroutines};
@@ -78,7 +79,7 @@ pub(super) fn check_code(
         refuse_unaffordable(t, subject, methods, &rewritten)?;
     }
     if let Some(transcript) = transcript {
-        vm().hooks.verified_classes.keep(subject.bytes, transcript);
+        t.blocking_if(define::is_long(subject.bytes), || vm().hooks.verified_classes.keep(subject.bytes, transcript));
     }
     Ok(rewritten)
 }
@@ -96,7 +97,8 @@ fn without_subroutines(
 ) -> Result<Rewritten> {
     let mut rewritten = Vec::new();
     for (index, method) in methods.enumerate() {
-        match subject.pool.attributes(method.attributes).code().map(subroutines::inline) {
+        let code = subject.pool.attributes(method.attributes).code();
+        match code.map(|code| t.blocking_if(!subject.is_trusted, || subroutines::inline(code))) {
             Some(Ok(Some(body))) => rewritten.push((index, body)),
             Some(Err(error)) => throw!(t, Verify, "{}: {error}", subject.describe(method)),
             _ => {}
@@ -117,7 +119,7 @@ fn refuse_unaffordable(
         let is_affordable = |code| {
             flow::is_affordable(pool, code, &pool.utf8(method.descriptor), method.access.is_static(), flow::BUDGET)
         };
-        if !inlined.or(pool.attributes(method.attributes).code()).is_none_or(is_affordable) {
+        if !t.blocking(|| inlined.or(pool.attributes(method.attributes).code()).is_none_or(is_affordable)) {
             throw!(t, Verify, "{}: Method is too complex to analyse", subject.describe(method));
         }
     }
@@ -166,30 +168,33 @@ fn describe_violation(t: &Thread, class: &'static Class, old: &Method, new: &Met
 fn verify(t: &mut Thread, subject: &Subject<'_>) -> Result<Option<Vec<u8>>> {
     let class = subject.class;
     if let Some(earlier) = subject.transcript
-        && transcript::replay(earlier, &mut LoaderView { t, class })?
+        && aside(t, |t| transcript::replay(earlier, &mut LoaderView { t, class }))?
     {
         return Ok(None);
     }
     // The format was checked at definition; this only finds the members again.
     let file = define::parse(t, subject.bytes, None, Origin::Trusted)?;
-    let view = &mut LoaderView { t, class };
-    let verdict = if vm().hooks.verified_classes.has_room() {
-        transcript::verify_recording(&file, view).map(Some)
-    } else {
-        verifier::verify(&file, view).map(|()| None)
-    };
+    let verdict = aside(t, |t| {
+        let view = &mut LoaderView { t, class };
+        if vm().hooks.verified_classes.has_room() {
+            transcript::verify_recording(&file, view).map(Some)
+        } else {
+            verifier::verify(&file, view).map(|()| None)
+        }
+    });
     verdict.map_err(|error| match error {
         VerifyError::Rejected(error) => define::throw_format_error(t, &error),
         VerifyError::Load(thrown) => thrown,
     })
 }
 
-struct LoaderView<'t> {
-    t: &'t mut Thread,
+/// The verifier runs while pauses come and go. The classes that it has loaded stay, since the loader keeps them.
+struct LoaderView<'a, 't> {
+    t: &'a Aside<'t, Thread>,
     class: &'static Class,
 }
 
-impl Hierarchy for LoaderView<'_> {
+impl Hierarchy for LoaderView<'_, '_> {
     type Class = &'static Class;
     type Error = Thrown;
 
@@ -202,7 +207,7 @@ impl Hierarchy for LoaderView<'_> {
     }
 
     fn load(&mut self, name: &[u8]) -> Result<&'static Class> {
-        super::load_for(self.t, self.class, name)
+        self.t.running(|t| super::load_for(t, self.class, name))
     }
 
     fn name(&self, class: &'static Class) -> &[u8] {
@@ -222,10 +227,13 @@ impl Hierarchy for LoaderView<'_> {
     }
 
     fn declared_member(&self, class: &'static Class, name: &[u8], descriptor: &[u8]) -> Option<Access> {
-        if descriptor.starts_with(b"(") {
-            class.declared_method(name, descriptor).map(|method| method.access)
-        } else {
-            class.declared_field(name, descriptor).map(|field| field.access)
-        }
+        // A redefinition can add methods.
+        self.t.running(|_| {
+            if descriptor.starts_with(b"(") {
+                class.declared_method(name, descriptor).map(|method| method.access)
+            } else {
+                class.declared_field(name, descriptor).map(|field| field.access)
+            }
+        })
     }
 }

@@ -304,10 +304,20 @@ impl Method {
 
     /// Stack depths, references and liveness before each instruction. The method must have code.
     pub fn flow(&self) -> FlowView<'static> {
+        self.flow_from(|| self.analyse())
+    }
+
+    /// The same for a method that may be long, which the caller keeps loaded.
+    pub fn flow_aside(&self, t: &mut crate::Thread) -> FlowView<'static> {
+        self.flow_from(|| t.blocking(|| self.analyse()))
+    }
+
+    #[inline]
+    fn flow_from(&self, analyse: impl FnOnce() -> flow::Flow) -> FlowView<'static> {
         let cached = &self.data().flow;
         let words = cached.get().unwrap_or_else(|| {
             let domain = self.version().domain;
-            cached.publish(domain.store_far(domain.copy(self.analyse().words())))
+            cached.publish(domain.store_far(domain.copy(analyse().words())))
         });
         FlowView::new(words)
     }

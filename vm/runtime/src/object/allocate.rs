@@ -4,6 +4,7 @@ use super::{Handle, MIRROR_CLASS_OFFSET, Primitive};
 use crate::errors::Exception::{Instantiation, InstantiationError, NegativeArraySize};
 use crate::events::{self, Resource};
 use crate::meta::address_of;
+use crate::threads::yielding::{MOST_UNPOLLED_BYTES, Pieces};
 use crate::{Class, Obj, Result, Thread, gc, known, throw, vm};
 use rjava_classfile::Kind;
 use rjava_heap::{ARRAY_LENGTH_OFFSET, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET};
@@ -159,9 +160,11 @@ impl Thread {
         let length = (size_of_val(values) / element.bytes()).try_into().unwrap_or(i32::MAX);
         let raw = self.new_raw_array(known().primitive_array(element), length)?;
         let array = self.handles.push(raw);
-        let elements = &array.get(self).elements::<T>()[..values.len()];
-        // SAFETY: the array has room for the values, and no other thread knows it yet.
-        unsafe { elements.as_ptr().cast::<T>().cast_mut().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        self.in_pieces(Pieces::new(values.len(), MOST_UNPOLLED_BYTES / size_of::<T>()), |t, piece| {
+            let (elements, values) = (&array.get(t).elements::<T>()[piece.clone()], &values[piece]);
+            // SAFETY: the array has room for the values, and no other thread knows it yet.
+            unsafe { elements.as_ptr().cast::<T>().cast_mut().copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+        });
         Ok(array)
     }
 
@@ -191,6 +194,7 @@ impl Thread {
         let array = self.new_raw_array(array_class, lengths[0]).map(|raw| self.handles.push(raw))?;
         if let (Some(component), inner @ [_, ..]) = (array_class.component.get(), &lengths[1..]) {
             for index in 0..array.length(self) {
+                self.let_pause_in();
                 self.scope(|t| t.new_multi_array(component, inner).map(|row| array.set_element(t, index, row)))?;
             }
         }
@@ -223,6 +227,8 @@ impl Thread {
         let (class, bytes) = (original.class(self), original.get(self).size());
         if !is_cloneable(class) {
             throw!(self, crate::Exception::CloneNotSupported, "{class}");
+        } else if class.is_array() && bytes > MOST_UNPOLLED_BYTES {
+            return self.clone_long_array(original);
         }
         let raw = self.allocate(class, bytes)?;
         // SAFETY: the copy has just been allocated with the original's class and size.
@@ -231,7 +237,18 @@ impl Thread {
         Ok(self.handles.push(raw))
     }
 
-    /// The same without a safepoint. `None` if it takes more than room in the thread's buffer.
+    fn clone_long_array(&mut self, original: Handle) -> Result<Handle> {
+        let (class, length) = (original.class(self), original.length(self) as i32);
+        let may_skip_zeroing =
+            class.layout.shape == Shape::PrimitiveArray && !events::is_wanted(events::Kind::VmAllocation);
+        // SAFETY: all elements are copied before the array is returned, and collections read no primitives.
+        let unfilled = may_skip_zeroing.then(|| unsafe { self.new_unfilled_array(class, length, length) }).flatten();
+        let raw = unfilled.map_or_else(|| self.new_raw_array(class, length), Ok)?;
+        let copy = self.handles.push(raw);
+        self.copy_array(original, 0, copy, 0, length).map(|()| copy)
+    }
+
+    /// [`Thread::clone_object`] without a safepoint. `None` if it takes more than room in the thread's buffer.
     #[inline]
     pub fn clone_in_buffer(&self, original: Obj<'_>) -> Option<Ref> {
         let (class, bytes) = (original.class(), original.size());

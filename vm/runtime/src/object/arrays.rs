@@ -1,7 +1,8 @@
 //! `System.arraycopy`.
 
 use crate::errors::Exception::{self, ArrayIndexOutOfBounds, ArrayStore};
-use crate::{Class, Obj};
+use crate::threads::yielding::{MOST_UNPOLLED_BYTES, MOST_UNPOLLED_ELEMENTS, Pieces};
+use crate::{Class, Handle, Obj, Thread, vm};
 use rjava_classfile::Kind;
 use rjava_heap::{barrier, copy_elements};
 
@@ -15,7 +16,7 @@ pub struct ArrayCopy<'t> {
     pub count: i32,
 }
 
-/// Why a copy must throw.
+/// Why a copy is not done at once. All but the last must throw.
 #[derive(Clone, Copy)]
 pub enum Refusal {
     NotAnArray,
@@ -23,6 +24,35 @@ pub enum Refusal {
     OutOfBounds,
     /// The elements before this one have been copied.
     BadElement,
+    /// It would keep a pause waiting. The arguments are right, and nothing has been copied.
+    Long {
+        most: usize,
+    },
+}
+
+impl Thread {
+    /// `System.arraycopy` of any length.
+    pub fn copy_array(&mut self, source: Handle, from: i32, target: Handle, to: i32, count: i32) -> crate::Result<()> {
+        fn part<'t>(t: &'t Thread, [source, target]: [Handle; 2], [from, to, count]: [i32; 3]) -> ArrayCopy<'t> {
+            ArrayCopy { source: source.get(t), from, target: target.get(t), to, count }
+        }
+
+        let (arrays, all) = ([source, target], [from, to, count]);
+        let mut outcome = part(self, arrays, all).run();
+        if let Err(Refusal::Long { most }) = outcome {
+            let mut pieces = Pieces::new(count as usize, most);
+            // Only copies between two arrays can fail, and those must go forwards.
+            if source.is_same(self, target) {
+                pieces = pieces.copying(from as usize, to as usize);
+            }
+            outcome = self.try_in_pieces(pieces, |t, piece| {
+                part(t, arrays, [from + piece.start as i32, to + piece.start as i32, piece.len() as i32]).run()
+            });
+        }
+        let Err(refusal) = outcome else { return Ok(()) };
+        let (exception, message) = part(self, arrays, all).explain(refusal);
+        Err(self.throw_caused(exception, vm().contract().explains_exceptions.then_some(&message), None))
+    }
 }
 
 impl ArrayCopy<'_> {
@@ -43,8 +73,12 @@ impl ArrayCopy<'_> {
         if !given.is_subtype_of(wanted) {
             return copy_checking(source, from as usize, target, to as usize, count as usize, wanted);
         }
+        let shift = source.layout().element_shift;
+        if (count as usize) << shift > MOST_UNPOLLED_BYTES {
+            return Err(Refusal::Long { most: MOST_UNPOLLED_BYTES >> shift });
+        }
         // SAFETY: the types and the bounds have just been checked.
-        unsafe { self.run_unchecked(source.layout().element_shift, given.kind == Kind::Reference) };
+        unsafe { self.run_unchecked(shift, given.kind == Kind::Reference) };
         Ok(())
     }
 
@@ -67,7 +101,7 @@ impl ArrayCopy<'_> {
 
     /// The exception, and its message.
     #[cold]
-    pub fn explain(self, refusal: Refusal) -> (Exception, String) {
+    fn explain(self, refusal: Refusal) -> (Exception, String) {
         let mismatch = |text: String| (ArrayStore, format!("arraycopy: {text}"));
         let Some(given) = self.source.class().component.get() else {
             return mismatch(format!("source type {} is not an array", self.source.class()));
@@ -84,6 +118,7 @@ impl ArrayCopy<'_> {
             Refusal::NotAnArray | Refusal::OtherKind => {
                 mismatch(format!("type mismatch: can not copy {}[] into {}[]", label(given), label(wanted)))
             }
+            Refusal::Long { .. } => unreachable!("a long copy is done in pieces"),
         }
     }
 }
@@ -97,6 +132,9 @@ fn copy_checking(
     count: usize,
     wanted: &Class,
 ) -> Result<(), Refusal> {
+    if count > MOST_UNPOLLED_ELEMENTS {
+        return Err(Refusal::Long { most: MOST_UNPOLLED_ELEMENTS });
+    }
     for index in 0..count {
         let element = source.element(from + index);
         if element.is_some_and(|element| !element.is_instance_of(wanted)) {

@@ -1,5 +1,6 @@
 //! Making, reading and interning `java.lang.String`s.
 
+use crate::threads::yielding::MOST_UNPOLLED_ELEMENTS;
 use crate::{Handle, Obj, Result, Thread, known, set_root, vm};
 use hashbrown::HashTable;
 use rjava_classfile::{Kind, Utf8, mutf8};
@@ -37,18 +38,26 @@ impl Thread {
 
     /// From modified UTF-8.
     pub fn new_string_mutf8(&mut self, text: &[u8]) -> Result<Handle> {
-        if text.is_ascii() && are_compact() {
-            return self.new_coded_string(text, LATIN1);
+        let decode = || (!text.is_ascii() || !are_compact()).then(|| Utf8(text).utf16().collect::<Vec<_>>());
+        match self.blocking_if(text.len() > MOST_UNPOLLED_ELEMENTS, decode) {
+            Some(units) => self.new_string_utf16(&units).inspect(|_| self.free_memory_of(units)),
+            None => self.new_coded_string(text, LATIN1),
         }
-        self.new_string_utf16(&Utf8(text).utf16().collect::<Vec<_>>())
     }
 
     pub fn new_string_utf16(&mut self, units: &[u16]) -> Result<Handle> {
-        if are_compact() && units.iter().all(|&unit| unit <= 0xff) {
-            self.new_coded_string(&units.iter().map(|&unit| unit as u8).collect::<Vec<_>>(), LATIN1)
-        } else {
-            self.new_coded_string(&units.iter().flat_map(|unit| unit.to_ne_bytes()).collect::<Vec<_>>(), UTF16)
-        }
+        let (bytes, coder): (Vec<u8>, _) = self.blocking_if(units.len() > MOST_UNPOLLED_ELEMENTS, || {
+            if are_compact() && units.iter().all(|&unit| unit <= 0xff) {
+                (units.iter().map(|&unit| unit as u8).collect(), LATIN1)
+            } else {
+                (units.iter().flat_map(|unit| unit.to_ne_bytes()).collect(), UTF16)
+            }
+        });
+        self.new_coded_string(&bytes, coder).inspect(|_| self.free_memory_of(bytes))
+    }
+
+    fn free_memory_of<T>(&mut self, buffer: Vec<T>) {
+        self.blocking_if(buffer.len() > MOST_UNPOLLED_ELEMENTS, || drop(buffer));
     }
 
     fn new_coded_string(&mut self, bytes: &[u8], coder: u8) -> Result<Handle> {
@@ -56,10 +65,8 @@ impl Thread {
             let fields = &known().string;
             let value = match fields.coder {
                 Some(_) => t.new_primitive_array(Kind::Byte, bytes)?,
-                None => t.new_primitive_array(
-                    Kind::Char,
-                    &bytes.as_chunks().0.iter().copied().map(u16::from_ne_bytes).collect::<Vec<_>>(),
-                )?,
+                // A char array takes its bytes as they are.
+                None => t.new_primitive_array(Kind::Char, bytes)?,
             };
             let string = t.new_raw_instance(fields.class).map(|raw| t.handles.push(raw))?;
             string.set_field(t, fields.value, value);

@@ -19,6 +19,7 @@ mod roots;
 pub mod safepoint;
 pub mod suspension;
 mod unmounting;
+pub mod yielding;
 
 pub use event::Event;
 pub use object::ThreadObject;

@@ -195,7 +195,7 @@ impl JavaThread {
 
     /// Waits for the end of any pause or handshake.
     #[inline]
-    fn start_running(&self) {
+    pub(super) fn start_running(&self) {
         assert_may_stop();
         self.running.swap(1, SeqCst);
         if self.context.poll.load(SeqCst) & (STOP | DORMANT) != 0 {

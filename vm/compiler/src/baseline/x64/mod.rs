@@ -14,7 +14,7 @@ use super::blocks::Blocks;
 use super::code::{PATCH_BYTES, Progress, ReturnSite};
 use super::{BaselineCode, code, slow_paths};
 use crate::profile::{ProfileBuilder, SiteKind};
-use crate::{emit, tiers};
+use crate::{discarding, emit, tiers};
 use helpers::{Helpers, helpers};
 use operands::{Item, width};
 use rjava_arch::assembler::{Alu, Assembler, Label, Target};
@@ -24,18 +24,33 @@ use rjava_classfile::Kind;
 use rjava_classfile::bytecode::{self, Instruction};
 use rjava_runtime::execution::{self, argument_kinds};
 use rjava_runtime::meta::Resolved;
-use rjava_runtime::{Method, vm};
+use rjava_runtime::{Method, Thread, vm};
 
 /// A frame this small may reach into the reserve below the stack's limit.
 const SMALL_FRAME: u32 = 256;
 
-/// The code, and the bodies that it inlines. `None` if the code cache is full. The method has bytecode and is linked.
-pub(crate) fn compile(method: &'static Method) -> Option<(&'static BaselineCode, Vec<&'static Method>)> {
+/// The method has bytecode and is linked. Given the thread, this lets pauses in, and is `None` if one of them has
+/// discarded code: what has been translated may rest on the same bodies.
+pub(crate) fn translate(method: &'static Method, mut t: Option<&mut Thread>) -> Option<Translation> {
+    let discardings = discarding::count();
+    if let Some(t) = &mut t {
+        method.flow_aside(t);
+    }
     let mut compiler = Compiler::new(method);
     compiler.prologue();
-    compiler.body();
-    let inlined = std::mem::take(&mut compiler.inlined);
-    Some((compiler.finish()?, inlined))
+    compiler.body(t);
+    (discarding::count() == discardings).then_some(Translation(compiler))
+}
+
+/// Good until the next safepoint.
+pub(crate) struct Translation(Compiler);
+
+impl Translation {
+    /// The code, and the bodies that it inlines. `None` if the code cache is full.
+    pub fn install(mut self) -> Option<(&'static BaselineCode, Vec<&'static Method>)> {
+        let inlined = std::mem::take(&mut self.0.inlined);
+        Some((self.0.finish()?, inlined))
+    }
 }
 
 struct Compiler {
@@ -146,9 +161,12 @@ impl Compiler {
         }
     }
 
-    fn body(&mut self) {
+    fn body(&mut self, mut t: Option<&mut Thread>) {
         let mut is_reachable = true;
         while (self.next_bci as usize) < self.bytecode.len() {
+            if let Some(t) = &mut t {
+                t.let_pause_in();
+            }
             self.bci = self.next_bci;
             let instruction;
             (instruction, self.next_bci) = bytecode::decode(self.bytecode, self.bci);

@@ -1,11 +1,12 @@
 //! Calls of the natives that the VM implements. The thread goes on running.
 
 use super::{FUNCTION, begin_entry, end_with_call, enter_frame};
-use crate::builtins::Builtin;
+use crate::builtins::{Builtin, DECLINED};
 use crate::jni::Binding;
 use rjava_arch::assembler::{Alu, Assembler};
 use rjava_arch::convention::ARGUMENTS;
 use rjava_arch::operand::{Width::*, *};
+use rjava_arch::stance::Stance;
 use rjava_arch::stubs::set_anchor;
 use rjava_classfile::Kind;
 use rjava_runtime::{Method, vm};
@@ -21,10 +22,15 @@ pub fn entry(method: &Method, binding: &Binding, builtin: Builtin, body: usize) 
 pub fn leaf_entry(method: &Method, binding: &Binding, function: *const ()) -> Assembler {
     let mut a = begin_if_still_bound(method, binding);
     set_anchor(&mut a);
-    a.push(RAX);
+    // The receiver and the `long`, and a third register to align the stack.
+    let saved = &ARGUMENTS[..3];
+    saved.iter().for_each(|&register| a.push(register));
     a.mov(W64, RDI, ARGUMENTS[1]);
     a.call_far(function as usize);
-    a.pop(RCX);
+    saved.iter().rev().for_each(|&register| a.pop(register));
+    a.note(Stance::Called);
+    a.alu_imm(Alu::Cmp, W64, RAX, DECLINED);
+    a.jump_if(Cond::Equal, vm().stubs.interpreter_entry);
     a.ret();
     a
 }

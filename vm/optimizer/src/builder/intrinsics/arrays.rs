@@ -1,12 +1,14 @@
 //! Cloning, and making and copying arrays.
 
-use crate::builder::{Parser, Result};
-use crate::editor::Check;
+use crate::builder::calls::Invocation;
+use crate::builder::{Outcome, Parser, Result};
+use crate::editor::{Check, Path};
 use crate::ir::*;
 use crate::runtime::leaves;
 use rjava_classfile::{Kind, descriptor};
 use rjava_compiler::calls;
-use rjava_runtime::{Class, Field, known};
+use rjava_runtime::threads::yielding::MOST_UNPOLLED_BYTES;
+use rjava_runtime::{Class, Field, Method, known};
 
 /// Copied element by element, so that escape analysis sees through it.
 const LONGEST_UNROLLED_COPY: i64 = 6;
@@ -35,9 +37,18 @@ impl Parser<'_, '_, '_> {
             return self.call_runtime(leaves::clone_object as _, stamp, Ty::Ref, &[object]).map(Some);
         }
         let (length, zero) = (self.b.e.property(Op::Length, object), self.b.e.int(0));
+        let (is_short, mut long) = (self.is_short_copy(class, length), Vec::new());
+        self.expect_short(is_short, &mut long);
         let copy = self.allocate_array(class, length)?;
         self.copy_elements(class, &[object, zero, copy, zero, length]);
-        Ok(Some(copy))
+        if long.is_empty() {
+            return Ok(Some(copy));
+        }
+        let short = self.outcome(copy);
+        self.b.e.merge(long);
+        let copy = self.call_runtime(leaves::clone_object as _, stamp, Ty::Ref, &[object])?;
+        let outcomes = self.outcome(copy).into_iter().chain(short).collect();
+        Ok(Some(self.join(outcomes)))
     }
 
     pub(super) fn new_array_of(&mut self, mirror: Id, length: Id) -> Result<Option<Id>> {
@@ -79,19 +90,31 @@ impl Parser<'_, '_, '_> {
         Ok(array)
     }
 
-    pub(super) fn array_copy(&mut self, arguments: &[Id]) -> Id {
+    pub(super) fn array_copy(&mut self, method: &'static Method, call: &Invocation) -> Result<Vec<Outcome>> {
+        let mut long = Vec::new();
+        self.copy_if_short(&call.arguments, &mut long);
+        let mut outcomes: Vec<_> = self.outcome(Id::NONE).into_iter().collect();
+        if !long.is_empty() {
+            self.b.e.merge(long);
+            outcomes.extend(self.call_out(Callee::Direct(method), call)?);
+        }
+        Ok(outcomes)
+    }
+
+    fn copy_if_short(&mut self, arguments: &[Id], long: &mut Vec<Path>) {
         let &[source, from, target, to, count] = arguments else { unreachable!("arraycopy has five arguments") };
         let (given, wanted) = (self.b.e.stamp(source), self.b.e.stamp(target));
         let known_class = wanted.exact_class().filter(|&it| it.is_array() && given.is_instance_of(it) == Some(true));
         let Some(class) = known_class else {
             let copy = Op::Call(Callee::Leaf(calls::array_copy as *const () as usize, None));
             let answer = self.b.e.add(copy, Ty::Int, arguments, None, Stamp::of(Ty::Int));
+            let is_short = self.b.e.compare_with(Test::Equal.fails(), answer, calls::LONG_COPY.into());
+            self.expect_short(is_short, long);
             let succeeded = self.b.e.compare_with(Test::Disjoint.fails(), answer, 1);
-            self.guard(succeeded, Reason::Intrinsic);
-            return Id::NONE;
+            return self.guard(succeeded, Reason::Intrinsic);
         };
-        let is_natural = self.b.e.compare_with(Test::Less.fails(), count, 0);
-        self.guard(is_natural, Reason::Intrinsic);
+        let is_short = self.is_short_copy(class, count);
+        self.expect_short(is_short, long);
         for (array, start) in [(source, from), (target, to)] {
             let checks = [self.b.e.is_null(array).negated(), self.b.e.compare_with(Test::Less.fails(), start, 0)];
             checks.into_iter().for_each(|check| self.guard(check, Reason::Intrinsic));
@@ -100,7 +123,24 @@ impl Parser<'_, '_, '_> {
             self.guard(Check(Test::Less.fails(), room, count), Reason::Intrinsic);
         }
         self.copy_elements(class, arguments);
-        Id::NONE
+    }
+
+    /// A negative count is taken for a long one.
+    fn is_short_copy(&mut self, class: &Class, count: Id) -> Check {
+        self.b.e.compare_with(
+            Test::Below.holds(),
+            count,
+            (MOST_UNPOLLED_BYTES >> class.layout.element_shift) as i64 + 1,
+        )
+    }
+
+    /// Goes on if a leaf may do the copy. A path for the other case would cost short copies what a call makes unknown.
+    fn expect_short(&mut self, is_short: Check, long: &mut Vec<Path>) {
+        if self.b.expects_long_copies || self.b.e.decide(is_short) == Some(false) {
+            self.continue_if(is_short, long);
+        } else {
+            self.guard(is_short, Reason::LongCopy);
+        }
     }
 
     /// Takes the arguments of `System.arraycopy`, which have been checked.

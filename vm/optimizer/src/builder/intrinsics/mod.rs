@@ -82,7 +82,7 @@ impl Parser<'_, '_, '_> {
         let value = match nodes {
             Nodes::AllocateInstance => self.allocate_instance_of(arguments[1])?,
             Nodes::Arithmetic(operation) => self.arithmetic_intrinsic(operation, method, arguments),
-            Nodes::ArrayCopy => Some(self.array_copy(arguments)),
+            Nodes::ArrayCopy => return self.array_copy(method, call).map(Some),
             Nodes::ArrayElement => return self.reflective_element(method, call),
             Nodes::ArrayLength => Some(self.length_of_any(arguments[0])),
             Nodes::Box => self.boxed(method.class(), arguments[0]),

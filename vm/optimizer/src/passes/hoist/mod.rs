@@ -109,8 +109,9 @@ impl Hoister<'_> {
         match op {
             Op::Guard(condition, trap) => {
                 let is_usual = self.cfg.frequency(block) > 0.3 * self.cfg.frequency(self.it.header);
-                let Some(blame) =
-                    self.permit(Reason::LoopInvariant).filter(|_| is_usual && trap.reason != Reason::Initialized)
+                let Some(blame) = self
+                    .permit(Reason::LoopInvariant)
+                    .filter(|_| is_usual && !matches!(trap.reason, Reason::Initialized | Reason::LongCopy))
                 else {
                     return false;
                 };

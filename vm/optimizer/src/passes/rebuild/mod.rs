@@ -78,7 +78,6 @@ struct Arrival {
 
 impl<H: Host> Copier<'_, H> {
     fn copy_block(&mut self, block: BlockId) {
-        self.editor.constants.pause();
         let mut arrivals = std::mem::take(&mut self.arrivals[block.index()]);
         if let Some(edges) = self.reshaping.threads.get(&block) {
             for arrival in arrivals.extract_if(.., |it| edges.unbounded_shr(it.edge as u32) & 1 != 0) {

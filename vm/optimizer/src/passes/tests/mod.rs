@@ -96,8 +96,6 @@ impl Default for NoVm {
 }
 
 impl Host for NoVm {
-    fn pause(&mut self) {}
-
     fn mention(&mut self, _: &'static Class) {}
 
     fn mirror(&mut self, class: &'static Class) -> u32 {

@@ -11,8 +11,9 @@ use crate::ir::*;
 use rustc_hash::FxHashMap;
 use std::iter::zip;
 
-/// About a millisecond of work.
+/// Between two polls, a loop does no more iterations than this, nor more nodes. Either is about a millisecond of work.
 const STRIP_ITERATIONS: i64 = 1 << 18;
+const STRIP_NODES: i64 = 1 << 23;
 const ANOTHER_STRIP_ODDS: f32 = 0.001;
 /// That the scalar loop goes round.
 const LEFTOVER_ODDS: f32 = 0.6;
@@ -23,6 +24,7 @@ pub struct Writer<'a> {
     pub plan: &'a Plan,
     /// What each phi of the scalar loop stands at.
     pub current: FxHashMap<Id, Id>,
+    strip_iterations: i64,
 }
 
 pub fn write_loops(graph: &mut Graph, body: &Body<'_>, plan: &Plan, stages: &[Stage]) {
@@ -33,8 +35,10 @@ pub fn write_loops(graph: &mut Graph, body: &Body<'_>, plan: &Plan, stages: &[St
     graph[it.preheader].successors.clear();
     let (start, limit) = (graph[counted.start].stamp, graph[counted.limit].stamp);
     let (first, last) = if counted.step > 0 { (start.low, limit.high) } else { (limit.low, start.high) };
-    let mut writer = Writer { to: Cursor { graph, block: it.preheader }, body, plan, current };
-    if last.saturating_sub(first) / counted.step.abs() < STRIP_ITERATIONS || writer.poll_state().is_none() {
+    let nodes: usize = it.blocks.iter().map(|&block| graph[block].nodes.len()).sum();
+    let strip_iterations = STRIP_ITERATIONS.min(1 << (STRIP_NODES / nodes as i64).ilog2());
+    let mut writer = Writer { to: Cursor { graph, block: it.preheader }, body, plan, current, strip_iterations };
+    if last.saturating_sub(first) / counted.step.abs() < strip_iterations || writer.poll_state().is_none() {
         writer.strip(stages);
     } else {
         writer.strips(&phis, stages);
@@ -58,7 +62,7 @@ impl Writer<'_> {
         self.current.extend(zip(phis.iter().copied(), copies));
         let state = self.current_state();
         self.to.add_with_state(Op::Poll, Ty::Void, &[], state);
-        let end = self.to.binary_with(Binary::Add, self.counter(), STRIP_ITERATIONS * self.body.counted.step);
+        let end = self.to.binary_with(Binary::Add, self.counter(), self.strip_iterations * self.body.counted.step);
         self.strip(stages);
         let rest = self.to.go_on_if(Test::Equal.holds(), self.counter(), end, ANOTHER_STRIP_ODDS);
         let next: Vec<Id> = phis.iter().map(|phi| self.current[phi]).collect();
@@ -100,7 +104,7 @@ impl Writer<'_> {
         let spared = if self.plan.skips_elements() { size } else { 0 };
         let rounded = to.binary_with(Binary::Add, distance, size - i64::from(!counted.inclusive) - spared);
         let all = to.binary_with(Binary::Ushr, rounded, size.ilog2().into());
-        let [none, most] = [0, STRIP_ITERATIONS].map(|it| to.graph.constant(Ty::Long, it));
+        let [none, most] = [0, self.strip_iterations].map(|it| to.graph.constant(Ty::Long, it));
         // A difference of longs may have no room for a sign.
         let limited = to.add(Op::Select(Test::Below.holds()), Ty::Long, &[all, most, all, most]);
         to.add(Op::Select(Test::Less.holds()), Ty::Long, &[low, high, limited, none])

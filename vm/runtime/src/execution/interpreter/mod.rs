@@ -42,9 +42,9 @@ fn run(t: &mut Thread, value: u64, resumption: Resumption) -> Result<Transfer> {
 /// Fills the frame. Returns a transfer unless there is bytecode to interpret.
 #[inline(always)]
 fn enter<const OBSERVED: bool>(t: &mut Thread, frame: Frame, method: &'static Method) -> Result<Option<Transfer>> {
-    let mut short_of_room = None;
+    let mut behindhand = None;
     if !(OBSERVED && t.is_followed()) && is_warm(method) {
-        short_of_room = vm().hooks.compiler.filter(|compiler| !compiler.warmed_up(t, method));
+        behindhand = vm().hooks.compiler.filter(|compiler| !compiler.warmed_up(t, method));
         // These have entries that hand their rare cases back to the interpreter.
         let is_rare_case = method.access.is_native() || method.is_root_constructor();
         if method.entry.load(Relaxed) != vm().stubs.interpreter_entry && !is_rare_case {
@@ -79,8 +79,8 @@ fn enter<const OBSERVED: bool>(t: &mut Thread, frame: Frame, method: &'static Me
         }
         return t.scope(|t| run_without_code(t, frame, method)).map(Some);
     }
-    if let Some(compiler) = short_of_room {
-        compiler.make_room(t);
+    if let Some(compiler) = behindhand {
+        compiler.catch_up(t, method);
     }
     t.poll().map(|()| None)
 }
