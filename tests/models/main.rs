@@ -8,6 +8,7 @@ extern crate self as rjava_locks;
 
 mod continuations;
 mod fake;
+mod globals;
 mod keeping;
 mod sync;
 mod threads;

@@ -2,11 +2,12 @@
 
 use crate::baseline::BaselineCode;
 use crate::log::{Compilation, Tier};
-use crate::profile::Profile;
+use crate::profile::{Profile, Unloadable};
 use crate::{MethodRecord, reset_entry};
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
 use rjava_runtime::execution::frames::frames_on_stack;
+use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Method, vm};
 use std::collections::BTreeSet;
@@ -66,7 +67,10 @@ pub(crate) fn add(method: &'static Method, id: u64, code: Range<usize>, inlined:
     all.inlined.extend(inlined.iter().map(|&body| (body, piece.start)));
     if let Some(baseline) = piece.baseline() {
         record.profile.set(Some(baseline.profile));
-        all.bare_profiles.retain(|bare| !std::ptr::eq(bare.1, baseline.profile));
+        if all.bare_profiles.extract_if(.., |bare| std::ptr::eq(bare.1, baseline.profile)).count() > 0 {
+            // A purge may have passed the one list and not reached the other.
+            baseline.profile.forget_dead_classes();
+        }
     }
     record.claimed.store(true, Relaxed);
     record.baseline.store(piece.start, Release);
@@ -75,7 +79,7 @@ pub(crate) fn add(method: &'static Method, id: u64, code: Range<usize>, inlined:
 
 /// Each method with baseline code, and whether it has optimized code too. No class is unloaded meanwhile.
 pub(crate) fn for_each_compiled(mut visit: impl FnMut(&Method, bool)) {
-    for piece in ALL.lock().current.iter().filter(|piece| piece.baseline().is_some()) {
+    for piece in ALL.lock().current.iter().filter(|piece| piece.baseline().is_some() && !piece.method.is_dead()) {
         visit(piece.method, piece.method.entry.load(Relaxed) != piece.start as usize);
     }
 }
@@ -106,18 +110,45 @@ pub(crate) fn sweep(world: &World) -> bool {
     all.discarded.iter().filter_map(|piece| piece.baseline()).any(|code| code.frozen_mark.is_set())
 }
 
-/// The world is stopped.
-pub(crate) fn forget_dead_classes() {
-    let is_dead = |method: &Method| !method.version().domain.is_live();
-    let Installed { current, inlined, discarded, bare_profiles, .. } = &mut *ALL.lock();
-    inlined.retain(|it| BaselineCode::at(it.1 as usize).is_some_and(|code| !is_dead(code.method)));
-    for pieces in [&mut *current, discarded] {
-        // SAFETY: nothing runs or can call a method of a dead class.
-        pieces.extract_if(.., |piece| is_dead(piece.method)).for_each(|piece| unsafe { piece.free() });
-    }
-    bare_profiles.retain(|bare| !is_dead(bare.0));
-    let in_use = current.iter().filter_map(|piece| piece.baseline()).map(|code| code.profile);
-    in_use.chain(bare_profiles.iter().map(|bare| bare.1)).for_each(Profile::forget_dead_classes);
+/// Frees the code of dead classes, and takes them out of profiles. The lists come in the order in which items pass
+/// through them.
+pub(crate) fn purge_dead_classes() -> Purge {
+    let inlined = purge::backwards(|cursor| {
+        let inlined = &mut ALL.lock().inlined;
+        let (index, (_, start)) = cursor.next_in(inlined)?;
+        if BaselineCode::at(start as usize).is_none_or(|code| code.method.is_dead()) {
+            inlined.swap_remove(index);
+        }
+        Some(())
+    });
+    let bare_profiles = purge::backwards(|cursor| {
+        let bare_profiles = &mut ALL.lock().bare_profiles;
+        match cursor.next_in(bare_profiles)? {
+            (index, (method, _)) if method.is_dead() => _ = bare_profiles.swap_remove(index),
+            (_, (_, profile)) => profile.forget_dead_classes(),
+        }
+        Some(())
+    });
+    purge::in_turn([
+        inlined,
+        purge_pieces(|all| &mut all.current),
+        purge_pieces(|all| &mut all.discarded),
+        bare_profiles,
+    ])
+}
+
+fn purge_pieces(list: fn(&mut Installed) -> &mut Vec<Piece>) -> Purge {
+    purge::backwards(move |cursor| {
+        let mut all = ALL.lock();
+        let (index, piece) = cursor.next_in(list(&mut all))?;
+        if piece.method.is_dead() {
+            // SAFETY: nothing runs or can call a method of a dead class.
+            unsafe { list(&mut all).swap_remove(index).free() };
+        } else if let Some(code) = piece.baseline() {
+            code.profile.forget_dead_classes();
+        }
+        Some(())
+    })
 }
 
 impl Installed {

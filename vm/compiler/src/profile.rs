@@ -4,8 +4,9 @@
 //! The classes in one are valid until the reader's next safepoint: unloading takes dead classes out.
 
 use crate::MethodRecord;
-use rjava_locks::{Mutex, rank};
-use rjava_runtime::meta::Link;
+use rjava_locks::striped::{Padded, STRIPES, stripe_of};
+use rjava_locks::{Mutex, MutexGuard, rank};
+use rjava_runtime::meta::{Link, address_of};
 use rjava_runtime::{Class, Method};
 use smallvec::SmallVec;
 use std::sync::atomic::AtomicU32;
@@ -73,6 +74,23 @@ pub struct Seen<T: 'static> {
     pub null_seen: bool,
 }
 
+/// What a profile can name.
+pub trait Unloadable: 'static {
+    fn is_dead(&self) -> bool;
+}
+
+impl Unloadable for Class {
+    fn is_dead(&self) -> bool {
+        self.domain.is_dead()
+    }
+}
+
+impl Unloadable for Method {
+    fn is_dead(&self) -> bool {
+        self.version().is_dead()
+    }
+}
+
 /// The receivers of a call, the operands of a `checkcast` or `instanceof`, or the values of an `aastore`.
 pub type Classes = Seen<Class>;
 
@@ -82,13 +100,16 @@ impl<T> Default for Seen<T> {
     }
 }
 
-impl<T> Seen<T> {
-    pub fn new(rows: impl Iterator<Item = (&'static T, u32)>, others: u32, null_seen: bool) -> Self {
-        let mut rows: SmallVec<[_; 2]> = rows.collect();
+impl<T: Unloadable> Seen<T> {
+    /// Rows of dead classes count among the others.
+    pub fn new(all: impl Iterator<Item = (&'static T, u32)>, others: u32, null_seen: bool) -> Self {
+        let (dead, mut rows): (SmallVec<[_; 2]>, _) = all.partition(|(value, _)| value.is_dead());
         rows.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-        Seen { rows, others, null_seen }
+        Seen { rows, others: dead.iter().fold(others, |others, (_, count)| others.saturating_add(*count)), null_seen }
     }
+}
 
+impl<T> Seen<T> {
     /// Nulls are not counted.
     pub fn total(&self) -> u32 {
         self.rows.iter().fold(self.others, |total, (_, count)| total.saturating_add(*count))
@@ -137,7 +158,7 @@ impl Profile {
                 SiteKind::Resolution | SiteKind::Switch => continue,
                 SiteKind::Loop | SiteKind::Call => words[0].load(Relaxed) > 0,
                 SiteKind::Branch => words[..2].iter().any(|word| word.load(Relaxed) > 0),
-                SiteKind::Classes => ClassSite::of(words).rows[0].class.get().is_some(),
+                SiteKind::Classes => ClassSite::of(words).rows.iter().any(|row| row.class.get().is_some()),
             };
             dead += if has_run { 0 } else { usize::from(site.bci).saturating_sub(previous) };
             previous = site.bci.into();
@@ -164,7 +185,6 @@ impl Profile {
         self.sites.iter().filter(move |site| site.kind == kind).map(|site| &self.words[site.word as usize..])
     }
 
-    /// The world is stopped.
     pub(crate) fn forget_dead_classes(&self) {
         self.all(SiteKind::Classes).for_each(|words| ClassSite::of(words).forget_dead_classes());
     }
@@ -217,30 +237,26 @@ impl ClassSite {
 
     /// Gives the class a row, if one is free.
     pub fn remember(&self, class: &'static Class, answer: u32) {
-        static FILLING: Mutex<rank::Leaf, ()> = Mutex::new(());
-        let _alone = FILLING.lock();
-        if let Some(row) = self.rows.iter().find(|row| row.class.get().is_none_or(|held| held == class)) {
+        let _alone = self.lock();
+        let row_with = |held| self.rows.iter().find(|row| row.class.get() == held);
+        if let Some(row) = row_with(Some(class)).or_else(|| row_with(None)) {
             row.count.fetch_add(1, Relaxed);
             row.answer.store(answer, Relaxed);
             row.class.set(Some(class));
         }
     }
 
+    /// A live row must stay where it is: a thread that has matched its class may be about to read its answer.
     fn forget_dead_classes(&self) {
-        if self.rows.iter().filter_map(|row| row.class.get()).all(|class| class.domain.is_live()) {
-            return;
+        for row in self.rows.iter().filter(|row| row.class.get().is_some_and(Class::is_dead)) {
+            self.others.fetch_add(row.count.swap(0, Relaxed), Relaxed);
+            row.class.set(None);
         }
-        let rows = self.rows.each_ref().map(|row| (row.class.get(), row.count.swap(0, Relaxed), &row.answer));
-        self.rows.iter().for_each(|row| row.class.set(None));
-        for (class, count, answer) in rows {
-            match class.filter(|class| class.domain.is_live()) {
-                Some(class) => {
-                    self.remember(class, answer.load(Relaxed));
-                    self.rows[0].count.store(count, Relaxed);
-                }
-                None => _ = self.others.fetch_add(count, Relaxed),
-            }
-        }
+    }
+
+    fn lock(&self) -> MutexGuard<'static, ()> {
+        static FILLING: [Padded<Mutex<rank::Leaf, ()>>; STRIPES] = [const { Padded(Mutex::new(())) }; _];
+        FILLING[stripe_of(address_of(self).into())].lock()
     }
 }
 

@@ -9,6 +9,7 @@ use crate::{MethodRecord, commands, discarding, entries, experience, installed, 
 use rjava_runtime::execution::code::{self, Content};
 use rjava_runtime::hooks::Compiler;
 use rjava_runtime::meta::budget::{self, Priority};
+use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread, vm};
 use std::sync::OnceLock;
@@ -56,8 +57,8 @@ pub trait Optimizer: Sync {
     /// Its part of [`Compiler::discard`], once the change has been made.
     fn discard(&self, world: &World, affected: &dyn Fn(&'static Method) -> bool);
 
-    /// As [`Compiler::classes_unloading`]. The classes' baseline code and records are freed afterwards.
-    fn classes_unloading(&self, dead: &[&'static Class]);
+    /// As [`Compiler::classes_unloading`]. The classes' baseline code and records are freed after this purge.
+    fn classes_unloading(&self, world: &World) -> Purge;
 }
 
 struct Tiers;
@@ -130,10 +131,10 @@ impl Compiler for Tiers {
         crate::intrinsics::expose_allocations(t, self);
     }
 
-    fn classes_unloading(&self, dead: &[&'static Class]) {
-        OPTIMIZER.get().inspect(|optimizer| optimizer.classes_unloading(dead));
-        installed::forget_dead_classes();
-        reclaiming::note_survivors();
+    fn classes_unloading(&self, world: &World) -> Purge {
+        let optimized = OPTIMIZER.get().map(|optimizer| optimizer.classes_unloading(world));
+        let last: Purge = Box::new(std::iter::once_with(reclaiming::note_survivors));
+        purge::in_turn(optimized.into_iter().chain([installed::purge_dead_classes(), last]))
     }
 }
 

@@ -43,7 +43,7 @@ pub fn visit_global_roots<'t>(t: &'t Thread, visit: &mut dyn FnMut(Root, Obj<'t>
     // Gathered first, so that the visitor runs under no lock.
     let mut roots = Vec::new();
     let mut add = |root, slot: &Slot| roots.extend(t.load(slot).map(|object| (root, object)));
-    STRONG_GLOBALS.visit(&mut |slot| add(Root::JniGlobal(slot.address()), slot));
+    STRONG_GLOBALS.slots().for_each(|slot| add(Root::JniGlobal(slot.address()), slot));
     let permanent: Vec<_> = domains().iter().copied().filter(|domain| domain.permanent).collect();
     for domain in permanent {
         domain.classes().into_iter().for_each(|class| add(Root::Class(class), &class.mirror));

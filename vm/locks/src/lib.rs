@@ -6,6 +6,7 @@
 
 mod held;
 pub mod rank;
+pub mod striped;
 
 pub use held::assert_may_stop;
 pub use rank::Rank;

@@ -39,6 +39,9 @@ ranks! {
     /// The thread list, which every pause and handshake holds. The holder of a later lock reaches no safepoint.
     Threads,
 
+    /// What is left to do for dead classes.
+    Unloading,
+
     // Services.
     AgentInterests,
     LogInterests,
@@ -76,7 +79,6 @@ ranks! {
     // Objects and their roots.
     MonitorQueues,
     FrozenMarks,
-    YoungRoots,
     InternedStrings,
     GlobalRoots,
 

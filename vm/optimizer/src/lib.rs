@@ -20,6 +20,7 @@ pub use backend::stubs::claim_fault;
 use queue::Request;
 use rjava_compiler::{MethodRecord, Optimizer};
 use rjava_runtime::execution::Frame;
+use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread};
 use runtime::code::LoopEntry;
@@ -80,10 +81,15 @@ impl Optimizer for Policy {
         registry::discard_affected(world, affected);
     }
 
-    fn classes_unloading(&self, _: &[&'static Class]) {
+    fn classes_unloading(&self, world: &World) -> Purge {
         queue::forget_dead_methods();
-        registry::classes_unloading();
-        backend::forget_dead_classes();
+        registry::retire_users_of_dead_classes(world);
+        purge::in_turn([
+            registry::purge_dead_code(),
+            runtime::hierarchy::purge_dead_classes(),
+            runtime::contexts::purge_dead_classes(),
+            backend::purge_dead_classes(),
+        ])
     }
 }
 

@@ -142,8 +142,8 @@ fn take_most_urgent() -> Option<Request> {
 
 pub fn forget_dead_methods() {
     let mut queue = QUEUE.lock();
-    queue.waiting.retain(|request| request.method.version().domain.is_live());
-    queue.refused.retain(|request| request.method.version().domain.is_live());
+    queue.waiting.retain(|request| !request.method.version().domain.is_dead());
+    queue.refused.retain(|request| !request.method.version().domain.is_dead());
 }
 
 #[cfg(test)]

@@ -2,7 +2,6 @@
 
 use crate::errors::{self, Exception, SPARE_OUT_OF_MEMORY};
 use crate::meta::modules::Module;
-use crate::meta::set_domain_root;
 use crate::object::load_known;
 use crate::vm::VM;
 use crate::{Hooks, Loader, Result, Thread, Value, Vm, execution, known, loading, set_root, threads, vm};
@@ -44,7 +43,8 @@ pub fn load_core_classes(t: &mut Thread) -> std::result::Result<(), String> {
     vm().heap.set_reference_fields(ReferenceFields { referent, next, discovered, timestamp });
     for class in vm().boot_loader.domain.classes() {
         t.scope(|t| {
-            loading::mirror::create(t, class, None).map(|mirror| set_domain_root(&class.mirror, Some(mirror.get(t))))
+            loading::mirror::create(t, class, None)
+                .map(|mirror| class.domain.set_root(&class.mirror, Some(mirror.get(t))))
         })
         .map_err(|_| "the heap is too small")?;
     }

@@ -3,6 +3,7 @@
 use crate::events::{Event, Report};
 use crate::execution::Arguments;
 use crate::gc::Collection;
+use crate::purge::Purge;
 use crate::threads::World;
 use crate::{Class, Handle, Method, Result, Thread, Value};
 use rjava_arch::assembler::Assembler;
@@ -57,8 +58,9 @@ pub trait Compiler: Sync {
     /// From now on, a native method that allocates is really called in every tier.
     fn expose_allocations(&self, t: &mut Thread);
 
-    /// The world is stopped, and these classes' metadata is about to be freed. Nothing runs their methods.
-    fn classes_unloading(&self, dead: &[&'static Class]);
+    /// Some domains have just become [dead](crate::meta::Domain::is_dead), and nothing runs their methods. From now on no
+    /// call enters code that relies on them. The purge frees that code, and takes their classes out of all tables.
+    fn classes_unloading(&self, world: &World) -> Purge;
 }
 
 pub trait Observer: Sync {

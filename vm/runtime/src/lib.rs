@@ -20,6 +20,7 @@ pub mod loading;
 pub mod log;
 pub mod meta;
 pub mod object;
+pub mod purge;
 pub mod redefinition;
 pub mod threads;
 mod vm;

@@ -13,7 +13,7 @@ use rjava_runtime::{JavaThread, Thread};
 use std::collections::BTreeMap;
 
 /// Threads that run at the same time seldom share one.
-#[repr(align(64))]
+#[repr(align(128))]
 struct Shard(Mutex<rank::Leaf, BTreeMap<i64, AgentWords>>);
 
 static SHARDS: [Shard; 64] = [const { Shard(Mutex::new(BTreeMap::new())) }; _];

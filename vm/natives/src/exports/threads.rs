@@ -62,13 +62,14 @@ exports! {
         t.start(thread)
     }
 
+    /// If the thread ends meanwhile, its record's next one may wake once for nothing, as after `unpark`.
     fn JVM_Interrupt(t, thread: Handle) {
-        if_alive(t, thread, |t, record| {
+        if let Some(record) = JavaThread::of(thread.get(t)) {
             if vm().contract().vm_marks_interrupts {
                 thread.write(t, known().thread.interrupted, true);
             }
             record.interrupt();
-        });
+        }
         Ok(())
     }
 

@@ -38,8 +38,7 @@ c_functions! {
     }
 
     fn DeleteGlobalRef(_t, reference: Object) {
-        // A slot that was freed twice would be given out twice.
-        root(reference).filter(|slot| slot.get().is_some()).into_iter().for_each(|slot| STRONG_GLOBALS.remove(slot));
+        root(reference).into_iter().for_each(|slot| STRONG_GLOBALS.remove(slot));
         Ok(())
     }
 

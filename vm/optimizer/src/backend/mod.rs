@@ -11,7 +11,7 @@ mod sites;
 mod x64;
 
 pub use lir::Register;
-pub use target::{cpu, forget_dead_classes, stubs, vector};
+pub use target::{cpu, purge_dead_classes, stubs, vector};
 use x64 as target;
 
 use crate::ir::{Cfg, Graph};

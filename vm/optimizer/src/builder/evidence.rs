@@ -10,7 +10,7 @@ use crate::runtime::contexts::{self, Context, Counts, Probe, Record, Rows};
 use crate::tiering::Stage;
 use rjava_classfile::Kind;
 use rjava_classfile::bytecode::{self, Instruction, Switch};
-use rjava_compiler::profile::{Branch, Classes, Seen};
+use rjava_compiler::profile::{Branch, Classes, Seen, Unloadable};
 use rjava_runtime::meta::address_of;
 use rjava_runtime::{Class, Method};
 use rustc_hash::FxHashMap;
@@ -199,7 +199,7 @@ impl Parser<'_, '_, '_> {
         self.permit_for_context().filter(|_| own.others == 0 && own.total() >= CONVINCING)
     }
 
-    fn values_seen<T>(&self) -> Option<Seen<T>>
+    fn values_seen<T: Unloadable>(&self) -> Option<Seen<T>>
     where
         Rows<T>: Record,
     {

@@ -6,9 +6,10 @@
 //! unloaded, its records go to other roots. Code that still counts in them does no harm.
 
 use super::code::LoopEntry;
-use rjava_compiler::profile::{MOST_ROWS, Seen};
+use rjava_compiler::profile::{MOST_ROWS, Seen, Unloadable};
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::meta::{Link, address_of};
+use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::{Class, Method, vm};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -42,10 +43,6 @@ impl<T> Default for Shelf<T> {
 impl<T> Shelf<T> {
     fn of(&self, root: &'static Method) -> impl Iterator<Item = &'static T> {
         self.by_root.get(root).into_iter().flat_map(|records| records.values().copied())
-    }
-
-    fn all(&self) -> impl Iterator<Item = &'static T> {
-        self.by_root.values().flat_map(|records| records.values().copied())
     }
 
     fn release(&mut self, root: &'static Method) {
@@ -186,7 +183,7 @@ impl Record for Rows<Method> {
     }
 }
 
-impl<T> Rows<T> {
+impl<T: Unloadable> Rows<T> {
     /// What it names is valid until the reader's next safepoint.
     pub fn seen(&self) -> Seen<T> {
         let rows = self.rows.iter().filter_map(|(value, count)| Some((value.get()?, count.load(Relaxed))));
@@ -202,8 +199,8 @@ impl<T> Rows<T> {
         self.counts().for_each(|count| count.store(0, Relaxed));
     }
 
-    fn forget(&self, is_dead: impl Fn(&T) -> bool) {
-        for (value, count) in self.rows.iter().filter(|row| row.0.get().is_some_and(&is_dead)) {
+    fn forget_dead(&self) {
+        for (value, count) in self.rows.iter().filter(|row| row.0.get().is_some_and(T::is_dead)) {
             value.set(None);
             self.others.fetch_add(count.swap(0, Relaxed), Relaxed);
         }
@@ -239,17 +236,19 @@ pub fn depend_on(root: &'static Method, unloadable: &[&'static Class]) {
     }
 }
 
-/// The world is stopped.
-pub fn forget_dead_classes() {
-    let is_dead = |method: &Method| !method.version().domain.is_live();
-    let Store { counts, classes, methods, roots } = &mut *STORE.lock();
-    for (root, _) in roots.extract_if(|root, used| is_dead(root) || used.iter().any(|class| !class.domain.is_live())) {
-        counts.release(root);
-        classes.release(root);
-        methods.release(root);
-    }
-    classes.all().for_each(|rows| rows.forget(|class| !class.domain.is_live()));
-    methods.all().for_each(|rows| rows.forget(is_dead));
+pub fn purge_dead_classes() -> Purge {
+    let purge_root = |root: &'static Method| {
+        let Store { counts, classes, methods, roots } = &mut *STORE.lock();
+        if root.is_dead() || roots[root].iter().any(|class| class.is_dead()) {
+            roots.remove(root);
+            counts.release(root);
+            classes.release(root);
+            methods.release(root);
+        }
+        classes.of(root).for_each(Rows::forget_dead);
+        methods.of(root).for_each(Rows::forget_dead);
+    };
+    purge::each_key(|| STORE.lock().roots.keys().copied().collect(), purge_root)
 }
 
 pub fn count(counter: &AtomicU32) {

@@ -1,6 +1,7 @@
 //! What holds for all the classes that have been linked so far.
 
 use rjava_locks::{RwLock, rank};
+use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::{Class, Method};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
@@ -36,7 +37,7 @@ impl Assumption {
                 let own = class.vtable().get(usize::from(index))?.get()?;
                 (*target.get_or_insert(own) == own).then_some(())?;
             }
-            work.extend(subclasses.get(class).into_iter().flatten());
+            work.extend(subclasses.get(class).into_iter().flatten().filter(|it| !is_dead(it)));
         }
         None
     }
@@ -58,22 +59,39 @@ pub fn add(class: &'static Class) {
     }
     let is_inherited = |interface| class.super_class.get().is_some_and(|parent| parent.is_subtype_of(interface));
     for interface in class.all_interfaces().filter(|&it| !class.is_interface() && !is_inherited(it)) {
-        IMPLEMENTERS.write().entry(interface).and_modify(|only| *only = None).or_insert(Some(class));
+        let take_over = |only: &mut Option<_>| *only = only.is_some_and(is_dead).then_some(class);
+        IMPLEMENTERS.write().entry(interface).and_modify(take_over).or_insert(Some(class));
     }
 }
 
 pub fn only_implementer(interface: &'static Class) -> Option<&'static Class> {
-    *IMPLEMENTERS.read().get(interface)?
+    IMPLEMENTERS.read().get(interface)?.filter(|&class| !is_dead(class))
 }
 
 pub fn has_subclasses(class: &'static Class) -> bool {
-    SUBCLASSES.read().get(class).is_some_and(|subclasses| !subclasses.is_empty())
+    SUBCLASSES.read().get(class).is_some_and(|subclasses| subclasses.iter().any(|&class| !is_dead(class)))
 }
 
-pub fn forget_dead_classes() {
-    IMPLEMENTERS.write().retain(|interface, only| only.unwrap_or(interface).domain.is_live());
-    SUBCLASSES.write().retain(|parent, subclasses| {
-        subclasses.retain(|class| class.domain.is_live());
-        parent.domain.is_live()
-    });
+pub fn purge_dead_classes() -> Purge {
+    let purge_interface = |interface| {
+        let mut implementers = IMPLEMENTERS.write();
+        if is_dead(implementers[interface].unwrap_or(interface)) {
+            implementers.remove(interface);
+        }
+    };
+    let purge_parent = |parent| {
+        if is_dead(parent) {
+            SUBCLASSES.write().remove(parent);
+        } else {
+            SUBCLASSES.write().entry(parent).and_modify(|subclasses| subclasses.retain(|&class| !is_dead(class)));
+        }
+    };
+    purge::in_turn([
+        purge::each_key(|| IMPLEMENTERS.read().keys().copied().collect(), purge_interface),
+        purge::each_key(|| SUBCLASSES.read().keys().copied().collect(), purge_parent),
+    ])
+}
+
+fn is_dead(class: &Class) -> bool {
+    class.domain.is_dead()
 }

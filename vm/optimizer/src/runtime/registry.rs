@@ -6,9 +6,12 @@ use super::history::Standing;
 use rjava_compiler::log::Compilation;
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::{code, frames::frames_on_stack};
+use rjava_runtime::meta::Domain;
+use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Class, Handle, Method, Thread};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -27,6 +30,8 @@ struct Registry {
     /// The code that assumes something of each class's subclasses.
     dependents: FxHashMap<&'static Class, FxHashSet<usize>>,
     call_site_users: FxHashSet<usize>,
+    /// The code that mentions each domain, without that of the domain's own methods.
+    foreign_users: FxHashMap<&'static Domain, FxHashSet<usize>>,
     /// For each identity, the return addresses of its direct calls, each with its detour.
     callers: FxHashMap<&'static Method, FxHashMap<usize, usize>>,
     /// Since the last sweep.
@@ -45,6 +50,7 @@ pub fn add(code: &'static OptimizedCode, compilation: Compilation) {
     }
     registry.all.insert(code.start, (code, compilation));
     code.assumptions.iter().for_each(|it| _ = registry.dependents.entry(it.within).or_default().insert(code.start));
+    foreign_domains(code).for_each(|domain| _ = registry.foreign_users.entry(domain).or_default().insert(code.start));
     if !code.call_sites.is_empty() {
         registry.call_site_users.insert(code.start);
     }
@@ -64,9 +70,17 @@ pub fn add(code: &'static OptimizedCode, compilation: Compilation) {
     }
 }
 
+fn foreign_domains(code: &OptimizedCode) -> impl Iterator<Item = &'static Domain> {
+    code.unloadable.iter().map(|class| class.domain).filter(|&domain| domain != code.method.version().domain)
+}
+
+fn is_dead(code: &OptimizedCode) -> bool {
+    code.unloadable.iter().any(|class| class.domain.is_dead())
+}
+
 /// Changes the target of the call that returns to `site`, which other threads may be running.
 fn redirect(site: usize, target: usize) {
-    // SAFETY: the registry lists only live code, which is freed only while the world is stopped, and the back end has
+    // SAFETY: the registry lists only live code, which is freed only under its lock, and the back end has
     // placed the call for this.
     unsafe { rjava_arch::patching::redirect_call(site, target) };
 }
@@ -105,14 +119,16 @@ pub fn class_linked(t: &mut Thread, class: &'static Class) {
     invalidate(t, |registry, _| {
         let dependents = class.ancestry().filter_map(|ancestor| registry.dependents.get(ancestor)).flatten();
         let is_broken = |code: &&OptimizedCode| code.assumptions.iter().any(|it| it.is_broken_by(class));
-        dependents.map(|start| registry.all[start].0).filter(is_broken).collect()
+        dependents.map(|start| registry.all[start].0).filter(is_broken).filter(|code| !is_dead(code)).collect()
     });
 }
 
 pub fn change_call_site(t: &mut Thread, site: Handle, store: &mut dyn FnMut(&mut Thread)) {
     let _alone = t.acquire(&ASSUMPTIONS);
     invalidate(t, |registry, t| {
-        let relies = |code: &&OptimizedCode| code.call_sites.iter().any(|root| t.load(root) == Some(site.get(t)));
+        let relies = |code: &&OptimizedCode| {
+            !is_dead(code) && code.call_sites.iter().any(|root| t.load(root) == Some(site.get(t)))
+        };
         registry.call_site_users.iter().map(|start| registry.all[start].0).filter(relies).collect()
     });
     store(t);
@@ -151,18 +167,35 @@ fn sweep_if(t: &mut Thread, is_due: impl FnOnce(&Registry) -> bool) {
     }
 }
 
-/// The world is stopped. A frame keeps all that its code mentions alive, so this code has none.
-pub fn classes_unloading() {
-    hierarchy::forget_dead_classes();
-    super::contexts::forget_dead_classes();
+/// Nothing calls the dead classes' own methods, so their code can wait for the purge.
+pub fn retire_users_of_dead_classes(_: &World) {
     let mut registry = REGISTRY.lock();
-    let is_dead = |code: &&OptimizedCode| code.unloadable.iter().any(|class| !class.domain.is_live());
-    for code in registry.all.values().map(|it| it.0).filter(is_dead).collect::<Vec<_>>() {
+    let users = registry.foreign_users.iter().filter(|(domain, _)| domain.is_dead()).flat_map(|(_, users)| users);
+    let users = users.map(|start| registry.all[start].0).filter(|code| !code.method.version().domain.is_dead());
+    for code in users.collect::<Vec<_>>() {
         registry.retire(code);
-        registry.free(code);
     }
-    registry.dependents.retain(|class, _| class.domain.is_live());
-    registry.callers.retain(|_, sites| !sites.is_empty());
+}
+
+/// A frame keeps all that its code mentions alive, so this code has none.
+pub fn purge_dead_code() -> Purge {
+    let purge_code = |start| {
+        let mut registry = REGISTRY.lock();
+        if let Some(&(code, _)) = registry.all.get(&start).filter(|it| is_dead(it.0)) {
+            registry.retire(code);
+            registry.free(code);
+        }
+    };
+    purge::each_key(|| REGISTRY.lock().all.keys().copied().collect(), purge_code)
+}
+
+/// Drops the key with its last item, so that no key outlasts its class.
+fn remove_item<K, V>(entry: Entry<'_, K, V>, remove_and_count: impl FnOnce(&mut V) -> usize) {
+    if let Entry::Occupied(mut items) = entry
+        && remove_and_count(items.get_mut()) == 0
+    {
+        items.remove();
+    }
 }
 
 impl Registry {
@@ -197,12 +230,18 @@ impl Registry {
     /// The code will make no more calls.
     fn detach(&mut self, code: &OptimizedCode) {
         for call in &code.tables.calls {
-            self.callers.entry(call.callee).and_modify(|all| _ = all.remove(&(code.start + call.site as usize)));
+            remove_item(self.callers.entry(call.callee), |sites| {
+                sites.remove(&(code.start + call.site as usize));
+                sites.len()
+            });
         }
         self.call_site_users.remove(&code.start);
-        for assumption in &code.assumptions {
-            self.dependents.entry(assumption.within).and_modify(|all| _ = all.remove(&code.start));
-        }
+        let leave = |users: &mut FxHashSet<usize>| {
+            users.remove(&code.start);
+            users.len()
+        };
+        code.assumptions.iter().for_each(|assumption| remove_item(self.dependents.entry(assumption.within), leave));
+        foreign_domains(code).for_each(|domain| remove_item(self.foreign_users.entry(domain), leave));
     }
 
     fn sweep(&mut self, world: &World) {
@@ -220,7 +259,7 @@ impl Registry {
         self.all.values().map(|it| it.0).filter(|code| code.retired.load(Relaxed))
     }
 
-    /// The world is stopped, and the code is retired and has no frames.
+    /// The code has no frames, and a pause has come since the last call could enter it.
     fn free(&mut self, code: &OptimizedCode) {
         self.detach(code);
         self.all.remove(&code.start);

@@ -1,7 +1,7 @@
 //! Telling whether compiled code has frames that no stack shows.
 
 use crate::object::WEAK_GLOBALS;
-use crate::{Handle, Result, Thread, known, set_root};
+use crate::{Handle, Result, Thread, known};
 use rjava_heap::Slot;
 use rjava_locks::{Mutex, rank};
 use std::sync::OnceLock;
@@ -28,7 +28,7 @@ impl FrozenMark {
         if let Some(first) = t.load(root) {
             return Ok(t.handle(first));
         }
-        set_root(root, made.get(t));
+        WEAK_GLOBALS.replace(root, made.get(t));
         Ok(made)
     }
 }

@@ -42,7 +42,7 @@ pub(crate) fn note_linked(version: &'static Class) {
 
 /// The world is stopped, and the dead domains are about to be freed.
 pub(crate) fn forget_dead() {
-    WATCHED.lock().retain(|(field, _)| field.class().domain.is_live());
+    WATCHED.lock().retain(|(field, _)| !field.class().domain.is_dead());
 }
 
 /// For the JNI and the interpreter, before they read a field or, with a value, write it. A static one has no holder.

@@ -109,6 +109,11 @@ impl Block {
             Content::Stub(_) => None,
         }
     }
+
+    fn is_dead(self) -> bool {
+        let mentioned = if let Content::Compiled(code) = self.content { code.unloadable_classes() } else { &[] };
+        mentioned.iter().copied().chain(self.method().map(Method::version)).any(|class| class.domain.is_dead())
+    }
 }
 
 pub struct InlinedLock {
@@ -314,10 +319,11 @@ pub(super) fn stance_at(pc: usize) -> Option<Stance> {
     Some(Stance::in_stub(unsafe { std::slice::from_raw_parts((end as *const Note).sub(notes), notes) }, offset))
 }
 
-/// All code, by address.
+/// All code but that of dead classes, by address.
 pub fn blocks(_: &World) -> impl Iterator<Item = Block> {
     let addresses = (code_region::start()..code_region::start() + committed_bytes()).step_by(SEGMENT);
-    addresses.filter_map(|address| block_at(address).filter(|block| block.start == address + HEADER_BYTES))
+    let all = addresses.filter_map(|address| block_at(address).filter(|block| block.start == address + HEADER_BYTES));
+    all.filter(|block| !block.is_dead())
 }
 
 #[inline]

@@ -24,6 +24,7 @@ pub use metadata::collect_to_unload;
 pub(crate) use metadata::{collect_if_versions_abound, make_room_for_linking, note_version, reserve_class};
 pub use roots::own_roots;
 pub(crate) use sizing::create_heap;
+pub use unloading::{begin_unloading, continue_unloading};
 pub use weak_map::WeakMap;
 
 pub const ALLOCATION_FAILURE: &str = "Allocation Failure";
@@ -177,7 +178,7 @@ fn collect(t: &Thread, world: &World, cause: &'static str, request: Request) -> 
     let full = outcome.full;
     if full {
         world.settle_threads();
-        unloading::unload_dead_domains();
+        unloading::unload_dead_domains(world);
         metadata::note_unloading();
     }
     if let Some(statics) = t.load(&soft.class.mirror) {

@@ -4,7 +4,7 @@
 //! its loader, or a mirror, instance or frame of one of its classes.
 
 use crate::execution::frames::{Frame, frames_on_stack};
-use crate::meta::{Domain, Loader, YOUNG_ROOTS, domains};
+use crate::meta::{Domain, Loader, domains, forget_recent_roots, visit_recent_roots};
 use crate::object::{STRONG_GLOBALS, WEAK_GLOBALS, strings};
 use crate::threads::World;
 use crate::{Obj, boot, errors, known, vm};
@@ -22,10 +22,11 @@ impl Roots for AllRoots<'_> {
     fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
         visit_outside_domains(self.0, full, visit);
         if !full {
-            return visit_young_roots(visit);
+            STRONG_GLOBALS.visit_recent(visit);
+            return visit_recent_roots(visit);
         }
-        // A full collection leaves nothing young.
-        *YOUNG_ROOTS.lock() = Vec::new();
+        STRONG_GLOBALS.visit_all(&mut *visit);
+        forget_recent_roots();
         let mut any_in_doubt = false;
         for &domain in domains().iter() {
             if domain.permanent || domain.pins.load(Relaxed) != 0 || !vm().options.flags.class_unloading {
@@ -59,7 +60,11 @@ impl Roots for AllRoots<'_> {
     }
 
     fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
-        WEAK_GLOBALS.visit(visit);
+        if full {
+            WEAK_GLOBALS.visit_all(&mut *visit)
+        } else {
+            WEAK_GLOBALS.visit_recent(visit)
+        }
         strings::visit_interned(full, visit);
         (vm().hooks.visit_weak_roots)(full, visit);
     }
@@ -67,7 +72,6 @@ impl Roots for AllRoots<'_> {
 
 fn visit_outside_domains(world: &World, full: bool, visit: &mut dyn FnMut(&Slot)) {
     own_roots().into_iter().for_each(&mut *visit);
-    STRONG_GLOBALS.visit(visit);
     if full {
         return world.threads().iter().for_each(|thread| thread.visit_roots(visit));
     }
@@ -75,14 +79,6 @@ fn visit_outside_domains(world: &World, full: bool, visit: &mut dyn FnMut(&Slot)
         world.verify_settled_roots();
     }
     world.awake_threads().iter().for_each(|thread| thread.visit_recent_roots(visit, None));
-}
-
-fn visit_young_roots(visit: &mut dyn FnMut(&Slot)) {
-    let mut roots = YOUNG_ROOTS.lock();
-    roots.retain(|slot| slot.get().is_some_and(|object| !vm().heap.is_settled(object)));
-    roots.sort_unstable_by_key(|&slot| std::ptr::from_ref(slot));
-    roots.dedup_by_key(|slot| std::ptr::from_ref(*slot));
-    roots.iter().copied().for_each(visit);
 }
 
 fn revive(domain: &Domain, visit: &mut dyn FnMut(&Slot)) {

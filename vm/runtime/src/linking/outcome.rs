@@ -45,7 +45,7 @@ pub(super) fn resolve_once<R: Copy>(
         if let Ok(success) = attempt {
             place.set_success(success);
         } else {
-            let error = contents.new_far_root(t.pending_exception());
+            let error = contents.new_far_root(user.domain, t.pending_exception());
             contents.failures.insert(key, error);
         }
         attempt

@@ -91,7 +91,7 @@ pub(super) fn load(t: &mut Thread, name: &[u8]) -> Result<Option<&'static Class>
 
 /// The internal names of the packages in which the boot loader has defined a class from a file.
 pub fn packages() -> Vec<&'static [u8]> {
-    let mut packages: Vec<_> = vm().boot_loader.dictionary.read().keys().map(|name| package_of(name)).collect();
+    let mut packages: Vec<_> = vm().boot_loader.dictionary.classes().map(|class| package_of(class.name.0)).collect();
     packages.sort_unstable();
     packages.dedup();
     packages.retain(|package| !package.is_empty() && location_of(package).is_some());
@@ -100,7 +100,7 @@ pub fn packages() -> Vec<&'static [u8]> {
 
 /// Where one of [`packages`] comes from: its module's location, or a path.
 pub fn package_location(package: &[u8]) -> Option<String> {
-    vm().boot_loader.dictionary.read().keys().find(|name| package_of(name) == package)?;
+    vm().boot_loader.dictionary.classes().find(|class| package_of(class.name.0) == package)?;
     location_of(package)
 }
 

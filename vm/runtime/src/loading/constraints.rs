@@ -1,14 +1,24 @@
 //! Loader constraints (JVMS 5.3.4): loaders that exchange objects of a type must agree on what its name means.
 
 use crate::errors::Exception::Linkage;
+use crate::purge::{self, Purge};
 use crate::{Class, Loader, Thread, Thrown, linking};
 use rjava_classfile::descriptor;
-use rjava_locks::{Mutex, rank};
-use rustc_hash::FxHashMap;
-use std::collections::BTreeMap;
+use rjava_locks::striped::{Padded, STRIPES, stripe_of};
+use rjava_locks::{Mutex, MutexGuard, rank};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::collections::btree_map::{BTreeMap, Entry};
+use std::hash::BuildHasher;
 
-/// By class name. The lock also orders all changes to dictionaries.
-static AGREEMENTS: Mutex<rank::LoaderConstraints, BTreeMap<Box<[u8]>, Agreements>> = Mutex::new(BTreeMap::new());
+/// By class name. A stripe's lock also orders all changes to dictionaries for its names.
+static AGREEMENTS: [Padded<Mutex<rank::LoaderConstraints, ByName>>; STRIPES] =
+    [const { Padded(Mutex::new(BTreeMap::new())) }; _];
+
+type ByName = BTreeMap<Box<[u8]>, Agreements>;
+
+fn stripe_for(name: &[u8]) -> MutexGuard<'static, ByName> {
+    AGREEMENTS[stripe_of(FxBuildHasher.hash_one(name))].lock()
+}
 
 /// The sets of loaders that must agree on one name.
 #[derive(Default)]
@@ -23,6 +33,13 @@ struct Group {
     members: Vec<&'static Loader>,
     /// What the name means, once any member knows.
     class: Option<&'static Class>,
+}
+
+impl Group {
+    /// Only dead members know a dead class.
+    fn class(&self) -> Option<&'static Class> {
+        self.class.filter(|class| !class.domain.is_dead())
+    }
 }
 
 impl Agreements {
@@ -42,19 +59,22 @@ impl Agreements {
     fn merge(&mut self, mut numbers: [usize; 2]) -> bool {
         numbers.sort_unstable_by_key(|&number| self.groups[number].members.len());
         let Ok([small, large]) = self.groups.get_disjoint_mut(numbers) else { return true };
-        if small.class.zip(large.class).is_some_and(|(one, other)| one != other) {
+        if small.class().zip(large.class()).is_some_and(|(one, other)| one != other) {
             return false;
         }
-        let Group { members, class } = std::mem::take(small);
+        let (class, members) = (small.class(), std::mem::take(small).members);
         self.numbers.extend(members.iter().map(|&loader| (loader, numbers[1])));
         large.members.extend(members);
-        large.class = large.class.or(class);
+        large.class = large.class().or(class);
         true
     }
 
     fn forget_dead_loaders(&mut self, name: &[u8]) {
+        if !self.numbers.keys().any(|loader| loader.domain.is_dead()) {
+            return;
+        }
         self.groups.retain_mut(|group| {
-            group.members.retain(|loader| loader.domain.is_live());
+            group.members.retain(|loader| !loader.domain.is_dead());
             group.class = group.members.iter().find_map(|loader| loader.find(name));
             group.members.len() > 1
         });
@@ -93,18 +113,18 @@ impl Conflict {
 
 /// Notes the loader as an initiating loader of the class.
 pub(super) fn record(loader: &'static Loader, class: &'static Class) -> Result<(), Conflict> {
-    let mut all = AGREEMENTS.lock();
     let name = class.name.0;
+    let mut all = stripe_for(name);
     if let Some(other) = loader.find(name).filter(|&other| other != class) {
         return Err(Conflict::Duplicate(other));
     }
     if let Some(group) = all.get_mut(name).and_then(|agreements| agreements.group_of(loader)) {
-        let agreed = *group.class.get_or_insert(class);
+        let agreed = *group.class.insert(group.class().unwrap_or(class));
         if agreed != class {
             return Err(Conflict::Constraint(agreed));
         }
     }
-    loader.dictionary.write().insert(name, class);
+    loader.dictionary.add(class);
     Ok(())
 }
 
@@ -132,18 +152,23 @@ pub(crate) fn require<'a>(
 }
 
 fn join(first: &'static Loader, second: &'static Loader, name: &[u8]) -> bool {
-    let mut all = AGREEMENTS.lock();
     if let (Some(one), Some(other)) = (first.find(name), second.find(name)) {
         return one == other;
     }
+    let mut all = stripe_for(name);
     let agreements = all.entry(name.into()).or_default();
     let numbers = [first, second].map(|loader| agreements.number_of(loader, name));
     agreements.merge(numbers)
 }
 
-pub(crate) fn forget_dead_loaders() {
-    AGREEMENTS.lock().retain(|name, agreements| {
-        agreements.forget_dead_loaders(name);
-        !agreements.groups.is_empty()
-    });
+pub(crate) fn purge_dead_loaders() -> Purge {
+    let purge_name = |name: Box<[u8]>| {
+        if let Entry::Occupied(mut agreements) = stripe_for(&name).entry(name.clone()) {
+            agreements.get_mut().forget_dead_loaders(&name);
+            if agreements.get().groups.is_empty() {
+                agreements.remove();
+            }
+        }
+    };
+    purge::in_turn(AGREEMENTS.iter().map(move |it| purge::each_key(|| it.lock().keys().cloned().collect(), purge_name)))
 }

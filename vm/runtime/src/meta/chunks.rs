@@ -59,8 +59,12 @@ pub(super) unsafe fn give_back(zone: Zone, chunks: &mut [Range<usize>]) {
     // Neighbours go back together, which saves most system calls.
     chunks.sort_unstable_by_key(|chunk| chunk.start);
     for run in chunks.chunk_by(|low, high| low.end == high.start && may_join_at(high.start)) {
-        // SAFETY: by the caller's word.
-        unsafe { pool_of(run[0].start).give_back(run[0].start..run[run.len() - 1].end) };
+        let Range { start, end } = run[0].start..run[run.len() - 1].end;
+        // Others must not wait long for the pool's lock.
+        for from in (start / MIB * MIB..end).step_by(MIB) {
+            // SAFETY: by the caller's word.
+            unsafe { pool_of(start).give_back(from.max(start)..end.min(from + MIB)) };
+        }
     }
 }
 

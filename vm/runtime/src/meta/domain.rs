@@ -2,6 +2,7 @@
 
 use super::budget::Storage;
 use super::chunks::Zone;
+use super::recent_roots::RecentRoots;
 use super::{Class, Loader};
 use crate::{Obj, Thread, set_root};
 use rjava_heap::Slot;
@@ -11,9 +12,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 static DOMAINS: Mutex<rank::Domains, Vec<&'static Domain>> = Mutex::new(Vec::new());
-/// The roots and mirrors of all domains that may hold young objects, so that a young collection need not look at the
-/// rest. A slot may be here twice.
-pub(crate) static YOUNG_ROOTS: Mutex<rank::YoungRoots, Vec<&'static Slot>> = Mutex::new(Vec::new());
 
 /// Every domain. Do not reach a safepoint while holding it.
 pub fn domains() -> MutexGuard<'static, Vec<&'static Domain>> {
@@ -29,6 +27,7 @@ pub struct Domain {
     pub(crate) owned_loader: OnceLock<&'static Loader>,
     /// Whether the last full collection found it in use.
     pub(crate) live: AtomicBool,
+    dead: AtomicBool,
     /// Definitions in progress, which nothing on the heap refers to yet.
     pub(crate) pins: AtomicU32,
     pub(crate) contents: Mutex<rank::DomainContents, Contents>,
@@ -39,6 +38,7 @@ pub(crate) struct Contents {
     pub storage: Storage,
     pub classes: Vec<&'static Class>,
     pub root_blocks: Vec<&'static [Slot]>,
+    pub(super) recent_roots: RecentRoots,
     /// By zone.
     unused_roots: [&'static [Slot]; 2],
     returned_roots: Vec<&'static Slot>,
@@ -48,11 +48,12 @@ pub(crate) struct Contents {
 }
 
 impl Contents {
-    pub fn new_far_root(&mut self, object: Option<Obj<'_>>) -> &'static Slot {
-        self.new_root(Zone::Far, object)
+    /// `owner` is the domain that has these contents.
+    pub fn new_far_root(&mut self, owner: &'static Domain, object: Option<Obj<'_>>) -> &'static Slot {
+        self.new_root(owner, Zone::Far, object)
     }
 
-    fn new_root(&mut self, zone: Zone, object: Option<Obj<'_>>) -> &'static Slot {
+    fn new_root(&mut self, owner: &'static Domain, zone: Zone, object: Option<Obj<'_>>) -> &'static Slot {
         let unused = &mut self.unused_roots[zone as usize];
         if unused.is_empty() {
             let arena = if zone == Zone::Near { &mut self.storage.near } else { &mut self.storage.far };
@@ -61,16 +62,15 @@ impl Contents {
         }
         let slot = &unused[0];
         *unused = &unused[1..];
-        set_domain_root(slot, object);
+        self.set_root(owner, slot, object);
         slot
     }
-}
 
-/// The only way to store into a domain's root or a class's mirror.
-pub(crate) fn set_domain_root(slot: &'static Slot, object: Option<Obj<'_>>) {
-    set_root(slot, object);
-    if object.is_some() {
-        YOUNG_ROOTS.lock().push(slot);
+    fn set_root(&mut self, owner: &'static Domain, slot: &'static Slot, object: Option<Obj<'_>>) {
+        set_root(slot, object);
+        if object.is_some() {
+            self.recent_roots.add(owner, slot);
+        }
     }
 }
 
@@ -85,6 +85,7 @@ impl Domain {
             serial,
             owned_loader,
             live: true.into(),
+            dead: false.into(),
             pins: 1.into(),
             contents,
         }));
@@ -101,9 +102,23 @@ impl Domain {
         self.pins.fetch_sub(1, Ordering::Relaxed);
     }
 
-    /// False only between a full collection and the unloading that follows it.
-    pub fn is_live(&self) -> bool {
+    /// For the collector: whether marking has found it in use.
+    pub(crate) fn is_live(&self) -> bool {
         self.live.load(Ordering::Relaxed)
+    }
+
+    /// It is being unloaded. Its metadata is still whole, but its roots are stale, and no lookup may return it.
+    #[inline]
+    pub fn is_dead(&self) -> bool {
+        self.dead.load(Ordering::Relaxed)
+    }
+
+    /// In the pause that ends marking. Returns whether it has died.
+    pub(crate) fn die_unless_live(&self) -> bool {
+        if !self.is_live() {
+            self.dead.store(true, Ordering::Relaxed);
+        }
+        self.is_dead()
     }
 
     /// The loader, if this is its own domain rather than a hidden class's.
@@ -133,11 +148,11 @@ impl Domain {
     }
 
     /// Makes a class, with its mirror if there is one yet, and its memory the domain's.
-    pub(crate) fn adopt(&self, class: &'static Class, mut storage: Storage, mirror: Option<Obj<'_>>) {
+    pub(crate) fn adopt(&'static self, class: &'static Class, mut storage: Storage, mirror: Option<Obj<'_>>) {
         let mut contents = self.contents.lock();
         contents.storage.absorb(&mut storage);
         contents.classes.push(class);
-        set_domain_root(&class.mirror, mirror);
+        contents.set_root(self, &class.mirror, mirror);
     }
 
     /// Keeps a record below 2 GiB for as long as the domain lives. Ask the [`budget`](super::budget) first.
@@ -160,25 +175,30 @@ impl Domain {
     }
 
     /// A slot below 2 GiB that keeps its object alive for as long as the domain lives.
-    pub fn new_root(&self, object: Option<Obj<'_>>) -> &'static Slot {
-        self.contents.lock().new_root(Zone::Near, object)
+    pub fn new_root(&'static self, object: Option<Obj<'_>>) -> &'static Slot {
+        self.contents.lock().new_root(self, Zone::Near, object)
     }
 
     /// The same for a slot that compiled code never names.
-    pub(crate) fn new_far_root(&self, object: Option<Obj<'_>>) -> &'static Slot {
-        self.contents.lock().new_far_root(object)
+    pub(crate) fn new_far_root(&'static self, object: Option<Obj<'_>>) -> &'static Slot {
+        self.contents.lock().new_far_root(self, object)
+    }
+
+    /// The only way to store into one of its roots or mirrors.
+    pub(crate) fn set_root(&'static self, slot: &'static Slot, object: Option<Obj<'_>>) {
+        self.contents.lock().set_root(self, slot, object);
     }
 
     /// A root for something that may end long before the domain does, but never after it.
     pub fn lend_root(&'static self, object: Obj<'_>) -> LentRoot {
         let returned = self.contents.lock().returned_roots.pop();
         let slot = returned.unwrap_or_else(|| self.new_root(None));
-        set_domain_root(slot, Some(object));
+        self.set_root(slot, Some(object));
         LentRoot { domain: self, slot }
     }
 
     /// Keeps a class loaded for as long as this domain lives.
-    pub fn keep_alive(&self, t: &Thread, class: &Class) {
+    pub fn keep_alive(&'static self, t: &Thread, class: &Class) {
         let other = class.domain;
         if !other.permanent && other != self && self.contents.lock().kept_alive.insert(std::ptr::from_ref(other).addr())
         {

@@ -17,7 +17,7 @@ impl Method {
 
     /// The identity that has this ID, which may be any number. Valid until the next safepoint.
     pub fn with_id(id: u64) -> Option<&'static Method> {
-        Method::at(id as u32).filter(|method| method.id() == id)
+        Method::at(id as u32).filter(|method| !method.version().domain.is_dead() && method.id() == id)
     }
 
     /// The body at this address, which may be any number. A linker's record is none. Fit for a signal handler.
@@ -29,7 +29,8 @@ impl Method {
 impl Field {
     /// The field at this address, which may be any number. Valid until the next safepoint.
     pub fn with_id(id: usize) -> Option<&'static Field> {
-        member_at(u32::try_from(id).ok()?, offset_of!(Field, class), offset_of!(Class, all_fields))
+        let field = member_at(u32::try_from(id).ok()?, offset_of!(Field, class), offset_of!(Class, all_fields));
+        field.filter(|field: &&Field| !field.class().domain.is_dead())
     }
 }
 

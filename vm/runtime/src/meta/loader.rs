@@ -1,5 +1,6 @@
 //! The record of a class loader.
 
+use super::dictionary::Dictionary;
 use super::modules::{Module, Package};
 use super::{Class, Domain};
 use crate::loading::Approvals;
@@ -15,8 +16,7 @@ pub struct Loader {
     pub(crate) object: &'static Slot,
     /// Boot or platform: the VM obeys its classes' annotations.
     pub privileged: bool,
-    /// The classes that it has defined or initiated, by internal name.
-    pub(crate) dictionary: RwLock<rank::Dictionary, FxHashMap<&'static [u8], &'static Class>>,
+    pub(crate) dictionary: Dictionary,
     /// The packages of its named modules, by internal name.
     pub(crate) packages: RwLock<rank::Packages, FxHashMap<Box<[u8]>, Package>>,
     pub unnamed_module: &'static Module,
@@ -73,12 +73,12 @@ impl Loader {
 
     /// A class that this loader has defined or initiated. Loads nothing.
     pub fn find(&self, name: &[u8]) -> Option<&'static Class> {
-        self.dictionary.read().get(name).copied()
+        self.dictionary.find(name)
     }
 
     /// Those that it has defined or initiated, without arrays and hidden classes.
     pub fn classes(&self) -> Vec<&'static Class> {
-        self.dictionary.read().values().copied().collect()
+        self.dictionary.classes().collect()
     }
 
     /// As in error messages: `'app'`, or a class name and a hash.

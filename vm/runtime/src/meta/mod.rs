@@ -8,22 +8,24 @@ pub(crate) mod arena;
 pub mod budget;
 mod chunks;
 mod class;
+mod dictionary;
 mod domain;
 mod field;
 mod ids;
 mod loader;
 mod method;
 pub mod modules;
+mod recent_roots;
 mod supertypes;
 pub mod versions;
 
 pub(crate) use chunks::set_reserve_aside;
 pub use class::{Class, ClassState, DISPLAY_DEPTH, Itable, Origin, Resolved, VTABLE_OFFSET};
 pub use domain::{Domain, LentRoot, domains};
-pub(crate) use domain::{YOUNG_ROOTS, set_domain_root};
 pub use field::{Field, STRICT_FINALS_VERSION};
 pub use loader::Loader;
 pub use method::{Annotation, Dispatch, DynamicSite, Linkage, Linker, Method, MethodData, member_key};
+pub(crate) use recent_roots::{forget_dead_recent_roots, forget_recent_roots, visit_recent_roots};
 pub(crate) use supertypes::Visit;
 
 use rjava_classfile::{Attributes, Utf8};

@@ -2,6 +2,7 @@
 
 use super::{Domain, Loader};
 use crate::errors::Exception::{IllegalArgument, IllegalState};
+use crate::purge::{self, Purge};
 use crate::{Obj, Result, Thread, known, log, throw, vm};
 use rjava_classfile::Utf8;
 use rjava_heap::Slot;
@@ -15,6 +16,7 @@ pub struct Module {
     id: u64,
     pub name: Option<String>,
     pub details: OnceLock<Details>,
+    domain: &'static Domain,
     object: &'static Slot,
     reads: RwLock<rank::Leaf, FxHashSet<u64>>,
     reads_unnamed: AtomicBool,
@@ -53,11 +55,21 @@ pub struct PackageExports {
 }
 
 impl Module {
-    pub(crate) fn create(domain: &Domain, name: Option<String>) -> &'static Module {
+    pub(crate) fn create(domain: &'static Domain, name: Option<String>) -> &'static Module {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let (details, reads, reads_unnamed, has_edges, is_transformed) = Default::default();
         let (id, object) = (NEXT_ID.fetch_add(1, Relaxed), domain.new_far_root(None));
-        Box::leak(Box::new(Module { id, name, details, object, reads, reads_unnamed, has_edges, is_transformed }))
+        Box::leak(Box::new(Module {
+            id,
+            name,
+            details,
+            domain,
+            object,
+            reads,
+            reads_unnamed,
+            has_edges,
+            is_transformed,
+        }))
     }
 
     /// The record of a `java.lang.Module`.
@@ -69,7 +81,7 @@ impl Module {
     }
 
     pub(crate) fn bind(&self, object: Option<Obj<'_>>) {
-        super::set_domain_root(self.object, object);
+        self.domain.set_root(self.object, object);
         if let Some(object) = object {
             object.write(known().module().vm_module, std::ptr::from_ref(self).expose_provenance());
         }
@@ -234,17 +246,22 @@ impl Thread {
 }
 
 /// Removes the edges to the modules of loaders that are being unloaded.
-pub(crate) fn forget_modules_of(dead: impl Iterator<Item = &'static Loader>) {
-    let modules = dead.flat_map(|loader| loader.modules().into_iter().chain([loader.unnamed_module]));
-    let ids: FxHashSet<u64> = modules.filter(|module| module.has_edges.load(Relaxed)).map(|module| module.id).collect();
-    if ids.is_empty() {
-        return;
-    }
-    let live: Vec<_> = super::domains().iter().filter_map(|domain| domain.loader()).collect();
-    for loader in live {
-        loader.modules().iter().for_each(|module| module.reads.write().retain(|id| !ids.contains(id)));
-        loader.packages.write().values_mut().for_each(|package| package.to.retain(|id| !ids.contains(id)));
-    }
+pub(crate) fn purge_edges_to(mut dead: Vec<&'static Domain>) -> Purge {
+    let mut ids = FxHashSet::default();
+    purge::backwards(move |cursor| {
+        if let Some(domain) = dead.pop() {
+            let modules =
+                domain.loader().into_iter().flat_map(|it| it.modules().into_iter().chain([it.unnamed_module]));
+            ids.extend(modules.filter(|module| module.has_edges.load(Relaxed)).map(|module| module.id));
+            return Some(());
+        }
+        let (_, live) = cursor.next_in(&super::domains()).filter(|_| !ids.is_empty())?;
+        if let Some(loader) = live.loader() {
+            loader.modules().iter().for_each(|module| module.reads.write().retain(|id| !ids.contains(id)));
+            loader.packages.write().values_mut().for_each(|package| package.to.retain(|id| !ids.contains(id)));
+        }
+        Some(())
+    })
 }
 
 pub fn set_boot_unnamed_module(t: &Thread, object: Obj<'_>) {

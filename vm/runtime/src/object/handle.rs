@@ -4,10 +4,9 @@
 //! A lifetime for that was turned down, since it would be in nearly every signature. Debug builds number the handles
 //! instead, and panic when one is used after its end.
 
-use super::{FieldOffset, Obj, Primitive, set_root};
+use super::{FieldOffset, Obj, Primitive};
 use crate::{Class, Result, Thread};
 use rjava_heap::{Ref, Slot};
-use rjava_locks::{Mutex, rank};
 use std::cell::{Cell, UnsafeCell};
 use std::ptr::NonNull;
 
@@ -158,10 +157,6 @@ fn add_block(blocks: &mut Vec<Block>) {
     blocks.push(new_block());
 }
 
-fn holds(blocks: &[Block], slot: &Slot) -> bool {
-    blocks.iter().any(|block| block.as_ptr_range().contains(&std::ptr::from_ref(slot)))
-}
-
 #[derive(Default)]
 pub struct HandleStack {
     length: Cell<usize>,
@@ -284,56 +279,6 @@ impl HandleStack {
                 self.settled.set(after.0);
             }
         }
-    }
-}
-
-/// Roots that any thread may add and remove.
-pub struct GlobalTable(Mutex<rank::GlobalRoots, Globals>);
-
-struct Globals {
-    blocks: Vec<Block>,
-    free: Vec<&'static Slot>,
-}
-
-pub static STRONG_GLOBALS: GlobalTable = GlobalTable::new();
-/// Cleared once their object is not even reachable from a finalizer.
-pub static WEAK_GLOBALS: GlobalTable = GlobalTable::new();
-
-impl GlobalTable {
-    const fn new() -> GlobalTable {
-        GlobalTable(Mutex::new(Globals { blocks: Vec::new(), free: Vec::new() }))
-    }
-
-    pub fn add(&self, object: Obj<'_>) -> &'static Slot {
-        let mut globals = self.0.lock();
-        loop {
-            if let Some(slot) = globals.free.pop() {
-                set_root(slot, object);
-                return slot;
-            }
-            let block = new_block();
-            // SAFETY: blocks are never freed.
-            globals.free.extend(block.iter().map(|slot| unsafe { &*std::ptr::from_ref(slot) }));
-            globals.blocks.push(block);
-        }
-    }
-
-    pub fn remove(&self, slot: &'static Slot) {
-        slot.clear();
-        self.0.lock().free.push(slot);
-    }
-
-    pub fn count(&self) -> usize {
-        let globals = self.0.lock();
-        globals.blocks.len() * BLOCK - globals.free.len()
-    }
-
-    pub fn contains(&self, slot: &Slot) -> bool {
-        holds(&self.0.lock().blocks, slot)
-    }
-
-    pub fn visit(&self, visit: &mut dyn FnMut(&Slot)) {
-        self.0.lock().blocks.iter().flat_map(|block| block.iter()).for_each(visit);
     }
 }
 

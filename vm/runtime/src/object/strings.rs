@@ -1,11 +1,10 @@
 //! Making, reading and interning `java.lang.String`s.
 
+use super::string_table::{Shard, StringTable};
 use crate::threads::yielding::MOST_UNPOLLED_ELEMENTS;
-use crate::{Handle, Obj, Result, Thread, known, set_root, vm};
-use hashbrown::HashTable;
+use crate::{Handle, Obj, Result, Thread, known, vm};
 use rjava_classfile::{Kind, Utf8, mutf8};
-use rjava_heap::{Ref, Slot};
-use rjava_locks::{Mutex, rank};
+use rjava_heap::Slot;
 use std::borrow::Cow;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -15,18 +14,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 const LATIN1: u8 = 0;
 const UTF16: u8 = 1;
 
-static INTERNED: Mutex<rank::InternedStrings, Interned> =
-    Mutex::new(Interned { all: HashTable::new(), young: Vec::new() });
+static INTERNED: StringTable = StringTable::new();
 
 /// Hashes and references of what has been looked up since the last collection. Finding those again takes no lock.
-static RECENT: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
-
-struct Interned {
-    /// Hashes and weak slots.
-    all: HashTable<(u32, Slot)>,
-    /// The entries that a young collection has to see.
-    young: Vec<(u32, Ref)>,
-}
+static FOUND: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; _];
 
 impl Thread {
     pub fn new_string(&mut self, text: &str) -> Result<Handle> {
@@ -79,7 +70,7 @@ impl Thread {
     pub fn intern_mutf8(&mut self, text: &[u8]) -> Result<Handle> {
         if text.is_ascii()
             && let Some(found) =
-                remembering(self, text, LATIN1, |hash| find(self, &INTERNED.lock(), hash, text, LATIN1))
+                remembering(self, text, LATIN1, |hash| find(self, &INTERNED.shard_of(hash), hash, text, LATIN1))
         {
             return Ok(self.handle(found));
         }
@@ -95,12 +86,9 @@ fn are_compact() -> bool {
 pub fn intern<'t>(t: &'t Thread, string: Obj<'t>) -> Obj<'t> {
     let (bytes, coder) = contents(string);
     let find_or_add = |hash| {
-        let mut table = INTERNED.lock();
-        find(t, &table, hash, bytes, coder).or_else(|| {
-            let slot = Slot::null();
-            set_root(&slot, string);
-            table.all.insert_unique(spread(hash), (hash, slot), |entry| spread(entry.0));
-            table.young.push((hash, string.raw()));
+        let mut shard = INTERNED.shard_of(hash);
+        find(t, &shard, hash, bytes, coder).or_else(|| {
+            shard.add(hash, string);
             Some(string)
         })
     };
@@ -109,10 +97,11 @@ pub fn intern<'t>(t: &'t Thread, string: Obj<'t>) -> Obj<'t> {
 
 pub fn is_interned(t: &Thread, string: Obj<'_>) -> bool {
     let (bytes, coder) = contents(string);
-    find(t, &INTERNED.lock(), digest(bytes), bytes, coder).is_some_and(|found| found.raw() == string.raw())
+    let hash = digest(bytes);
+    find(t, &INTERNED.shard_of(hash), hash, bytes, coder).is_some_and(|found| found.raw() == string.raw())
 }
 
-/// Asks `look_up`, with the text's hash, unless the answer is recent.
+/// Asks `look_up`, with the text's hash, unless the answer is remembered.
 #[inline]
 fn remembering<'t>(
     _: &'t Thread,
@@ -121,50 +110,65 @@ fn remembering<'t>(
     look_up: impl FnOnce(u32) -> Option<Obj<'t>>,
 ) -> Option<Obj<'t>> {
     let hash = digest(bytes);
-    let place = &RECENT[hash as usize % RECENT.len()];
+    let place = &FOUND[hash as usize % FOUND.len()];
     let entry = place.load(Acquire);
     // SAFETY: each collection empties the entries, and none runs while the thread is borrowed.
-    let recent = unsafe { Obj::from_bits(entry) };
-    recent.filter(|&string| (entry >> 32) as u32 == hash && contents(string) == (bytes, coder)).or_else(|| {
+    let remembered = unsafe { Obj::from_bits(entry) };
+    remembered.filter(|&string| (entry >> 32) as u32 == hash && is_answer(string, bytes, coder)).or_else(|| {
         look_up(hash).inspect(|found| place.store(u64::from(hash) << 32 | u64::from(found.raw().bits()), Release))
     })
 }
 
-fn find<'t>(t: &'t Thread, table: &Interned, hash: u32, bytes: &[u8], coder: u8) -> Option<Obj<'t>> {
-    let matches = |entry: &(u32, Slot)| entry.0 == hash && t.load(&entry.1).map(contents) == Some((bytes, coder));
-    t.load(&table.all.find(spread(hash), matches)?.1)
+fn find<'t>(t: &'t Thread, shard: &Shard, hash: u32, bytes: &[u8], coder: u8) -> Option<Obj<'t>> {
+    shard.find(hash, |slot| t.load(slot).filter(|&string| is_answer(string, bytes, coder)))
+}
+
+/// Every lookup accepts an entry here.
+#[inline]
+fn is_answer(string: Obj<'_>, bytes: &[u8], coder: u8) -> bool {
+    contents(string) == (bytes, coder)
 }
 
 fn digest(bytes: &[u8]) -> u32 {
     rustc_hash::FxBuildHasher.hash_one(bytes) as u32
 }
 
-/// The table takes its tags from the top bits.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
+/// In a pause. Forgets the strings whose slots `visit` clears.
+pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
+    let is_settled = |string| vm().heap.is_settled(string);
+    if full {
+        let mut sweep = InternedSweep::begin();
+        while sweep.sweep_piece(visit) {}
+        return INTERNED.visit_recent(&mut |_| {}, is_settled);
+    }
+    forget_found();
+    INTERNED.visit_recent(visit, is_settled);
 }
 
-/// Forgets the strings whose slots `visit` clears.
-pub(crate) fn visit_interned(full: bool, visit: &mut dyn FnMut(&Slot)) {
-    RECENT.iter().for_each(|entry| entry.store(0, Relaxed));
-    let Interned { all, young } = &mut *INTERNED.lock();
-    let mut survivor = |slot: &Slot| {
-        visit(slot);
-        slot.get()
-    };
-    if full {
-        young.clear();
-        return all.retain(|entry| survivor(&entry.1).is_some());
+/// Visits once each string that is interned when it begins, recent ones too. The program and its collections may go on
+/// between the pieces.
+pub struct InternedSweep {
+    next_hash: Option<u32>,
+}
+
+impl InternedSweep {
+    /// Lookups accept no string any more that the sweep will clear.
+    pub fn begin() -> InternedSweep {
+        forget_found();
+        InternedSweep { next_hash: Some(0) }
     }
-    young.retain_mut(|(hash, string)| {
-        let entry = all.find_entry(spread(*hash), |entry| entry.1.get() == Some(*string)).expect("an interned string");
-        let Some(moved) = survivor(&entry.get().1) else {
-            entry.remove();
-            return false;
-        };
-        *string = moved;
-        !vm().heap.is_settled(moved)
-    });
+
+    /// Visits at most 3,600 slots, and returns whether more are left. Forgets the strings whose slots `visit` clears, and
+    /// makes those recent that are not settled. No other collection may run meanwhile.
+    pub fn sweep_piece(&mut self, visit: &mut dyn FnMut(&Slot)) -> bool {
+        let is_settled = |string| vm().heap.is_settled(string);
+        self.next_hash = self.next_hash.and_then(|from| INTERNED.sweep_piece(from, visit, is_settled));
+        self.next_hash.is_some()
+    }
+}
+
+fn forget_found() {
+    FOUND.iter().for_each(|entry| entry.store(0, Relaxed));
 }
 
 #[inline]

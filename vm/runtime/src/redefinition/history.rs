@@ -58,10 +58,10 @@ pub(super) fn retransformation_base(class: &'static Class) -> Cow<'static, [u8]>
 /// The world is stopped, and the dead domains are about to be freed.
 pub(crate) fn forget_dead() {
     HISTORIES.lock().retain(|class, history| {
-        history.versions.retain(|version| version.domain.is_live());
-        class.domain.is_live()
+        history.versions.retain(|version| !version.domain.is_dead());
+        !class.domain.is_dead()
     });
-    NUMBERED.lock().retain(|_, (body, _)| body.version().domain.is_live());
+    NUMBERED.lock().retain(|_, (body, _)| !body.version().domain.is_dead());
 }
 
 impl Method {

@@ -4,7 +4,6 @@ use super::checks::has_same_modifiers;
 use super::history::{self, History};
 use crate::debugger::{breakpoints, watchpoints};
 use crate::execution::code;
-use crate::meta::set_domain_root;
 use crate::meta::versions::{Forwarder, Standing};
 use crate::threads::World;
 use crate::{Class, Method, Thread, known, linking, loading, vm};
@@ -49,7 +48,7 @@ pub(super) fn install(t: &mut Thread, mut replacements: Vec<Replacement>, forwar
 fn make_current(t: &Thread, history: &mut History, version: &'static Class) {
     let class = version.real();
     let root = history.root.get_or_insert_with(|| class.domain.new_far_root(None));
-    set_domain_root(root, Some(version.mirror(t)));
+    class.domain.set_root(root, Some(version.mirror(t)));
     history.versions.push(version);
     class.successor.set(Some(version));
 }

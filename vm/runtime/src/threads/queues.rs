@@ -27,7 +27,8 @@ pub(super) enum Waiter {
 /// A place in a line. Lower ones are served first.
 pub(crate) type Ticket = i64;
 
-#[repr(align(64))]
+/// Alone in a pair of cache lines, which processors fetch together.
+#[repr(align(128))]
 struct Bucket(Mutex<rank::MonitorQueues, Waiters>);
 
 struct Waiters {

@@ -158,8 +158,10 @@ fn probe(a: &mut Assembler, class: Reg, has_free_row: Label, hit: impl Fn(&mut A
         hit(a, member!(RBX, Row, answer).plus(row));
         a.bind(other);
     }
-    a.alu_imm(Alu::Cmp, W32, member!(RBX, Row, class).plus(rows[1]), 0);
-    a.jump_if(Cond::Equal, has_free_row);
+    for row in rows {
+        a.alu_imm(Alu::Cmp, W32, member!(RBX, Row, class).plus(row), 0);
+        a.jump_if(Cond::Equal, has_free_row);
+    }
     if tiers::is_profiling() {
         a.increment(member!(RBX, ClassSite, others));
     }

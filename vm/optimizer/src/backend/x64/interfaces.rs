@@ -15,6 +15,7 @@ use rjava_locks::{Mutex, rank};
 use rjava_runtime::Class;
 use rjava_runtime::execution::code;
 use rjava_runtime::meta::{Itable, address_of};
+use rjava_runtime::purge::{self, Purge};
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -30,16 +31,17 @@ pub(super) struct Table {
 
 static TABLES: LazyLock<Mutex<rank::InterfaceTables, FxHashMap<&'static Class, Table>>> = LazyLock::new(Mutex::default);
 
-/// The world is stopped, and the code that mentions dead classes has been freed.
-pub fn forget_dead_classes() {
-    TABLES.lock().retain(|interface, table| {
+/// Comes after the code that mentions dead classes has been freed.
+pub fn purge_dead_classes() -> Purge {
+    let purge_table = |(interface, table): (&'static Class, Table)| {
         table.entries.iter().for_each(|entry| entry.store(0, Relaxed));
-        if !interface.domain.is_live() {
+        if interface.domain.is_dead() {
+            TABLES.lock().remove(interface);
             // SAFETY: only that code called the stub.
             unsafe { code::free(table.search) };
         }
-        interface.domain.is_live()
-    });
+    };
+    purge::each_key(|| TABLES.lock().iter().map(|(&interface, &table)| (interface, table)).collect(), purge_table)
 }
 
 /// `None` if the code cache is full.

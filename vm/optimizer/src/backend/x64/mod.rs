@@ -21,7 +21,7 @@ pub mod vector;
 mod vectors;
 
 pub(super) use emitter::write;
-pub use interfaces::forget_dead_classes;
+pub use interfaces::purge_dead_classes;
 pub(super) use selector::select;
 
 use super::lir::Register;
