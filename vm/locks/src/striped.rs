@@ -37,10 +37,12 @@ pub fn stripe_of(key: u64) -> usize {
 }
 
 /// Items in no order. Each thread adds to its own stripe.
+#[repr(C)]
 pub struct Bag<R, T> {
-    stripes: [Padded<Mutex<R, Vec<T>>>; STRIPES],
-    /// A bit for each stripe that has items, which changes under that stripe's lock.
+    /// A bit for each stripe that has items, which changes under that stripe's lock. It lies before the first stripes, so
+    /// that a program with few threads writes to one page.
     occupied: AtomicU64,
+    stripes: [Padded<Mutex<R, Vec<T>>>; STRIPES],
 }
 
 impl<R: Rank, T> Bag<R, T> {

@@ -50,7 +50,13 @@ impl StringTable {
     pub fn visit_recent(&self, visit: &mut dyn FnMut(&Slot), is_settled: impl Fn(Ref) -> bool) {
         for shard in &self.0 {
             let Shard { recent, settled } = &mut *shard.lock();
-            recent.sift(0..=u32::MAX, visit, |object| !is_settled(object), |entry| settled.insert(entry));
+            let mut from = Some(0);
+            while let Some(first) = from {
+                let last = recent.last_hash_beside(first);
+                recent.prefetch_strings_beside(first);
+                recent.sift(first..=last, visit, |object| !is_settled(object), |entry| settled.insert(entry));
+                from = last.checked_add(1);
+            }
         }
     }
 
@@ -97,6 +103,12 @@ impl Leaves {
     /// The last one that belongs in the same leaf.
     fn last_hash_beside(&self, hash: u32) -> u32 {
         self.0.get(self.index_of(hash) + 1).map_or(u32::MAX, |next| next.first_hash - 1)
+    }
+
+    /// A young pause reads their headers, which lie in no order.
+    fn prefetch_strings_beside(&self, hash: u32) {
+        let entries = self.0.get(self.index_of(hash)).into_iter().flat_map(|leaf| &leaf.entries);
+        entries.filter_map(|entry| entry.slot.get()).for_each(|string| rjava_arch::prefetch(string.address()));
     }
 
     fn insert(&mut self, entry: Entry) {
