@@ -18,8 +18,9 @@ use rjava_options::split_words;
 use support::{EACH_JDK, JDK, Outcome, command, repository, rjava, run, succeed};
 
 /// What `RJAVA_TEST_STRESS` can name. Each makes a rare event common, or checks what is normally trusted.
-const STRESS_MODES: [(&str, &str); 7] = [
+const STRESS_MODES: [(&str, &str); 8] = [
     ("gc", "-XX:StressGC=20000 -XX:+VerifyHeap"),
+    ("cycles", "-XX:+StressCycles -XX:StressGC=50000 -XX:+VerifyHeap"),
     ("deopt", "-XX:StressDeopt=1000"),
     ("discard", "-XX:StressDiscard=2000"),
     ("compile", "-Xcomp -XX:+VerifyIR"),

@@ -40,7 +40,7 @@ pub(crate) fn reclaim_if_due(t: &mut Thread) {
     let (began, used_before) = (now(), code::used_bytes());
     let has_frozen_frames = sweep(t);
     if has_frozen_frames || code::unloadable_bytes() > 0 {
-        gc::collect_to_unload(t, "CodeCache GC Threshold");
+        gc::collect_to_unload(t, "CodeCache GC Threshold", has_frozen_frames || is_crowded());
     }
     if has_frozen_frames {
         sweep(t);

@@ -5,6 +5,8 @@
 #[allow(dead_code)]
 #[path = "../tests/heap/fake.rs"]
 mod fake;
+#[path = "../tests/heap/roots.rs"]
+mod roots;
 
 use std::time::{Duration, Instant};
 

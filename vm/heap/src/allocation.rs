@@ -8,7 +8,9 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::time::Duration;
 
+use crate::old::Claim;
 use crate::{Heap, KIB, Object, Ref, WORD, align_object, object_alignment, space};
 
 const FIRST_BUFFER: usize = 256;
@@ -59,23 +61,39 @@ impl Tlab {
     }
 }
 
+/// Memory for a new object.
+pub enum Room {
+    /// Zeroed and young. The caller writes the header, and a length or size, before the next safepoint.
+    Young(usize),
+    Old(Claim),
+}
+
 impl Heap {
-    /// The address of `bytes` (a multiple of the [`object_alignment`]) of zeroed memory, or `None` if a collection must come first.
-    ///
-    /// The caller writes the header, and a length or size, before the next safepoint. The memory may be old, so
-    /// references stored into it need the barrier.
+    /// For `bytes`, a multiple of the [`object_alignment`]. `None` if a collection must come first.
     #[inline]
-    pub fn allocate(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
+    pub fn allocate(&self, tlab: &Tlab, bytes: usize) -> Option<Room> {
         debug_assert!(bytes >= WORD && bytes.is_multiple_of(object_alignment()));
         let top = tlab.top.get();
         if bytes <= tlab.end.get() - top {
             tlab.top.set(top + bytes);
-            return Some(top);
+            return Some(Room::Young(top));
         }
         self.allocate_slowly(tlab, bytes)
     }
 
-    /// The same for a large, young object of which `unzeroed` is left as it is. `None` may also mean that this saves little.
+    /// How long a thread should wait before it allocates so many bytes beyond its buffer, or less if the cycle ends.
+    #[inline]
+    pub fn delay_for(&self, tlab: &Tlab, bytes: usize) -> Option<Duration> {
+        if !self.pace.is_on() || bytes <= tlab.limit.get() - tlab.top.get() {
+            return None;
+        } else if is_large(bytes, self.eden.capacity()) {
+            return self.pace.charge(bytes, true);
+        }
+        let taken = if bytes <= LARGEST_REFILLING_OBJECT { self.next_buffer_bytes(tlab) } else { bytes };
+        self.pace.charge(taken, false).map(|delay| delay.min(self.pause_goal / 2))
+    }
+
+    /// The address of a large, young object of which `unzeroed` is left as it is. `None` may also mean that this saves little.
     pub fn allocate_unzeroed(&self, tlab: &Tlab, bytes: usize, unzeroed: Range<usize>) -> Option<usize> {
         assert!(unzeroed.start <= unzeroed.end && unzeroed.end <= bytes);
         let mut address = tlab.top.get();
@@ -94,11 +112,8 @@ impl Heap {
     }
 
     /// [`Heap::allocate`] from the reserve beyond the maximum, for small objects that the program believes it has already.
-    pub fn allocate_in_reserve(&self, bytes: usize) -> Option<usize> {
-        let young = self.eden.capacity() + self.survivor().used();
-        let limit = self.old.start() + (self.max_bytes() + RESERVE_BYTES).saturating_sub(young);
-        let limit = limit.min(self.commit_old_for(bytes).ok()?);
-        self.old.take_below(limit, bytes, bytes).map(|block| self.prepare_old(block).start)
+    pub fn allocate_in_reserve(&self, bytes: usize) -> Option<Room> {
+        self.claim(bytes, RESERVE_BYTES).map(Room::Old)
     }
 
     /// Copies objects that lie end to end into the old generation, and returns their address if there is room.
@@ -106,8 +121,9 @@ impl Heap {
     ///
     /// # Safety
     /// `repair` leaves each object valid, with [`store_imported`](crate::barrier::store_imported), and reaches no safepoint.
+    /// No [chore](Heap::work) has been done yet.
     pub unsafe fn import(&self, objects: &[u8], mut repair: impl FnMut(usize, Object<'_>)) -> Option<usize> {
-        let block = self.old.take(objects.len(), objects.len())?;
+        let block = self.claim(objects.len(), 0)?.block;
         // SAFETY: the block is newly taken and has that length.
         unsafe { std::ptr::copy_nonoverlapping(objects.as_ptr(), block.start as *mut u8, objects.len()) };
         let mut address = block.start;
@@ -116,8 +132,9 @@ impl Heap {
             // SAFETY: the block holds objects end to end, and `repair` reaches no safepoint.
             repair(block.start, unsafe { object.follow() });
             address += object.size();
-            self.starts.record(object.address()..address);
+            self.old.starts.record(object.address()..address);
         }
+        self.old.occupy(block.clone(), block.end);
         Some(block.start)
     }
 
@@ -127,42 +144,50 @@ impl Heap {
     }
 
     #[inline(never)]
-    fn allocate_slowly(&self, tlab: &Tlab, bytes: usize) -> Option<usize> {
+    fn allocate_slowly(&self, tlab: &Tlab, bytes: usize) -> Option<Room> {
         let fits = || bytes <= tlab.limit.get() - tlab.top.get();
-        if !fits() && bytes <= LARGEST_REFILLING_OBJECT {
-            let most = LARGEST_BUFFER.min(align_object(self.eden.capacity() / 64)).max(FIRST_BUFFER);
-            let wanted = (2 * (tlab.limit.get() - tlab.start.get())).clamp(FIRST_BUFFER, most);
-            if let Some(buffer) = self.eden.take(bytes, wanted.max(bytes)) {
-                tlab.replace(buffer);
-            }
+        if !fits()
+            && bytes <= LARGEST_REFILLING_OBJECT
+            && let Some(buffer) = self.eden.take(bytes, self.next_buffer_bytes(tlab).max(bytes))
+        {
+            tlab.replace(buffer);
         }
         if fits() {
             let address = tlab.top.replace(tlab.top.get() + bytes);
             let end = tlab.top.get().max(tlab.end.get() + ZEROING_STEP).min(tlab.limit.get());
             self.eden.zero(tlab.end.replace(end)..end);
-            return Some(address);
+            return Some(Room::Young(address));
         }
-        let block = if is_large(bytes, self.eden.capacity()) {
-            self.take_old(bytes).or_else(|| self.take_young(bytes))
-        } else {
-            self.take_young(bytes)
-        }?;
+        let claim = if is_large(bytes, self.eden.capacity()) { self.claim(bytes, 0) } else { None };
+        let room = claim.map(Room::Old).or_else(|| self.take_young(bytes))?;
         tlab.earlier_bytes.update(|earlier| earlier + bytes as u64);
-        Some(block.start)
+        Some(room)
     }
 
-    fn take_young(&self, bytes: usize) -> Option<Range<usize>> {
-        self.eden.take(bytes, bytes).inspect(|block| self.eden.zero(block.clone()))
+    fn next_buffer_bytes(&self, tlab: &Tlab) -> usize {
+        let most = LARGEST_BUFFER.min(align_object(self.eden.capacity() / 64)).max(FIRST_BUFFER);
+        (2 * (tlab.limit.get() - tlab.start.get())).clamp(FIRST_BUFFER, most)
     }
 
-    fn take_old(&self, bytes: usize) -> Option<Range<usize>> {
-        self.old.take(bytes, bytes).map(|block| self.prepare_old(block))
+    fn take_young(&self, bytes: usize) -> Option<Room> {
+        self.eden
+            .take(bytes, bytes)
+            .inspect(|block| self.eden.zero(block.clone()))
+            .map(|block| Room::Young(block.start))
     }
 
-    fn prepare_old(&self, block: Range<usize>) -> Range<usize> {
-        self.old.zero(block.clone());
-        self.starts.record(block.clone());
-        block
+    /// Within the old generation's capacity, or else within the maximum and so much of a `reserve`.
+    fn claim(&self, bytes: usize, reserve: usize) -> Option<Claim> {
+        let (old, young) = (&self.old, self.eden.capacity() + self.survivor().used());
+        let fits = || {
+            (reserve > 0 || old.used() + bytes <= old.capacity())
+                && old.held() + bytes + young <= self.max_bytes() + reserve
+        };
+        let claim = fits().then(|| old.claim(bytes, bytes, |block| fits() && self.commit_old(block.end)))??;
+        if self.is_cycle_due(bytes) {
+            self.call_for_worker();
+        }
+        Some(claim)
     }
 }
 

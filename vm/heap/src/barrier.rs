@@ -3,7 +3,7 @@
 //! The barrier marks a [card](crate::cards) after the store. Plain stores are relaxed: ordering is the caller's business.
 
 use crate::cards::{mark_card, mark_cards};
-use crate::{Object, REFERENCE_BYTES, Ref, Shape, Slot, WORD, copy_elements};
+use crate::{Heap, Object, REFERENCE_BYTES, Ref, Shape, Slot, WORD, copy_elements};
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -83,18 +83,31 @@ pub unsafe fn clone_into_young(original: Object<'_>, copy: Ref, bytes: usize) {
 /// As for [`clone_into_young`].
 #[inline]
 pub unsafe fn clone_into(original: Object<'_>, copy: Ref, bytes: usize) {
-    // SAFETY: by the caller's word, after which the copy is whole.
-    unsafe {
-        clone_into_young(original, copy, bytes);
-        cover(copy.follow());
+    // SAFETY: by the caller's word.
+    unsafe { clone_into_young(original, copy, bytes) };
+    if original.layout().shape != Shape::PrimitiveArray {
+        mark_cards(copy.address()..copy.address() + bytes);
     }
 }
 
-/// Takes the place of the barrier for all stores into a new object until the next safepoint.
-#[inline]
-pub fn cover(object: Object<'_>) {
-    if object.layout().shape != Shape::PrimitiveArray {
-        mark_cards(object.raw().address()..object.raw().address() + object.size());
+impl Heap {
+    /// Takes the place of the barrier for all stores into a small, new object until the next safepoint.
+    ///
+    /// Marking its cards now would not do, as they may be cleaned before the stores. The next pause marks them.
+    #[inline]
+    pub fn cover(&self, object: Object<'_>) {
+        let start = object.raw().address();
+        if self.old.contains(start) && object.layout().shape != Shape::PrimitiveArray {
+            let (mut covered, block) = (self.covered.lock(), start..start + object.size());
+            if !covered.iter().rev().take(8).any(|earlier| *earlier == block) {
+                covered.push(block);
+            }
+        }
+    }
+
+    /// The world is stopped.
+    pub(crate) fn mark_covered_cards(&self) {
+        std::mem::take(&mut *self.covered.lock()).into_iter().for_each(mark_cards);
     }
 }
 

@@ -1,55 +1,82 @@
-//! A full collection's side tables: a bit for each live word, and where each block of 64 words moves to.
-//!
-//! An object's new address is its block's plus the live words before it in the block. No object has to be read for
-//! that, so references can be updated in any order, even while their targets are being moved.
+//! A bit for each word of the heap. All words of an object are set, so the gaps can be found without reading an object.
 
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::encoding::addresses;
 use crate::table::Table;
-use crate::{KIB, Ref, WORD};
+use crate::{Ref, WORD};
 
-const BLOCK: usize = 64 * WORD;
-/// The unit in which compaction is shared out.
-pub(crate) const CHUNK: usize = 128 * KIB;
+/// The part of the heap that one entry stands for.
+pub(crate) const BLOCK: usize = 64 * WORD;
 
-pub(crate) struct LiveMap {
-    bits: Table<AtomicU64>,
-    /// For each block, the new place of its first live word, as a reference's bits.
-    destinations: Table<AtomicU32>,
-    /// For each chunk that a live object reaches into from below, where that object ends, as a reference's bits.
-    overhangs: Table<AtomicU32>,
+pub(crate) struct Bitmap(Table<AtomicU64>);
+
+/// Bits that can be searched.
+pub(crate) trait Bits {
+    /// Those of the block that holds `address`.
+    fn block(&self, address: usize) -> u64;
+
+    /// The first word of `range` that is set, or that is not; else the range's end.
+    #[inline]
+    fn first_with(&self, set: bool, range: Range<usize>) -> usize {
+        let flip = if set { 0 } else { u64::MAX };
+        let mut address = range.start;
+        while address < range.end {
+            let matches = (self.block(address) ^ flip) >> bit_of(address);
+            if matches != 0 {
+                return range.end.min(address + matches.trailing_zeros() as usize * WORD);
+            }
+            address = (address | (BLOCK - 1)) + 1;
+        }
+        range.end
+    }
+
+    /// The unbroken stretches of `range` that are set, or that are not.
+    #[inline]
+    fn runs(&self, set: bool, mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || {
+            let start = self.first_with(set, range.clone());
+            range.start = self.first_with(!set, start..range.end);
+            (start < range.start).then_some(start..range.start)
+        })
+    }
 }
 
-impl LiveMap {
-    pub fn new(heap_end: usize) -> io::Result<LiveMap> {
-        let blocks = locate(heap_end).0 + 1;
-        let overhangs = Table::new(chunk_index(heap_end) + 1)?;
-        overhangs.commit(0..overhangs.len())?;
-        Ok(LiveMap { bits: Table::new(blocks)?, destinations: Table::new(blocks)?, overhangs })
+impl Bits for Bitmap {
+    #[inline(always)]
+    fn block(&self, address: usize) -> u64 {
+        self.0[block_of(address)].load(Acquire)
+    }
+}
+
+impl Bitmap {
+    pub fn new(heap_end: usize) -> io::Result<Bitmap> {
+        Table::new(block_of(heap_end) + 1).map(Bitmap)
     }
 
     pub fn commit(&self, range: Range<usize>) -> io::Result<()> {
-        self.bits.commit(blocks_of(range.clone()))?;
-        self.destinations.commit(blocks_of(range))
+        self.0.commit(blocks_of(range))
     }
 
     #[inline(always)]
-    pub fn is_marked(&self, object: Ref) -> bool {
-        let (block, bit) = locate(object.address());
-        self.bits[block].load(Relaxed) >> bit & 1 != 0
+    pub fn has(&self, object: Ref) -> bool {
+        self.0[block_of(object.address())].load(Relaxed) >> bit_of(object.address()) & 1 != 0
     }
 
-    /// Marks all words of an object. False if it was marked already.
     #[inline(always)]
-    pub fn mark<const SHARED: bool>(&self, object: Ref, size: usize) -> bool {
-        let (block, bit) = locate(object.address());
-        let words = size / WORD;
+    pub fn prefetch(&self, address: usize) {
+        rjava_arch::prefetch(self.0[block_of(address)].as_ptr().addr());
+    }
+
+    /// Sets all words of an object. False if they were set already.
+    #[inline(always)]
+    pub fn mark<const SHARED: bool>(&self, address: usize, size: usize) -> bool {
+        let (bit, words) = (bit_of(address), size / WORD);
         let mask = u64::MAX >> (64 - words.min(64)) << bit;
-        let entry = &self.bits[block];
+        let entry = &self.0[block_of(address)];
         let mut before = entry.load(Relaxed);
         loop {
             if before >> bit & 1 != 0 {
@@ -65,96 +92,79 @@ impl LiveMap {
             }
         }
         if bit + words > 64 {
-            self.mark_later_blocks(object.address()..object.address() + size);
+            self.mark_later_blocks::<SHARED>(address..address + size);
         }
         true
     }
 
     #[inline(never)]
-    fn mark_later_blocks(&self, object: Range<usize>) {
-        let (first, _) = locate(object.start);
-        let (last, last_bit) = locate(object.end - WORD);
-        self.bits[first + 1..last].iter().for_each(|entry| entry.store(u64::MAX, Relaxed));
-        self.bits[last].fetch_or(u64::MAX >> (63 - last_bit), Relaxed);
-        for entry in &self.overhangs[chunk_index(object.start) + 1..chunk_index(object.end - WORD) + 1] {
-            entry.store(Ref::bits_at(object.end), Relaxed);
+    fn mark_later_blocks<const SHARED: bool>(&self, object: Range<usize>) {
+        let (first, last) = (block_of(object.start), block_of(object.end - WORD));
+        self.0[first + 1..last].iter().for_each(|entry| entry.store(u64::MAX, Relaxed));
+        let (entry, mask) = (&self.0[last], u64::MAX >> (63 - bit_of(object.end - WORD)));
+        if SHARED {
+            entry.fetch_or(mask, Relaxed);
+        } else {
+            entry.store(entry.load(Relaxed) | mask, Relaxed);
         }
     }
 
-    /// The first address from the start of `chunk` on that is not inside an earlier chunk's live object.
-    pub fn own_start(&self, chunk: usize) -> usize {
-        chunk.max(Ref::address_of(self.overhangs[chunk_index(chunk)].load(Relaxed)))
+    /// No other thread may be changing these blocks. Whoever reads a bit sees what was written before.
+    #[inline]
+    pub fn set(&self, range: Range<usize>) {
+        self.change(range, |entry, mask| entry.store(entry.load(Relaxed) | mask, Release));
     }
 
-    /// Assigns the live words of `space` their places from `destination` on, and returns where they end.
-    pub fn assign(&self, space: Range<usize>, destination: usize) -> usize {
-        let blocks = blocks_of(space);
-        let mut next = destination;
-        for (bits, entry) in self.bits[blocks.clone()].iter().zip(&self.destinations[blocks]) {
-            let bits = bits.load(Relaxed);
-            if bits != 0 {
-                entry.store(Ref::bits_at(next), Relaxed);
-                next += bits.count_ones() as usize * WORD;
+    /// No other thread may be changing these blocks. Pages of the table that are clear stay untouched.
+    pub fn unset(&self, range: Range<usize>) {
+        self.change(range, |entry, mask| {
+            let before = entry.load(Relaxed);
+            if before & mask != 0 {
+                entry.store(before & !mask, Relaxed);
             }
-        }
-        next
+        });
     }
 
-    /// Where a marked object goes.
     #[inline(always)]
-    pub fn destination(&self, object: Ref) -> Ref {
-        let (block, bit) = locate(object.address());
-        let words_before = (self.bits[block].load(Relaxed) & ((1 << bit) - 1)).count_ones();
-        let bits = self.destinations[block].load(Relaxed) + Ref::bits_at(words_before as usize * WORD);
-        Ref::decode(bits).expect("a marked object has a place")
-    }
-
-    /// The unbroken stretches of live objects in `range`.
-    #[inline]
-    pub fn runs(&self, mut range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-        std::iter::from_fn(move || {
-            let start = self.first_with(true, range.clone());
-            range.start = self.first_with(false, start..range.end);
-            (start < range.start).then_some(start..range.start)
-        })
-    }
-
-    /// The first word of `range` that is live, or that is dead; else the range's end.
-    #[inline]
-    pub fn first_with(&self, live: bool, range: Range<usize>) -> usize {
-        let flip = if live { 0 } else { u64::MAX };
-        let mut address = range.start;
-        while address < range.end {
-            let (block, bit) = locate(address);
-            let matches = (self.bits[block].load(Relaxed) ^ flip) >> bit;
-            if matches != 0 {
-                return range.end.min(address + matches.trailing_zeros() as usize * WORD);
+    fn change(&self, range: Range<usize>, change: impl Fn(&AtomicU64, u64)) {
+        if range.is_empty() {
+            return;
+        }
+        let (head, tail) = (u64::MAX << bit_of(range.start), u64::MAX >> (63 - bit_of(range.end - WORD)));
+        match &self.0[blocks_of(range)] {
+            [first, middle @ .., last] => {
+                change(first, head);
+                middle.iter().for_each(|entry| change(entry, u64::MAX));
+                change(last, tail);
             }
-            address += (64 - bit) * WORD;
+            only => change(&only[0], head & tail),
         }
-        range.end
     }
 
-    /// Takes all parts of the heap that held objects when marking began.
-    pub fn clear(&self, occupied: impl IntoIterator<Item = Range<usize>>) {
-        for range in occupied.into_iter().filter(|range| !range.is_empty()) {
-            self.bits.clear(blocks_of(range.clone()));
-            self.destinations.clear(blocks_of(range));
+    /// The bytes that are set in whole blocks.
+    pub fn count(&self, range: Range<usize>) -> usize {
+        self.0[blocks_of(range)].iter().map(|entry| entry.load(Relaxed).count_ones() as usize * WORD).sum()
+    }
+
+    /// Unsets `range`, and all that shares a page of the table with it, by giving the pages back.
+    pub fn discard(&self, range: Range<usize>) {
+        if !range.is_empty() {
+            self.0.clear(blocks_of(range));
         }
-        self.overhangs.clear(0..self.overhangs.len());
     }
 }
 
-fn blocks_of(range: Range<usize>) -> Range<usize> {
-    locate(range.start).0..locate(range.end.next_multiple_of(BLOCK)).0
-}
-
-/// The block of an address, and its word in the block.
 #[inline(always)]
-fn locate(address: usize) -> (usize, usize) {
-    ((address - addresses().start) / BLOCK, address / WORD % 64)
+pub(crate) fn blocks_of(range: Range<usize>) -> Range<usize> {
+    block_of(range.start)..block_of(range.end.next_multiple_of(BLOCK))
 }
 
-fn chunk_index(address: usize) -> usize {
-    (address - addresses().start) / CHUNK
+#[inline(always)]
+pub(crate) fn block_of(address: usize) -> usize {
+    (address - addresses().start) / BLOCK
+}
+
+#[inline(always)]
+pub(crate) fn bit_of(address: usize) -> usize {
+    address / WORD % 64
 }

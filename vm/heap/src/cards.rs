@@ -1,11 +1,14 @@
 //! The table of the write [barrier](crate::barrier): one byte for each 512 bytes of heap.
 //!
-//! If an old object refers to a young one, the card of that slot is dirty, or (not for arrays) the card of the
-//! object's start. Clean is zero, so cards that were never written cost no memory. Young cards are never read.
+//! A store makes the card of its slot, or (not for arrays) that of its object's start, *dirty*. Whoever scans a card
+//! cleans it first, and leaves it *remembered* if it has a reference to a young object. So the card of each such reference
+//! is one or the other, and so is that of each store that marking has yet to see.
+//!
+//! Clean is zero, so cards that were never written cost no memory. Young cards are never read.
 
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
 
 use rjava_arch::address_map;
@@ -14,6 +17,8 @@ use crate::encoding::addresses;
 
 pub const CARD_SHIFT: u32 = 9;
 pub const CARD_DIRTY: u8 = 1;
+const CLEAN: u8 = 0;
+const REMEMBERED: u8 = 2;
 pub(crate) const CARD: usize = 1 << CARD_SHIFT;
 /// The part of the heap that one cache line of cards covers.
 pub(crate) const STRIPE: usize = 64 * CARD;
@@ -53,7 +58,7 @@ pub(crate) unsafe fn uncommit() {
 /// Follows every store of a reference into the heap. `address` is the slot's or, except in arrays, the object's.
 #[inline]
 pub(crate) fn mark_card(address: usize) {
-    card(address).store(CARD_DIRTY, Relaxed);
+    card(address).store(CARD_DIRTY, Release);
 }
 
 /// Follows a bulk copy of references into `range`.
@@ -64,43 +69,61 @@ pub(crate) fn mark_cards(range: Range<usize>) {
     }
 }
 
-pub(crate) fn is_dirty(address: usize) -> bool {
-    card(address).load(Relaxed) == CARD_DIRTY
+/// For a card that only a pause need look at.
+#[inline]
+pub(crate) fn remember(address: usize) {
+    card(address).store(REMEMBERED, Relaxed);
 }
 
-#[inline]
-pub(crate) fn any_dirty(stripe: usize) -> bool {
-    // SAFETY: a stripe's cards are aligned and mapped, and no worker is writing cards when this is asked.
-    let words = unsafe { *(card(stripe).as_ptr() as *const [u64; 8]) };
-    words.iter().fold(0, |all, word| all | word) != 0
+pub(crate) fn is_clean(address: usize) -> bool {
+    card(address).load(Relaxed) == CLEAN
 }
 
-/// Cleans the cards of `range`, which is card-aligned and lies in one stripe. Yields the parts that were dirty.
-#[inline]
-pub(crate) fn take_dirty(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    // SAFETY: a stripe's cards are aligned and mapped.
-    let words = unsafe { &*(card(range.start).as_ptr() as *const [AtomicU64; 8]) };
-    // The product gathers the low bits of eight bytes in its top byte.
-    let gather = |word: &AtomicU64| word.load(Relaxed).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    let mut dirty = words.iter().rev().fold(0, |all, word| all << 8 | gather(word));
-    dirty &= u64::MAX >> (64 - range.len() / CARD);
-    let mut left = dirty;
-    while left != 0 {
-        card(range.start + left.trailing_zeros() as usize * CARD).store(0, Relaxed);
-        left &= left - 1;
+/// Which cards to look for.
+#[derive(Clone, Copy)]
+pub(crate) enum Marked {
+    Dirty = CARD_DIRTY as isize,
+    DirtyOrRemembered = (CARD_DIRTY | REMEMBERED) as isize,
+}
+
+/// Cleans such cards of `range`, which is whole stripes, and adds their addresses to `taken`.
+pub(crate) fn take(range: Range<usize>, which: Marked, taken: &mut Vec<usize>) {
+    for stripe in range.step_by(STRIPE) {
+        let mut left = find_in(stripe, which);
+        while left != 0 {
+            let address = stripe + left.trailing_zeros() as usize * CARD;
+            // A wider store could undo a barrier's mark of a neighbour.
+            card(address).store(CLEAN, Relaxed);
+            taken.push(address);
+            left &= left - 1;
+        }
     }
-    std::iter::from_fn(move || {
-        let first = dirty.trailing_zeros();
-        let count = dirty.checked_shr(first)?.trailing_ones();
-        dirty &= u64::MAX.checked_shl(first + count).unwrap_or(0);
-        Some(range.start + first as usize * CARD..range.start + (first + count) as usize * CARD)
-    })
 }
 
-/// Cleans the cards of `range`, which starts at a stripe, without touching pages that are clean already.
+pub(crate) fn count_dirty(stripe: usize) -> usize {
+    find_in(stripe, Marked::Dirty).count_ones() as usize
+}
+
+/// A bit for each card of the stripe.
+#[inline(always)]
+fn find_in(stripe: usize, which: Marked) -> u64 {
+    const ONES: u64 = u64::MAX / 0xff;
+    // SAFETY: a stripe's cards are aligned and mapped.
+    let words = unsafe { &*(card(stripe).as_ptr() as *const [AtomicU64; 8]) };
+    let words = words.each_ref().map(|word| word.load(Relaxed));
+    let wanted = which as u64 * ONES;
+    if words.iter().fold(0, |all, word| all | word) & wanted == 0 {
+        return 0;
+    }
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather = |word: u64| ((word | word >> 1) & ONES).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    words.iter().rev().fold(0, |all, word| all << 8 | gather(word & wanted))
+}
+
+/// Cleans the cards of `range`, which is whole stripes, without touching pages that are clean already.
 pub(crate) fn clean(range: Range<usize>) {
-    for stripe in range.step_by(STRIPE).filter(|&stripe| any_dirty(stripe)) {
-        (stripe..stripe + STRIPE).step_by(CARD).for_each(|address| card(address).store(0, Relaxed));
+    for stripe in range.step_by(STRIPE).filter(|&stripe| find_in(stripe, Marked::DirtyOrRemembered) != 0) {
+        (stripe..stripe + STRIPE).step_by(CARD).for_each(|address| card(address).store(CLEAN, Relaxed));
     }
 }
 

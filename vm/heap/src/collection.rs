@@ -1,40 +1,73 @@
-//! One collection from start to end: which kind it is, and the sizes of the spaces afterwards.
+//! One pause from start to end: which kind of collection it has, and the sizes of the spaces afterwards.
 
-use crate::clock::Moment;
-use crate::policy::{Occupancy, Plan};
+use std::time::{Duration, Instant};
+
+use crate::cycle::Cycle;
+use crate::old::promotion_room;
+use crate::policy::{Moment, Occupancy, Plan};
 use crate::references::Discovery;
 use crate::verify::{self, CheckedRoots};
-use crate::{Heap, Ref, Slot, compact, mark, young};
+use crate::{Heap, MIB, Ref, Slot, compact, full_marking, young};
 
-/// The references into the heap from outside it. Slots may be null; each is visited once in a collection.
-pub trait Roots {
-    /// Called once. The slots stay where they are until the collection is over.
-    fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot));
+/// Pages are faulted in ahead of promotion once the old generation has this size.
+const LEAST_READIED_BYTES: usize = 32 * MIB;
+
+/// The references into the heap from outside it. Slots may be null, and stay where they are until the pause is over.
+///
+/// A root is *settled* once a pause has visited it while its object [`is_settled`](Heap::is_settled), and until it is
+/// written again. The others are *recent*.
+pub trait Roots: Sync {
+    fn recent_parts(&self) -> usize;
+
+    /// One part of the recent, strong roots, for a young collection. Workers call it side by side, once for each part.
+    /// While it `is_marking`, the classes that those roots depend on count as sighted.
+    fn recent(&self, part: usize, is_marking: bool, visit: &mut dyn FnMut(&Slot));
+
+    /// All strong roots that depend on nothing, each once, for a full collection.
+    fn all(&self, visit: &mut dyn FnMut(&Slot));
 
     /// More strong slots, given some objects that have been found live: one of each class whose [`Layout`](crate::Layout)
-    /// was not `seen`, and all of a class that `is_watched`. A full collection calls it whenever marking has run dry
-    /// and there are such objects. The slots stay where they are until the collection is over.
-    fn dependent(&mut self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot));
+    /// was not `seen`, and all of a class that `is_watched`. Marking calls it whenever it has run dry, and now and then before.
+    fn dependent(&self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot));
 
-    /// Called once, when all that survives is known. `visit` clears or updates a slot at once, but the object may not
-    /// be at its new address until the collection is over.
-    fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&Slot));
+    /// Called when all that survives is known. `visit` clears or updates a slot at once, but the object may not be at its
+    /// new address until the collection is over.
+    fn weak(&self, which: WeakRoots, visit: &mut dyn FnMut(&Slot));
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WeakRoots {
+    Recent,
+    /// All that [`Chore::SweepRoots`](crate::Chore::SweepRoots) will not see to. No object moves.
+    AtEndOfMarking,
+    All,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request {
     pub full: bool,
+    /// Promote all that is young and start a cycle, unless a full collection is better.
+    pub starts_cycle: bool,
     /// Clear every soft reference whose referent is not strongly reachable.
     pub clear_soft: bool,
-    /// The allocation that failed. A full collection that needs nothing also returns all free memory to the system.
+    /// The allocation that failed.
     pub needed_bytes: usize,
     /// The clock that soft references take their timestamps from.
     pub soft_clock_ms: i64,
 }
 
+impl Request {
+    /// A collection of the whole heap that needs nothing also returns all free memory to the system.
+    pub(crate) fn tidies_up(self) -> bool {
+        (self.full || self.starts_cycle) && self.needed_bytes == 0
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Outcome {
     pub full: bool,
+    /// A cycle's marking has ended in this pause, so it is known which classes are dead.
+    pub has_ended_marking: bool,
     /// The heap is all but full and still filling: further collections would only put off the end.
     pub is_futile: bool,
     pub used_before: usize,
@@ -44,80 +77,125 @@ pub struct Outcome {
 
 impl Heap {
     /// Collects the young generation or the whole heap, and makes room for `request.needed_bytes` if there is any.
-    /// The kind is chosen beforehand: full if asked for, if the old generation is at its limit, or if a young
-    /// collection might not free enough.
+    /// The kind is chosen beforehand: see [`Heap::would_be_full`].
     ///
     /// # Safety
     /// The world is stopped, every `Tlab` is retired, and `roots` gives every reference that will be used again.
-    pub unsafe fn collect(&self, roots: &mut impl Roots, request: Request) -> Outcome {
-        let used_before = self.used();
-        let full = self.would_be_full(request);
-        self.run(roots, request, full);
-        let tidies_up = request.full && request.needed_bytes == 0;
-        let kept = self.resize(request.needed_bytes, tidies_up);
-        self.release_memory(full, (!tidies_up).then_some(kept));
+    pub unsafe fn collect(&self, roots: &impl Roots, request: Request) -> Outcome {
+        let (used_before, full) = (self.used(), self.would_be_full(request));
+        let cycle = &mut *self.cycle.lock();
+        self.mark_covered_cards();
+        let checked = self.verify.then(|| CheckedRoots::new(self, verify::check(self, "before"), roots));
+        let copied_roots: &dyn Roots = checked.as_ref().map_or(roots, |checked| checked);
+        let has_ended_marking = if full {
+            self.collect_fully(copied_roots, cycle, request);
+            false
+        } else {
+            self.collect_young([copied_roots, roots], cycle, request)
+        };
+        if self.verify {
+            verify::check(self, "after");
+        }
+        if !full && (request.starts_cycle || !self.stresses_cycles && self.is_cycle_due(request.needed_bytes)) {
+            cycle.start(self, request);
+        }
+        let tidies_up = request.tidies_up() || cycle.is_tidying() && request.needed_bytes == 0;
+        self.resize(cycle, request.needed_bytes, full, tidies_up);
+        cycle.after_pause(self, request.soft_clock_ms);
         let is_futile = full && self.policy.lock().judge_futility(self.used(), request);
-        Outcome { full, is_futile, used_before, used_after: self.used(), committed: self.usage().committed() }
+        let (used_after, committed) = (self.used(), self.usage().committed());
+        Outcome { full, has_ended_marking, is_futile, used_before, used_after, committed }
     }
 
+    /// If asked for, if a young collection might not free enough, or if the old generation is due and a cycle no better.
     pub fn would_be_full(&self, request: Request) -> bool {
-        let used = self.used();
-        request.full || self.policy.lock().needs_full(self.old.used(), used, request.needed_bytes)
+        request.full
+            || self.promotable().is_none()
+            || self.policy.lock().needs_full(self.occupancy(), self.eden.used(), request)
+    }
+
+    /// Whether an allocation that has failed should wait for a cycle to end before it asks for a collection. It starts one
+    /// if it has to.
+    pub fn start_cycle_for(&self, needed_bytes: usize) -> bool {
+        let should_wait = self.policy.lock().should_await_cycle(self.occupancy(), self.eden.used(), needed_bytes);
+        if should_wait && self.cycle_in_progress().is_none() {
+            self.cycle.lock().start(self, Request { needed_bytes, ..Request::default() });
+        }
+        should_wait
     }
 
     /// The bytes that the last collection has left in the survivor space, from the age of 1 on.
     pub fn survivors_by_age(&self) -> [usize; 16] {
-        self.policy.lock().last_ages.kept
+        self.policy.lock().eden.last_ages.kept
     }
 
-    fn run(&self, roots: &mut dyn Roots, request: Request, full: bool) {
-        let mut checked;
-        let roots = if self.verify {
-            checked = CheckedRoots { objects: verify::check(self, "before"), roots };
-            &mut checked
-        } else {
-            roots
-        };
+    fn collect_fully(&self, roots: &dyn Roots, cycle: &mut Cycle, request: Request) {
+        let (started, before) = (self.now(), self.occupancy());
+        cycle.abandon(self);
+        let marked = full_marking::mark(self, roots, self.discovery(request));
+        compact::compact(self, roots, marked);
+        self.policy.lock().after_full(started..self.now(), before, self.old.used(), request);
+    }
+
+    /// The first roots are for copying, the second for marking. Returns whether that has ended.
+    fn collect_young(&self, roots: [&dyn Roots; 2], cycle: &mut Cycle, request: Request) -> bool {
+        let (started, deadline) = (self.now(), Instant::now() + self.pause_goal.mul_f64(0.8));
+        let (eden_used, held) = (self.eden.used(), self.old.held());
+        let time: Duration = self.pause_goal / if request.needed_bytes == 0 { 2 } else { 4 };
+        let evacuates = cycle.before_young(self, time, self.promotable().unwrap_or(0));
+        let tenure = if request.starts_cycle { 0 } else { self.tenuring_threshold() };
+        let copied = young::collect(self, roots[0], self.discovery(request), cycle, tenure);
+        let is_typical = !evacuates && !request.starts_cycle;
+        self.policy.lock().after_young(started..self.now(), eden_used, copied, is_typical);
+        if is_typical && request.needed_bytes != 0 {
+            self.pace.note_promotion(copied.promoted_bytes, eden_used);
+            let growth = self.old.held().saturating_sub(held);
+            cycle.ready_bytes = if held >= LEAST_READIED_BYTES && growth >= MIB { growth + growth / 2 } else { 0 };
+        }
+        let used = self.old.used();
+        let marked = cycle.after_young(self, roots[1], copied.promoted_bytes, deadline);
+        marked.inspect(|&marked| self.policy.lock().after_marking(marked, used, cycle.is_tidying())).is_some()
+    }
+
+    /// How much can be evacuated beside all that is young. `None` if even that might find no addresses.
+    fn promotable(&self) -> Option<usize> {
+        let young = self.eden.used() + self.survivor().used();
+        let unused = (self.old.memory.reserved.end - MIB).saturating_sub(self.old.extent().end);
+        unused.checked_sub(promotion_room(young, self.workers.count())).map(|room| room / 2)
+    }
+
+    fn now(&self) -> Moment {
+        Moment::now(self.workers.processor_time())
+    }
+
+    pub(crate) fn is_cycle_due(&self, needed_bytes: usize) -> bool {
+        self.policy.lock().is_cycle_due(self.occupancy(), needed_bytes)
+    }
+
+    pub(crate) fn discovery(&self, request: Request) -> Discovery {
         let free = self.policy.lock().free_after_collection;
-        let discovery = Discovery::new(self.reference_fields(), request, free, self.soft_ms_per_free_mib);
-        let (started, before) = (Moment::now(), self.occupancy());
-        if full {
-            let marked = mark::mark(self, roots, discovery);
-            compact::compact(self, roots, marked);
-            self.policy.lock().after_full(started..Moment::now(), before, self.old.used(), request);
-        } else {
-            let eden_used = self.eden.used();
-            let ages = young::collect(self, roots, discovery);
-            self.policy.lock().after_young(started..Moment::now(), eden_used, ages);
-        }
-        if self.verify {
-            verify::check(self, "after");
-        }
+        Discovery::new(self.reference_fields(), request, free, self.soft_ms_per_free_mib)
     }
 
-    /// Sets the spaces' limits while eden is empty. Returns the memory that they keep.
-    fn resize(&self, needed_bytes: usize, tidies_up: bool) -> Plan {
+    /// Sets the spaces' limits while eden is empty. Pages that will soon be filled again are kept, unless it `tidies_up`.
+    fn resize(&self, cycle: &mut Cycle, needed_bytes: usize, full: bool, tidies_up: bool) {
         let plan = self.policy.lock().plan(self.occupancy(), needed_bytes);
-        let kept = self.policy.lock().retain(plan, tidies_up);
-        let is_refused = self.provide_keeping(plan, kept).is_err();
+        let retained = self.policy.lock().retain(plan, tidies_up);
+        let kept =
+            if tidies_up && !self.old.memory.pre_touch { Plan { eden: 0, survivor: 0, old: 0 } } else { retained };
+        cycle.kept_bytes = kept.old;
+        // Otherwise it is a chore.
+        while full && self.old.release_some(kept.old) {}
+        let is_refused = self.provide_keeping(plan, retained).is_err();
         if is_refused {
             self.provide_less(plan, self.occupancy(), needed_bytes);
         }
         self.policy.lock().is_short_of_memory = is_refused && self.eden.capacity() <= plan.eden / 4;
-        kept
-    }
-
-    /// Pages that will soon be filled again are kept, unless the program has asked to tidy up.
-    fn release_memory(&self, full: bool, kept: Option<Plan>) {
-        let kept = kept.unwrap_or(Plan { eden: 0, survivor: 0, old: 0 });
         self.eden.release_beyond(kept.eden);
         self.survivors.iter().for_each(|space| space.release_beyond(kept.survivor));
-        if full {
-            self.old.release_beyond(kept.old);
-        }
     }
 
     pub(crate) fn occupancy(&self) -> Occupancy {
-        Occupancy { old: self.old.used(), survivor: self.survivor().used() }
+        Occupancy { old: self.old.used(), held: self.old.held(), survivor: self.survivor().used() }
     }
 }

@@ -9,9 +9,10 @@ use std::ops::Range;
 
 use rjava_arch::address_map;
 
+use crate::memory::Memory;
+use crate::old::promotion_room;
 use crate::policy::{Occupancy, Plan};
-use crate::space::BumpSpace;
-use crate::{Heap, KIB, MIB, cards, young};
+use crate::{Heap, KIB, MIB, cards};
 
 /// What a growing heap leaves under a limit, for classes, code and the C heap.
 const SPARED_BYTES: usize = 16 * MIB;
@@ -29,16 +30,20 @@ impl Heap {
     /// The same, but memory within the sizes of `kept` stays committed.
     pub(crate) fn provide_keeping(&self, plan: Plan, kept: Plan) -> io::Result<()> {
         let is_limited = address_map::is_commit_limited();
-        let promoted = if is_limited { self.promotion_room(plan.eden + plan.survivor) } else { 0 };
-        let sizes = [plan.eden, plan.survivor, plan.survivor, plan.old.max(self.old.used()) + promoted];
-        let spaces = || [&self.eden, &self.survivors[0], &self.survivors[1], &self.old].into_iter().zip(sizes);
-        let kept = [kept.eden, kept.survivor, kept.survivor, kept.old];
-        spaces().zip(kept).for_each(|((space, bytes), kept)| space.uncommit_beyond(bytes.max(kept)));
-        let growth: usize = spaces().map(|(space, bytes)| space.missing_for(bytes).len()).sum();
+        let old = plan.old.max(self.old.extent().len()) + self.room_kept_for(plan.eden + plan.survivor);
+        let sizes = [plan.survivor, plan.eden, plan.survivor, old];
+        for (space, bytes) in self.young_spaces().into_iter().zip([kept.survivor, kept.eden, kept.survivor]) {
+            space.uncommit_beyond(bytes);
+        }
+        // SAFETY: the old generation uses nothing beyond its extent, and takes no more without committing it.
+        unsafe { self.old.memory.uncommit_beyond(old.max(kept.old)) };
+        let memories = self.young_spaces().map(|space| &space.memory);
+        let spaces = || memories.into_iter().chain([&self.old.memory]).zip(sizes);
+        let growth: usize = spaces().map(|(memory, bytes)| memory.missing_for(bytes).len()).sum();
         if is_limited && growth > 0 && !address_map::has_room_for(growth + SPARED_BYTES) {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        spaces().try_for_each(|(space, bytes)| self.commit(space, bytes))?;
+        spaces().try_for_each(|(memory, bytes)| self.commit(memory, bytes))?;
         self.set_capacities(plan);
         Ok(())
     }
@@ -63,22 +68,27 @@ impl Heap {
     /// For a collection that is about to fill the old generation up to `end`.
     #[inline]
     pub(crate) fn commit_old_or_give_up(&self, end: usize) {
-        let bytes = end - self.old.start();
-        if !self.old.missing_for(bytes).is_empty() {
-            let committed = self.commit(&self.old, bytes + PROMOTION_STEP).or_else(|_| self.commit(&self.old, bytes));
+        let (memory, bytes) = (&self.old.memory, end - self.old.start());
+        assert!(end < memory.reserved.end, "the old generation has addresses for all that a collection moves");
+        if !memory.missing_for(bytes).is_empty() {
+            let committed = self.commit(memory, bytes + PROMOTION_STEP).or_else(|_| self.commit(memory, bytes));
             committed.unwrap_or_else(|error| (self.give_up)(error));
         }
     }
 
-    /// For an object beyond the old generation's capacity. Returns the address up to which it may be placed.
-    pub(crate) fn commit_old_for(&self, bytes: usize) -> io::Result<usize> {
-        let wanted = self.old.used() + bytes + MIB;
-        self.commit(&self.old, wanted + self.promotion_room(self.eden.capacity() + self.survivor().used()))?;
-        Ok(self.old.start() + wanted)
+    /// Whether the old generation can be used up to `end` between collections.
+    pub(crate) fn commit_old(&self, end: usize) -> bool {
+        let bytes = end - self.old.start() + self.room_kept_for(self.eden.capacity() + self.survivor().capacity());
+        end + MIB <= self.old.memory.reserved.end && self.commit(&self.old.memory, bytes).is_ok()
     }
 
-    fn promotion_room(&self, young_bytes: usize) -> usize {
-        young_bytes + young::promotion_waste(young_bytes, self.workers.count())
+    /// Faults in some pages of the old generation, which a pause would else have to. Returns whether it could.
+    pub(crate) fn ready_some(&self) -> bool {
+        self.old.reclaim_some(|end| self.commit_old(end)).map(|pages| self.old.memory.touch(pages)).is_some()
+    }
+
+    fn room_kept_for(&self, young_bytes: usize) -> usize {
+        if address_map::is_commit_limited() { promotion_room(young_bytes, self.workers.count()) } else { 0 }
     }
 
     fn set_capacities(&self, plan: Plan) {
@@ -88,21 +98,19 @@ impl Heap {
     }
 
     /// Threads may do this side by side, since committing twice does no harm.
-    fn commit(&self, space: &BumpSpace, bytes: usize) -> io::Result<()> {
-        let missing = space.missing_for(bytes);
+    fn commit(&self, memory: &Memory, bytes: usize) -> io::Result<()> {
+        let missing = memory.missing_for(bytes);
         if missing.is_empty() {
             return Ok(());
         }
         self.commit_tables(missing.clone())?;
-        space.commit(missing)
+        memory.commit(missing)
     }
 
-    /// They stay committed when a space shrinks: together they are a thirtieth of it.
+    /// They stay committed when a space shrinks: together they are a twentieth of it.
     fn commit_tables(&self, range: Range<usize>) -> io::Result<()> {
-        if range.start < self.old.reserved.end {
-            self.starts.commit(range.clone())?;
-        }
         cards::commit(range.clone())?;
-        self.live.commit(range)
+        self.destinations.commit(range.clone())?;
+        self.old.commit_tables(range)
     }
 }

@@ -8,27 +8,29 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use crate::bitmap::CHUNK;
-use crate::mark::Marked;
-use crate::{Heap, MIB, Ref, Roots, Slot, cards};
+use crate::bitmap::{Bitmap, Bits};
+use crate::destinations::CHUNK;
+use crate::full_marking::Marked;
+use crate::{Heap, MIB, Ref, Roots, Slot, WeakRoots, cards};
 
 /// Less live data than this is not worth waking the workers for.
 const LEAST_SHARED_BYTES: usize = MIB;
 
-pub(crate) fn compact(heap: &Heap, roots: &mut dyn Roots, marked: Marked) {
-    let live = &heap.live;
-    let new_top = heap.spaces().iter().fold(heap.old.start(), |next, space| live.assign(space.occupied(), next));
+pub(crate) fn compact(heap: &Heap, roots: &dyn Roots, marked: Marked) {
+    let (marks, destinations, extents) = (heap.old.marks(), &heap.destinations, heap.extents());
+    let new_top = extents.iter().fold(heap.old.start(), |next, space| destinations.assign(marks, space.clone(), next));
     heap.commit_old_or_give_up(new_top);
     let compaction = Compaction {
         heap,
-        first_moved: Ref::bits_at(live.first_with(false, heap.old.occupied())),
+        marks,
+        first_moved: Ref::bits_at(marks.first_with(false, heap.old.extent())),
         referent_offset: heap.reference_fields().referent,
         chunks: chunks(heap),
         next_chunk: AtomicUsize::new(0),
     };
     marked.roots.into_iter().chain([heap.pending_references()]).for_each(|slot| compaction.update(slot));
-    roots.weak(true, &mut |slot| {
-        slot.put(slot.get().filter(|&object| live.is_marked(object)).map(|object| live.destination(object)));
+    roots.weak(WeakRoots::All, &mut |slot| {
+        slot.put(slot.get().filter(|&object| marks.has(object)).map(|object| destinations.of(marks, object)));
     });
     if new_top - heap.old.start() < LEAST_SHARED_BYTES {
         compaction.work();
@@ -36,15 +38,17 @@ pub(crate) fn compact(heap: &Heap, roots: &mut dyn Roots, marked: Marked) {
         heap.workers.run(&|| compaction.work(), || compaction.work());
     }
 
-    live.clear(heap.spaces().map(|space| space.occupied()));
+    destinations.clear(extents.clone());
+    extents.into_iter().for_each(|extent| marks.discard(extent));
     // No young object is left for an old one to refer to.
-    cards::clean(heap.old.occupied());
-    heap.old.set_top(new_top);
-    heap.spaces()[1..].iter().for_each(|space| space.set_top(space.start()));
+    cards::clean(heap.old.extent());
+    heap.old.finish_compaction(new_top);
+    heap.young_spaces().iter().for_each(|space| space.set_top(space.start()));
 }
 
 struct Compaction<'h> {
     heap: &'h Heap,
+    marks: &'h Bitmap,
     /// References below this, to the unbroken live data at the bottom, stay as they are.
     first_moved: u32,
     referent_offset: u32,
@@ -60,10 +64,11 @@ struct Chunk {
 
 fn chunks(heap: &Heap) -> Vec<Chunk> {
     let mut chunks = Vec::new();
-    for space in heap.spaces() {
-        for start in space.occupied().step_by(CHUNK) {
-            let end = if start + CHUNK < space.top() { heap.live.own_start(start + CHUNK) } else { space.top() };
-            let first = heap.live.first_with(true, heap.live.own_start(start)..end);
+    let own_start = |chunk| heap.destinations.own_start(chunk);
+    for space in heap.extents() {
+        for start in space.clone().step_by(CHUNK) {
+            let end = if start + CHUNK < space.end { own_start(start + CHUNK) } else { space.end };
+            let first = heap.old.marks().first_with(true, own_start(start)..end);
             if first < end {
                 chunks.push(Chunk { source: first..end, vacated: AtomicBool::new(false) });
             }
@@ -78,8 +83,8 @@ impl Compaction<'_> {
         loop {
             let index = self.next_chunk.fetch_add(1, Relaxed);
             let Some(chunk) = self.chunks.get(index) else { return };
-            runs.extend(self.heap.live.runs(chunk.source.clone()));
-            let start = self.heap.live.destination(Ref::at(chunk.source.start)).address();
+            runs.extend(self.marks.runs(true, chunk.source.clone()));
+            let start = self.heap.destinations.of(self.marks, Ref::at(chunk.source.start)).address();
             let end = runs.iter().fold(start, |destination, run| self.update_run(run.clone(), destination));
             self.await_vacancy(start..end, &self.chunks[..index]);
             let mut destination = start;
@@ -104,7 +109,7 @@ impl Compaction<'_> {
             object.for_each_run(layout, self.referent_offset, |slots| {
                 slots.all().iter().for_each(|slot| self.update(slot));
             });
-            self.heap.starts.record(destination..destination + size);
+            self.heap.old.starts.record(destination..destination + size);
             run.start += size;
             destination += size;
         }
@@ -114,7 +119,7 @@ impl Compaction<'_> {
     #[inline(always)]
     fn update(&self, slot: &Slot) {
         if let Some(object) = slot.get().filter(|object| object.bits() >= self.first_moved) {
-            slot.put(Some(self.heap.live.destination(object)));
+            slot.put(Some(self.heap.destinations.of(self.marks, object)));
         }
     }
 

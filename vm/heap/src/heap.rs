@@ -6,23 +6,32 @@
 //!
 //! Young lies above old, so one comparison tells them apart and compaction slides everything down into old. Eden lies
 //! between the survivors, so what a young collection empties is one range. Old has address space for the whole maximum
-//! and more: promotion cannot fail, and the maximum is a budget that the policy shares out, not a wall.
+//! and more: promotion cannot fail, holes that are too small for a large array cost only addresses, and the maximum is a
+//! budget that the policy shares out, not a wall.
 
 use std::io;
+use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+use rjava_arch::address_map;
 use rjava_locks::{Mutex, rank};
 
 use crate::allocation::RESERVE_BYTES;
-use crate::bitmap::LiveMap;
-use crate::policy::Policy;
-use crate::space::{BumpSpace, HUGE_PAGE};
-use crate::starts::Starts;
+use crate::cycle::{CandidateTable, Cycle, Notices, Pace};
+use crate::destinations::Destinations;
+use crate::memory::{HUGE_PAGE, Memory};
+use crate::old::{Old, promotion_room};
+use crate::policy::{Policy, survivor_bytes};
+use crate::space::BumpSpace;
 use crate::table::Reservation;
 use crate::workers::{MAX_WORKERS, Workers};
-use crate::{GIB, Goals, MIB, Options, Ref, ReferenceFields, Slot, WORD, cards, young};
+use crate::{GIB, Goals, MIB, Options, Ref, ReferenceFields, Slot, WORD, cards};
+
+/// What the largest heaps leave of their addresses, to get around what the process has mapped there.
+const SPARED_ADDRESSES: usize = 256 * MIB;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -51,15 +60,24 @@ pub struct Space {
 
 /// The Java heap. There is one table of cards, so a process has one at a time.
 pub struct Heap {
-    pub(crate) old: BumpSpace,
+    pub(crate) old: Old,
     pub(crate) eden: BumpSpace,
     pub(crate) survivors: [BumpSpace; 2],
     /// Which survivor space holds objects; the other is empty.
     pub(crate) occupied_survivor: AtomicUsize,
-    pub(crate) starts: Starts,
-    pub(crate) live: LiveMap,
+    pub(crate) destinations: Destinations,
+    pub(crate) cycle: Mutex<rank::CollectorCycle, Cycle>,
+    pub(crate) candidates: CandidateTable,
+    pub(crate) notices: Notices,
+    pub(crate) pace: Pace,
+    /// See [`Heap::cover`].
+    pub(crate) covered: Mutex<rank::Leaf, Vec<Range<usize>>>,
     pub(crate) workers: Workers,
     pub(crate) policy: Mutex<rank::Leaf, Policy>,
+    pub(crate) concurrent_workers: usize,
+    pub(crate) pause_goal: Duration,
+    pub(crate) fence_barriers: fn(),
+    pub(crate) stresses_cycles: bool,
     pub(crate) verify: bool,
     pub(crate) soft_ms_per_free_mib: i64,
     pub(crate) give_up: fn(io::Error) -> !,
@@ -93,11 +111,14 @@ impl Heap {
         unsafe { encoding.install() };
         let max_bytes = max_bytes / WORD * WORD;
         let workers = workers.clamp(1, MAX_WORKERS);
-        let max_eden = options.max_eden();
-        let max_survivor = Policy::survivor_bytes(max_eden);
+        let options = Options { max_bytes, workers, ..options };
+        let max_survivor = survivor_bytes(options.max_eden());
+        let young = [max_survivor, options.max_eden(), max_survivor].map(Memory::extent_for);
 
-        let max_old = max_bytes + RESERVE_BYTES + young::promotion_waste(max_eden + max_survivor, workers);
-        let sizes = [max_old, max_survivor, max_eden, max_survivor].map(BumpSpace::extent_for);
+        let needed_old = max_bytes + RESERVE_BYTES + promotion_room(young.iter().sum::<usize>() / 2, workers);
+        let wanted_old = needed_old + if address_map::limit().is_some() { 0 } else { max_bytes / 2 };
+        let most_old = encoding.addresses().len() - young.iter().sum::<usize>() - SPARED_ADDRESSES;
+        let sizes = [Memory::extent_for(wanted_old.min(most_old)), young[0], young[1], young[2]];
         let memory = Reservation::for_heap(sizes.iter().sum())?;
         cards::reserve()?;
         let mut end = memory.start();
@@ -107,14 +128,22 @@ impl Heap {
         });
 
         let heap = Heap {
-            starts: Starts::new(old.end)?,
-            live: LiveMap::new(end)?,
-            old: BumpSpace::new(old, 4 * HUGE_PAGE, pages),
-            eden: BumpSpace::new(eden, 2 * HUGE_PAGE, pages),
-            survivors: [lower, upper].map(|range| BumpSpace::new(range, HUGE_PAGE, pages)),
+            destinations: Destinations::new(end)?,
+            candidates: CandidateTable::new(old.len())?,
+            old: Old::new(Memory::new(old, 4 * HUGE_PAGE, pages), end)?,
+            eden: BumpSpace::new(Memory::new(eden, 2 * HUGE_PAGE, pages)),
+            survivors: [lower, upper].map(|range| BumpSpace::new(Memory::new(range, HUGE_PAGE, pages))),
             occupied_survivor: AtomicUsize::new(0),
+            cycle: Mutex::default(),
+            notices: Notices::default(),
+            pace: Pace::new(),
+            covered: Mutex::default(),
             workers: Workers::new(workers),
-            policy: Mutex::new(Policy::new(Options { max_bytes, workers, ..options })),
+            policy: Mutex::new(Policy::new(options)),
+            concurrent_workers: options.concurrent_workers.max(1),
+            pause_goal: options.pause_goal(),
+            fence_barriers: options.fence_barriers,
+            stresses_cycles: options.stresses_cycles,
             verify: options.verify,
             soft_ms_per_free_mib: options.soft_ms_per_free_mib,
             give_up: options.give_up,
@@ -149,7 +178,7 @@ impl Heap {
 
     /// The age at which the next young collection promotes an object.
     pub fn tenuring_threshold(&self) -> usize {
-        self.policy.lock().tenuring_threshold
+        self.policy.lock().eden.tenuring_threshold
     }
 
     /// The kernel ids of the collector's threads that have been started, in the order of their numbers.
@@ -159,26 +188,21 @@ impl Heap {
 
     /// Whether `address` is in the occupied part of a space.
     pub fn contains(&self, address: usize) -> bool {
-        self.spaces().iter().any(|space| space.occupied().contains(&address))
-    }
-
-    /// Whether young collections leave the object where it is, so that they need not visit a root that holds it.
-    #[inline]
-    pub fn is_settled(&self, object: Ref) -> bool {
-        object.address() < self.old.reserved.end
+        self.extents().iter().any(|extent| extent.contains(&address))
     }
 
     /// Buffers that threads hold count as used.
     pub fn usage(&self) -> Usage {
-        let describe = |space: &BumpSpace, max: usize| {
-            let used = space.used().min(max);
-            Space { used, committed: space.capacity().clamp(used, max), max }
+        let describe = |used: usize, capacity: usize, max: usize| Space {
+            used: used.min(max),
+            committed: capacity.clamp(used.min(max), max),
+            max,
         };
-        let max_eden = self.policy.lock().max_eden;
+        let (max_eden, survivor) = (self.policy.lock().eden.most, self.survivor());
         Usage {
-            eden: describe(&self.eden, max_eden),
-            survivor: describe(self.survivor(), Policy::survivor_bytes(max_eden)),
-            old: describe(&self.old, self.max_bytes),
+            eden: describe(self.eden.used(), self.eden.capacity(), max_eden),
+            survivor: describe(survivor.used(), survivor.capacity(), survivor_bytes(max_eden)),
+            old: describe(self.old.used(), self.old.capacity(), self.max_bytes),
         }
     }
 
@@ -187,12 +211,28 @@ impl Heap {
     /// # Safety
     /// The world is stopped and every `Tlab` is retired.
     pub unsafe fn for_each_object(&self, visit: impl FnMut(Ref)) {
-        self.spaces().into_iter().flat_map(BumpSpace::objects).for_each(visit);
+        self.objects().for_each(visit);
+    }
+
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Ref> {
+        self.old.objects().chain(self.young_spaces().into_iter().flat_map(BumpSpace::objects))
     }
 
     /// In address order.
-    pub(crate) fn spaces(&self) -> [&BumpSpace; 4] {
-        [&self.old, &self.survivors[0], &self.eden, &self.survivors[1]]
+    pub(crate) fn young_spaces(&self) -> [&BumpSpace; 3] {
+        [&self.survivors[0], &self.eden, &self.survivors[1]]
+    }
+
+    /// The parts of all spaces that may hold objects, in address order.
+    pub(crate) fn extents(&self) -> [Range<usize>; 4] {
+        let [lower, eden, upper] = self.young_spaces().map(BumpSpace::occupied);
+        [self.old.extent(), lower, eden, upper]
+    }
+
+    /// The least reference to a young object, as its bits.
+    #[inline(always)]
+    pub(crate) fn young_start(&self) -> u32 {
+        Ref::bits_at(self.old.memory.reserved.end)
     }
 
     pub(crate) fn survivor(&self) -> &BumpSpace {
@@ -204,7 +244,7 @@ impl Heap {
     }
 
     pub(crate) fn used(&self) -> usize {
-        self.spaces().iter().map(|space| space.used()).sum()
+        self.old.used() + self.eden.used() + self.survivor().used()
     }
 
     /// All zero until the runtime has set them, when no object needs them.

@@ -1,4 +1,4 @@
-//! The Java heap: objects, allocation, the write barrier and a generational, moving, parallel collector.
+//! The Java heap: objects, allocation, the write barrier and a generational, parallel and mostly concurrent collector.
 //!
 //! It knows a class only by its [`Layout`] and the rest of the VM only through [`Roots`]. Stopping the world is the
 //! runtime's job. `docs/collector.md` gives the overview.
@@ -6,42 +6,46 @@
 mod allocation;
 pub mod barrier;
 mod bitmap;
+mod card_scan;
 mod cards;
-mod clock;
 mod collection;
 mod commitment;
 mod compact;
 mod copy;
+mod cycle;
+mod destinations;
 mod encoding;
+mod full_marking;
 pub mod header;
 mod heap;
 mod mark;
+mod memory;
 mod object;
+mod old;
 mod options;
 mod policy;
 mod references;
-mod retention;
 mod space;
-mod starts;
 mod table;
 mod tracing;
 mod verify;
 mod workers;
 mod young;
 
-pub use allocation::{Tlab, ZEROING_STEP};
+pub use allocation::{Room, Tlab, ZEROING_STEP};
 pub use cards::{CARD_DIRTY, CARD_SHIFT, card_table};
-pub use clock::processor_time;
-pub use collection::{Outcome, Request, Roots};
+pub use collection::{Outcome, Request, Roots, WeakRoots};
 pub use copy::copy_elements;
+pub use cycle::{Chore, CycleId, CycleReport, Dependent};
 pub use encoding::{Encoding, align_object, object_alignment, reference_shift};
 pub use heap::{Heap, Space, Usage};
 pub use object::{
     ARRAY_BASE_OFFSET, ARRAY_LENGTH_OFFSET, Layout, MIRROR_SIZE_OFFSET, MIRROR_STATIC_COUNT_OFFSET, Object,
     REFERENCE_BYTES, Ref, Run, Shape, Slot, array_bytes,
 };
+pub use old::Claim;
 pub use options::{Goals, HugePages, MAX_HEAP_BYTES, Options, Pages};
-pub use policy::MAX_TENURING_THRESHOLD;
+pub use policy::{MAX_TENURING_THRESHOLD, processor_time};
 pub use references::ReferenceFields;
 
 const KIB: usize = 1 << 10;

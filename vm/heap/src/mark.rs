@@ -1,75 +1,31 @@
-//! The first half of a full collection: finds the live objects of both generations.
+//! Marking: in a full collection of both generations, and in a [cycle](crate::cycle) of the old one.
 //!
 //! A task is an object that was unmarked when a slot led to it. It is marked only when its turn comes, as that needs
 //! its size, and by then a prefetch has had time to bring its header.
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::bitmap::LiveMap;
-use crate::references::{self, Discovery, Traced};
-use crate::tracing::{self, Task, Tracer};
-use crate::{Heap, Layout, Ref, Roots, Shape, Slot};
-
-/// The strong roots, to be updated once the objects' new places are known.
-pub(crate) struct Marked {
-    pub roots: Vec<&'static Slot>,
-}
-
-pub(crate) fn mark(heap: &Heap, roots: &mut dyn Roots, discovery: Discovery) -> Marked {
-    let marker = |_| Marker { live: &heap.live, tasks: Vec::new(), sighted: Vec::new(), discovery: discovery.clone() };
-    let markers = (0..heap.workers.count()).map(marker).collect();
-    let mut marking = Marking { heap, roots, markers, marked: Marked { roots: Vec::new() } };
-    let Marking { roots, markers, marked, .. } = &mut marking;
-    roots.strong(true, &mut |slot| markers[0].push_root(slot, marked));
-    markers[0].push(heap.pending_references());
-    marking.drain();
-
-    let found: Vec<Ref> = marking.markers.iter_mut().flat_map(|marker| marker.discovery.close()).collect();
-    references::process(&mut marking, &found, discovery.fields, heap.pending_references());
-    marking.marked
-}
-
-struct Marking<'a> {
-    heap: &'a Heap,
-    roots: &'a mut dyn Roots,
-    markers: Vec<Marker<'a>>,
-    marked: Marked,
-}
-
-impl Marking<'_> {
-    fn drain(&mut self) {
-        let Marking { heap, roots, markers, marked } = self;
-        loop {
-            tracing::drain(&heap.workers, markers);
-            let sighted: Vec<Ref> = markers.iter_mut().flat_map(|marker| marker.sighted.drain(..)).collect();
-            if sighted.is_empty() {
-                return;
-            }
-            roots.dependent(&sighted, &mut |slot| markers[0].push_root(slot, marked));
-        }
-    }
-}
-
-impl Traced for Marking<'_> {
-    fn survivor(&self, object: Ref) -> Option<Ref> {
-        self.heap.live.is_marked(object).then_some(object)
-    }
-
-    fn revive(&mut self, slots: &[&'static Slot]) {
-        if !slots.is_empty() {
-            slots.iter().for_each(|slot| self.markers[0].push(slot));
-            self.drain();
-        }
-    }
-}
+use crate::bitmap::Bitmap;
+use crate::cycle::Incoming;
+use crate::destinations::CHUNK;
+use crate::references::Discovery;
+use crate::tracing::{Task, Tracer};
+use crate::{Heap, Layout, Ref, Shape, Slot};
 
 #[repr(align(128))]
-struct Marker<'a> {
-    live: &'a LiveMap,
-    tasks: Vec<Task>,
-    /// For [`Roots::dependent`].
-    sighted: Vec<Ref>,
-    discovery: Discovery,
+pub(crate) struct Marker<'h> {
+    heap: &'h Heap,
+    marks: &'h Bitmap,
+    /// It marks the objects whose references are below this.
+    limit: u32,
+    /// It notes the slots that refer into regions that are to be evacuated.
+    has_candidates: bool,
+    pub tasks: Vec<Task>,
+    /// For [`Roots::dependent`](crate::Roots::dependent).
+    pub sighted: Vec<Ref>,
+    pub discovery: Discovery,
+    pub incoming: Vec<Incoming>,
+    pub marked_bytes: usize,
 }
 
 impl Tracer for Marker<'_> {
@@ -79,9 +35,8 @@ impl Tracer for Marker<'_> {
 
     #[inline(always)]
     fn push(&mut self, slot: &Slot) {
-        if let Some(object) = slot.get().filter(|&object| !self.live.is_marked(object)) {
-            object.prefetch();
-            self.tasks.push(Task::single(object.address()));
+        if let Some(object) = self.look_at(slot) {
+            self.push_object(object);
         }
     }
 
@@ -89,12 +44,15 @@ impl Tracer for Marker<'_> {
     fn follow<const SHARED: bool>(&mut self, address: usize) {
         let object = Ref::at(address);
         let layout = object.layout();
-        if !self.live.mark::<SHARED>(object, object.size_with(layout)) {
+        let size = object.size_with(layout);
+        if !self.marks.mark::<SHARED>(address, size) {
             return;
         }
-        if !layout.seen.load(Relaxed) {
-            self.sight(object, layout);
+        self.marked_bytes += size;
+        if address ^ (address + size) >= CHUNK && self.limit == u32::MAX {
+            self.heap.destinations.note_overhang(address..address + size);
         }
+        self.sight(object, layout);
         for run in layout.reference_runs.iter().rev() {
             self.push_all(object.slots_of(run));
         }
@@ -102,23 +60,95 @@ impl Tracer for Marker<'_> {
             self.push_special(object, layout);
         }
     }
-
-    fn scan_cards(&mut self, _: usize) -> usize {
-        unreachable!("marking does not use cards")
-    }
 }
 
-impl Marker<'_> {
-    fn push_root(&mut self, slot: &Slot, marked: &mut Marked) {
-        if slot.get().is_some() {
-            // SAFETY: `Roots` promises that its slots stay in place until the collection is over.
-            marked.roots.push(unsafe { Slot::at(slot.address()) });
-            self.push(slot);
+impl<'h> Marker<'h> {
+    pub fn of_all(heap: &'h Heap, discovery: Discovery) -> Marker<'h> {
+        Marker { limit: u32::MAX, ..Marker::of_none(heap) }.with(discovery)
+    }
+
+    pub fn of_old(heap: &'h Heap, discovery: Discovery) -> Marker<'h> {
+        Marker { limit: heap.young_start(), ..Marker::of_none(heap) }.with(discovery)
+    }
+
+    /// It only notes slots, if there are candidates.
+    pub fn of_none(heap: &'h Heap) -> Marker<'h> {
+        let (tasks, sighted, discovery, incoming) = Default::default();
+        let (marks, has_candidates) = (heap.old.marks(), heap.candidates.any());
+        Marker { heap, marks, limit: 0, has_candidates, tasks, sighted, discovery, incoming, marked_bytes: 0 }
+    }
+
+    fn with(self, discovery: Discovery) -> Marker<'h> {
+        Marker { discovery, ..self }
+    }
+
+    #[inline(always)]
+    pub fn is_marking(&self) -> bool {
+        self.limit != 0
+    }
+
+    /// Whether it wants to hear of references to old objects.
+    #[inline(always)]
+    pub fn is_active(&self) -> bool {
+        self.is_marking() || self.has_candidates
+    }
+
+    /// Whether it wants to hear of those in this old object. It will see them anyway if it marks the object later.
+    #[inline(always)]
+    pub fn has_passed(&self, holder: Ref) -> bool {
+        if self.is_marking() { self.marks.has(holder) } else { self.has_candidates }
+    }
+
+    /// For the object of a root that pauses do not visit.
+    pub fn keep_in_place(&mut self, object: Ref) {
+        self.heap.pin(object);
+        if self.is_unmarked(object) {
+            self.push_object(object);
         }
     }
 
+    /// For a live object that is not marked in the ordinary way.
+    #[inline(always)]
+    pub fn sight(&mut self, object: Ref, layout: &Layout) {
+        if !layout.seen.load(Relaxed) {
+            self.sight_first(object, layout);
+        }
+    }
+
+    pub fn push_referent(&mut self, reference: Ref, shape: Shape) {
+        if let Some(referent) = self.look_at(reference.slot(self.heap.reference_fields().referent))
+            && !self.discovery.discover(reference, shape)
+        {
+            self.push_object(referent);
+        }
+    }
+
+    /// The slot's object, if that has to be marked.
+    #[inline(always)]
+    fn look_at(&mut self, slot: &Slot) -> Option<Ref> {
+        let object = slot.get()?;
+        if self.has_candidates
+            && let Some(incoming) = self.heap.incoming(slot, object)
+            && self.incoming.last() != Some(&incoming)
+        {
+            self.incoming.push(incoming);
+        }
+        self.is_unmarked(object).then_some(object)
+    }
+
+    #[inline(always)]
+    fn is_unmarked(&self, object: Ref) -> bool {
+        object.bits() < self.limit && !self.marks.has(object)
+    }
+
+    #[inline(always)]
+    fn push_object(&mut self, object: Ref) {
+        object.prefetch();
+        self.tasks.push(Task::single(object.address()));
+    }
+
     #[cold]
-    fn sight(&mut self, object: Ref, layout: &Layout) {
+    fn sight_first(&mut self, object: Ref, layout: &Layout) {
         self.sighted.push(object);
         if !layout.is_watched {
             layout.seen.store(true, Relaxed);
@@ -128,13 +158,9 @@ impl Marker<'_> {
     #[inline(never)]
     fn push_special(&mut self, object: Ref, layout: &Layout) {
         if layout.shape.is_reference() {
-            let referent = object.slot(self.discovery.fields.referent);
-            let in_doubt = referent.get().is_some_and(|referent| !self.live.is_marked(referent));
-            if in_doubt && !self.discovery.discover(object, layout.shape) {
-                self.push(referent);
-            }
-            return;
+            self.push_referent(object, layout.shape);
+        } else {
+            self.push_sliced(object.variable_slots(layout));
         }
-        self.push_sliced(object.variable_slots(layout));
     }
 }

@@ -1,6 +1,8 @@
 //! What the user of a heap chooses.
 
 use std::io;
+use std::sync::atomic::{Ordering::SeqCst, fence};
+use std::time::Duration;
 
 use rjava_arch::address_map::PAGE;
 
@@ -11,6 +13,9 @@ pub const MAX_HEAP_BYTES: usize = Encoding::NARROWEST.max_heap_bytes();
 const MAX_EDEN_BYTES: usize = GIB;
 const MIN_EDEN_BYTES: usize = 256 * KIB;
 const FIRST_EDEN_BYTES: usize = 4 * MIB;
+const DEFAULT_PAUSE_GOAL: Duration = Duration::from_millis(10);
+/// For each worker and millisecond of the goal. It bounds the pause in which suddenly all of eden survives.
+const EDEN_BYTES_PER_MS: usize = 64 * MIB / 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -32,6 +37,15 @@ pub struct Options {
     pub pages: Pages,
     /// How many threads share a collection, counting the one that asks for it.
     pub workers: usize,
+    /// How many of them mark beside the program, while it does not have to wait for them.
+    pub concurrent_workers: usize,
+    /// How long a pause should take. The default one yields a little to throughput.
+    pub pause_goal: Option<Duration>,
+    /// Orders what the calling thread has stored before what it loads next. If compiled barriers test a card before they mark
+    /// it, this does the same for all threads.
+    pub fence_barriers: fn(),
+    /// Start each cycle as soon as the last has ended, evacuate much, and scan every dirty card at once.
+    pub stresses_cycles: bool,
     /// Check the heap and the roots at each collection, and panic at the first fault.
     pub verify: bool,
     /// Ends the process if the system refuses memory during a collection, which takes a limit that is set meanwhile.
@@ -85,6 +99,10 @@ impl Options {
             soft_ms_per_free_mib: 1000,
             pages: Pages::default(),
             workers: 1,
+            concurrent_workers: 1,
+            pause_goal: None,
+            fence_barriers: || fence(SeqCst),
+            stresses_cycles: false,
             verify: false,
             give_up: |error| panic!("no memory for a collection: {error}"),
         }
@@ -95,15 +113,22 @@ impl Options {
         [self.least_eden(self.initial_bytes), self.max_eden()].map(|eden| eden / 2 * 3)
     }
 
+    pub fn pause_goal(&self) -> Duration {
+        self.pause_goal.unwrap_or(DEFAULT_PAUSE_GOAL)
+    }
+
     pub(crate) fn max_eden(&self) -> usize {
-        let share = || self.young_share(self.max_bytes).max(self.min_young_bytes.unwrap_or(0));
+        let copyable =
+            (self.pause_goal().as_millis() as usize).saturating_mul(self.workers * EDEN_BYTES_PER_MS / 2 * 3);
+        let share = || self.young_share(self.max_bytes).min(copyable).max(self.min_young_bytes.unwrap_or(0));
         let young = self.max_young_bytes.unwrap_or_else(share).min(self.max_bytes / 8 * 7);
         eden_of(young).clamp(MIN_EDEN_BYTES, MAX_EDEN_BYTES)
     }
 
     /// In a heap that does not shrink below `heap_bytes`.
     pub(crate) fn least_eden(&self, heap_bytes: usize) -> usize {
-        let share = || eden_of(self.young_share(heap_bytes)).max(FIRST_EDEN_BYTES);
+        let first = FIRST_EDEN_BYTES as f64 * self.pause_goal().div_duration_f64(DEFAULT_PAUSE_GOAL).min(1.0);
+        let share = || eden_of(self.young_share(heap_bytes)).max(first as usize / PAGE * PAGE);
         self.min_young_bytes.map_or_else(share, eden_of).clamp(MIN_EDEN_BYTES, self.max_eden())
     }
 

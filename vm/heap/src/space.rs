@@ -1,93 +1,42 @@
-//! A stretch of the heap that is filled from the bottom. Up to its top it holds only objects and fillers.
+//! A space of the young generation, which is filled from the bottom. Up to its top it holds only objects and fillers.
 
-use std::io;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicU8, AtomicUsize};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rjava_arch::address_map::{self, PAGE};
 
-use crate::{HugePages, MIB, Pages, Ref, header, object_alignment};
-
-pub(crate) const HUGE_PAGE: usize = 2 * MIB;
+use crate::memory::{HUGE_PAGE, Memory};
+use crate::{Ref, header, object_alignment};
 
 #[repr(align(64))]
 pub(crate) struct BumpSpace {
-    pub reserved: Range<usize>,
+    pub memory: Memory,
     top: AtomicUsize,
-    /// Where allocation stops: the policy's choice.
+    /// Where allocation stops: the policy's choice. Memory is committed beyond it.
     limit: AtomicUsize,
     /// Memory above both this and the top is untouched, and so zero.
     touched: AtomicUsize,
-    /// Memory above this is only reserved. It lies beyond both the top and the limit.
-    committed: AtomicUsize,
-    /// Where huge pages begin.
-    huge_start: usize,
-    pre_touch: bool,
 }
 
 impl BumpSpace {
-    /// Nothing is committed yet. `small_bytes` is the start that [`HugePages::BeyondStart`] leaves to ordinary pages.
-    pub fn new(reserved: Range<usize>, small_bytes: usize, pages: Pages) -> BumpSpace {
-        let start = reserved.start;
-        let huge_start = match pages.huge {
-            HugePages::Nowhere => reserved.end,
-            HugePages::BeyondStart => start + small_bytes,
-            HugePages::Everywhere => start,
-        };
-        let [top, limit, touched, committed] = [start; 4].map(AtomicUsize::new);
-        let space = BumpSpace { reserved, top, limit, touched, committed, huge_start, pre_touch: pages.pre_touch };
-        space.advise(space.reserved.clone());
-        space
-    }
-
-    /// The memory that a space takes to hold so many bytes. Copying reads a little beyond the last object.
-    #[inline]
-    pub fn extent_for(bytes: usize) -> usize {
-        (bytes + PAGE).next_multiple_of(HUGE_PAGE)
-    }
-
-    /// What has yet to be committed for it to hold so many bytes.
-    #[inline]
-    pub fn missing_for(&self, bytes: usize) -> Range<usize> {
-        self.committed.load(Acquire)..(self.start() + BumpSpace::extent_for(bytes)).min(self.reserved.end)
-    }
-
-    /// Takes what `missing_for` has returned. Other threads may be using it already.
-    pub fn commit(&self, missing: Range<usize>) -> io::Result<()> {
-        address_map::commit(missing.clone())?;
-        if self.pre_touch {
-            for page in missing.clone().step_by(PAGE) {
-                // SAFETY: the page is committed, and this write changes no value.
-                let _ = unsafe { AtomicU8::from_ptr(page as *mut u8) }.compare_exchange(0, 0, Relaxed, Relaxed);
-            }
-        }
-        self.committed.fetch_max(missing.end, Release);
-        Ok(())
+    pub fn new(memory: Memory) -> BumpSpace {
+        let [top, limit, touched] = [memory.reserved.start; 3].map(AtomicUsize::new);
+        BumpSpace { memory, top, limit, touched }
     }
 
     /// Keeps only what holds so many bytes, or the objects if those are more. The world is stopped.
     pub fn uncommit_beyond(&self, bytes: usize) {
-        let surplus = self.start() + BumpSpace::extent_for(bytes.max(self.used()))..self.committed.load(Relaxed);
         // SAFETY: nothing lives above the top, and the limit follows at once.
-        if !surplus.is_empty() && unsafe { address_map::uncommit(surplus.clone()) }.is_ok() {
-            self.committed.store(surplus.start, Relaxed);
-            self.touched.fetch_min(surplus.start, Relaxed);
-            self.limit.fetch_min(surplus.start - PAGE, Relaxed);
-            self.advise(surplus);
-        }
-    }
-
-    fn advise(&self, range: Range<usize>) {
-        let huge = range.start.max(self.huge_start)..range.end;
-        if !huge.is_empty() {
-            address_map::prefer_huge_pages(huge);
+        if let Some(end) = unsafe { self.memory.uncommit_beyond(bytes.max(self.used())) } {
+            self.touched.fetch_min(end, Relaxed);
+            self.limit.fetch_min(self.memory.usable_end(), Relaxed);
         }
     }
 
     #[inline]
     pub fn start(&self) -> usize {
-        self.reserved.start
+        self.memory.reserved.start
     }
 
     #[inline]
@@ -108,7 +57,7 @@ impl BumpSpace {
     }
 
     pub fn set_capacity(&self, bytes: usize) {
-        self.limit.store((self.start() + bytes).min(self.committed.load(Relaxed) - PAGE), Relaxed);
+        self.limit.store((self.start() + bytes).min(self.memory.usable_end()), Relaxed);
     }
 
     pub fn set_top(&self, top: usize) {
@@ -118,11 +67,7 @@ impl BumpSpace {
     /// Takes `wanted` bytes, or all that is left if that is at least `needed`.
     #[inline]
     pub fn take(&self, needed: usize, wanted: usize) -> Option<Range<usize>> {
-        self.take_below(self.limit.load(Relaxed), needed, wanted)
-    }
-
-    #[inline]
-    pub fn take_below(&self, limit: usize, needed: usize, wanted: usize) -> Option<Range<usize>> {
+        let limit = self.limit.load(Relaxed);
         let end_from = |top: usize| top + wanted.min((limit - top) & !(object_alignment() - 1));
         let advance = |top: usize| (limit.checked_sub(top)? >= needed).then(|| end_from(top));
         self.top.fetch_update(Relaxed, Relaxed, advance).ok().map(|top| top..end_from(top))
@@ -146,7 +91,7 @@ impl BumpSpace {
     pub fn release_beyond(&self, kept_bytes: usize) {
         let from = (self.start() + kept_bytes).max(self.top()).next_multiple_of(PAGE);
         let touched = self.touched.load(Relaxed);
-        if from < touched && !self.pre_touch {
+        if from < touched && !self.memory.pre_touch {
             // SAFETY: nothing lives above the top, and memory is committed in whole huge pages.
             unsafe { address_map::discard(from..touched.next_multiple_of(HUGE_PAGE)) };
             self.touched.store(from, Relaxed);

@@ -20,6 +20,11 @@ const BATCHES_ALONE: usize = 48;
 /// Longer runs of slots are split, so that the stack stays short and a large array is shared.
 const SLICE: usize = 256;
 const IDLE_SPINS: usize = 400;
+/// The most tasks that are handed over at a time.
+const PACKET: usize = 8192;
+
+/// Tasks that no tracer has.
+pub(crate) type Backlog = Vec<Vec<Task>>;
 
 pub(crate) trait Tracer: Send {
     fn tasks(&mut self) -> &mut Vec<Task>;
@@ -30,8 +35,10 @@ pub(crate) trait Tracer: Send {
     /// Does a task that `push` made. `SHARED` says that other tracers are running.
     fn follow<const SHARED: bool>(&mut self, address: usize);
 
-    /// Does a [`Task::stripe`], and says how much work that was.
-    fn scan_cards(&mut self, stripe: usize) -> usize;
+    /// Takes on a part of the roots that no tracer has taken, if there is one, and says how much work that was.
+    fn take_roots(&mut self) -> Option<usize> {
+        None
+    }
 
     /// Last first, so that the stack yields them, and copies come to lie, in the order of the fields.
     #[inline(always)]
@@ -44,87 +51,89 @@ pub(crate) trait Tracer: Send {
         if slots.all().len() <= SLICE { self.push_all(slots) } else { self.tasks().extend(Task::slices(slots)) }
     }
 
-    /// Does about a [`BATCH`] of work.
-    fn run<const SHARED: bool>(&mut self) {
+    /// Does about a [`BATCH`] of work, or all that there is, and says how much that was.
+    fn run<const SHARED: bool>(&mut self) -> usize {
         let mut done = 0;
         while done < BATCH {
-            let Some(task) = self.tasks().pop() else { return };
-            done += match task.work() {
-                Work::Single(address) => {
-                    self.follow::<SHARED>(address);
+            let Some(task) = self.tasks().pop() else { break };
+            done += match task.slice() {
+                None => {
+                    self.follow::<SHARED>(task.0);
                     1
                 }
-                Work::Slice(slots) => {
+                Some(slots) => {
                     self.push_all(slots);
                     SLICE / 16
                 }
-                Work::Stripe(stripe) => self.scan_cards(stripe),
             };
         }
+        done
     }
 }
 
-/// An address, with the kind of work above it.
+/// An address: of a slot to a young collection, and of an object to marking. Or of some slots, with their number above it.
 #[derive(Clone, Copy)]
 pub(crate) struct Task(usize);
 
-enum Work {
-    /// A slot to a young collection; an object to marking.
-    Single(usize),
-    Slice(Slots),
-    /// The dirty cards of the stripe at this address.
-    Stripe(usize),
-}
-
 impl Task {
-    const KIND_SHIFT: u32 = 48;
-    const STRIPE: usize = SLICE + 1;
+    const COUNT_SHIFT: u32 = 48;
 
     #[inline(always)]
     pub fn single(address: usize) -> Task {
         Task(address)
     }
 
-    pub fn stripe(address: usize) -> Task {
-        Task(Task::STRIPE << Task::KIND_SHIFT | address)
-    }
-
     /// Last first, so that a stack yields them in order.
     fn slices(slots: Slots) -> impl Iterator<Item = Task> {
-        slots.all().chunks(SLICE).rev().map(|slice| Task(slice.len() << Task::KIND_SHIFT | slice.as_ptr() as usize))
+        slots.all().chunks(SLICE).rev().map(|slice| Task(slice.len() << Task::COUNT_SHIFT | slice.as_ptr() as usize))
     }
 
     #[inline(always)]
-    fn work(self) -> Work {
-        let address = self.0 & ((1 << Task::KIND_SHIFT) - REFERENCE_BYTES);
-        match self.0 >> Task::KIND_SHIFT {
-            0 => Work::Single(self.0),
-            Task::STRIPE => Work::Stripe(address),
-            count => Work::Slice(Slots::new(address, count)),
-        }
+    fn slice(self) -> Option<Slots> {
+        let count = self.0 >> Task::COUNT_SHIFT;
+        (count != 0).then(|| Slots::new(self.0 & ((1 << Task::COUNT_SHIFT) - REFERENCE_BYTES), count))
     }
 }
 
-/// Runs the first tracer's tasks and all that they lead to.
+/// Runs the first tracer's tasks, the roots that are left, and all that they lead to.
 pub(crate) fn drain<T: Tracer>(workers: &Workers, tracers: &mut [T]) {
+    drain_until(workers, tracers, &mut Vec::new(), &|| false);
+}
+
+/// The same with the tasks of `backlog`, until it `must_stop`. What is left then is in the backlog.
+pub(crate) fn drain_until<T: Tracer>(
+    workers: &Workers,
+    tracers: &mut [T],
+    backlog: &mut Backlog,
+    must_stop: &(dyn Fn() -> bool + Sync),
+) {
     let (first, others) = tracers.split_first_mut().expect("there is a tracer for the thread that asks");
-    let mut batches = 0;
-    while batches < BATCHES_ALONE || others.is_empty() || first.tasks().len() < 2 {
-        if first.tasks().is_empty() {
+    let mut done = 0;
+    while done < BATCHES_ALONE * BATCH || others.is_empty() || first.tasks().len() == 1 {
+        if !first.tasks().is_empty() {
+            if must_stop() {
+                return backlog.push(std::mem::take(first.tasks()));
+            }
+            done += first.run::<false>();
+        } else if let Some(work) = first.take_roots() {
+            done += work;
+        } else if let Some(packet) = backlog.pop() {
+            *first.tasks() = packet;
+        } else {
             return;
         }
-        first.run::<false>();
-        batches += 1;
     }
-    let pool = Pool { state: Mutex::new(PoolState { busy: 1, ..PoolState::default() }), ..Pool::default() };
+    let state = PoolState { packets: std::mem::take(backlog), busy: 1, idle: 0 };
+    let mut pool = Pool { state: Mutex::new(state), ..Pool::default() };
     let others = Mutex::<rank::Leaf, _>::new(others.iter_mut());
     let help = || {
-        let tracer = others.lock().next().expect("there is a tracer for each worker");
-        if pool.refill(pool.state.lock(), tracer.tasks()) {
-            pool.work(tracer);
+        let tracer = others.lock().next();
+        if let Some(tracer) = tracer.filter(|_| pool.join()) {
+            pool.work(tracer, must_stop);
         }
     };
-    workers.run(&help, || pool.work(first));
+    workers.run(&help, || pool.work(first, must_stop));
+    *backlog = std::mem::take(&mut pool.state.get_mut().packets);
 }
 
 #[derive(Default)]
@@ -134,20 +143,31 @@ struct Pool {
     changed: Condvar,
     /// An idle tracer has nothing to take.
     hungry: AtomicBool,
+    is_stopped: AtomicBool,
 }
 
 #[derive(Default)]
 struct PoolState {
-    packets: Vec<Vec<Task>>,
+    packets: Backlog,
     busy: usize,
     idle: usize,
 }
 
 impl Pool {
-    fn work(&self, tracer: &mut impl Tracer) {
+    /// False if the work is over.
+    fn join(&self) -> bool {
+        let mut state = self.state.lock();
+        let is_in_time = state.busy > 0;
+        state.busy += usize::from(is_in_time);
+        is_in_time
+    }
+
+    fn work(&self, tracer: &mut impl Tracer, must_stop: &dyn Fn() -> bool) {
         loop {
-            while !tracer.tasks().is_empty() {
-                if self.hungry.load(Relaxed) && tracer.tasks().len() >= 2 {
+            while !tracer.tasks().is_empty() || tracer.take_roots().is_some() {
+                if self.is_stopped.load(Relaxed) || must_stop() {
+                    return self.stop(std::mem::take(tracer.tasks()));
+                } else if self.hungry.load(Relaxed) && tracer.tasks().len() >= 2 {
                     self.share(tracer.tasks());
                 }
                 tracer.run::<true>();
@@ -160,10 +180,20 @@ impl Pool {
         }
     }
 
+    fn stop(&self, tasks: Vec<Task>) {
+        self.is_stopped.store(true, Relaxed);
+        let mut state = self.state.lock();
+        state.packets.push(tasks);
+        state.busy -= 1;
+        self.changed.notify_all();
+    }
+
     /// In a tree each task leads to as much as all those above it, so a short stack is dealt out in turn. A long one
     /// lists neighbours, which are better kept together.
     fn share(&self, tasks: &mut Vec<Task>) {
-        let packet = if tasks.len() > 64 {
+        let packet = if tasks.len() > 2 * PACKET {
+            tasks.split_off(tasks.len() - PACKET)
+        } else if tasks.len() > 64 {
             tasks.drain(..tasks.len() / 2).collect()
         } else {
             let mut turn = false;
@@ -185,8 +215,14 @@ impl Pool {
         state.idle += 1;
         let mut has_spun = false;
         loop {
-            if let Some(packet) = state.packets.pop() {
-                tasks.extend(packet);
+            if self.is_stopped.load(Relaxed) {
+                return false;
+            } else if let Some(packet) = state.packets.pop() {
+                if packet.len() > tasks.capacity() {
+                    *tasks = packet
+                } else {
+                    tasks.extend(packet)
+                }
                 state.idle -= 1;
                 state.busy += 1;
                 self.hungry.store(state.idle > state.packets.len(), Relaxed);

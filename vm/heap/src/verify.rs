@@ -1,22 +1,32 @@
 //! Checks the whole heap and the roots, and panics at the first fault with what it knows about the culprit.
 
+use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rjava_arch::address_map::LOW;
+use rjava_locks::{Mutex, rank};
 
+use crate::bitmap::Bits;
 use crate::cards::{self, CARD};
 use crate::encoding::addresses;
-use crate::space::BumpSpace;
-use crate::{Heap, Ref, Roots, Shape, Slot, WORD, header, object_alignment};
+use crate::{Heap, Ref, Roots, Shape, Slot, WORD, WeakRoots, header, object_alignment};
 
 /// Where objects start: a bit for each word.
 pub(crate) struct Objects(Vec<u64>);
 
 /// `moment` is "before" or "after": a fault before a collection is the runtime's, one after it the collector's.
 pub(crate) fn check(heap: &Heap, moment: &str) -> Objects {
-    let mut objects = Objects(vec![0; (heap.survivors[1].reserved.end - addresses().start) / WORD / 64]);
-    let checked = (heap.spaces().into_iter().try_for_each(|space| check_headers(heap, space, &mut objects)))
-        .and_then(|()| heap.spaces().into_iter().flat_map(BumpSpace::objects).try_for_each(|o| objects.check(heap, o)));
+    let mut objects = Objects(vec![0; (heap.survivors[1].memory.reserved.end - addresses().start) / WORD / 64]);
+    let old_runs = || heap.old.occupied().runs(true, heap.old.extent());
+    let mut filled = old_runs().chain(heap.young_spaces().map(|space| space.occupied()));
+    let checked = (filled.try_for_each(|range| check_headers(heap, range, &mut objects)))
+        .and_then(|()| heap.objects().try_for_each(|object| objects.check(heap, object)));
+    assert_eq!(
+        heap.old.used(),
+        old_runs().map(|run| run.len()).sum(),
+        "the old generation's size {moment} a collection"
+    );
     if let Err(fault) = checked {
         panic!("the heap is damaged {moment} a collection: {fault}");
     }
@@ -24,9 +34,9 @@ pub(crate) fn check(heap: &Heap, moment: &str) -> Objects {
     objects
 }
 
-fn check_headers(heap: &Heap, space: &BumpSpace, objects: &mut Objects) -> Result<(), String> {
-    let (mut address, mut previous) = (space.start(), 0);
-    while address < space.top() {
+fn check_headers(heap: &Heap, filled: Range<usize>, objects: &mut Objects) -> Result<(), String> {
+    let (mut address, mut previous) = (filled.start, 0);
+    while address < filled.end {
         let object = Ref::at(address);
         let header = object.header().load(Relaxed);
         let size = match header::filler_bytes(header) {
@@ -37,11 +47,11 @@ fn check_headers(heap: &Heap, space: &BumpSpace, objects: &mut Objects) -> Resul
             }
             None => return Err(format!("{object:?} has the header {header:#x}; it follows {previous:#x}")),
         };
-        if size == 0 || !size.is_multiple_of(object_alignment()) || address + size > space.top() {
+        if size == 0 || !size.is_multiple_of(object_alignment()) || address + size > filled.end {
             return Err(format!("{object:?} with the header {header:#x} has the size {size}"));
         }
         let mut covered_cards = (address.next_multiple_of(CARD)..address + size).step_by(CARD);
-        if address < heap.old.reserved.end && covered_cards.any(|card| heap.starts.covering(card) != address) {
+        if heap.old.contains(address) && covered_cards.any(|card| heap.old.starts.covering(card) != address) {
             return Err(format!("{object:?} is missing from the table of starts"));
         }
         (previous, address) = (address, address + size);
@@ -62,15 +72,15 @@ impl Objects {
 
     fn check(&self, heap: &Heap, object: Ref) -> Result<(), String> {
         let layout = object.layout();
-        let is_old = |object: Ref| object.address() < heap.old.reserved.end;
-        let start_is_dirty = layout.shape != Shape::ReferenceArray && cards::is_dirty(object.address());
+        let is_old = |object: Ref| heap.old.contains(object.address());
+        let start_is_dirty = layout.shape != Shape::ReferenceArray && !cards::is_clean(object.address());
         let mut result = Ok(());
         object.for_each_run(layout, heap.reference_fields().referent, |slots| {
             for slot in slots.all() {
                 let Some(target) = slot.get() else { continue };
                 let fault = if !self.contains(target) {
                     "is no object"
-                } else if is_old(object) && !is_old(target) && !start_is_dirty && !cards::is_dirty(slot.address()) {
+                } else if is_old(object) && !is_old(target) && !start_is_dirty && cards::is_clean(slot.address()) {
                     "is young, but the card is clean"
                 } else {
                     continue;
@@ -91,30 +101,49 @@ impl Objects {
 
 /// Checks each root on its way to the collector.
 pub(crate) struct CheckedRoots<'a> {
-    pub objects: Objects,
-    pub roots: &'a mut dyn Roots,
+    heap: &'a Heap,
+    /// Some weak roots have yet to be swept.
+    may_have_doomed: bool,
+    objects: Objects,
+    roots: &'a dyn Roots,
+    visited: Mutex<rank::Leaf, HashSet<usize>>,
+}
+
+impl<'a> CheckedRoots<'a> {
+    pub fn new(heap: &'a Heap, objects: Objects, roots: &'a dyn Roots) -> CheckedRoots<'a> {
+        CheckedRoots { heap, may_have_doomed: heap.old.is_unswept(), objects, roots, visited: Mutex::default() }
+    }
+
+    fn check_strong(&self, slot: &Slot, visit: &mut dyn FnMut(&Slot)) {
+        let is_new = slot.get().is_none() || self.visited.lock().insert(slot.address());
+        assert!(is_new, "the root at {slot:p} is visited twice");
+        self.objects.check_root("strong", slot);
+        visit(slot);
+    }
 }
 
 impl Roots for CheckedRoots<'_> {
-    fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
-        let mut visited = std::collections::HashSet::new();
-        self.roots.strong(full, &mut |slot| {
-            self.objects.check_root("strong", slot);
-            assert!(slot.get().is_none() || visited.insert(slot.address()), "the root at {slot:p} is visited twice");
-            visit(slot);
-        });
+    fn recent_parts(&self) -> usize {
+        self.roots.recent_parts()
     }
 
-    fn dependent(&mut self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot)) {
-        self.roots.dependent(sighted, &mut |slot| {
-            self.objects.check_root("dependent", slot);
-            visit(slot);
-        })
+    fn recent(&self, part: usize, is_marking: bool, visit: &mut dyn FnMut(&Slot)) {
+        self.roots.recent(part, is_marking, &mut |slot| self.check_strong(slot, visit));
     }
 
-    fn weak(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
-        self.roots.weak(full, &mut |slot| {
-            self.objects.check_root("weak", slot);
+    fn all(&self, visit: &mut dyn FnMut(&Slot)) {
+        self.roots.all(&mut |slot| self.check_strong(slot, visit));
+    }
+
+    fn dependent(&self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot)) {
+        self.roots.dependent(sighted, &mut |slot| self.check_strong(slot, visit));
+    }
+
+    fn weak(&self, which: WeakRoots, visit: &mut dyn FnMut(&Slot)) {
+        self.roots.weak(which, &mut |slot| {
+            if !(self.may_have_doomed && slot.get().is_some_and(|object| self.heap.is_doomed(object))) {
+                self.objects.check_root("weak", slot);
+            }
             visit(slot);
         });
     }

@@ -5,13 +5,16 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use rjava_locks::{Condvar, Mutex, rank};
 
 use crate::KIB;
+use crate::policy::thread_time;
 
-pub(crate) const MAX_WORKERS: usize = 64;
+pub(crate) const MAX_WORKERS: usize = 256;
 
 type Job<'a> = &'a (dyn Fn() + Sync);
 
@@ -26,6 +29,7 @@ struct Board {
     state: Mutex<rank::Leaf, State>,
     posted: Condvar,
     finished: Condvar,
+    processor_nanos: AtomicU64,
 }
 
 #[derive(Default)]
@@ -46,6 +50,11 @@ impl Workers {
     /// Counting the thread that asks.
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// What the workers have spent on jobs.
+    pub fn processor_time(&self) -> Duration {
+        Duration::from_nanos(self.board.processor_nanos.load(Relaxed))
     }
 
     pub fn ids(&self) -> Vec<i32> {
@@ -89,7 +98,11 @@ impl Board {
                 Some(job) if state.jobs_posted != last_job => {
                     last_job = state.jobs_posted;
                     state.running += 1;
-                    state.unlocked(|| abort_on_panic(job));
+                    state.unlocked(|| {
+                        let before = thread_time();
+                        abort_on_panic(job);
+                        self.processor_nanos.fetch_add((thread_time() - before).as_nanos() as u64, Relaxed);
+                    });
                     state.running -= 1;
                     self.finished.notify_one();
                 }

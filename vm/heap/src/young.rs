@@ -1,55 +1,66 @@
-//! The young collection: copies what is live in eden and the occupied survivor space, depth first.
+//! The young collection: copies what is live in eden, the occupied survivor space and the old regions that are leaving,
+//! depth first.
 //!
 //! A task is a slot that refers to an object not yet known to be copied. The copy goes to the empty survivor space, or
 //! to the old generation once it is old enough or that space is full, and the original's header then leads to it.
 //! Workers race to install that header, and the winner copies.
 //!
-//! Old objects are taken to be live, and the referent of an old `Reference` with them.
+//! Other old objects are taken to be live, and the referent of an old `Reference` with them. During a
+//! [cycle](crate::cycle), each worker passes the references to them that it comes across to a [`Marker`].
 
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use crate::cards::{self, CARD, STRIPE};
+use crate::cards::{self, CARD, Marked};
+use crate::cycle::Cycle;
+use crate::mark::Marker;
+use crate::old::Promoter;
 use crate::policy::Ages;
 use crate::references::{self, Discovery, Traced};
-use crate::space::{self, BumpSpace};
 use crate::tracing::{self, Task, Tracer};
-use crate::{Heap, KIB, Layout, Ref, Roots, Shape, Slot, WORD, header};
+use crate::{Heap, KIB, Layout, MIB, Ref, Roots, Shape, Slot, WORD, WeakRoots, card_scan, header, space};
 
-/// What a worker takes from a space at a time.
+/// What a worker takes from the survivor space at a time.
 const BUFFER: usize = 32 * KIB;
-/// A larger object is placed by itself, which bounds the rest that is wasted at the end of a buffer.
+/// A larger object is placed there by itself, which bounds the rest that is wasted at the end of a buffer.
 const LARGEST_BUFFERED: usize = BUFFER / 32;
 /// Objects are copied in steps of this size, with no regard for where they end.
 const COPY_STEP: usize = 32;
+/// The part of the old generation whose cards a worker takes at a time.
+const SPAN: usize = 2 * MIB;
 
-/// The most that promoting `young_bytes` can take beyond their own size.
-pub(crate) fn promotion_waste(young_bytes: usize, workers: usize) -> usize {
-    young_bytes / 16 + (workers + 1) * BUFFER
+/// What a young collection has done.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Copied {
+    pub ages: Ages,
+    pub promoted_bytes: usize,
 }
 
-pub(crate) fn collect(heap: &Heap, roots: &mut dyn Roots, discovery: Discovery) -> Ages {
-    // Scanning cleans cards and promotion dirties them, so the two must not share one.
-    let old_top = heap.old.top();
-    let scanned_end = old_top.next_multiple_of(CARD);
-    heap.old.set_top(scanned_end);
-    fill_old(heap, old_top..scanned_end);
-
-    let fields = discovery.fields;
-    let copiers = (0..heap.workers.count()).map(|_| Copier::new(heap, scanned_end, discovery.clone())).collect();
-    let mut young = Young { heap, copiers };
-    let first = &mut young.copiers[0];
-    let stripes = (heap.old.start()..scanned_end).step_by(STRIPE);
-    first.tasks.extend(stripes.filter(|&stripe| cards::any_dirty(stripe)).map(Task::stripe));
-    first.push(heap.pending_references());
-    roots.strong(false, &mut |slot| first.push(slot));
-    first.tasks.reverse();
-    tracing::drain(&heap.workers, &mut young.copiers);
+pub(crate) fn collect(
+    heap: &Heap,
+    roots: &dyn Roots,
+    discovery: Discovery,
+    cycle: &mut Cycle,
+    tenure: usize,
+) -> Copied {
+    let sources = Sources { roots, parts: roots.recent_parts(), old: heap.old.extent(), next: AtomicUsize::new(0) };
+    let copier = |_| Copier::new(heap, &sources, discovery.fork(), cycle.marker(heap), tenure);
+    let mut young = Young { heap, copiers: (0..heap.workers.count()).map(copier).collect() };
+    young.revive(&[heap.pending_references()]);
 
     let found: Vec<Ref> = young.copiers.iter_mut().flat_map(|copier| copier.discovery.close()).collect();
-    references::process(&mut young, &found, fields, heap.pending_references());
-    roots.weak(false, &mut |slot| slot.put(slot.get().and_then(|object| young.survivor(object))));
-    young.finish()
+    references::process(&mut young, &found, discovery.fields, heap.pending_references());
+    roots.weak(WeakRoots::Recent, &mut |slot| slot.put(slot.get().and_then(|object| young.survivor(object))));
+    young.finish(cycle)
+}
+
+/// The roots and the cards, in parts that workers take one by one.
+struct Sources<'a> {
+    roots: &'a dyn Roots,
+    parts: usize,
+    old: Range<usize>,
+    next: AtomicUsize,
 }
 
 struct Young<'h> {
@@ -58,34 +69,37 @@ struct Young<'h> {
 }
 
 impl Young<'_> {
-    fn finish(mut self) -> Ages {
-        let mut ages = Ages::default();
-        for copier in &mut self.copiers {
-            copier.retire(Destination::Survivor);
-            copier.retire(Destination::Old);
+    fn finish(self, cycle: &mut Cycle) -> Copied {
+        let mut copied = Copied::default();
+        for mut copier in self.copiers {
+            copier.retire_survivor_buffer();
+            copier.promoter.finish(copier.buffers[Destination::Old as usize].clone());
+            copier.remembered.into_iter().for_each(cards::remember);
             for (age, (kept, promoted)) in copier.ages[0].into_iter().zip(copier.ages[1]).enumerate() {
-                ages.kept[age] += kept;
-                ages.copied[age] += kept + promoted;
+                copied.ages.kept[age] += kept;
+                copied.ages.copied[age] += kept + promoted;
+                copied.promoted_bytes += promoted;
             }
+            cycle.absorb(copier.marker);
         }
         for space in [&self.heap.eden, self.heap.survivor()] {
             space.set_top(space.start());
         }
         self.heap.occupied_survivor.fetch_xor(1, Relaxed);
-        ages
+        copied
     }
 }
 
 impl Traced for Young<'_> {
     fn survivor(&self, object: Ref) -> Option<Ref> {
-        if !self.copiers[0].bounds.is_condemned(object.bits()) {
+        if !self.copiers[0].is_condemned(object) {
             return Some(object);
         }
         let header = object.header().load(Relaxed);
         header::forwardee(header).filter(|_| header::is_forwarded(header))
     }
 
-    fn revive(&mut self, slots: &[&'static Slot]) {
+    fn revive(&mut self, slots: &[&Slot]) {
         slots.iter().for_each(|slot| self.copiers[0].push(slot));
         tracing::drain(&self.heap.workers, &mut self.copiers);
     }
@@ -94,26 +108,11 @@ impl Traced for Young<'_> {
 /// The generations' borders, in the units of a reference's bits.
 #[derive(Clone, Copy)]
 struct Bounds {
-    old_start: u32,
+    /// References below this need no attention: null, and outside a cycle those to old objects.
+    first_noted: u32,
     young_start: u32,
     condemned_start: u32,
     condemned_length: u32,
-}
-
-impl Bounds {
-    #[inline(always)]
-    fn is_condemned(self, bits: u32) -> bool {
-        bits.wrapping_sub(self.condemned_start) < self.condemned_length
-    }
-
-    /// Dirties the card of a slot that is old and refers to a young object.
-    #[inline(always)]
-    fn remember(self, slot: &Slot, bits: u32) {
-        let old = Ref::address_of(self.old_start)..Ref::address_of(self.young_start);
-        if bits >= self.young_start && old.contains(&slot.address()) {
-            cards::mark_card(slot.address());
-        }
-    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -125,17 +124,23 @@ enum Destination {
 #[repr(align(128))]
 struct Copier<'h> {
     heap: &'h Heap,
+    sources: &'h Sources<'h>,
     tasks: Vec<Task>,
     bounds: Bounds,
+    old: Range<usize>,
     /// The unused part of the buffer in each [`Destination`].
     buffers: [Range<usize>; 2],
+    promoter: Promoter<'h>,
     /// Falls to zero when the survivor space is full.
     tenuring_threshold: usize,
-    /// The old generation's top before any promotion.
-    scanned_end: usize,
     /// The bytes copied to each [`Destination`], by their age before.
     ages: [[usize; 16]; 2],
     discovery: Discovery,
+    marker: Marker<'h>,
+    /// The cards that are being scanned.
+    taken: Vec<usize>,
+    /// Cards with references to survivors. They are marked at the end, when no worker cleans cards any more.
+    remembered: Vec<usize>,
 }
 
 impl Tracer for Copier<'_> {
@@ -145,9 +150,12 @@ impl Tracer for Copier<'_> {
 
     #[inline(always)]
     fn push(&mut self, slot: &Slot) {
-        if let Some(object) = slot.get().filter(|object| object.bits() >= self.bounds.young_start) {
-            object.prefetch();
-            self.tasks.push(Task::single(slot.address()));
+        if let Some(object) = Ref::decode(slot.bits()).filter(|object| object.bits() >= self.bounds.first_noted) {
+            if object.bits() >= self.bounds.young_start {
+                push_moving(&mut self.tasks, slot, object);
+            } else {
+                self.push_old(slot, object);
+            }
         }
     }
 
@@ -157,69 +165,103 @@ impl Tracer for Copier<'_> {
         self.evacuate::<SHARED>(unsafe { Slot::at(address) });
     }
 
-    /// Pushes the slots that a stripe's dirty cards stand for.
-    ///
-    /// A slot of an object that straddles two stripes can be pushed for both. Whoever cleans its card sees it
-    /// afterwards, so the card ends dirty if it should.
     #[inline(never)]
-    fn scan_cards(&mut self, stripe: usize) -> usize {
-        let mut work = 1;
-        for dirty in cards::take_dirty(stripe..self.scanned_end.min(stripe + STRIPE)) {
-            work += 4 * dirty.len() / CARD;
-            for object in space::objects_in(self.heap.starts.covering(dirty.start)..dirty.end) {
-                let layout = object.layout();
-                let card_stands_for_all = object.address() >= dirty.start && layout.shape != Shape::ReferenceArray;
-                let end = if card_stands_for_all { usize::MAX } else { dirty.end };
-                let referent = self.discovery.fields.referent;
-                object.for_each_run(layout, referent, |slots| self.push_all(slots.within(dirty.start..end)));
-            }
+    fn take_roots(&mut self) -> Option<usize> {
+        let Sources { roots, parts, old, next } = self.sources;
+        let part = next.fetch_add(1, Relaxed);
+        let mut work = 4;
+        if let Some(span) = part.checked_sub(*parts) {
+            let start = Some(old.start + span * SPAN).filter(|start| old.contains(start))?;
+            self.taken.clear();
+            cards::take(start..old.end.min(start + SPAN), Marked::DirtyOrRemembered, &mut self.taken);
+            work += 4 * self.taken.len();
+            let tasks = &mut self.tasks;
+            card_scan::scan(self.heap, &self.taken, &mut self.marker, |slot, object| push_moving(tasks, slot, object));
+        } else {
+            roots.recent(part, self.marker.is_marking(), &mut |slot| {
+                work += 1;
+                self.push(slot);
+            });
         }
-        work
+        self.tasks.reverse();
+        Some(work)
     }
 }
 
+#[inline(always)]
+fn push_moving(tasks: &mut Vec<Task>, slot: &Slot, object: Ref) {
+    object.prefetch();
+    tasks.push(Task::single(slot.address()));
+}
+
 impl<'h> Copier<'h> {
-    fn new(heap: &'h Heap, scanned_end: usize, discovery: Discovery) -> Copier<'h> {
-        let bits = Ref::bits_at;
-        let (eden, survivor) = (&heap.eden.reserved, &heap.survivor().reserved);
+    fn new(
+        heap: &'h Heap,
+        sources: &'h Sources,
+        discovery: Discovery,
+        marker: Marker<'h>,
+        tenure: usize,
+    ) -> Copier<'h> {
+        let (eden, survivor) = (&heap.eden.memory.reserved, &heap.survivor().memory.reserved);
         let bounds = Bounds {
-            old_start: bits(heap.old.start()),
-            young_start: bits(heap.old.reserved.end),
-            condemned_start: bits(eden.start.min(survivor.start)),
-            condemned_length: bits(eden.len() + survivor.len()),
+            first_noted: if marker.is_active() { 1 } else { heap.young_start() },
+            young_start: heap.young_start(),
+            condemned_start: Ref::bits_at(eden.start.min(survivor.start)),
+            condemned_length: Ref::bits_at(eden.len() + survivor.len()),
         };
         Copier {
             heap,
+            sources,
             tasks: Vec::new(),
             bounds,
+            old: heap.old.memory.reserved.clone(),
             buffers: [0..0, 0..0],
-            tenuring_threshold: heap.tenuring_threshold(),
-            scanned_end,
+            promoter: Promoter::new(heap, marker.is_marking()),
+            tenuring_threshold: tenure,
             ages: Default::default(),
             discovery,
+            marker,
+            taken: Vec::new(),
+            remembered: Vec::new(),
         }
+    }
+
+    #[inline(always)]
+    fn is_condemned(&self, object: Ref) -> bool {
+        object.bits().wrapping_sub(self.bounds.condemned_start) < self.bounds.condemned_length
+            || self.heap.is_leaving(object)
+    }
+
+    #[inline(never)]
+    fn push_old(&mut self, slot: &Slot, object: Ref) {
+        if self.heap.is_leaving(object) { push_moving(&mut self.tasks, slot, object) } else { self.marker.push(slot) }
     }
 
     #[inline(always)]
     fn evacuate<const SHARED: bool>(&mut self, slot: &Slot) {
         let Some(mut object) = slot.get() else { return };
-        if self.bounds.is_condemned(object.bits()) {
+        if self.is_condemned(object) {
             let header = object.header().load(Acquire);
             object =
                 if header::is_forwarded(header) { await_copy(object) } else { self.copy::<SHARED>(object, header) };
             slot.put(Some(object));
         }
-        self.bounds.remember(slot, object.bits());
+        if object.bits() >= self.bounds.young_start && self.old.contains(&slot.address()) {
+            let card = slot.address() / CARD * CARD;
+            if self.remembered.last() != Some(&card) {
+                self.remembered.push(card);
+            }
+        }
     }
 
     #[inline(always)]
     fn copy<const SHARED: bool>(&mut self, object: Ref, header: u64) -> Ref {
         let layout = Layout::of(header);
         let size = object.size_with(layout);
-        let destination = self.destination(header);
+        let destination = self.destination(object, header);
         let Range { start, end } = self.buffers[destination as usize];
         if size > LARGEST_BUFFERED || start + size + COPY_STEP > end {
-            return self.copy_slowly(object, header, size);
+            return self.copy_slowly::<SHARED>(object, header, size);
         }
         let copy = Ref::at(start);
         let forwarding = header::forwarding_to(copy);
@@ -241,15 +283,15 @@ impl<'h> Copier<'h> {
 
     /// Claims the object before it takes space, which could not be given back after a lost race.
     #[inline(never)]
-    fn copy_slowly(&mut self, object: Ref, header: u64, size: usize) -> Ref {
-        if object.header().compare_exchange(header, header::CLAIMED, AcqRel, Acquire).is_err() {
+    fn copy_slowly<const SHARED: bool>(&mut self, object: Ref, header: u64, size: usize) -> Ref {
+        if SHARED && object.header().compare_exchange(header, header::CLAIMED, AcqRel, Acquire).is_err() {
             return await_copy(object);
         }
-        let preferred = self.destination(header);
-        let (address, destination) = [preferred, Destination::Old]
-            .into_iter()
-            .find_map(|destination| Some((self.place(destination, size)?, destination)))
-            .expect("the old generation has address space for all young objects");
+        let stays_young = self.destination(object, header) == Destination::Survivor;
+        let (address, destination) = match stays_young.then(|| self.place_survivor(size)).flatten() {
+            Some(address) => (address, Destination::Survivor),
+            None => (self.promoter.place(&mut self.buffers[Destination::Old as usize], size), Destination::Old),
+        };
         let copy = Ref::at(address);
         object.header().store(header::forwarding_to(copy), Release);
         // SAFETY: the destination is newly taken, and nothing but the header of the original changes.
@@ -259,8 +301,9 @@ impl<'h> Copier<'h> {
     }
 
     #[inline(always)]
-    fn destination(&self, header: u64) -> Destination {
-        if header::age(header) < self.tenuring_threshold { Destination::Survivor } else { Destination::Old }
+    fn destination(&self, object: Ref, header: u64) -> Destination {
+        let is_young = header::age(header) < self.tenuring_threshold && object.bits() >= self.bounds.young_start;
+        if is_young { Destination::Survivor } else { Destination::Old }
     }
 
     /// Gives a copy its header and pushes its slots.
@@ -270,10 +313,13 @@ impl<'h> Copier<'h> {
         if destination == Destination::Survivor {
             copy.header().store(header + (1 << header::AGE_SHIFT), Relaxed);
         } else {
-            self.heap.starts.record(copy.address()..copy.address() + size);
+            self.heap.old.starts.record(copy.address()..copy.address() + size);
             copy.header().store(header, Relaxed);
         }
         let layout = Layout::of(header);
+        if self.marker.is_marking() {
+            self.marker.sight(copy, layout);
+        }
         for run in layout.reference_runs.iter().rev() {
             self.push_all(copy.slots_of(run));
         }
@@ -284,56 +330,41 @@ impl<'h> Copier<'h> {
 
     #[inline(never)]
     fn push_special(&mut self, copy: Ref, layout: &Layout) {
-        if layout.shape.is_reference() {
-            let referent = copy.slot(self.discovery.fields.referent);
-            if self.bounds.is_condemned(referent.bits()) && !self.discovery.discover(copy, layout.shape) {
-                self.push(referent);
-            }
-            return;
+        if !layout.shape.is_reference() {
+            return self.push_sliced(copy.variable_slots(layout));
         }
-        self.push_sliced(copy.variable_slots(layout));
+        let slot = copy.slot(self.discovery.fields.referent);
+        match slot.get() {
+            Some(referent) if self.is_condemned(referent) && self.discovery.discover(copy, layout.shape) => {}
+            Some(referent) if !self.is_condemned(referent) && self.old.contains(&copy.address()) => {
+                self.marker.push_referent(copy, layout.shape);
+            }
+            _ => self.push(slot),
+        }
     }
 
-    fn place(&mut self, destination: Destination, size: usize) -> Option<usize> {
-        let (heap, space) = (self.heap, self.space(destination));
-        let take = |needed, wanted| match destination {
-            Destination::Survivor => space.take(needed, wanted),
-            Destination::Old => {
-                let block = space.take_below(space.reserved.end, needed, wanted)?;
-                heap.commit_old_or_give_up(block.end);
-                Some(block)
-            }
-        };
-        if self.buffers[destination as usize].len() < size {
+    fn place_survivor(&mut self, size: usize) -> Option<usize> {
+        let space = self.heap.empty_survivor();
+        if self.buffers[Destination::Survivor as usize].len() < size {
             if size > LARGEST_BUFFERED {
-                return take(size, size).map(|block| block.start);
+                return space.take(size, size).map(|block| block.start);
             }
-            self.retire(destination);
-            let Some(buffer) = take(size, BUFFER) else {
+            self.retire_survivor_buffer();
+            let Some(buffer) = space.take(size, BUFFER) else {
                 self.tenuring_threshold = 0;
                 return None;
             };
-            self.buffers[destination as usize] = buffer;
+            self.buffers[Destination::Survivor as usize] = buffer;
         }
-        let buffer = &mut self.buffers[destination as usize];
+        let buffer = &mut self.buffers[Destination::Survivor as usize];
         buffer.start += size;
         Some(buffer.start - size)
     }
 
-    fn retire(&mut self, destination: Destination) {
-        let rest = std::mem::take(&mut self.buffers[destination as usize]);
-        if !rest.is_empty() && !self.space(destination).give_back(rest.clone()) {
-            match destination {
-                Destination::Survivor => space::fill(rest),
-                Destination::Old => fill_old(self.heap, rest),
-            }
-        }
-    }
-
-    fn space(&self, destination: Destination) -> &'h BumpSpace {
-        match destination {
-            Destination::Survivor => self.heap.empty_survivor(),
-            Destination::Old => &self.heap.old,
+    fn retire_survivor_buffer(&mut self) {
+        let rest = std::mem::take(&mut self.buffers[Destination::Survivor as usize]);
+        if !rest.is_empty() && !self.heap.empty_survivor().give_back(rest.clone()) {
+            space::fill(rest);
         }
     }
 }
@@ -347,11 +378,6 @@ fn await_copy(object: Ref) -> Ref {
             None => std::thread::yield_now(),
         }
     }
-}
-
-fn fill_old(heap: &Heap, gap: Range<usize>) {
-    heap.starts.record(gap.clone());
-    space::fill(gap);
 }
 
 /// Most objects take one step, with no branch on their exact size.

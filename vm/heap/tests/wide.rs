@@ -5,5 +5,7 @@
 mod fake;
 #[path = "heap/model.rs"]
 mod model;
+#[path = "heap/roots.rs"]
+mod roots;
 
 const ENCODING: rjava_heap::Encoding = rjava_heap::Encoding::WIDEST.at_the_top();

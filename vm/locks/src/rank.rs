@@ -42,6 +42,9 @@ ranks! {
     /// What is left to do for dead classes.
     Unloading,
 
+    /// What the collector does beside the program, and in a pause.
+    CollectorCycle,
+
     // Services.
     AgentInterests,
     LogInterests,
@@ -84,6 +87,8 @@ ranks! {
 
     // The collector.
     GcWorkers,
+    OldClaims,
+    OldRegions,
 
     /// Where the lines of logs go.
     LogOutputs,

@@ -61,7 +61,7 @@ pub(super) static COMMANDS: &[Command] = &[
         access: Access::Anyone,
         parameters: &[],
         run: |t, _| {
-            gc::collect_fully(t, "Diagnostic Command");
+            gc::collect_explicitly(t, "Diagnostic Command");
             Ok(String::new())
         },
     },

@@ -5,8 +5,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rjava_arch::address_map::{self, LOW_STEP};
+use rjava_arch::address_map::{self, LOW_STEP, PAGE};
 use rjava_heap::*;
+
+use crate::roots::FakeRoots;
 
 use crate::ENCODING;
 
@@ -69,50 +71,6 @@ fn class(shape: Shape, element_shift: u8, instance_bytes: u32, reference_runs: &
     }
 }
 
-#[derive(Default)]
-pub struct FakeRoots {
-    pub strong: Vec<Slot>,
-    pub weak: Vec<Slot>,
-    pub loaders: Vec<Loader>,
-}
-
-/// `statics` is live as long as `object` is, whose class is watched.
-#[derive(Default)]
-pub struct Loader {
-    pub object: Slot,
-    pub statics: Slot,
-    pub reached: bool,
-}
-
-impl Roots for FakeRoots {
-    fn strong(&mut self, full: bool, visit: &mut dyn FnMut(&Slot)) {
-        self.strong.iter().for_each(&mut *visit);
-        for loader in &mut self.loaders {
-            loader.reached = !full;
-            if !full {
-                visit(&loader.object);
-                visit(&loader.statics);
-            }
-        }
-    }
-
-    fn dependent(&mut self, sighted: &[Ref], visit: &mut dyn FnMut(&Slot)) {
-        let is_sighted = |object| sighted.contains(&object);
-        for loader in self.loaders.iter_mut().filter(|l| !l.reached && l.object.get().is_some_and(is_sighted)) {
-            loader.reached = true;
-            visit(&loader.object);
-            visit(&loader.statics);
-        }
-    }
-
-    fn weak(&mut self, _full: bool, visit: &mut dyn FnMut(&Slot)) {
-        self.weak.iter().for_each(visit);
-        for loader in self.loaders.iter_mut().filter(|loader| !loader.reached) {
-            *loader = Loader::default();
-        }
-    }
-}
-
 pub struct Vm {
     pub heap: Heap,
     pub tlab: Tlab,
@@ -125,7 +83,11 @@ pub struct Vm {
 
 impl Vm {
     pub fn new(max_bytes: usize, workers: usize) -> Vm {
-        Vm::with(Options { workers, verify: true, encoding: ENCODING, ..Options::new(max_bytes) })
+        Vm::with(Options { workers, ..Vm::options(max_bytes) })
+    }
+
+    pub fn options(max_bytes: usize) -> Options {
+        Options { verify: true, encoding: ENCODING, ..Options::new(max_bytes) }
     }
 
     /// Waits for its turn, as a process has room for one heap.
@@ -141,11 +103,50 @@ impl Vm {
     pub fn collect(&mut self, request: Request) -> Outcome {
         let started = Instant::now();
         self.heap.retire(&self.tlab);
+        let request = Request { soft_clock_ms: self.clock_ms, ..request };
         // SAFETY: there is one thread, and tests hold references across a collection only in `roots`.
-        let outcome =
-            unsafe { self.heap.collect(&mut self.roots, Request { soft_clock_ms: self.clock_ms, ..request }) };
+        let outcome = unsafe { self.heap.collect(&self.roots.of(&self.heap), request) };
         self.pauses.push((outcome.full, started.elapsed()));
         outcome
+    }
+
+    /// Does a chore that needs no pause, and returns it. Its work ends early after so many looks at the clock.
+    pub fn work(&mut self, patience: usize) -> Chore {
+        let (roots, looks) = (self.roots.of(&self.heap), AtomicUsize::new(0));
+        let must_yield = || looks.fetch_add(1, Relaxed) >= patience;
+        // SAFETY: there is one thread.
+        let chore = unsafe { self.heap.work(&|sighted, visit| roots.dependent(sighted, visit), &must_yield) };
+        match chore {
+            Chore::DoubtClasses(_) => self.roots.doubt(),
+            // SAFETY: as above.
+            Chore::FindRoots(id) => unsafe { self.heap.keep(id, self.roots.settled_objects()) },
+            _ => {}
+        }
+        if let Chore::DoubtClasses(id) | Chore::FindRoots(id) | Chore::SweepRoots(id) = chore {
+            self.heap.finish_chore(id);
+        }
+        chore
+    }
+
+    /// Does all chores, with their pauses, until no cycle is in progress.
+    pub fn finish_cycle(&mut self) {
+        while self.heap.cycle_in_progress().is_some() {
+            if let Chore::EndMarking = self.work(usize::MAX) {
+                self.collect(Request::default());
+            }
+        }
+    }
+
+    /// The same until there is nothing left to do.
+    pub fn finish_chores(&mut self) {
+        loop {
+            match self.work(usize::MAX) {
+                Chore::EndMarking | Chore::Evacuate => _ = self.collect(Request::default()),
+                Chore::Rest(None) => return,
+                Chore::Rest(Some(time)) => std::thread::sleep(time),
+                _ => {}
+            }
+        }
     }
 
     pub fn count(&self, full: bool) -> usize {
@@ -162,11 +163,14 @@ impl Vm {
         allocate(&self.heap, &self.tlab, layout, length)
     }
 
-    /// Collects once if it has to.
+    /// Collects if it has to. A cycle that is in progress then ends first, as if marking were very fast.
     #[inline]
     pub fn try_make(&mut self, layout: &'static Layout, length: usize) -> Option<Ref> {
         self.allocate(layout, length).or_else(|| {
-            self.collect(Request { needed_bytes: size_for(layout, length), ..Request::default() });
+            let needed_bytes = size_for(layout, length);
+            self.heap.start_cycle_for(needed_bytes);
+            self.finish_cycle();
+            self.collect(Request { needed_bytes, ..Request::default() });
             self.allocate(layout, length)
         })
     }
@@ -202,9 +206,17 @@ impl Vm {
 #[inline]
 pub fn allocate(heap: &Heap, tlab: &Tlab, layout: &'static Layout, length: usize) -> Option<Ref> {
     let size = size_for(layout, length);
-    // SAFETY: the header follows at once.
-    let object = unsafe { Ref::from_address(heap.allocate(tlab, size)?) };
-    look(object).header().store(header::new(std::ptr::from_ref(layout) as usize), Relaxed);
+    let header = header::new(std::ptr::from_ref(layout) as usize);
+    let object = match heap.allocate(tlab, size)? {
+        // SAFETY: the header follows at once.
+        Room::Young(address) => unsafe { Ref::from_address(address) },
+        Room::Old(mut claim) => {
+            heap.prepare(&mut claim);
+            // SAFETY: the size is that of such an object.
+            unsafe { heap.publish(claim, header) }.unwrap()
+        }
+    };
+    look(object).header().store(header, Relaxed);
     match layout.shape {
         Shape::ReferenceArray | Shape::PrimitiveArray => write(object, ARRAY_LENGTH_OFFSET, length as u32),
         Shape::Mirror => {
@@ -280,6 +292,17 @@ pub fn read<T>(object: Ref, offset: usize) -> T {
 pub fn bytes_of(object: Ref, offset: usize) -> &'static mut [u8] {
     // SAFETY: the object is that long, and tests drop the slice before they touch the object in another way.
     unsafe { std::slice::from_raw_parts_mut((object.address() + offset) as *mut u8, look(object).size() - offset) }
+}
+
+/// Of all the heap's spaces.
+pub fn resident_bytes() -> usize {
+    let mut pages = [0_u8; MIB / PAGE];
+    let mapped = ENCODING.addresses().step_by(MIB).map_while(|start| {
+        // SAFETY: there is a byte for each page asked about.
+        let is_mapped = unsafe { libc::mincore(start as *mut _, MIB, pages.as_mut_ptr()) } == 0;
+        is_mapped.then(|| pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE)
+    });
+    mapped.sum()
 }
 
 /// Xorshift, so that a seed gives the same run everywhere.

@@ -1,8 +1,10 @@
 //! The heap under a fake runtime.
 
+mod cycles;
 mod fake;
 mod model;
 mod references;
+mod roots;
 mod sizing;
 
 const ENCODING: rjava_heap::Encoding = rjava_heap::Encoding::NARROWEST;

@@ -27,6 +27,15 @@ fn random_graphs_survive_a_cramped_heap() {
     (7..=8).for_each(|seed| Program::run(seed, 3 * MIB, 2));
 }
 
+#[test]
+fn random_graphs_survive_cycles() {
+    for (seed, max_bytes, workers) in [(9, 48 * MIB, 1), (10, 48 * MIB, 3), (11, 96 * MIB, 64), (12, 6 * MIB, 2)] {
+        let options = Options { workers, concurrent_workers: 2, stresses_cycles: true, ..Vm::options(max_bytes) };
+        let program = Program::run_on(Vm::with(options), seed);
+        assert!(program.cycles >= 5 && program.evacuations >= 5, "{} {}", program.cycles, program.evacuations);
+    }
+}
+
 type Id = usize;
 
 struct Node {
@@ -44,27 +53,53 @@ struct Program {
     roots: Vec<Option<Id>>,
     /// Nodes that have not been collected.
     present: Vec<Id>,
+    cycles: usize,
+    evacuations: usize,
 }
 
 impl Program {
     fn run(seed: u64, max_bytes: usize, workers: usize) {
-        let mut vm = Vm::new(max_bytes, workers);
+        let vm = Program::run_on(Vm::new(max_bytes, workers), seed).vm;
+        assert!(vm.count(true) >= 2 && vm.count(false) >= 5, "too few collections to tell: {:?}", vm.pauses);
+    }
+
+    fn run_on(mut vm: Vm, seed: u64) -> Program {
         vm.roots.strong.resize_with(ROOTS, Slot::null);
         let random = Random(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let mut program = Program { vm, random, nodes: Vec::new(), roots: vec![None; ROOTS], present: Vec::new() };
+        let (nodes, present, cycles, evacuations) = Default::default();
+        let mut program = Program { vm, random, nodes, roots: vec![None; ROOTS], present, cycles, evacuations };
         for _ in 0..250_000 {
             program.step();
         }
+        program.finish_cycle();
+        program.collect(Request { starts_cycle: true, ..Request::default() });
+        program.finish_cycle();
+        assert_eq!(program.present.len(), program.reachable().into_iter().filter(|&it| it).count());
         program.collect(Request { full: true, ..Request::default() });
-        let vm = &program.vm;
-        assert!(vm.count(true) >= 2 && vm.count(false) >= 5, "too few collections to tell: {:?}", vm.pauses);
+        program
+    }
+
+    fn finish_cycle(&mut self) {
+        while self.vm.heap.cycle_in_progress().is_some() {
+            self.work();
+        }
+    }
+
+    fn work(&mut self) {
+        let chore = self.vm.work(self.random.below(8));
+        self.cycles += usize::from(matches!(chore, Chore::Report(_)));
+        self.evacuations += usize::from(matches!(chore, Chore::Evacuate));
+        if let Chore::EndMarking | Chore::Evacuate = chore {
+            self.collect(Request::default());
+        }
     }
 
     fn step(&mut self) {
         match self.random.below(60_000) {
             0 => self.collect(Request { full: true, ..Request::default() }),
             1..4 => self.collect(Request::default()),
-            4..1000 => {
+            4..150 => self.work(),
+            150..1000 => {
                 let (index, target) = (self.random.below(ROOTS), self.pick());
                 self.set_root(index, target);
             }
@@ -123,6 +158,10 @@ impl Program {
         let size = size_for(layout, length);
         let object = self.vm.allocate(layout, length).or_else(|| {
             self.collect(Request { needed_bytes: size, ..Request::default() });
+            self.vm.allocate(layout, length)
+        });
+        let object = object.or_else(|| {
+            self.collect(Request { full: true, needed_bytes: size, ..Request::default() });
             self.vm.allocate(layout, length)
         });
         let Some(object) = object else {

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rjava_heap::*;
 
 use crate::fake::*;
+use crate::roots::Loader;
 
 const REFERENT: usize = FIELDS.referent as usize;
 const NEXT: usize = FIELDS.next as usize;
@@ -159,7 +160,7 @@ fn loaders_live_through_other_loaders_and_through_finalization() {
     // Listed so that each is found only in a later round. The last holds itself, which does not count.
     let statics = [pair(&vm, 10, None), loaders[0], pair(&vm, 12, None), loaders[3]];
     for (object, statics) in loaders.into_iter().zip(statics) {
-        vm.roots.loaders.push(Loader { object: slot_with(object), statics: slot_with(statics), reached: false });
+        vm.roots.loaders.push(Loader { object: slot_with(object), statics: slot_with(statics), ..Loader::default() });
     }
     vm.keep(loaders[1]);
     kept_reference(&mut vm, CLASSES.finalizer, loaders[2]);

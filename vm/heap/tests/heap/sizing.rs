@@ -2,7 +2,6 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use rjava_arch::address_map::PAGE;
 use rjava_heap::*;
 
 use crate::fake::*;
@@ -18,13 +17,6 @@ fn fill_with_list(vm: &mut Vm, head: usize) -> usize {
     count
 }
 
-fn resident_bytes(length: usize) -> usize {
-    let mut pages = vec![0_u8; length / PAGE];
-    // SAFETY: there is a byte for each page asked about.
-    assert_eq!(unsafe { libc::mincore(crate::ENCODING.addresses().start as *mut _, length, pages.as_mut_ptr()) }, 0);
-    pages.iter().filter(|&&page| page & 1 != 0).count() * PAGE
-}
-
 #[test]
 fn live_data_can_fill_the_heap_and_the_heap_recovers() {
     let mut vm = Vm::new(16 * MIB, 2);
@@ -36,10 +28,9 @@ fn live_data_can_fill_the_heap_and_the_heap_recovers() {
     assert!(vm.count(true) < 40, "{} full collections", vm.count(true));
 }
 
-/// Allocates garbage and, if it `leaks`, a list in root 0. Returns whether a collection was futile before `most` full ones.
+/// Allocates garbage and, if it `leaks`, a list in root 0. Returns whether a collection was futile before `most` had run.
 fn becomes_futile(vm: &mut Vm, leaks: bool, most: usize) -> bool {
-    let mut full_collections = 0;
-    while full_collections < most {
+    for _ in 0..most {
         while let Some(node) = vm.allocate(CLASSES.bytes, 200).and_then(|_| vm.allocate(CLASSES.pair, 0)) {
             if leaks {
                 store(node, 8, vm.roots.strong[0].get());
@@ -50,7 +41,6 @@ fn becomes_futile(vm: &mut Vm, leaks: bool, most: usize) -> bool {
         if outcome.is_futile {
             return true;
         }
-        full_collections += usize::from(outcome.full);
     }
     false
 }
@@ -62,7 +52,7 @@ fn collecting_is_futile_only_while_a_full_heap_keeps_filling() {
     let ballast = vm.make(CLASSES.bytes, 16 * MIB - 40_000);
     vm.keep(ballast);
     assert!(!becomes_futile(&mut vm, false, 20));
-    assert!(becomes_futile(&mut vm, true, 5));
+    assert!(becomes_futile(&mut vm, true, 20));
 }
 
 #[test]
@@ -176,12 +166,12 @@ fn a_full_collection_leaves_the_share_free_that_is_asked_for() {
 fn pre_touched_pages_are_resident_and_stay_so() {
     let pages = Pages { pre_touch: true, ..Pages::default() };
     let mut vm = Vm::with(Options { initial_bytes: 48 * MIB, pages, ..Options::new(48 * MIB) });
-    assert!(resident_bytes(80 * MIB) >= 48 * MIB);
+    assert!(resident_bytes() >= 48 * MIB);
     while vm.pauses.len() < 2 {
         vm.make(CLASSES.bytes, 1000);
     }
     vm.collect(Request { full: true, ..Request::default() });
-    assert!(resident_bytes(80 * MIB) >= 48 * MIB);
+    assert!(resident_bytes() >= 48 * MIB);
 }
 
 #[test]
@@ -192,11 +182,11 @@ fn a_requested_full_collection_returns_memory() {
         bytes_of(array, ARRAY_BASE_OFFSET).fill(1);
         vm.keep(array);
     }
-    assert!(resident_bytes(370 * MIB) >= 60 * MIB);
+    assert!(resident_bytes() >= 60 * MIB);
     vm.roots.strong.truncate(1);
     let outcome = vm.collect(Request { full: true, ..Request::default() });
     assert_eq!(outcome.used_after, MIB + ARRAY_BASE_OFFSET);
-    assert!(resident_bytes(370 * MIB) <= 2 * MIB);
+    assert!(resident_bytes() <= 2 * MIB);
 }
 
 #[test]

@@ -83,7 +83,7 @@ extern "C" fn JVM_MaxMemory() -> i64 {
 extern "C" fn JVM_GC() {
     if !vm().options.flags.disable_explicit_gc {
         enter_current(|t| {
-            gc::collect_fully(t, "System.gc()");
+            gc::collect_explicitly(t, "System.gc()");
             Ok(())
         });
     }

@@ -65,7 +65,7 @@ pub fn has_changed(stopped: Stopped) -> bool {
 pub fn cover_new_objects(stopped: Stopped) {
     for (_, values) in links(stopped).filter(|&(part, _)| part == Part::Cover) {
         // SAFETY: no safepoint comes before the code goes on.
-        rjava_heap::barrier::cover(unsafe { object(stopped, values[0]).follow() });
+        rjava_runtime::vm().heap.cover(unsafe { object(stopped, values[0]).follow() });
     }
 }
 

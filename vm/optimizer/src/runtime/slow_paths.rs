@@ -115,14 +115,14 @@ fn carry_out(t: &mut Thread, Stopped { code, frame, .. }: Stopped, action: Actio
             // The code leaves out the barriers of its first stores, but in a full heap a new object can be old.
             let object = t.execute_new(class)?;
             // SAFETY: just allocated.
-            rjava_heap::barrier::cover(unsafe { object.follow() });
+            rjava_runtime::vm().heap.cover(unsafe { object.follow() });
             (object, to)
         }
         Action::NewArray { class, length, to } => {
             let array = t.execute_new_array(class, read(length) as i32)?;
             if i64::from(read(length)) <= crate::passes::LONGEST_COVERED {
                 // SAFETY: just allocated.
-                rjava_heap::barrier::cover(unsafe { array.follow() });
+                rjava_runtime::vm().heap.cover(unsafe { array.follow() });
             }
             (array, to)
         }

@@ -2,16 +2,20 @@
 //!
 //! Only a collection starts the watch, and the idle collection ends it, so a VM that stays idle is not woken again.
 
-use super::Totals;
-use crate::vm;
-use rjava_heap::processor_time;
+use super::{conductor, critical, pause};
+use crate::{Thread, vm};
+use rjava_heap::{Request, processor_time};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 pub(super) const CAUSE: &str = "Idle";
 /// The process is idle while it uses less than this share of one processor.
 const IDLE_SHARE: f64 = 0.02;
-/// Each such part of the heap makes the wait a third longer, which keeps the pause a small part of it.
+/// Each such part of the heap makes the wait a third longer, which keeps the work a small part of it.
 const BYTES_PER_STEP: usize = 64 << 20;
+
+/// The program has made work for the collector since that last gave memory back.
+static HAS_WORKED: AtomicBool = AtomicBool::new(false);
 
 /// A stretch of time in which the process may turn out to have been idle.
 pub(super) struct Watch {
@@ -21,18 +25,33 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    /// `None` if there has been no work for the collector since it last gave memory back.
-    pub fn start(totals: &[Totals; 2]) -> Option<Watch> {
-        let last = totals.iter().filter_map(|kind| kind.last).max_by_key(|it| it.number)?;
+    pub fn start() -> Option<Watch> {
         let delay = Duration::from_millis(vm().options.flags.idle_collection_delay.into());
-        let length = delay + delay / 3 * (last.after.used() / BYTES_PER_STEP) as u32;
-        let watch = || Watch { ends: Instant::now() + length, length, processor_time_before: processor_time() };
-        (last.cause != CAUSE && !delay.is_zero()).then(watch)
+        (HAS_WORKED.load(Relaxed) && !delay.is_zero()).then(|| {
+            let usage = vm().heap.usage();
+            let length = delay + delay / 3 * ((usage.used() - usage.eden.used) / BYTES_PER_STEP) as u32;
+            Watch { ends: Instant::now() + length, length, processor_time_before: processor_time() }
+        })
     }
 
     pub fn was_idle(&self) -> bool {
         Instant::now() >= self.ends && processor_time() - self.processor_time_before < self.length.mul_f64(IDLE_SHARE)
     }
+}
+
+pub(super) fn note_collection(cause: &str) {
+    if ![conductor::END_OF_MARKING, conductor::EVACUATION].contains(&cause) {
+        HAS_WORKED.store(cause != CAUSE, Relaxed);
+    }
+}
+
+pub(super) fn give_memory_back(t: &mut Thread) {
+    // It is not worth waiting for a JNI critical section to end.
+    let mut has_tried = false;
+    if let Some(world) = critical::stop_when_movable(t, "GenCollectFull", || std::mem::replace(&mut has_tried, true)) {
+        pause::collect(t, &world, CAUSE, Request { starts_cycle: true, ..Request::default() });
+    }
+    t.blocking(trim_c_heap);
 }
 
 /// The compilers and the collector leave free memory in the C heap too.

@@ -1,19 +1,25 @@
 //! From the flags and the machine to a heap. What the VM chooses here is written back to the flags.
 
 use crate::execution::code_region;
+use crate::threads::fences;
 use rjava_arch::address_map;
 use rjava_heap::{Encoding, Goals, Heap, HugePages, MAX_HEAP_BYTES, Options, Pages};
 use rjava_options::{Flags, Origin};
 use std::fmt::Display;
+use std::sync::atomic::{Ordering::SeqCst, fence};
+use std::time::Duration;
 
 const MIB: u64 = 1 << 20;
+/// A longer goal for pauses is as good as none.
+const LONGEST_GOAL_MS: u64 = 1_000_000;
 /// A share of memory is rounded up to this.
 const ALIGNMENT: u64 = 2 * MIB;
 /// No limit is chosen below this, unless even `MinRAMPercentage` of the memory is less.
 const SMALL_HEAP: u64 = 96 * MIB * 13 / 10;
 /// What is set aside under `ulimit -v` for cards and class metadata, before the heap gets a share.
 const METADATA_ALLOWANCE: u64 = 512 * MIB;
-const MOST_DEFAULT_WORKERS: usize = 8;
+/// Beyond so many processors, only every second one gets a worker.
+const FULLY_USED_PROCESSORS: usize = 8;
 /// So many lose more by fighting over the cache lines of cards than by testing each card first.
 const MANY_PROCESSORS: usize = 8;
 
@@ -22,7 +28,10 @@ pub(crate) fn create_heap(flags: &mut Flags, processors: usize) -> Result<Heap, 
     choose_sizes(flags)?;
     let encoding = super::encoding::choose_encoding(flags)?;
     if flags.parallel_gc_threads == 0 {
-        choose(flags, "ParallelGCThreads", processors.min(MOST_DEFAULT_WORKERS));
+        choose(flags, "ParallelGCThreads", processors.min(processors.midpoint(FULLY_USED_PROCESSORS)));
+    }
+    if flags.conc_gc_threads == 0 {
+        choose(flags, "ConcGCThreads", flags.parallel_gc_threads.div_ceil(4));
     }
     if processors >= MANY_PROCESSORS && !is_set(flags, "UseCondCardMark") {
         flags.apply("+UseCondCardMark", Origin::Ergonomic).expect("a switch");
@@ -155,6 +164,11 @@ fn heap_options(flags: &Flags, encoding: Encoding) -> Options {
         soft_ms_per_free_mib: flags.soft_ref_lru_policy_ms_per_mb.try_into().unwrap_or(i64::MAX),
         pages: Pages { huge, pre_touch: flags.always_pre_touch },
         workers: flags.parallel_gc_threads as usize,
+        concurrent_workers: flags.conc_gc_threads as usize,
+        pause_goal: is_set(flags, "MaxGCPauseMillis")
+            .then(|| Duration::from_millis(flags.max_gc_pause_millis.clamp(1, LONGEST_GOAL_MS))),
+        fence_barriers: if flags.use_cond_card_mark { fences::heavy } else { || fence(SeqCst) },
+        stresses_cycles: flags.stress_cycles,
         verify: flags.verify_heap,
         give_up,
     }

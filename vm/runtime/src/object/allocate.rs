@@ -22,7 +22,7 @@ impl Thread {
         }
         let raw = match self.take_from_buffer(bytes) {
             // SAFETY: the buffer is this thread's.
-            Some(address) => unsafe { begin(address, class) },
+            Some(address) => unsafe { begin_object(address, class) },
             None => self.allocate_beyond_buffer(class, bytes)?,
         };
         if events::is_wanted(events::Kind::VmAllocation) {
@@ -33,12 +33,7 @@ impl Thread {
 
     #[inline(never)]
     fn allocate_beyond_buffer(&mut self, class: &'static Class, bytes: usize) -> Result<Ref> {
-        let address = match vm().heap.allocate(&self.tlab, bytes) {
-            Some(address) => address,
-            None => self.scope(|t| gc::allocate_slowly(t, class, bytes))?,
-        };
-        // SAFETY: the heap has just given this thread that memory.
-        let raw = unsafe { begin(address, class) };
+        let raw = gc::allocate(self, class, bytes)?;
         self.sample(raw, bytes);
         Ok(raw)
     }
@@ -124,7 +119,7 @@ impl Thread {
         let address = vm().heap.allocate_unzeroed(&self.tlab, array_bytes(&class.layout, length as _), unzeroed)?;
         // SAFETY: the heap has just given this thread that memory.
         unsafe {
-            let raw = begin(address, class);
+            let raw = begin_object(address, class);
             set_word(raw, ARRAY_LENGTH_OFFSET, length as u32);
             Some(raw)
         }
@@ -211,7 +206,7 @@ impl Thread {
         // SAFETY: the arrays lie in what has just been taken from the buffer, and no safepoint follows here.
         unsafe {
             let begin_array = |address: usize, class: &Class, length: i32| {
-                let raw = begin(address, class);
+                let raw = begin_object(address, class);
                 set_word(raw, ARRAY_LENGTH_OFFSET, length as u32);
                 Obj::from_raw(raw)
             };
@@ -258,7 +253,7 @@ impl Thread {
         let address = self.take_from_buffer(bytes)?;
         // SAFETY: the copy has just been cut from the buffer, with the original's class and size.
         unsafe {
-            let raw = begin(address, class);
+            let raw = begin_object(address, class);
             barrier::clone_into_young(original.in_heap(), raw, bytes);
             Some(raw)
         }
@@ -276,7 +271,7 @@ fn is_cloneable(class: &'static Class) -> bool {
 /// # Safety
 /// The heap has just given the thread that memory.
 #[inline]
-unsafe fn begin(address: usize, class: &Class) -> Ref {
+pub(crate) unsafe fn begin_object(address: usize, class: &Class) -> Ref {
     // SAFETY: by the caller's word.
     unsafe {
         (address as *mut u64).write(header::new(address_of(class) as usize));

@@ -18,6 +18,7 @@ pub mod strings;
 mod value;
 
 pub(crate) use announcements::Announcements;
+
 pub use fields::{FieldOffset, FieldType, Reference};
 pub use globals::{GlobalTable, GlobalsReading, STRONG_GLOBALS, WEAK_GLOBALS};
 pub use handle::{Handle, HandleMark, HandleStack};

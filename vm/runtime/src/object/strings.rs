@@ -126,7 +126,7 @@ fn find<'t>(t: &'t Thread, shard: &Shard, hash: u32, bytes: &[u8], coder: u8) ->
 /// Every lookup accepts an entry here.
 #[inline]
 fn is_answer(string: Obj<'_>, bytes: &[u8], coder: u8) -> bool {
-    contents(string) == (bytes, coder)
+    !vm().heap.is_doomed(string.raw()) && contents(string) == (bytes, coder)
 }
 
 fn digest(bytes: &[u8]) -> u32 {

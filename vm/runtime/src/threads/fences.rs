@@ -58,7 +58,7 @@ pub(super) fn heavy_then_load(word: &AtomicU64) -> u64 {
     word.load(SeqCst)
 }
 
-pub(super) fn heavy() {
+pub(crate) fn heavy() {
     fence(SeqCst);
     while is_light_free() && !fence_all_processors() {
         match processors::visit_each() {

@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::policy::Plan;
+use super::Plan;
 
 /// A peak counts for one to two of these.
 const WINDOW: Duration = Duration::from_secs(4);

@@ -1,4 +1,4 @@
-//! For each card of the old generation, the object or filler that covers the card's first byte.
+//! For each card of the old generation, the object that covers the card's first byte, if one does.
 //!
 //! Four bytes a card find it in one step, even in the middle of a huge array.
 
@@ -23,7 +23,7 @@ impl Starts {
         self.0.commit(cards_starting_in(range))
     }
 
-    /// Notes a new object or filler.
+    /// Notes a new object.
     #[inline(always)]
     pub fn record(&self, block: Range<usize>) {
         if (block.start - 1) ^ (block.end - 1) >= CARD {
@@ -31,6 +31,11 @@ impl Starts {
                 .iter()
                 .for_each(|entry| entry.store(Ref::bits_at(block.start), Relaxed));
         }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, card: usize) {
+        rjava_arch::prefetch(self.0[(card - addresses().start) / CARD].as_ptr().addr());
     }
 
     #[inline]

@@ -1,0 +1,129 @@
+//! A cycle's marking, from its first roots to the references that it clears.
+//!
+//! References are cleared only in a pause in which marking has run dry, so `Reference.get` needs no barrier. Objects that
+//! wait for their finalizers may reach much, so marking goes on after that pause if it has to, and phantom references wait
+//! for the next in which it runs dry.
+
+use std::time::{Duration, Instant};
+
+use super::candidates::Candidates;
+use crate::mark::Marker;
+use crate::policy::Marked;
+use crate::references::{Discovery, Queue};
+use crate::tracing::{self, Backlog, Tracer};
+use crate::{Heap, Ref, Slot};
+
+/// Does what [`Roots::dependent`](crate::Roots::dependent) does.
+pub type Dependent<'a> = &'a dyn Fn(&[Ref], &mut dyn FnMut(&Slot));
+
+/// So many references are looked at again in one step.
+const RECHECKED: usize = 8192;
+/// A pause marks for at least this long, and for half as long again after each that was not enough.
+const LEAST_ATTEMPT: Duration = Duration::from_micros(500);
+
+#[derive(Default)]
+pub(super) struct Marking {
+    backlog: Backlog,
+    sighted: Vec<Ref>,
+    /// What it has found has not been looked at again.
+    discovery: Discovery,
+    /// References whose referents were still unmarked when marking first ran dry.
+    doubtful: Vec<Ref>,
+    /// Set once all other kinds of references have been cleared.
+    phantoms: Option<Vec<Ref>>,
+    attempts: i32,
+    pub totals: Marked,
+}
+
+impl Marking {
+    pub fn new(discovery: Discovery) -> Marking {
+        Marking { discovery, ..Marking::default() }
+    }
+
+    pub fn marker<'h>(&self, heap: &'h Heap) -> Marker<'h> {
+        Marker::of_old(heap, self.discovery.fork())
+    }
+
+    pub fn absorb(&mut self, mut marker: Marker<'_>, candidates: &mut Candidates) {
+        self.backlog.extend(Some(marker.tasks).filter(|tasks| !tasks.is_empty()));
+        self.sighted.append(&mut marker.sighted);
+        self.discovery.found.append(&mut marker.discovery.found);
+        self.totals.traced += marker.marked_bytes;
+        candidates.note(marker.incoming);
+    }
+
+    /// A young collection has marked what it promoted. The survivors that it has sighted will move again.
+    pub fn add_promoted(&mut self, heap: &Heap, bytes: usize, dependent: Dependent<'_>, candidates: &mut Candidates) {
+        self.totals.promoted += bytes;
+        self.follow_sightings(heap, dependent, candidates);
+    }
+
+    /// Marks with so many threads until it `must_stop`. Returns whether it has run dry.
+    pub fn advance(
+        &mut self,
+        heap: &Heap,
+        dependent: Dependent<'_>,
+        candidates: &mut Candidates,
+        threads: usize,
+        must_stop: &(dyn Fn() -> bool + Sync),
+    ) -> bool {
+        loop {
+            let mut markers: Vec<_> = (0..threads).map(|_| self.marker(heap)).collect();
+            tracing::drain_until(&heap.workers, &mut markers, &mut self.backlog, must_stop);
+            self.backlog.retain(|packet| !packet.is_empty());
+            markers.into_iter().for_each(|marker| self.absorb(marker, candidates));
+            self.follow_sightings(heap, dependent, candidates);
+            if self.backlog.is_empty() || must_stop() {
+                return self.backlog.is_empty();
+            }
+        }
+    }
+
+    /// Spares the pause some references whose referents have been marked since. Returns whether that was all.
+    pub fn recheck_references(&mut self, heap: &Heap) -> bool {
+        let (found, offset) = (&mut self.discovery.found, self.discovery.fields.referent);
+        let is_in_doubt = |reference: &Ref| reference.slot(offset).get().is_some_and(|it| !is_kept(heap, it));
+        self.doubtful.extend(found.drain(found.len().saturating_sub(RECHECKED)..).filter(is_in_doubt));
+        found.is_empty()
+    }
+
+    /// Follows a young collection in its pause.
+    pub fn try_to_finish(
+        &mut self,
+        heap: &Heap,
+        dependent: Dependent<'_>,
+        candidates: &mut Candidates,
+        deadline: Instant,
+    ) -> Option<Marked> {
+        // A program that keeps making huge arrays of references would otherwise always be a step ahead.
+        let deadline = deadline.max(Instant::now() + LEAST_ATTEMPT.mul_f64(1.5_f64.powi(self.attempts.min(40))));
+        self.attempts += 1;
+        let queue = Queue { fields: self.discovery.fields, pending: heap.pending_references() };
+        let survivor = |object| Some(object).filter(|&object| is_kept(heap, object));
+        while self.advance(heap, dependent, candidates, heap.workers.count(), &|| Instant::now() >= deadline) {
+            if let Some(phantoms) = &self.phantoms {
+                queue.settle_phantoms(phantoms, survivor);
+                return Some(self.totals);
+            }
+            self.doubtful.append(&mut self.discovery.close());
+            let (finalizable, phantoms) = queue.settle_all_but_phantoms(&std::mem::take(&mut self.doubtful), survivor);
+            self.phantoms = Some(phantoms);
+            let mut marker = self.marker(heap);
+            finalizable.into_iter().for_each(|slot| marker.push(slot));
+            self.absorb(marker, candidates);
+        }
+        None
+    }
+
+    fn follow_sightings(&mut self, heap: &Heap, dependent: Dependent<'_>, candidates: &mut Candidates) {
+        let mut marker = self.marker(heap);
+        dependent(&std::mem::take(&mut self.sighted), &mut |slot| {
+            slot.get().into_iter().for_each(|object| marker.keep_in_place(object));
+        });
+        self.absorb(marker, candidates);
+    }
+}
+
+fn is_kept(heap: &Heap, object: Ref) -> bool {
+    object.bits() >= heap.young_start() || heap.old.marks().has(object)
+}
