@@ -1,8 +1,9 @@
 //! Every way in which Rust stores a reference into an object. Compiled code has its own, in one emitter.
 //!
-//! The barrier marks a [card](crate::cards) after the store. Plain stores are relaxed: ordering is the caller's business.
+//! The barrier [may mark](crate::tracking) a card after the store. Plain stores are relaxed: ordering is the caller's business.
 
-use crate::cards::{mark_card, mark_cards};
+use crate::cards::Cards;
+use crate::tracking::Tracking;
 use crate::{Heap, Object, REFERENCE_BYTES, Ref, Shape, Slot, WORD, copy_elements};
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
@@ -12,7 +13,7 @@ use std::sync::atomic::Ordering::SeqCst;
 #[inline]
 pub unsafe fn store(slot: &Slot, value: Option<Ref>) {
     slot.put(value);
-    mark_card(slot.address());
+    Tracking::get().note(slot.address(), value);
 }
 
 /// For an object of a block that is being [imported](crate::Heap::import). References within the block are all old.
@@ -23,7 +24,7 @@ pub unsafe fn store(slot: &Slot, value: Option<Ref>) {
 pub unsafe fn store_imported(slot: &Slot, value: Option<Ref>, block: Range<usize>) {
     slot.put(value);
     if value.is_some_and(|value| !block.contains(&value.address())) {
-        mark_card(slot.address());
+        Tracking::get().note(slot.address(), value);
     }
 }
 
@@ -34,7 +35,7 @@ pub unsafe fn store_imported(slot: &Slot, value: Option<Ref>, block: Range<usize
 #[inline]
 pub unsafe fn compare_and_exchange(slot: &Slot, expected: Option<Ref>, new: Option<Ref>) -> Option<Ref> {
     let (Ok(old) | Err(old)) = slot.atomic().compare_exchange(Ref::encode(expected), Ref::encode(new), SeqCst, SeqCst);
-    mark_card(slot.address());
+    Tracking::get().note(slot.address(), new);
     Ref::decode(old)
 }
 
@@ -86,7 +87,7 @@ pub unsafe fn clone_into(original: Object<'_>, copy: Ref, bytes: usize) {
     // SAFETY: by the caller's word.
     unsafe { clone_into_young(original, copy, bytes) };
     if original.layout().shape != Shape::PrimitiveArray {
-        mark_cards(copy.address()..copy.address() + bytes);
+        Tracking::get().note_all(copy.address()..copy.address() + bytes);
     }
 }
 
@@ -107,11 +108,14 @@ impl Heap {
 
     /// The world is stopped.
     pub(crate) fn mark_covered_cards(&self) {
-        std::mem::take(&mut *self.covered.lock()).into_iter().for_each(mark_cards);
+        for block in std::mem::take(&mut *self.covered.lock()) {
+            Cards::Young.mark_all(block.clone());
+            Cards::Tracked.mark_all(block);
+        }
     }
 }
 
 #[inline]
 fn cover_slots(first: *const Slot, count: usize) {
-    mark_cards(first.addr()..first.addr() + count * REFERENCE_BYTES);
+    Tracking::get().note_all(first.addr()..first.addr() + count * REFERENCE_BYTES);
 }

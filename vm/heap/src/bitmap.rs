@@ -53,12 +53,18 @@ impl Bits for Bitmap {
 }
 
 impl Bitmap {
-    pub fn new(heap_end: usize) -> io::Result<Bitmap> {
-        Table::new(block_of(heap_end) + 1).map(Bitmap)
+    /// It has huge pages for the heap below `huge_end`.
+    pub fn new(heap_end: usize, huge_end: usize) -> io::Result<Bitmap> {
+        Ok(Bitmap(Table::new(block_of(heap_end) + 1)?.with_huge_pages_for(block_of(huge_end))))
     }
 
     pub fn commit(&self, range: Range<usize>) -> io::Result<()> {
         self.0.commit(blocks_of(range))
+    }
+
+    /// Where the entry for address 0 would be.
+    pub fn origin(&self) -> usize {
+        self.0.as_ptr().addr().wrapping_sub(addresses().start / BLOCK * size_of::<u64>())
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ use crate::old::promotion_room;
 use crate::policy::{Moment, Occupancy, Plan};
 use crate::references::Discovery;
 use crate::verify::{self, CheckedRoots};
-use crate::{Heap, MIB, Ref, Slot, compact, full_marking, young};
+use crate::{Heap, MIB, Ref, Slot, Tracking, compact, full_marking, young};
 
 /// Pages are faulted in ahead of promotion once the old generation has this size.
 const LEAST_READIED_BYTES: usize = 32 * MIB;
@@ -85,6 +85,7 @@ impl Heap {
         let (used_before, full) = (self.used(), self.would_be_full(request));
         let cycle = &mut *self.cycle.lock();
         self.mark_covered_cards();
+        Tracking::get().after_pause();
         let checked = self.verify.then(|| CheckedRoots::new(self, verify::check(self, "before"), roots));
         let copied_roots: &dyn Roots = checked.as_ref().map_or(roots, |checked| checked);
         let has_ended_marking = if full {

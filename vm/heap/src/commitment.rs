@@ -12,7 +12,7 @@ use rjava_arch::address_map;
 use crate::memory::Memory;
 use crate::old::promotion_room;
 use crate::policy::{Occupancy, Plan};
-use crate::{Heap, KIB, MIB, cards};
+use crate::{Cards, Heap, KIB, MIB};
 
 /// What a growing heap leaves under a limit, for classes, code and the C heap.
 const SPARED_BYTES: usize = 16 * MIB;
@@ -109,7 +109,7 @@ impl Heap {
 
     /// They stay committed when a space shrinks: together they are a twentieth of it.
     fn commit_tables(&self, range: Range<usize>) -> io::Result<()> {
-        cards::commit(range.clone())?;
+        Cards::Young.commit(range.clone())?;
         self.destinations.commit(range.clone())?;
         self.old.commit_tables(range)
     }

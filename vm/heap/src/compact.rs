@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use crate::bitmap::{Bitmap, Bits};
 use crate::destinations::CHUNK;
 use crate::full_marking::Marked;
-use crate::{Heap, MIB, Ref, Roots, Slot, WeakRoots, cards};
+use crate::{Cards, Heap, MIB, Ref, Roots, Slot, WeakRoots};
 
 /// Less live data than this is not worth waking the workers for.
 const LEAST_SHARED_BYTES: usize = MIB;
@@ -41,7 +41,7 @@ pub(crate) fn compact(heap: &Heap, roots: &dyn Roots, marked: Marked) {
     destinations.clear(extents.clone());
     extents.into_iter().for_each(|extent| marks.discard(extent));
     // No young object is left for an old one to refer to.
-    cards::clean(heap.old.extent());
+    [Cards::Young, Cards::Tracked].into_iter().for_each(|cards| cards.take(heap.old.extent(), drop));
     heap.old.finish_compaction(new_top);
     heap.young_spaces().iter().for_each(|space| space.set_top(space.start()));
 }

@@ -76,7 +76,7 @@ pub struct Heap {
     pub(crate) policy: Mutex<rank::Leaf, Policy>,
     pub(crate) concurrent_workers: usize,
     pub(crate) pause_goal: Duration,
-    pub(crate) fence_barriers: fn(),
+    pub(crate) heavy_fence: fn(),
     pub(crate) stresses_cycles: bool,
     pub(crate) verify: bool,
     pub(crate) soft_ms_per_free_mib: i64,
@@ -142,7 +142,7 @@ impl Heap {
             policy: Mutex::new(Policy::new(options)),
             concurrent_workers: options.concurrent_workers.max(1),
             pause_goal: options.pause_goal(),
-            fence_barriers: options.fence_barriers,
+            heavy_fence: options.heavy_fence,
             stresses_cycles: options.stresses_cycles,
             verify: options.verify,
             soft_ms_per_free_mib: options.soft_ms_per_free_mib,
@@ -152,6 +152,7 @@ impl Heap {
             pending_references: Slot::null(),
             _memory: memory,
         };
+        heap.set_up_barrier();
         let plan = heap.policy.lock().plan(heap.occupancy(), 0);
         heap.provide(plan)?;
         Ok(heap)

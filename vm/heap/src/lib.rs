@@ -28,12 +28,13 @@ mod references;
 mod space;
 mod table;
 mod tracing;
+mod tracking;
 mod verify;
 mod workers;
 mod young;
 
 pub use allocation::{Room, Tlab, ZEROING_STEP};
-pub use cards::{CARD_DIRTY, CARD_SHIFT, card_table};
+pub use cards::{CARD_DIRTY, CARD_SHIFT, Cards};
 pub use collection::{Outcome, Request, Roots, WeakRoots};
 pub use copy::copy_elements;
 pub use cycle::{Chore, CycleId, CycleReport, Dependent};
@@ -47,6 +48,7 @@ pub use old::Claim;
 pub use options::{Goals, HugePages, MAX_HEAP_BYTES, Options, Pages};
 pub use policy::{MAX_TENURING_THRESHOLD, processor_time};
 pub use references::ReferenceFields;
+pub use tracking::{REGION_SHIFT, Tracking};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;

@@ -6,11 +6,11 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::bitmap::Bitmap;
-use crate::cycle::Incoming;
+use crate::cycle::{CardPass, Incoming};
 use crate::destinations::CHUNK;
 use crate::references::Discovery;
 use crate::tracing::{Task, Tracer};
-use crate::{Heap, Layout, Ref, Shape, Slot};
+use crate::{Heap, Layout, Ref, Shape, Slot, card_scan};
 
 #[repr(align(128))]
 pub(crate) struct Marker<'h> {
@@ -20,6 +20,7 @@ pub(crate) struct Marker<'h> {
     limit: u32,
     /// It notes the slots that refer into regions that are to be evacuated.
     has_candidates: bool,
+    pass: Option<&'h CardPass>,
     pub tasks: Vec<Task>,
     /// For [`Roots::dependent`](crate::Roots::dependent).
     pub sighted: Vec<Ref>,
@@ -60,6 +61,21 @@ impl Tracer for Marker<'_> {
             self.push_special(object, layout);
         }
     }
+
+    #[inline(never)]
+    fn take_roots(&mut self) -> Option<usize> {
+        let cards = self.pass?.take_some(self.heap)?;
+        // It will see the slots of an unmarked object anyway, if that is live.
+        card_scan::scan(self.heap, &cards, |part| {
+            if self.marks.has(part.object) {
+                part.for_each_run(|slots| self.push_all(slots));
+                if part.layout.shape.is_reference() {
+                    self.push_referent(part.object, part.layout.shape);
+                }
+            }
+        });
+        Some(1 + 4 * cards.len())
+    }
 }
 
 impl<'h> Marker<'h> {
@@ -73,9 +89,9 @@ impl<'h> Marker<'h> {
 
     /// It only notes slots, if there are candidates.
     pub fn of_none(heap: &'h Heap) -> Marker<'h> {
-        let (tasks, sighted, discovery, incoming) = Default::default();
+        let (pass, tasks, sighted, discovery, incoming) = Default::default();
         let (marks, has_candidates) = (heap.old.marks(), heap.candidates.any());
-        Marker { heap, marks, limit: 0, has_candidates, tasks, sighted, discovery, incoming, marked_bytes: 0 }
+        Marker { heap, marks, limit: 0, has_candidates, pass, tasks, sighted, discovery, incoming, marked_bytes: 0 }
     }
 
     fn with(self, discovery: Discovery) -> Marker<'h> {
@@ -93,10 +109,9 @@ impl<'h> Marker<'h> {
         self.is_marking() || self.has_candidates
     }
 
-    /// Whether it wants to hear of those in this old object. It will see them anyway if it marks the object later.
-    #[inline(always)]
-    pub fn has_passed(&self, holder: Ref) -> bool {
-        if self.is_marking() { self.marks.has(holder) } else { self.has_candidates }
+    /// Lets it take its turn at the cards of tracked stores.
+    pub fn with_pass(self, pass: Option<&'h CardPass>) -> Marker<'h> {
+        Marker { pass, ..self }
     }
 
     /// For the object of a root that pauses do not visit.

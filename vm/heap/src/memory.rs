@@ -40,6 +40,10 @@ impl Memory {
         (bytes + PAGE).next_multiple_of(HUGE_PAGE)
     }
 
+    pub fn has_huge_pages(&self) -> bool {
+        self.huge_start < self.reserved.end
+    }
+
     /// How far objects may reach with what is committed.
     pub fn usable_end(&self) -> usize {
         self.committed.load(Relaxed) - PAGE

@@ -302,6 +302,19 @@ impl Slots {
         self.0
     }
 
+    /// Whether one of them holds a reference with at least these bits.
+    #[inline(always)]
+    pub fn has_any_from(self, least: u32) -> bool {
+        // SAFETY: plain reads let the loop use vectors. A slot that is being written is read as its old or its new value.
+        let values = unsafe { std::slice::from_raw_parts(self.0.as_ptr().cast::<u32>(), self.0.len()) };
+        values.iter().fold(false, |any, &bits| any | (bits >= least))
+    }
+
+    #[inline(always)]
+    pub fn chunks(self, count: usize) -> impl Iterator<Item = Slots> {
+        self.0.chunks(count).map(Slots)
+    }
+
     #[inline(always)]
     pub fn within(self, bounds: Range<usize>) -> Slots {
         let own = self.0.as_ptr_range();

@@ -41,10 +41,9 @@ pub struct Options {
     pub concurrent_workers: usize,
     /// How long a pause should take. The default one yields a little to throughput.
     pub pause_goal: Option<Duration>,
-    /// Orders what the calling thread has stored before what it loads next. If compiled barriers test a card before they mark
-    /// it, this does the same for all threads.
-    pub fence_barriers: fn(),
-    /// Start each cycle as soon as the last has ended, evacuate much, and scan every dirty card at once.
+    /// Has the effect of a full fence in all threads that are running.
+    pub heavy_fence: fn(),
+    /// Start each cycle as soon as the last has ended, and evacuate much.
     pub stresses_cycles: bool,
     /// Check the heap and the roots at each collection, and panic at the first fault.
     pub verify: bool,
@@ -101,7 +100,7 @@ impl Options {
             workers: 1,
             concurrent_workers: 1,
             pause_goal: None,
-            fence_barriers: || fence(SeqCst),
+            heavy_fence: || fence(SeqCst),
             stresses_cycles: false,
             verify: false,
             give_up: |error| panic!("no memory for a collection: {error}"),

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use rjava_arch::address_map::{self, PAGE};
 
+use crate::memory::HUGE_PAGE;
+
 /// A reserved range, unmapped on drop.
 pub(crate) struct Reservation(Range<usize>);
 
@@ -36,17 +38,29 @@ impl Entry for AtomicU64 {}
 pub(crate) struct Table<T> {
     memory: Reservation,
     length: usize,
+    huge: Range<usize>,
     entries: PhantomData<T>,
 }
 
 impl<T: Entry> Table<T> {
     pub fn new(length: usize) -> io::Result<Table<T>> {
         let memory = Reservation(address_map::reserve_anywhere((length * size_of::<T>()).next_multiple_of(PAGE))?);
-        Ok(Table { memory, length, entries: PhantomData })
+        Ok(Table { memory, length, huge: 0..0, entries: PhantomData })
+    }
+
+    /// For so many entries that are used at random. The first of them keep ordinary pages, so that a small heap pays nothing.
+    pub fn with_huge_pages_for(self, count: usize) -> Table<T> {
+        let pages = self.pages_of(0..count);
+        let huge = (pages.start + HUGE_PAGE / 2).next_multiple_of(HUGE_PAGE)..pages.end / HUGE_PAGE * HUGE_PAGE;
+        if !huge.is_empty() {
+            address_map::prefer_huge_pages(huge.clone());
+        }
+        Table { huge, ..self }
     }
 
     pub fn commit(&self, indexes: Range<usize>) -> io::Result<()> {
-        address_map::commit(self.pages_of(indexes))
+        let Range { start, end } = self.pages_of(indexes);
+        address_map::commit(start..if self.huge.contains(&end) { end.next_multiple_of(HUGE_PAGE) } else { end })
     }
 
     /// Zeroes these committed entries, and those that share their pages, by giving the pages back.

@@ -110,10 +110,9 @@ pub(crate) fn drain_until<T: Tracer>(
     let (first, others) = tracers.split_first_mut().expect("there is a tracer for the thread that asks");
     let mut done = 0;
     while done < BATCHES_ALONE * BATCH || others.is_empty() || first.tasks().len() == 1 {
-        if !first.tasks().is_empty() {
-            if must_stop() {
-                return backlog.push(std::mem::take(first.tasks()));
-            }
+        if done > 0 && must_stop() {
+            return backlog.push(std::mem::take(first.tasks()));
+        } else if !first.tasks().is_empty() {
             done += first.run::<false>();
         } else if let Some(work) = first.take_roots() {
             done += work;

@@ -8,7 +8,7 @@ use rjava_arch::address_map::LOW;
 use rjava_locks::{Mutex, rank};
 
 use crate::bitmap::Bits;
-use crate::cards::{self, CARD};
+use crate::cards::{CARD, Cards};
 use crate::encoding::addresses;
 use crate::{Heap, Ref, Roots, Shape, Slot, WORD, WeakRoots, header, object_alignment};
 
@@ -73,14 +73,15 @@ impl Objects {
     fn check(&self, heap: &Heap, object: Ref) -> Result<(), String> {
         let layout = object.layout();
         let is_old = |object: Ref| heap.old.contains(object.address());
-        let start_is_dirty = layout.shape != Shape::ReferenceArray && !cards::is_clean(object.address());
+        let start_is_dirty = layout.shape != Shape::ReferenceArray && Cards::Young.is_dirty(object.address());
         let mut result = Ok(());
         object.for_each_run(layout, heap.reference_fields().referent, |slots| {
             for slot in slots.all() {
                 let Some(target) = slot.get() else { continue };
                 let fault = if !self.contains(target) {
                     "is no object"
-                } else if is_old(object) && !is_old(target) && !start_is_dirty && cards::is_clean(slot.address()) {
+                } else if is_old(object) && !is_old(target) && !start_is_dirty && !Cards::Young.is_dirty(slot.address())
+                {
                     "is young, but the card is clean"
                 } else {
                     continue;

@@ -12,9 +12,10 @@ use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
-use crate::cards::{self, CARD, Marked};
+use crate::cards::{CARD, Cards};
 use crate::cycle::Cycle;
 use crate::mark::Marker;
+use crate::object::Slots;
 use crate::old::Promoter;
 use crate::policy::Ages;
 use crate::references::{self, Discovery, Traced};
@@ -29,6 +30,9 @@ const LARGEST_BUFFERED: usize = BUFFER / 32;
 const COPY_STEP: usize = 32;
 /// The part of the old generation whose cards a worker takes at a time.
 const SPAN: usize = 2 * MIB;
+
+/// So many slots of an array are passed over at a time.
+const VECTOR_SLOTS: usize = 16;
 
 /// What a young collection has done.
 #[derive(Clone, Copy, Default)]
@@ -74,7 +78,7 @@ impl Young<'_> {
         for mut copier in self.copiers {
             copier.retire_survivor_buffer();
             copier.promoter.finish(copier.buffers[Destination::Old as usize].clone());
-            copier.remembered.into_iter().for_each(cards::remember);
+            copier.remembered.into_iter().for_each(|card| Cards::Young.mark(card));
             for (age, (kept, promoted)) in copier.ages[0].into_iter().zip(copier.ages[1]).enumerate() {
                 copied.ages.kept[age] += kept;
                 copied.ages.copied[age] += kept + promoted;
@@ -172,11 +176,7 @@ impl Tracer for Copier<'_> {
         let mut work = 4;
         if let Some(span) = part.checked_sub(*parts) {
             let start = Some(old.start + span * SPAN).filter(|start| old.contains(start))?;
-            self.taken.clear();
-            cards::take(start..old.end.min(start + SPAN), Marked::DirtyOrRemembered, &mut self.taken);
-            work += 4 * self.taken.len();
-            let tasks = &mut self.tasks;
-            card_scan::scan(self.heap, &self.taken, &mut self.marker, |slot, object| push_moving(tasks, slot, object));
+            work += 4 * self.scan_cards(start..old.end.min(start + SPAN));
         } else {
             roots.recent(part, self.marker.is_marking(), &mut |slot| {
                 work += 1;
@@ -224,6 +224,38 @@ impl<'h> Copier<'h> {
             taken: Vec::new(),
             remembered: Vec::new(),
         }
+    }
+
+    /// Returns how many were dirty.
+    fn scan_cards(&mut self, span: Range<usize>) -> usize {
+        let (mut taken, heap) = (std::mem::take(&mut self.taken), self.heap);
+        taken.clear();
+        Cards::Young.take(span.clone(), |card| taken.push(card));
+        if heap.is_evacuating() {
+            Cards::Tracked.take(span, |card| taken.push(card));
+        }
+        // The barrier has seen to the old objects that these slots hold.
+        let least = if heap.is_evacuating() { 1 } else { self.bounds.young_start };
+        let referent = self.discovery.fields.referent;
+        card_scan::scan(heap, &taken, |part| {
+            let mut visit = |slot: &Slot| {
+                if slot.bits() >= least {
+                    self.push(slot);
+                }
+            };
+            part.for_each_run(|slots| {
+                if slots.all().len() < VECTOR_SLOTS {
+                    return slots.all().iter().for_each(&mut visit);
+                }
+                let chunks = slots.chunks(VECTOR_SLOTS).filter(|chunk| chunk.has_any_from(least));
+                chunks.flat_map(Slots::all).for_each(&mut visit);
+            });
+            if part.layout.shape.is_reference() {
+                visit(part.object.slot(referent));
+            }
+        });
+        self.taken = taken;
+        self.taken.len()
     }
 
     #[inline(always)]

@@ -437,6 +437,11 @@ impl Assembler {
     }
 
     /// Orders earlier stores before later loads. A locked add below the stack pointer is cheaper than `mfence`.
+    /// Gives `Below` if the bit is set. Its number counts modulo 64.
+    pub fn test_bit(&mut self, bits: Reg, number: Reg) {
+        self.encode(0, W64, &[0x0f, 0xa3], number.0, bits.into());
+    }
+
     pub fn full_fence(&mut self) {
         self.raw(&[0xf0, 0x83, 0x44, 0x24, 0xc0, 0]);
     }

@@ -269,7 +269,8 @@ fn unsafe_access(a: &mut Assembler, Accessor { verb, kind, order, has_base }: Ac
         Verb::GetAndSet | Verb::GetAndAdd => return None,
     }
     if kind == Kind::Reference && verb != Verb::Get {
-        emit::write_barrier(a, emit::Written::Slot(place), R12);
+        let value = if verb == Verb::Put { values[0] } else { values[1] };
+        emit::write_barrier(a, emit::Written::Slot(place), value, R12, [R13, R14]);
     }
     Some(())
 }

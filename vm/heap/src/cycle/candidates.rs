@@ -1,7 +1,7 @@
 //! The sparse regions that a cycle evacuates, a few in each young collection once marking is over.
 //!
 //! From their choice on, each slot of an old object that is seen to refer into one has its card noted: by marking, and
-//! then whenever a card is scanned or an object promoted. To evacuate a region is to dirty its cards again and treat it as
+//! then through the barrier, or when the object is promoted. To evacuate a region is to dirty its cards again and treat it as
 //! young. Cards, unlike slots, do no harm if they are out of date. A region that a settled root refers to is let off.
 
 use std::io;
@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Duration;
 
-use crate::cards::{self, CARD};
+use crate::cards::{CARD, Cards};
 use crate::old::{REGION, State};
 use crate::table::Table;
 use crate::{Heap, Ref, Slot, WORD};
@@ -26,7 +26,7 @@ const NANOS_PER_CARD: usize = 150;
 pub(crate) struct CandidateTable {
     entries: Table<AtomicU32>,
     has_any: AtomicBool,
-    has_leaving: AtomicBool,
+    is_evacuating: AtomicBool,
 }
 
 /// From the top: whether it is leaving in this pause, its number from 1 on, and the word where its own objects begin.
@@ -61,7 +61,12 @@ impl CandidateTable {
     pub fn new(old_bytes: usize) -> io::Result<CandidateTable> {
         let entries = Table::new(old_bytes / REGION)?;
         entries.commit(0..entries.len())?;
-        Ok(CandidateTable { entries, has_any: false.into(), has_leaving: false.into() })
+        Ok(CandidateTable { entries, has_any: false.into(), is_evacuating: false.into() })
+    }
+
+    /// Where the entry for address 0 would be.
+    pub fn origin(&self, old_start: usize) -> usize {
+        self.entries.as_ptr().addr().wrapping_sub(old_start / REGION * size_of::<u32>())
     }
 
     #[inline(always)]
@@ -77,10 +82,16 @@ impl Heap {
         object.bits() < self.young_start() && !(self.candidates.any() && self.entry_of(object).is_some())
     }
 
-    /// Whether this young collection evacuates the object from the old generation.
+    /// Whether this young collection evacuates any region.
+    #[inline(always)]
+    pub(crate) fn is_evacuating(&self) -> bool {
+        self.candidates.is_evacuating.load(Relaxed)
+    }
+
+    /// Whether it evacuates the object from the old generation.
     #[inline(always)]
     pub(crate) fn is_leaving(&self, object: Ref) -> bool {
-        self.candidates.has_leaving.load(Relaxed) && self.entry_of(object).is_some_and(|it| it.0 & Entry::LEAVING != 0)
+        self.is_evacuating() && self.entry_of(object).is_some_and(|it| it.0 & Entry::LEAVING != 0)
     }
 
     /// Keeps the object from being evacuated in this cycle.
@@ -177,14 +188,14 @@ impl Candidates {
             self.taken.extend(taken);
             let size = old.vacate(own);
             (nanos, bytes) = (nanos + size * NANOS_PER_BYTE + cards.len() * NANOS_PER_CARD, bytes + size);
-            cards.into_iter().for_each(|card| cards::mark_card(card as usize * CARD));
+            cards.into_iter().for_each(|card| Cards::Young.mark(card as usize * CARD));
             entry.store(chosen | Entry::LEAVING, Relaxed);
-            heap.candidates.has_leaving.store(true, Relaxed);
+            heap.candidates.is_evacuating.store(true, Relaxed);
         }
     }
 
     pub fn finish_evacuation(&mut self, heap: &Heap) {
-        heap.candidates.has_leaving.store(false, Relaxed);
+        heap.candidates.is_evacuating.store(false, Relaxed);
         for region in self.taken.drain(..) {
             heap.candidates.entries[region].store(0, Relaxed);
             heap.old.give_up(region);

@@ -4,11 +4,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::marking::{Dependent, Marking};
-use super::refinement::Refiner;
 use super::{Cycle, CycleId, Stage};
 use crate::{Heap, MIB, Ref, Request, Slot};
 
-/// Marking takes turns with the cards.
 const MARKING_STEP: Duration = Duration::from_millis(2);
 const REGIONS_IN_A_STEP: usize = 64;
 /// Pauses that only evacuate are so many times their goal apart.
@@ -64,16 +62,10 @@ impl Heap {
     /// One thread calls this and the functions that its chores name, and no pause is under way during a call.
     pub unsafe fn work(&self, dependent: Dependent<'_>, must_yield: &(dyn Fn() -> bool + Sync)) -> Chore {
         let cycle = &mut *self.cycle.lock();
-        let mut marker = cycle.marker(self);
-        cycle.refiner.step(self, &mut marker, must_yield);
-        cycle.absorb(marker);
-        if cycle.tend_memory(self) && matches!(cycle.stage, Stage::Resting) {
+        if cycle.tend_memory(self) && self.cycle_in_progress().is_none() {
             return Chore::Continue;
         }
-        match cycle.step(self, dependent, must_yield) {
-            Chore::Rest(time) => Chore::Rest([time, cycle.refiner.rest(self)].into_iter().flatten().min()),
-            chore => chore,
-        }
+        cycle.step(self, dependent, must_yield)
     }
 
     /// Does nothing if a full collection has ended that cycle.
@@ -90,6 +82,11 @@ impl Heap {
             Stage::Clearing => Stage::Sweeping { next_region: 0 },
             _ => panic!("the cycle has asked for nothing"),
         };
+        if let Stage::Rooting = cycle.stage {
+            // A store whose barrier has missed this comes before anything that marking reads.
+            cycle.update_barrier(self);
+            (self.heavy_fence)();
+        }
     }
 
     /// Marks objects, and keeps them from moving in this cycle. Young ones are passed over.
@@ -132,7 +129,6 @@ impl Cycle {
     pub(super) fn has_chores(&self, heap: &Heap) -> bool {
         let spare = heap.old.spare();
         !matches!(self.stage, Stage::Resting)
-            || Refiner::may_be_needed(heap)
             || spare < self.ready_bytes
             || spare > 0 && heap.old.held() + spare > self.kept_bytes + LEEWAY
     }
@@ -199,6 +195,7 @@ impl Cycle {
         let threads = if heap.pace.take_has_delayed() { workers } else { heap.concurrent_workers.min(workers) };
         let must_stop = || must_yield() || began.elapsed() >= MARKING_STEP;
         if self.marking.advance(heap, dependent, &mut self.candidates, threads, &must_stop)
+            && !self.marking.pass_again()
             && self.marking.recheck_references(heap)
         {
             self.stage = Stage::Dry;

@@ -6,6 +6,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::CardPass;
 use super::candidates::Candidates;
 use crate::mark::Marker;
 use crate::policy::Marked;
@@ -16,6 +17,7 @@ use crate::{Heap, Ref, Slot};
 /// Does what [`Roots::dependent`](crate::Roots::dependent) does.
 pub type Dependent<'a> = &'a dyn Fn(&[Ref], &mut dyn FnMut(&Slot));
 
+const FEW_CARDS: usize = 2000;
 /// So many references are looked at again in one step.
 const RECHECKED: usize = 8192;
 /// A pause marks for at least this long, and for half as long again after each that was not enough.
@@ -24,6 +26,8 @@ const LEAST_ATTEMPT: Duration = Duration::from_micros(500);
 #[derive(Default)]
 pub(super) struct Marking {
     backlog: Backlog,
+    /// There is none until marking first runs dry.
+    pass: Option<CardPass>,
     sighted: Vec<Ref>,
     /// What it has found has not been looked at again.
     discovery: Discovery,
@@ -31,6 +35,8 @@ pub(super) struct Marking {
     doubtful: Vec<Ref>,
     /// Set once all other kinds of references have been cleared.
     phantoms: Option<Vec<Ref>>,
+    /// What the pass before the last found.
+    cards_before: Option<usize>,
     attempts: i32,
     pub totals: Marked,
 }
@@ -68,15 +74,29 @@ impl Marking {
         must_stop: &(dyn Fn() -> bool + Sync),
     ) -> bool {
         loop {
-            let mut markers: Vec<_> = (0..threads).map(|_| self.marker(heap)).collect();
+            let pass = self.pass.take();
+            let mut markers: Vec<_> = (0..threads).map(|_| self.marker(heap).with_pass(pass.as_ref())).collect();
             tracing::drain_until(&heap.workers, &mut markers, &mut self.backlog, must_stop);
             self.backlog.retain(|packet| !packet.is_empty());
             markers.into_iter().for_each(|marker| self.absorb(marker, candidates));
+            self.pass = pass;
             self.follow_sightings(heap, dependent, candidates);
-            if self.backlog.is_empty() || must_stop() {
-                return self.backlog.is_empty();
+            let is_dry = self.backlog.is_empty() && self.pass.as_ref().is_none_or(|pass| pass.is_over(heap));
+            if is_dry || must_stop() {
+                return is_dry;
             }
         }
+    }
+
+    /// Marking has run dry. Returns whether it has begun another pass over the cards, which is likely to spare the pause work.
+    pub fn pass_again(&mut self) -> bool {
+        let cards = self.pass.as_ref().map_or(usize::MAX, CardPass::cards);
+        let is_worthwhile =
+            cards > FEW_CARDS && self.cards_before.replace(cards).is_none_or(|before| cards < before / 4 * 3);
+        if is_worthwhile {
+            self.pass = Some(CardPass::default());
+        }
+        is_worthwhile
     }
 
     /// Spares the pause some references whose referents have been marked since. Returns whether that was all.
@@ -97,7 +117,7 @@ impl Marking {
     ) -> Option<Marked> {
         // A program that keeps making huge arrays of references would otherwise always be a step ahead.
         let deadline = deadline.max(Instant::now() + LEAST_ATTEMPT.mul_f64(1.5_f64.powi(self.attempts.min(40))));
-        self.attempts += 1;
+        (self.attempts, self.pass, self.cards_before) = (self.attempts + 1, Some(CardPass::default()), None);
         let queue = Queue { fields: self.discovery.fields, pending: heap.pending_references() };
         let survivor = |object| Some(object).filter(|&object| is_kept(heap, object));
         while self.advance(heap, dependent, candidates, heap.workers.count(), &|| Instant::now() >= deadline) {

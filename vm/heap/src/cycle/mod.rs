@@ -1,19 +1,19 @@
 //! A cycle frees the old generation while the program runs.
 //!
-//! It marks by incremental update. The program may store any reference anywhere, but each store leaves a card, and
-//! whoever scans the card of a marked object marks what that refers to. Each young collection does the same for the
-//! recent roots and the young survivors, and marks what it promotes. So marking is complete when, in one pause, a young
-//! collection has been followed by marking that ran dry. A snapshot at the beginning was turned down: it needs a second
-//! barrier before each store.
+//! It marks by incremental update. The program may store any reference anywhere, but a store of an unmarked object into
+//! an old one [leaves a card](crate::tracking). Each young collection marks what it promotes, and passes on what the recent
+//! roots and the survivors refer to. So marking is complete when, in one pause, a young collection has been followed by a
+//! pass over those cards and by marking that ran dry. A snapshot at the beginning was turned down: it needs a second
+//! barrier before each store, and one in `Reference.get`.
 //!
 //! The runtime lends a thread, which asks for [chores](chores) and stops for pauses like any other.
 
 mod candidates;
+mod card_pass;
 mod choice;
 mod chores;
 mod marking;
 mod pace;
-mod refinement;
 
 use std::num::NonZeroU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -21,6 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::{Duration, Instant};
 
 pub(crate) use candidates::{CandidateTable, Incoming};
+pub(crate) use card_pass::CardPass;
 pub use chores::{Chore, CycleReport};
 pub use marking::Dependent;
 pub(crate) use pace::Pace;
@@ -31,7 +32,6 @@ use crate::{Heap, Request, Roots, WeakRoots};
 use candidates::Candidates;
 use choice::Choice;
 use marking::Marking;
-use refinement::Refiner;
 
 /// Tidying up repeats while there is much to evacuate, but no more often than this.
 const TIDYING_CYCLES: u32 = 6;
@@ -57,7 +57,6 @@ pub(crate) struct Cycle {
     marking: Marking,
     candidates: Candidates,
     held_before_evacuation: usize,
-    refiner: Refiner,
     report: Option<CycleReport>,
     last_pause: Option<Instant>,
     /// The clock that soft references take their timestamps from, at that pause.
@@ -116,6 +115,15 @@ impl Cycle {
 
     fn is_marking(&self) -> bool {
         matches!(self.stage, Stage::Rooting | Stage::Marking | Stage::Dry)
+    }
+
+    fn update_barrier(&self, heap: &Heap) {
+        let has_recorded = !self.candidates.is_empty() && !matches!(self.stage, Stage::Choosing(_) | Stage::Doubting);
+        heap.track_stores(if self.is_marking() {
+            Some(heap.old.marks())
+        } else {
+            has_recorded.then(|| heap.old.occupied())
+        });
     }
 
     /// Unless one is in progress.
@@ -197,6 +205,7 @@ impl Cycle {
 
     pub fn after_pause(&mut self, heap: &Heap, soft_clock_ms: i64) {
         (self.last_pause, self.soft_clock_ms) = (Some(Instant::now()), soft_clock_ms);
+        self.update_barrier(heap);
         if self.has_chores(heap) {
             heap.call_for_worker();
         }

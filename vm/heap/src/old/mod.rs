@@ -25,7 +25,7 @@ pub(crate) use regions::{REGION, State};
 
 use crate::bitmap::{Bitmap, Bits};
 use crate::memory::{HUGE_PAGE, Memory};
-use crate::{MIB, Ref, space};
+use crate::{Cards, MIB, Ref, space};
 use regions::Regions;
 use starts::Starts;
 
@@ -74,9 +74,10 @@ impl Old {
     /// The bitmaps reach to `heap_end`, since a full collection marks young objects too.
     pub fn new(memory: Memory, heap_end: usize) -> io::Result<Old> {
         let (occupied_bitmap, is_unswept, index, compactions, used, footprint, capacity) = Default::default();
+        let huge_end = if memory.has_huge_pages() { memory.reserved.end } else { memory.reserved.start };
         Ok(Old {
-            starts: Starts::new(memory.reserved.end)?,
-            bitmaps: [Bitmap::new(heap_end)?, Bitmap::new(heap_end)?],
+            starts: Starts::new(memory.reserved.end, huge_end)?,
+            bitmaps: [Bitmap::new(heap_end, huge_end)?, Bitmap::new(heap_end, huge_end)?],
             top: memory.reserved.start.into(),
             memory,
             occupied_bitmap,
@@ -93,6 +94,7 @@ impl Old {
     pub fn commit_tables(&self, range: Range<usize>) -> io::Result<()> {
         if range.start < self.memory.reserved.end {
             self.starts.commit(range.clone())?;
+            Cards::Tracked.commit(range.clone())?;
         }
         self.bitmaps.iter().try_for_each(|bitmap| bitmap.commit(range.clone()))
     }

@@ -15,8 +15,10 @@ use crate::table::Table;
 pub(crate) struct Starts(Table<AtomicU32>);
 
 impl Starts {
-    pub fn new(old_end: usize) -> io::Result<Starts> {
-        Table::new((old_end - addresses().start).div_ceil(CARD)).map(Starts)
+    /// It has huge pages for the heap below `huge_end`.
+    pub fn new(old_end: usize, huge_end: usize) -> io::Result<Starts> {
+        let [all, huge] = [old_end, huge_end].map(|end| cards_starting_in(end..end).end);
+        Ok(Starts(Table::new(all)?.with_huge_pages_for(huge)))
     }
 
     pub fn commit(&self, range: Range<usize>) -> io::Result<()> {

@@ -259,8 +259,12 @@ pub fn store(object: Ref, offset: usize, value: Option<Ref>) {
 /// Stores as compiled code does into anything but an array: it marks the card of the object's start.
 pub fn store_marking_start(object: Ref, offset: usize, value: Option<Ref>) {
     put(field(object, offset), value);
-    // SAFETY: the table covers the heap, and no collection is running.
-    unsafe { ((card_table() + (object.address() >> CARD_SHIFT)) as *mut u8).write(CARD_DIRTY) };
+    let is_young = |address| address >= Ref::address_of(Tracking::get().young_start.load(Relaxed));
+    if let Some(value) = value.filter(|_| !is_young(object.address())) {
+        let cards = if is_young(value.address()) { Cards::Young } else { Cards::Tracked };
+        // SAFETY: the tables cover the old generation, and no collection is running.
+        unsafe { ((cards.table() + (object.address() >> CARD_SHIFT)) as *mut u8).write(CARD_DIRTY) };
+    }
 }
 
 /// Stores without the barrier.

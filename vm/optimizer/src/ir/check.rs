@@ -72,7 +72,7 @@ impl Graph {
             Op::Select(_) => types.len() == 4 && types[0] == types[1] && types[2..] == [node.ty; 2],
             Op::Load(access) => types.len() == 2 && is_base(types[0]) && node.ty == Ty::of(access.kind),
             Op::Store(access) => types.len() == 3 && is_base(types[0]) && types[2] == Ty::of(access.kind),
-            Op::WriteBarrier(_) => types.len() == 2 && is_base(types[0]),
+            Op::WriteBarrier(_) => types.len() == 3 && is_base(types[0]) && types[2] == Ty::Ref,
             Op::ClassOf | Op::Length | Op::Lock | Op::Unlock | Op::Throw => types == [Ty::Ref],
             _ => true,
         };

@@ -108,7 +108,7 @@ pub enum Op {
     VectorAccess(VectorAccess),
     /// Base, index, for an exchange that compares the expected value, and the operand. Gives the old value.
     Atomic(Atomic, Access),
-    /// Base and index of the store of a reference just before it. The last pass adds these.
+    /// Base, index and value of the store of a reference just before it. The last pass adds these.
     WriteBarrier(Access),
     /// No access moves across it, whatever its kind.
     Fence(Fence),

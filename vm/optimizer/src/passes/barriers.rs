@@ -1,13 +1,11 @@
 //! Puts the write barrier after each store of a reference that needs it. Nothing may move nodes afterwards.
 //!
-//! A card may be cleaned at any time, so a barrier serves only the stores before it. The last one serves all fields of an
-//! object, if the code can neither stop nor be left on the way there. Only a collection makes objects old, so a new object
-//! needs none until the next call: the slow paths in between mark its cards instead.
+//! Only a collection makes objects old, so a new object needs none until the next call: the slow paths in between
+//! see to its cards instead.
 
 use crate::ir::*;
 use rjava_classfile::Kind;
 use rjava_heap::Shape;
-use smallvec::SmallVec;
 
 /// The longest array whose cards the slow paths mark.
 pub const LONGEST_COVERED: i64 = 64;
@@ -15,41 +13,29 @@ pub const LONGEST_COVERED: i64 = 64;
 const FARTHEST_ALLOCATION: usize = 200;
 
 pub fn add_barriers(graph: &mut Graph, cfg: &Cfg) {
-    // The objects whose cards are sure to be marked, from the start of each block on. A back edge finds none.
-    let mut at_start: Vec<SmallVec<[Id; 4]>> = vec![SmallVec::new(); graph.blocks.len()];
-    for &block in cfg.order.iter().rev() {
-        let mut onward = graph[block].successors.iter().map(|to| &at_start[to.index()]);
-        let mut marked_later = onward.next().cloned().unwrap_or_default();
-        onward.for_each(|other| marked_later.retain(|object| other.contains(object)));
-        let mut backwards = Vec::with_capacity(graph[block].nodes.len());
-        for position in (0..graph[block].nodes.len()).rev() {
+    for &block in &cfg.order {
+        let mut with_barriers = Vec::with_capacity(graph[block].nodes.len());
+        for position in 0..graph[block].nodes.len() {
             let id = graph[block].nodes[position];
-            if let Some(access) = storing_reference(graph, id) {
-                let [base, index] = [0, 1].map(|input| graph[id].inputs[input]);
-                let is_field = matches!(access.place, Place::Field(_));
-                if !(is_field && marked_later.contains(&base) || cover(graph, base, block, position)) {
-                    backwards.push(graph.create(block, Op::WriteBarrier(access), Ty::Void, &[base, index], None));
-                    marked_later.extend(is_field.then_some(base));
-                }
-            }
-            backwards.push(id);
-            if graph[id].op.may_collect() || graph[id].state.is_some() {
-                marked_later.clear();
+            with_barriers.push(id);
+            let Some(access) = storing_reference(graph, id) else { continue };
+            let inputs = [0, 1, graph[id].inputs.len() - 1].map(|input| graph[id].inputs[input]);
+            if !cover(graph, inputs[0], block, position) {
+                with_barriers.push(graph.create(block, Op::WriteBarrier(access), Ty::Void, &inputs, None));
             }
         }
-        backwards.reverse();
-        graph[block].nodes = backwards;
-        at_start[block.index()] = marked_later;
+        graph[block].nodes = with_barriers;
     }
 }
 
 fn storing_reference(graph: &Graph, id: Id) -> Option<Access> {
     let access = match graph[id].op {
-        Op::Atomic(_, access) => access,
-        Op::Store(access) if graph.value_of(graph[id].inputs[2]) != Some(0) => access,
+        Op::Atomic(_, access) | Op::Store(access) => access,
         _ => return None,
     };
-    Some(access).filter(|access| access.kind == Kind::Reference)
+    Some(access).filter(|access| {
+        access.kind == Kind::Reference && graph.value_of(graph[id].inputs[graph[id].inputs.len() - 1]) != Some(0)
+    })
 }
 
 /// Whether the object is new, and all safepoints from its allocation to this position now see to its cards.

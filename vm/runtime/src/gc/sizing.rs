@@ -6,7 +6,6 @@ use rjava_arch::address_map;
 use rjava_heap::{Encoding, Goals, Heap, HugePages, MAX_HEAP_BYTES, Options, Pages};
 use rjava_options::{Flags, Origin};
 use std::fmt::Display;
-use std::sync::atomic::{Ordering::SeqCst, fence};
 use std::time::Duration;
 
 const MIB: u64 = 1 << 20;
@@ -167,7 +166,7 @@ fn heap_options(flags: &Flags, encoding: Encoding) -> Options {
         concurrent_workers: flags.conc_gc_threads as usize,
         pause_goal: is_set(flags, "MaxGCPauseMillis")
             .then(|| Duration::from_millis(flags.max_gc_pause_millis.clamp(1, LONGEST_GOAL_MS))),
-        fence_barriers: if flags.use_cond_card_mark { fences::heavy } else { || fence(SeqCst) },
+        heavy_fence: fences::heavy,
         stresses_cycles: flags.stress_cycles,
         verify: flags.verify_heap,
         give_up,

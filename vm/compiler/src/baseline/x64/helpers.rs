@@ -70,6 +70,11 @@ helpers! {
     instance_of = |a| test_type(a, false);
     /// Takes an array's address in `rax`, an element's in `r13`, the value in `r12` and, when profiling, a site.
     store_reference = store_reference;
+    /// Takes the base of the object that has been stored into in `rax`, and the value in `r12`.
+    write_barrier = |a| {
+        emit::write_barrier(a, emit::Written::FieldOf(emit::Base::held_in(RAX)), R12, RAX, [R13, R14]);
+        a.ret();
+    };
 
     /// Takes an object in `rsi`.
     lock = |a| monitor(a, emit::lock, calls::lock as _);
@@ -272,7 +277,7 @@ fn store_reference(a: &mut Assembler) {
     a.skip_if(Cond::NotEqual, failed);
     a.bind(store);
     a.store(W32, Mem::at(R14, 0), R12);
-    emit::write_barrier(a, emit::Written::Slot(Mem::at(R14, 0)), RAX);
+    emit::write_barrier(a, emit::Written::Slot(Mem::at(R14, 0)), R12, RAX, [R13, R14]);
     a.ret();
 
     a.bind(failed);

@@ -154,10 +154,14 @@ impl Compiler {
             self.a.alu_imm(Alu::And, W32, R12, 1);
             value = Item::Register(R12);
         }
+        if kind == Kind::Reference && value != Item::Constant(0) {
+            self.load(W32, R12, value);
+            value = Item::Register(R12);
+        }
         emit::fence(&mut self.a, order_of(field).before_store());
         self.store(stored_width(kind), place, value);
         if kind == Kind::Reference && value != Item::Constant(0) {
-            emit::write_barrier(&mut self.a, emit::Written::FieldOf(holder), RAX);
+            self.write_barrier(holder);
         }
         let ordered = self.a.label();
         if field.is_none() {
@@ -166,6 +170,16 @@ impl Compiler {
         }
         emit::fence(&mut self.a, order_of(field).after_store());
         self.a.bind(ordered);
+    }
+
+    /// The value is in `r12`.
+    fn write_barrier(&mut self, holder: emit::Base) {
+        let done = self.a.label();
+        emit::compare_with_threshold(&mut self.a, R12);
+        self.a.skip_if(Cond::Below, done);
+        holder.copy_to(&mut self.a, RAX);
+        self.a.call(self.helpers.write_barrier);
+        self.a.bind(done);
     }
 
     pub(super) fn array_length(&mut self) {

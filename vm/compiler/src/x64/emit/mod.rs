@@ -3,9 +3,11 @@
 //! A reference in a register is encoded, with a zero upper half; a class is its address. Each helper changes the flags
 //! and the registers that it names as result or scratch, which differ from all other operands unless it says so.
 
+mod barrier;
 mod memory;
 
-pub use memory::{Base, Written, base, decode, encode, fence, operands_decode, write_barrier};
+pub use barrier::{Written, compare_with_threshold, mark_if_young, track_store, write_barrier};
+pub use memory::{Base, base, decode, encode, fence, operands_decode};
 
 use rjava_arch::assembler::{Alu, Assembler, Label, Target};
 use rjava_arch::convention::{POLL, THREAD};

@@ -4,6 +4,7 @@ use super::addresses::Address;
 use super::emitter::Emitter;
 use super::moves::Storage;
 use super::selector::Selector;
+use super::stubs::stubs;
 use crate::backend::lir::Stop;
 use crate::ir::*;
 use crate::runtime::tables::Action;
@@ -135,18 +136,28 @@ impl Selector<'_, '_> {
     }
 
     pub fn write_barrier(&mut self, id: Id, access: Access) {
-        if let Place::Field(_) = access.place {
-            let object = self.register(self.graph[id].inputs[0]);
-            return self.emit(move |e| {
-                let object = e.reg(object);
-                let written = Written::FieldOf(emit::base(&mut e.a, object, RAX));
-                emit::write_barrier(&mut e.a, written, RAX);
-            });
-        }
-        let slot = self.address(id, access);
+        let value = self.register(self.graph[id].inputs[2]);
+        let place = match access.place {
+            Place::Field(_) => Ok(self.register(self.graph[id].inputs[0])),
+            _ => Err(self.address(id, access)),
+        };
         self.emit(move |e| {
-            let written = Written::Slot(e.mem(slot));
-            emit::write_barrier(&mut e.a, written, RAX);
+            let (value, done) = (e.reg(value), e.a.label());
+            emit::compare_with_threshold(&mut e.a, value);
+            e.a.skip_if(Cond::Below, done);
+            let tracked = e.defer(move |e| {
+                stubs().call_track_store(&mut e.a, value);
+                e.a.jump(done);
+            });
+            let written = match place {
+                Ok(object) => {
+                    let object = e.reg(object);
+                    Written::FieldOf(emit::base(&mut e.a, object, RAX))
+                }
+                Err(slot) => Written::Slot(e.mem(slot)),
+            };
+            emit::mark_if_young(&mut e.a, written, value, RAX, tracked);
+            e.a.bind(done);
         });
     }
 

@@ -26,6 +26,9 @@ const VECTOR_BYTES: [u8; 4] = [8, 16, 32, 64];
 /// With a word that aligns the stack.
 const SAVED_BYTES: i32 = depth_of(FIRST_XMM + 14) + 8;
 
+/// Where `track_store` finds the value, in its red zone.
+const TRACKED_VALUE: i32 = -8;
+
 pub struct Stubs {
     slow_paths: [usize; VECTOR_BYTES.len()],
     /// Called by the patch that follows each call of invalid code.
@@ -39,9 +42,16 @@ pub struct Stubs {
     /// Zeroes one more step of the thread's buffer, if it then reaches to `rax`, and says so by `BelowOrEqual`. It changes
     /// only `rax`, and spares most allocations that miss the fast path the search for their site.
     pub zero_step: usize,
+    track_store: usize,
 }
 
 impl Stubs {
+    /// Takes the card's number in `rax`, and changes nothing else.
+    pub fn call_track_store(&self, a: &mut Assembler, value: Reg) {
+        a.store(W32, Mem::at(RSP, TRACKED_VALUE - 8), value);
+        a.call(self.track_store);
+    }
+
     pub fn slow_path(&self, vector_bytes: u8) -> usize {
         self.slow_paths[VECTOR_BYTES.partition_point(|&bytes| bytes < vector_bytes)]
     }
@@ -109,12 +119,14 @@ fn generate() -> Stubs {
     copy_memory(a);
     let zeroing = a.here();
     zero_step(a);
+    let tracking = a.here();
+    track_store(a);
 
     let base = code::install_stub(a, code::Content::Stub("optimizer's stubs")).expect("room for the optimizer's stubs");
     let address = |label| base + a.offset_of(label).expect("a bound stub") as usize;
-    let [returned, unwinding, locking, copy_memory, zero_step] =
-        [returned, unwinding, locking, copying, zeroing].map(address);
-    Stubs { slow_paths: slow_paths.map(address), returned, unwinding, locking, copy_memory, zero_step }
+    let [returned, unwinding, locking, copy_memory, zero_step, track_store] =
+        [returned, unwinding, locking, copying, zeroing, tracking].map(address);
+    Stubs { slow_paths: slow_paths.map(address), returned, unwinding, locking, copy_memory, zero_step, track_store }
 }
 
 fn serve_with_registers_saved(a: &mut Assembler, vector_bytes: u8, replace: Label) {
@@ -156,6 +168,15 @@ fn zero_step(a: &mut Assembler) {
     a.alu(Alu::Xor, W32, RAX, RAX);
     a.fill_words();
     a.bind(done);
+    kept.iter().for_each(|&(register, place)| a.mov(W64, register, place));
+    a.ret();
+}
+
+fn track_store(a: &mut Assembler) {
+    let kept = [(RDI, Mem::at(RSP, -16)), (RCX, Mem::at(RSP, -24)), (RDX, Mem::at(RSP, -32))];
+    kept.iter().for_each(|&(register, place)| a.store(W64, place, register));
+    a.mov(W32, RDI, Mem::at(RSP, TRACKED_VALUE));
+    emit::track_store(a, RDI, RAX, [RCX, RDX]);
     kept.iter().for_each(|&(register, place)| a.mov(W64, register, place));
     a.ret();
 }
