@@ -113,6 +113,12 @@ pub fn prefer_huge_pages(range: Range<usize>) {
     let _ = unsafe { mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_HUGEPAGE) };
 }
 
+/// Makes pages resident, as far as they are committed and the kernel can.
+pub fn populate(range: Range<usize>) {
+    // SAFETY: this advice changes no contents.
+    let _ = unsafe { mman::madvise(start_of(&range), range.len(), MmapAdvise::MADV_POPULATE_WRITE) };
+}
+
 /// Commits zeroed memory wherever there is room, for the rest of the process.
 pub fn map_anywhere(bytes: usize) -> io::Result<Range<usize>> {
     let range = map_new(None, bytes, DATA)?;

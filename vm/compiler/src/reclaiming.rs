@@ -39,8 +39,10 @@ pub(crate) fn reclaim_if_due(t: &mut Thread) {
     }
     let (began, used_before) = (now(), code::used_bytes());
     let has_frozen_frames = sweep(t);
+    // Code that has merely grown can wait for a cycle, and its thread need not.
+    let is_urgent = has_frozen_frames || is_crowded();
     if has_frozen_frames || code::unloadable_bytes() > 0 {
-        gc::collect_to_unload(t, "CodeCache GC Threshold", has_frozen_frames || is_crowded());
+        gc::collect_to_unload(t, "CodeCache GC Threshold", is_urgent);
     }
     if has_frozen_frames {
         sweep(t);
@@ -48,7 +50,7 @@ pub(crate) fn reclaim_if_due(t: &mut Thread) {
     note_survivors();
     let was_worthwhile = used_before.saturating_sub(code::used_bytes()) > code::limit() / 16;
     let longer = (2 * REST.load(Relaxed)).clamp(1, LONGEST_REST).max(REST_PER_WORK * (now() - began));
-    let rest = if was_worthwhile { 0 } else { longer };
+    let rest = if was_worthwhile || !is_urgent { 0 } else { longer };
     REST.store(rest, Relaxed);
     REST_ENDS.store(now() + rest, Relaxed);
     IS_RECLAIMING.store(false, Release);

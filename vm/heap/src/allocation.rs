@@ -121,7 +121,6 @@ impl Heap {
     ///
     /// # Safety
     /// `repair` leaves each object valid, with [`store_imported`](crate::barrier::store_imported), and reaches no safepoint.
-    /// No [chore](Heap::work) has been done yet.
     pub unsafe fn import(&self, objects: &[u8], mut repair: impl FnMut(usize, Object<'_>)) -> Option<usize> {
         let block = self.claim(objects.len(), 0)?.block;
         // SAFETY: the block is newly taken and has that length.
@@ -183,11 +182,7 @@ impl Heap {
             (reserve > 0 || old.used() + bytes <= old.capacity())
                 && old.held() + bytes + young <= self.max_bytes() + reserve
         };
-        let claim = fits().then(|| old.claim(bytes, bytes, |block| fits() && self.commit_old(block.end)))??;
-        if self.is_cycle_due(bytes) {
-            self.call_for_worker();
-        }
-        Some(claim)
+        fits().then(|| old.claim(bytes, bytes, |block| fits() && self.commit_old(block.end)))?
     }
 }
 

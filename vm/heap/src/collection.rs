@@ -118,11 +118,10 @@ impl Heap {
     /// Whether an allocation that has failed should wait for a cycle to end before it asks for a collection. It starts one
     /// if it has to.
     pub fn start_cycle_for(&self, needed_bytes: usize) -> bool {
-        let should_wait = self.policy.lock().should_await_cycle(self.occupancy(), self.eden.used(), needed_bytes);
-        if should_wait && self.cycle_in_progress().is_none() {
-            self.cycle.lock().start(self, Request { needed_bytes, ..Request::default() });
-        }
-        should_wait
+        let should_wait = || self.policy.lock().should_await_cycle(self.occupancy(), self.eden.used(), needed_bytes);
+        // A cycle may end while this thread waits for the lock.
+        let cycle = should_wait().then(|| self.cycle.lock()).filter(|_| should_wait());
+        cycle.map(|mut cycle| cycle.start(self, Request { needed_bytes, ..Request::default() })).is_some()
     }
 
     /// The bytes that the last collection has left in the survivor space, from the age of 1 on.
@@ -151,7 +150,7 @@ impl Heap {
         if is_typical && request.needed_bytes != 0 {
             self.pace.note_promotion(copied.promoted_bytes, eden_used);
             let growth = self.old.held().saturating_sub(held);
-            cycle.ready_bytes = if held >= LEAST_READIED_BYTES && growth >= MIB { growth + growth / 2 } else { 0 };
+            cycle.ready_bytes = if held >= LEAST_READIED_BYTES && growth >= MIB { 3 * growth } else { 0 };
         }
         let used = self.old.used();
         let marked = cycle.after_young(self, roots[1], copied.promoted_bytes, deadline);

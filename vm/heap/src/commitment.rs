@@ -82,11 +82,6 @@ impl Heap {
         end + MIB <= self.old.memory.reserved.end && self.commit(&self.old.memory, bytes).is_ok()
     }
 
-    /// Faults in some pages of the old generation, which a pause would else have to. Returns whether it could.
-    pub(crate) fn ready_some(&self) -> bool {
-        self.old.reclaim_some(|end| self.commit_old(end)).map(|pages| self.old.memory.touch(pages)).is_some()
-    }
-
     fn room_kept_for(&self, young_bytes: usize) -> usize {
         if address_map::is_commit_limited() { promotion_room(young_bytes, self.workers.count()) } else { 0 }
     }

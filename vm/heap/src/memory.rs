@@ -60,18 +60,12 @@ impl Memory {
         address_map::commit(missing.clone())?;
         self.committed.fetch_max(missing.end, Release);
         if self.pre_touch {
-            self.touch(missing);
+            for page in missing.step_by(PAGE) {
+                // SAFETY: the page is committed, and this write changes no value.
+                let _ = unsafe { AtomicU8::from_ptr(page as *mut u8) }.compare_exchange(0, 0, Relaxed, Relaxed);
+            }
         }
         Ok(())
-    }
-
-    /// Makes committed pages resident. Other threads may be using them.
-    pub fn touch(&self, pages: Range<usize>) {
-        assert!(pages.start >= self.reserved.start && pages.end <= self.committed.load(Acquire));
-        for page in pages.step_by(PAGE) {
-            // SAFETY: the page is committed, and this write changes no value.
-            let _ = unsafe { AtomicU8::from_ptr(page as *mut u8) }.compare_exchange(0, 0, Relaxed, Relaxed);
-        }
     }
 
     /// Keeps only what holds so many bytes, and returns where that ends if it is less than before.

@@ -19,6 +19,8 @@ const BATCH: usize = 256;
 const BATCHES_ALONE: usize = 48;
 /// Longer runs of slots are split, so that the stack stays short and a large array is shared.
 const SLICE: usize = 256;
+/// The longest runs are split in two steps, so that neither takes long.
+const LONG_SLICE: usize = 128 * SLICE;
 const IDLE_SPINS: usize = 400;
 /// The most tasks that are handed over at a time.
 const PACKET: usize = 8192;
@@ -62,7 +64,7 @@ pub(crate) trait Tracer: Send {
                     1
                 }
                 Some(slots) => {
-                    self.push_all(slots);
+                    self.push_sliced(slots);
                     SLICE / 16
                 }
             };
@@ -85,7 +87,8 @@ impl Task {
 
     /// Last first, so that a stack yields them in order.
     fn slices(slots: Slots) -> impl Iterator<Item = Task> {
-        slots.all().chunks(SLICE).rev().map(|slice| Task(slice.len() << Task::COUNT_SHIFT | slice.as_ptr() as usize))
+        let length = if slots.all().len() > LONG_SLICE { LONG_SLICE } else { SLICE };
+        slots.all().chunks(length).rev().map(|slice| Task(slice.len() << Task::COUNT_SHIFT | slice.as_ptr() as usize))
     }
 
     #[inline(always)]

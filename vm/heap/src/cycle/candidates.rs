@@ -19,6 +19,7 @@ const MOST_CANDIDATES: usize = 1 << 16;
 const MOST_CARDS: usize = 8192;
 /// How far a region's last object may reach beyond it.
 const LONGEST_OVERHANG: usize = 4 * REGION;
+pub(super) const MOST_BYTES_OF_A_CANDIDATE: usize = REGION + LONGEST_OVERHANG;
 const NANOS_PER_BYTE: usize = 2;
 const NANOS_PER_CARD: usize = 150;
 
@@ -171,7 +172,7 @@ impl Candidates {
     /// Condemns the lowest candidates, as many as can be evacuated in about that time. The world is stopped.
     pub fn begin_evacuation(&mut self, heap: &Heap, time: Duration, most_bytes: usize) {
         let (old, mut nanos, mut bytes) = (&heap.old, 0, 0);
-        while nanos < time.as_nanos() as usize && bytes + REGION + LONGEST_OVERHANG <= most_bytes {
+        while nanos < time.as_nanos() as usize && bytes + MOST_BYTES_OF_A_CANDIDATE <= most_bytes {
             let Some(Candidate { region, cards }) = self.list.pop() else { break };
             nanos += 1000;
             let (entry, whole) = (&heap.candidates.entries[region], old.region(region));

@@ -1,5 +1,6 @@
 //! What the collector does beside the program, in steps between which the world may stop.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -15,7 +16,7 @@ const EVACUATION_SPACING: u32 = 5;
 const LEEWAY: usize = 2 * MIB;
 
 /// What the runtime's thread is to do before it calls [`Heap::work`] again. It may stop for pauses in between.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Chore {
     Continue,
     /// For so long, or until there is a [call](Heap::take_call_for_worker) for it.
@@ -30,6 +31,8 @@ pub enum Chore {
     FindRoots(CycleId),
     /// Pass the weak roots that the end of marking has left out to [`Heap::sweep_weak_root`], and call [`Heap::finish_chore`].
     SweepRoots(CycleId),
+    /// Fault in these pages, which a pause would else have to. Pauses need not wait for that.
+    Populate(Range<usize>),
     /// A cycle has freed its memory.
     Report(CycleReport),
 }
@@ -62,7 +65,9 @@ impl Heap {
     /// One thread calls this and the functions that its chores name, and no pause is under way during a call.
     pub unsafe fn work(&self, dependent: Dependent<'_>, must_yield: &(dyn Fn() -> bool + Sync)) -> Chore {
         let cycle = &mut *self.cycle.lock();
-        if cycle.tend_memory(self) && self.cycle_in_progress().is_none() {
+        if let Some(pages) = cycle.ready_pages(self) {
+            return Chore::Populate(pages);
+        } else if cycle.release_pages(self) && self.cycle_in_progress().is_none() {
             return Chore::Continue;
         }
         cycle.step(self, dependent, must_yield)
@@ -133,13 +138,17 @@ impl Cycle {
             || spare > 0 && heap.old.held() + spare > self.kept_bytes + LEEWAY
     }
 
-    /// Gives pages back, or faults in those that the next pause will need. Returns whether it did anything.
-    fn tend_memory(&mut self, heap: &Heap) -> bool {
+    fn ready_pages(&mut self, heap: &Heap) -> Option<Range<usize>> {
         let (spare, held) = (heap.old.spare(), heap.old.held());
-        if spare < self.ready_bytes && held + spare < self.kept_bytes && heap.ready_some() {
-            return true;
+        let is_wanted = spare < self.ready_bytes && held + spare < self.kept_bytes;
+        let pages = is_wanted.then(|| heap.old.reclaim_some(|end| heap.commit_old(end))).flatten();
+        if pages.is_none() {
+            self.ready_bytes = 0;
         }
-        self.ready_bytes = 0;
+        pages
+    }
+
+    fn release_pages(&self, heap: &Heap) -> bool {
         heap.old.release_some(if self.kept_bytes == 0 { 0 } else { self.kept_bytes + LEEWAY })
     }
 
@@ -207,15 +216,12 @@ impl Cycle {
 
     fn sweep(&mut self, heap: &Heap, mut next_region: usize, must_yield: &dyn Fn() -> bool) -> Chore {
         let began = Instant::now();
-        while heap.old.sweep(next_region..next_region + REGIONS_IN_A_STEP) {
+        while heap.old.sweep(next_region..next_region + REGIONS_IN_A_STEP, self.is_tidying()) {
             next_region += REGIONS_IN_A_STEP;
             if must_yield() || began.elapsed() >= MARKING_STEP {
                 self.stage = Stage::Sweeping { next_region };
                 return Chore::Continue;
             }
-        }
-        if self.is_tidying() {
-            heap.old.marks().discard(heap.old.memory.reserved.clone());
         }
         (self.stage, self.held_before_evacuation) = (Stage::Evacuating, heap.old.held());
         heap.policy.lock().after_sweeping(heap.occupancy());

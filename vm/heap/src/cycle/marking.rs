@@ -37,6 +37,7 @@ pub(super) struct Marking {
     phantoms: Option<Vec<Ref>>,
     /// What the pass before the last found.
     cards_before: Option<usize>,
+    pauses: u32,
     attempts: i32,
     pub totals: Marked,
 }
@@ -60,7 +61,7 @@ impl Marking {
 
     /// A young collection has marked what it promoted. The survivors that it has sighted will move again.
     pub fn add_promoted(&mut self, heap: &Heap, bytes: usize, dependent: Dependent<'_>, candidates: &mut Candidates) {
-        self.totals.promoted += bytes;
+        (self.totals.promoted, self.pauses) = (self.totals.promoted + bytes, self.pauses + 1);
         self.follow_sightings(heap, dependent, candidates);
     }
 
@@ -115,6 +116,8 @@ impl Marking {
         candidates: &mut Candidates,
         deadline: Instant,
     ) -> Option<Marked> {
+        // The first pause has only just shown the recent roots, which may lead to most of the heap.
+        let deadline = if self.pauses > 1 { deadline } else { Instant::now() };
         // A program that keeps making huge arrays of references would otherwise always be a step ahead.
         let deadline = deadline.max(Instant::now() + LEAST_ATTEMPT.mul_f64(1.5_f64.powi(self.attempts.min(40))));
         (self.attempts, self.pass, self.cards_before) = (self.attempts + 1, Some(CardPass::default()), None);

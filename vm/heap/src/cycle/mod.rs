@@ -29,7 +29,7 @@ pub(crate) use pace::Pace;
 use crate::mark::Marker;
 use crate::policy::Marked;
 use crate::{Heap, Request, Roots, WeakRoots};
-use candidates::Candidates;
+use candidates::{Candidates, MOST_BYTES_OF_A_CANDIDATE};
 use choice::Choice;
 use marking::Marking;
 
@@ -171,7 +171,9 @@ impl Cycle {
     /// Condemns the old regions that this pause evacuates too. Returns whether there are any.
     pub fn before_young(&mut self, heap: &Heap, time: Duration, most_bytes: usize) -> bool {
         let evacuates = matches!(self.stage, Stage::Evacuating) && !self.candidates.is_empty();
-        if evacuates {
+        if evacuates && most_bytes < MOST_BYTES_OF_A_CANDIDATE {
+            self.candidates.dismiss(heap, usize::MAX);
+        } else if evacuates {
             self.candidates.begin_evacuation(heap, time, most_bytes);
         }
         evacuates

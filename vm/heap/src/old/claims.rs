@@ -59,6 +59,9 @@ impl Heap {
             _ => {}
         }
         self.old.occupy(claim.block.clone(), claim.block.end);
+        if self.is_cycle_due(0) {
+            self.call_for_worker();
+        }
         Some(object)
     }
 }

@@ -225,9 +225,13 @@ impl Old {
     }
 
     /// Frees the dead objects' memory in some regions. Returns whether there are any beyond them.
-    pub fn sweep(&self, regions: Range<usize>) -> bool {
+    pub fn sweep(&self, regions: Range<usize>, releases_bitmap: bool) -> bool {
         self.change(|index| {
-            for region in regions.start..regions.end.min(index.regions.len()) {
+            let swept = regions.start..regions.end.min(index.regions.len());
+            if releases_bitmap {
+                self.marks().discard(self.addresses_of(swept.clone()));
+            }
+            for region in swept {
                 let state = index.regions.state(region);
                 if !state.is_vacant() {
                     self.marks().unset(self.region(region));
@@ -293,7 +297,7 @@ impl Old {
         })
     }
 
-    /// Counts the lowest stretch of released regions as empty, if they can be `committed`. The caller touches their pages.
+    /// Counts the lowest stretch of released regions as empty, if they can be `committed`. The caller faults their pages in.
     pub fn reclaim_some(&self, commit: impl FnOnce(usize) -> bool) -> Option<Range<usize>> {
         self.change(|Index { regions, .. }| {
             let first = regions.first_released();

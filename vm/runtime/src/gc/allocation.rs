@@ -54,6 +54,7 @@ fn allocate_slowly(
         }
         // SAFETY: the size is that of an object of this class, and the thread is running.
         if let Some(object) = unsafe { vm().heap.publish(claim, header::new(address_of(class) as usize)) } {
+            conductor::wake_if_called();
             return Ok(object);
         }
     }

@@ -16,6 +16,7 @@ use std::time::{Duration, Instant};
 pub const CONDUCTOR_NAME: &str = "GC Conductor";
 pub(super) const END_OF_MARKING: &str = "End of Marking";
 pub(super) const EVACUATION: &str = "Evacuation";
+const POLITE_ATTEMPTS: u32 = 20;
 const STACK_BYTES: usize = 1 << 20;
 /// How long a thread that waits for a cycle sleeps at a time.
 const NAP: Duration = Duration::from_micros(500);
@@ -81,6 +82,7 @@ fn serve() {
             Chore::DoubtClasses(id) => _ = doubt_classes(t, id),
             Chore::FindRoots(id) => _ = find_roots(t, id),
             Chore::SweepRoots(id) => _ = sweep_roots(t, id),
+            Chore::Populate(pages) => t.blocking(|| rjava_arch::address_map::populate(pages)),
             Chore::Report(report) => {
                 statistics::note_cycle(&report);
                 if report.has_tidied_up {
@@ -103,13 +105,23 @@ fn rest(t: &mut Thread, time: Option<Duration>) {
     });
 }
 
-/// Unless another thread's collection comes first.
+/// Unless another thread's collection comes first. Nothing is short yet, so critical sections are first left to end by themselves.
 fn collect_young(t: &mut Thread, cause: &'static str) {
     let number = statistics::next_number();
-    if let Some(world) =
-        critical::stop_when_movable(t, "GenCollectForAllocation", || statistics::next_number() != number)
-    {
-        pause::collect(t, &world, cause, Request::default());
+    let is_needless = || statistics::next_number() != number;
+    for attempt in 0..=POLITE_ATTEMPTS {
+        let world = if attempt < POLITE_ATTEMPTS {
+            critical::stop_if_movable(t, "GenCollectForAllocation", is_needless)
+        } else {
+            critical::stop_when_movable(t, "GenCollectForAllocation", is_needless)
+        };
+        if let Some(world) = world {
+            pause::collect(t, &world, cause, Request::default());
+        }
+        if is_needless() {
+            return;
+        }
+        rest(t, Some(NAP * (attempt + 1)));
     }
 }
 

@@ -35,20 +35,29 @@ pub(super) fn stop_when_movable(
 ) -> Option<World> {
     let mut is_waiting = false;
     let world = loop {
-        let list = t.thread_list();
-        if t.details.critical_depth.get() > 0 || is_needless() {
-            break None;
-        }
-        let world = list.stop(t, reason);
-        if world.awake_threads().iter().all(|thread| thread.details.critical_depth.get() == 0) {
-            break Some(world);
-        }
-        if !std::mem::replace(&mut is_waiting, true) {
+        let mut gives_up = t.details.critical_depth.get() > 0;
+        let world = stop_if_movable(t, reason, || {
+            gives_up = gives_up || is_needless();
+            gives_up
+        });
+        if world.is_some() || gives_up {
+            break world;
+        } else if !std::mem::replace(&mut is_waiting, true) {
             COLLECTORS_WAITING.fetch_add(1, SeqCst);
         }
-        drop(world);
         t.nap();
     };
     COLLECTORS_WAITING.fetch_sub(is_waiting.into(), SeqCst);
     world
+}
+
+/// The same with one attempt.
+pub(super) fn stop_if_movable(
+    t: &mut Thread,
+    reason: &'static str,
+    is_needless: impl FnOnce() -> bool,
+) -> Option<World> {
+    let list = t.thread_list();
+    let world = (!is_needless()).then(|| list.stop(t, reason))?;
+    world.awake_threads().iter().all(|thread| thread.details.critical_depth.get() == 0).then_some(world)
 }

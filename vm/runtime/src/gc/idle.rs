@@ -47,8 +47,7 @@ pub(super) fn note_collection(cause: &str) {
 
 pub(super) fn give_memory_back(t: &mut Thread) {
     // It is not worth waiting for a JNI critical section to end.
-    let mut has_tried = false;
-    if let Some(world) = critical::stop_when_movable(t, "GenCollectFull", || std::mem::replace(&mut has_tried, true)) {
+    if let Some(world) = critical::stop_if_movable(t, "GenCollectFull", || false) {
         pause::collect(t, &world, CAUSE, Request { starts_cycle: true, ..Request::default() });
     }
     t.blocking(trim_c_heap);

@@ -52,8 +52,8 @@ pub(super) fn unload_dead_domains(world: &World) {
     remains.free();
 }
 
-/// In the pause that ends marking. Returns whether there is work for [`continue_unloading`].
-pub fn begin_unloading(world: &World) -> bool {
+/// In the pause that ends marking. The rest is for [`continue_unloading`].
+pub(super) fn begin_unloading(world: &World) {
     let mut pending = PENDING.lock();
     let earlier = pending.mentioned.len();
     pending.mentioned.extend(domains().extract_if(.., |domain| domain.die_unless_live()));
@@ -68,12 +68,11 @@ pub fn begin_unloading(world: &World) -> bool {
         pending.must_trim |= dead.len() > MANY_DOMAINS;
         pending.purge = Some(purge::in_turn(of_compiler.into_iter().chain(own)));
     }
-    pending.has_work()
 }
 
 /// Does a short piece of the work, and returns whether more is left. No walk of the heap may meet an instance of a dead
 /// class any more.
-pub fn continue_unloading(t: &mut Thread) -> bool {
+pub(super) fn continue_unloading(t: &mut Thread) -> bool {
     let mut pending = PENDING.lock();
     if let Some(purge) = &mut pending.purge {
         let began = Instant::now();
@@ -90,9 +89,12 @@ pub fn continue_unloading(t: &mut Thread) -> bool {
         return true;
     }
     let (remains, has_more) = (pending.take_remains(DOMAINS_PER_PIECE), pending.has_work());
-    drop(pending);
     remains.announce();
-    t.blocking(|| remains.free());
+    // A full collection that looks for room among the classes waits for the lock.
+    t.blocking(|| {
+        remains.free();
+        drop(pending);
+    });
     has_more
 }
 

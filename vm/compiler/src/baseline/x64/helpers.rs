@@ -274,7 +274,7 @@ fn store_reference(a: &mut Assembler) {
     a.jump_if(Cond::Equal, store);
     a.mov(W32, RBX, member!(RBX, Class, component));
     emit::test_subtype_of(a, R13, RBX, RAX);
-    a.skip_if(Cond::NotEqual, failed);
+    a.jump_if(Cond::NotEqual, failed);
     a.bind(store);
     a.store(W32, Mem::at(R14, 0), R12);
     emit::write_barrier(a, emit::Written::Slot(Mem::at(R14, 0)), R12, RAX, [R13, R14]);
