@@ -17,8 +17,7 @@ public class Memory {
     volatile int flag;
     Object next;
 
-    // The mark after the second store to a field of the object serves the first too.
-    // after lowering: 2 WriteBarrier
+    // after lowering: 3 WriteBarrier
     static void referencesTakeTheBarrier(Memory object, Object[] array, Object value) {
         array[0] = value;
         NEXT.compareAndSet(object, value, (Object) array);
