@@ -1,5 +1,6 @@
 //! A running rjava, seen from outside: through signals, its own tools, the JDK's and jattach.
 
+mod cycles;
 mod exhaustion;
 mod failures;
 mod files;

@@ -2,6 +2,7 @@
 
 use crate::Project;
 use crate::support::{jdk, succeed};
+use std::fs;
 
 const UNIFIED: &str = "-XX:+UseSerialGC -Xlog:gc*,gc+age=trace,safepoint:file=gc.log:utctime,uptime,level,tags";
 const CLASSIC: &str = "-XX:+UseParallelGC -XX:-ScavengeBeforeFullGC -Xloggc:gc.log -XX:+PrintGCDetails \
@@ -39,5 +40,28 @@ fn read(project: &Project, options: &str, unit_kib: u64) -> String {
         let outcome = succeed(tool("java").args(["-Djava.io.tmpdir=.", "Read", reader, "gc.log"]));
         assert_eq!(figures(&outcome.stdout), seen, "{reader}: {outcome}");
     }
+
+    // HotSpot ignores these flags, and has no cycles.
+    let stress = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:+StressCycles", "-XX:+ExplicitGCInvokesConcurrent"];
+    succeed(project.tool("java").args(options.split(' ')).args(stress).args(["-Xmx64m", "Churn"]));
+    let log = fs::read_to_string(project.path("gc.log")).unwrap();
+    let plain = without_cycles(&log);
+    let is_ours = succeed(project.tool("java").arg("-version")).stderr.contains("rjava");
+    assert_eq!(plain.lines().count() < log.lines().count(), is_ours, "{log}");
+    fs::write(project.path("plain.log"), plain).unwrap();
+    for reader in ["GCViewer", "GCToolKit"] {
+        let [with, without] = ["gc.log", "plain.log"].map(|file| {
+            let outcome = succeed(tool("java").args(["-Djava.io.tmpdir=.", "Read", reader, file]));
+            (figures(&outcome.stdout), outcome.stderr.matches("WARNING").count())
+        });
+        assert_eq!(with, without, "{reader}: {log}");
+    }
     "both readers agree with the beans".to_owned()
+}
+
+/// With only the lines and causes that HotSpot has too.
+fn without_cycles(log: &str) -> String {
+    let marks = ["Concurrent Cycle", "Finished concurrent cycle", "gc,marking"];
+    let kept: String = log.split_inclusive('\n').filter(|line| !marks.iter().any(|mark| line.contains(mark))).collect();
+    kept.replace("(End of Marking)", "(Allocation Failure)").replace("(Evacuation)", "(Allocation Failure)")
 }

@@ -59,8 +59,8 @@ impl Vitals {
             resident_bytes: stat.resident_bytes,
             kernel_threads: stat.threads,
             java_threads: perf.and_then(|perf| perf.long("java.threads.live")?.try_into().ok()),
-            heap_used_bytes: heap(perf, ".used"),
-            heap_committed_bytes: heap(perf, ".capacity"),
+            heap_used_bytes: perf.and_then(heap_used),
+            heap_committed_bytes: perf.and_then(heap_committed),
             gc_count: total("sun.gc.collector.", ".invocations"),
             gc_ms: total("sun.gc.collector.", ".time")
                 .zip(ticks_per_ms)
@@ -75,9 +75,14 @@ impl Vitals {
     }
 }
 
-fn heap(perf: Option<&PerfData>, figure: &str) -> Option<u64> {
-    let generations = ["sun.gc.generation.0.space.", "sun.gc.generation.1.space."];
-    generations.iter().filter_map(|spaces| sum(perf?, spaces, figure)).reduce(u64::saturating_add)
+fn heap_used(perf: &PerfData) -> Option<u64> {
+    sum(perf, "sun.gc.generation.", ".used")
+}
+
+/// Of the old generation, not of its space: rjava gives that the size to which it may grow.
+fn heap_committed(perf: &PerfData) -> Option<u64> {
+    let parts = [sum(perf, "sun.gc.generation.0.space.", ".capacity"), sum(perf, "sun.gc.generation.1.capacity", "")];
+    parts.into_iter().flatten().reduce(u64::saturating_add)
 }
 
 /// The total of the counters whose names start and end so; `None` if there are none.

@@ -39,6 +39,8 @@ pub struct Contract {
     pub explains_exceptions: bool,
     /// Agents expect to hear of dead tagged objects before the collection has finished.
     pub frees_tags_in_pause: bool,
+    /// `jstat` has columns for a third collector.
+    pub counts_concurrent_collections: bool,
     /// The class that holds a platform thread's priority, group and status.
     pub thread_attributes: &'static str,
     /// A thread that the VM makes must be added to its group.
@@ -126,6 +128,7 @@ pub enum MainProtocol {
 const JDK_8: Contract = Contract {
     newest_jni_version: 0x0001_0008,
     agent_capabilities: 41,
+    counts_concurrent_collections: false,
     agents: AgentHabits { result_label: "", ..JDK_11.agents },
     logs: LogHabits { is_unified: false, ..JDK_11.logs },
     interface_version: 4,
@@ -176,6 +179,7 @@ const JDK_17: Contract = Contract {
     pushes_pending_references: false,
     vm_marks_interrupts: false,
     frees_tags_in_pause: false,
+    counts_concurrent_collections: true,
     library_loads_may_be_quiet: true,
     explains_exceptions: true,
     thread_attributes: "java/lang/Thread",

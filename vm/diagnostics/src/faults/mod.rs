@@ -12,9 +12,9 @@ use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use nix::sys::signal::Signal;
 use rjava_arch::instruction;
 use rjava_arch::signal_context::PC;
-use rjava_runtime::JavaThread;
 use rjava_runtime::execution::code_region;
 use rjava_runtime::execution::frames::{Frame, frames_on_stack};
+use rjava_runtime::{JavaThread, gc};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -48,7 +48,7 @@ extern "C" fn tidy_up(signal: c_int) {
 
 /// Such a thread catches its panics, and gives up on the method.
 fn is_compiler(thread: &JavaThread) -> bool {
-    thread.details.is_hidden.get() && thread.object.get().is_none()
+    thread.details.is_hidden.get() && thread.object.get().is_none() && gc::conductor_id() != Some(thread.kernel_id())
 }
 
 pub(crate) extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {

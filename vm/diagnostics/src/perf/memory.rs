@@ -3,6 +3,7 @@
 use super::{Registry, Unit};
 use attach_protocol::perf::{Counter, Text};
 use rjava_heap::Space;
+use rjava_runtime::gc::CollectionKind::{self, EndOfMarking, Full, Young};
 use rjava_runtime::gc::{self, Collection};
 use rjava_runtime::meta::budget;
 use rjava_runtime::vm;
@@ -14,8 +15,7 @@ pub(super) struct MemoryCounters {
     spaces: [SpaceCounters; 5],
     young_capacity: Counter<'static>,
     old_capacity: Counter<'static>,
-    /// Young, then full.
-    collectors: [CollectorCounters; 2],
+    collectors: Vec<CollectorCounters>,
     tenuring_threshold: Counter<'static>,
     desired_survivor_size: Counter<'static>,
     last_cause: Text<'static>,
@@ -27,6 +27,7 @@ struct SpaceCounters {
 }
 
 struct CollectorCounters {
+    kinds: &'static [CollectionKind],
     invocations: Counter<'static>,
     time: Counter<'static>,
     last_entry: Counter<'static>,
@@ -59,7 +60,7 @@ impl MemoryCounters {
         SpaceCounters::new(registry, "compressedclassspace", "none", 0);
 
         registry.label("sun.gc.policy.name", "Copy:MarkCompact");
-        registry.constant("sun.gc.policy.collectors", Unit::None, 2);
+        registry.constant("sun.gc.policy.collectors", Unit::None, collectors().len() as i64);
         registry.constant("sun.gc.policy.generations", Unit::None, 2);
         registry.constant("sun.gc.policy.maxTenuringThreshold", Unit::None, rjava_heap::MAX_TENURING_THRESHOLD as i64);
         registry.text("sun.gc.cause", IDLE_CAUSE);
@@ -67,8 +68,10 @@ impl MemoryCounters {
             spaces,
             young_capacity,
             old_capacity,
-            collectors: [(0, "Young"), (1, "Full")]
-                .map(|(number, name)| CollectorCounters::new(registry, number, name)),
+            collectors: (0..)
+                .zip(collectors())
+                .map(|(number, &it)| CollectorCounters::new(registry, number, it))
+                .collect(),
             tenuring_threshold: registry.variable("sun.gc.policy.tenuringThreshold", Unit::None),
             desired_survivor_size: registry.variable("sun.gc.policy.desiredSurvivorSize", Unit::Bytes),
             last_cause: registry.text("sun.gc.lastCause", IDLE_CAUSE),
@@ -81,7 +84,8 @@ impl MemoryCounters {
     }
 
     pub fn record_totals(&self) {
-        for (counters, totals) in self.collectors.iter().zip([false, true].map(gc::totals)) {
+        for counters in &self.collectors {
+            let totals = gc::totals(counters.kinds);
             counters.invocations.set(totals.count as i64);
             counters.time.set(totals.time.as_nanos() as i64);
             if let Some(last) = totals.last {
@@ -96,7 +100,9 @@ impl MemoryCounters {
 
     /// Returns whether more or less is in use than the last time.
     pub fn record_usage(&self) -> bool {
-        let all @ [eden, survivor, _, old, _] = spaces();
+        let [eden, empty, survivor, old, metadata] = spaces();
+        // jstat's `O` is a share of this. What is committed follows the live data, and so would hide a leak.
+        let all = [eden, empty, survivor, Space { committed: old.max, ..old }, metadata];
         let has_changed = self.spaces.iter().zip(all).any(|(counters, now)| counters.used.get() != now.used as i64);
         for (counters, space) in self.spaces.iter().zip(all) {
             counters.used.set(space.used as i64);
@@ -106,6 +112,18 @@ impl MemoryCounters {
         self.old_capacity.set(old.committed as i64);
         self.desired_survivor_size.set(survivor.committed as i64 / 2);
         has_changed
+    }
+}
+
+/// Its name, and what it counts.
+type Collector = (&'static str, &'static [CollectionKind]);
+
+/// jstat adds up their times, so each pause counts once.
+fn collectors() -> &'static [Collector] {
+    if vm().contract().counts_concurrent_collections {
+        &[("Young", &[Young]), ("Full", &[Full]), ("End of Marking", &[EndOfMarking])]
+    } else {
+        &[("Young", &[Young, EndOfMarking]), ("Full", &[Full])]
     }
 }
 
@@ -128,10 +146,11 @@ impl SpaceCounters {
 }
 
 impl CollectorCounters {
-    fn new(registry: &mut Registry, number: u32, name: &str) -> CollectorCounters {
+    fn new(registry: &mut Registry, number: u32, (name, kinds): Collector) -> CollectorCounters {
         let path = |leaf| format!("sun.gc.collector.{number}.{leaf}");
         registry.label(&path("name"), name);
         CollectorCounters {
+            kinds,
             invocations: registry.total(&path("invocations"), Unit::Events),
             time: registry.total(&path("time"), Unit::Ticks),
             last_entry: registry.variable(&path("lastEntryTime"), Unit::Ticks),

@@ -89,10 +89,11 @@ extern "C" fn JVM_GC() {
     }
 }
 
-/// Milliseconds since the last full collection.
+/// Milliseconds since the last full collection, or the end of a cycle's marking.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
-    gc::totals(true).last.map_or(vm().started, |last| last.started).elapsed().as_millis() as i64
+    gc::totals(gc::CollectionKind::OF_WHOLE_HEAP).last.map_or(vm().started, |last| last.started).elapsed().as_millis()
+        as i64
 }
 
 /// The VM has nothing to do before the shutdown hooks run.

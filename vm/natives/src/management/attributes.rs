@@ -3,7 +3,7 @@
 use super::{memory, pools, thread_usage};
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::log::{self, Verbose};
-use rjava_runtime::{Handle, Result, Switch, Thread, gc, throw, vm};
+use rjava_runtime::{Handle, Result, Switch, Thread, throw, vm};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::UNIX_EPOCH;
 
@@ -38,8 +38,8 @@ c_functions! {
             6 => count(&statistics.threads_daemon),
             7 => vm().started_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64,
             8 => milliseconds(&statistics.compilation_time),
-            9 => gc::totals(memory::is_full_collector(t, bean)?).time.as_millis() as i64,
-            10 => gc::totals(memory::is_full_collector(t, bean)?).count as i64,
+            9 => pools::totals(memory::collector_of(t, bean)?).time.as_millis() as i64,
+            10 => pools::totals(memory::collector_of(t, bean)?).count as i64,
             11 => uptime,
             101 => count(&statistics.class_bytes_loaded),
             102 => count(&statistics.class_bytes_unloaded),

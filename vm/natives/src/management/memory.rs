@@ -92,7 +92,7 @@ c_functions! {
         // SAFETY: the caller passes the structure.
         let figures = unsafe { &mut *figures };
         figures.index = 0;
-        let Some(report) = pools::last_report(is_full_collector(t, collector)?) else { return Ok(()) };
+        let Some(report) = pools::last_report(collector_of(t, collector)?) else { return Ok(()) };
         (figures.index, [figures.start, figures.end]) = (report.index, report.milliseconds());
         for (array, spaces) in [(figures.before, report.before), (figures.after, report.after)] {
             // SAFETY: the caller has put a `jobject` there.
@@ -125,9 +125,9 @@ pub(super) fn pool_of(t: &mut Thread, bean: Handle) -> Result<Pool> {
     position(t, &POOL_BEANS, bean).map(|index| POOLS[index])
 }
 
-pub(super) fn is_full_collector(t: &mut Thread, bean: Option<Handle>) -> Result<bool> {
+pub(super) fn collector_of(t: &mut Thread, bean: Option<Handle>) -> Result<usize> {
     let bean = t.non_null(bean)?;
-    position(t, &MANAGER_BEANS[..COLLECTORS], bean).map(|index| index == 1)
+    position(t, &MANAGER_BEANS[..COLLECTORS], bean)
 }
 
 fn position(t: &mut Thread, beans: &[Bean], bean: Handle) -> Result<usize> {

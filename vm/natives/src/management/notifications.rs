@@ -67,8 +67,8 @@ c_functions! {
     }
 
     fn announce_collections(t, collector: Option<Handle>, is_on: bool) {
-        let is_full = memory::is_full_collector(t, collector)?;
-        STATE.lock().announces[usize::from(is_full)] = is_on;
+        let collector = memory::collector_of(t, collector)?;
+        STATE.lock().announces[collector] = is_on;
         start(t)
     }
 }
@@ -117,7 +117,7 @@ fn await_work() -> Option<Report> {
 
 fn deliver(t: &mut Thread, report: Option<Report>) -> Result<()> {
     if let Some(report) = report {
-        let collector = usize::from(report.collection.full);
+        let collector = report.collector;
         for &pool in MANAGERS[collector].pools {
             check(t, Watch::UsageAfterCollection, pool, report.after[pool as usize])?;
         }
@@ -161,7 +161,7 @@ fn announce(t: &mut Thread, collector: usize, report: &Report) -> Result<()> {
 
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64;
     let name = t.new_string(MANAGERS[collector].name)?;
-    let action = t.new_string(if report.collection.full { "end of major GC" } else { "end of minor GC" })?;
+    let action = t.new_string(["end of minor GC", "end of major GC"][collector])?;
     let cause = t.new_string(report.collection.cause)?;
     let descriptor = "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V";
     let class = t.boot_class(COLLECTOR)?;

@@ -1,12 +1,13 @@
 //! The memory pools and their managers, and what is remembered of them from one collection to the next.
 //!
 //! They bear the names of HotSpot's serial collector, which has the same spaces, since monitoring libraries tell
-//! young from old by name.
+//! young from old by name. For the same reason cycles have no collector of their own: the pause that ends their marking
+//! counts for that of the old generation, where those libraries look for the size of the live data.
 
 use rjava_heap::{Space, Usage};
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
-use rjava_runtime::gc::{self, Collection};
+use rjava_runtime::gc::{self, Collection, CollectionKind, Totals};
 use rjava_runtime::meta::budget;
 use rjava_runtime::vm;
 
@@ -26,7 +27,7 @@ pub(super) struct Manager {
     pub pools: &'static [Pool],
 }
 
-/// The collectors come first: young, then full.
+/// The collectors come first: of the young generation, then of the whole heap.
 pub(super) const MANAGERS: [Manager; 4] = [
     Manager { name: "Copy", pools: &[Pool::Eden, Pool::Survivor] },
     Manager { name: "MarkSweepCompact", pools: &[Pool::Eden, Pool::Survivor, Pool::Old] },
@@ -34,6 +35,8 @@ pub(super) const MANAGERS: [Manager; 4] = [
     Manager { name: "CodeCacheManager", pools: &[Pool::Code] },
 ];
 pub(super) const COLLECTORS: usize = 2;
+/// What each collector counts.
+const KINDS: [&[CollectionKind]; COLLECTORS] = [&[CollectionKind::Young], CollectionKind::OF_WHOLE_HEAP];
 
 /// Indexed by [`Pool`].
 pub(super) type Spaces = [Space; POOLS.len()];
@@ -41,7 +44,9 @@ pub(super) type Spaces = [Space; POOLS.len()];
 #[derive(Clone, Copy)]
 pub(super) struct Report {
     pub collection: Collection,
-    /// Counts from 1, within its kind.
+    /// Its place in [`MANAGERS`].
+    pub collector: usize,
+    /// Counts from 1, within its collector.
     pub index: u64,
     pub before: Spaces,
     pub after: Spaces,
@@ -77,12 +82,13 @@ impl Pool {
 /// To be called after each collection, with the world still stopped.
 pub fn record_collection(collection: &Collection) {
     let (before, after) = (with_heap(collection.before), with_heap(collection.after));
-    let report = Report { collection: *collection, index: gc::totals(collection.full).count, before, after };
+    let collector = KINDS.iter().position(|kinds| kinds.contains(&collection.kind)).expect("a collector for each kind");
+    let report = Report { collection: *collection, collector, index: totals(collector).count, before, after };
     let mut history = HISTORY.lock();
     history.note(before);
     history.note(after);
-    history.last[usize::from(collection.full)] = Some(report);
-    for &pool in MANAGERS[usize::from(collection.full)].pools {
+    history.last[collector] = Some(report);
+    for &pool in MANAGERS[collector].pools {
         history.after_collection[pool as usize] = after[pool as usize];
     }
     drop(history);
@@ -115,8 +121,12 @@ pub(super) fn after_collection(pool: Pool) -> Space {
     Space { max, ..HISTORY.lock().after_collection[pool as usize] }
 }
 
-pub(super) fn last_report(is_full: bool) -> Option<Report> {
-    HISTORY.lock().last[usize::from(is_full)]
+pub(super) fn last_report(collector: usize) -> Option<Report> {
+    HISTORY.lock().last[collector]
+}
+
+pub(super) fn totals(collector: usize) -> Totals {
+    gc::totals(KINDS[collector])
 }
 
 fn with_heap(heap: Usage) -> Spaces {

@@ -3,7 +3,7 @@
 use rjava_runtime::Exception::IllegalArgument;
 use rjava_runtime::object::strings;
 use rjava_runtime::threads::{cpu_time_of, user_time_of};
-use rjava_runtime::{Handle, JavaThread, Result, Thread, known, throw, vm};
+use rjava_runtime::{Handle, JavaThread, Result, Thread, gc, known, throw, vm};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -60,7 +60,8 @@ pub(super) fn internal_threads(t: &mut Thread) -> Vec<(String, i32)> {
     let hidden = list.threads().iter().filter(|thread| thread.details.is_hidden.get()).filter_map(named);
     let workers =
         vm().heap.worker_ids().into_iter().enumerate().map(|(number, id)| (format!("GC Thread#{number}"), id));
-    hidden.chain(workers).collect()
+    let conductor = gc::conductor_id().map(|id| (gc::CONDUCTOR_NAME.to_owned(), id));
+    hidden.chain(workers).chain(conductor).collect()
 }
 
 /// Of one thread or, for the id 0, of all.

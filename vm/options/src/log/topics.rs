@@ -55,11 +55,12 @@ macro_rules! topics {
 }
 
 topics! {
-    Gc "gc" Info "Each collection: its cause, the heap before and after, and its duration"
+    Gc "gc" Info "Each collection: its cause, the heap before and after, and its duration; each concurrent cycle"
     GcStart "gc,start" Info "The start of each collection"
     GcHeap "gc,heap" Info "The generations before and after each collection"
     GcMetaspace "gc,metaspace" Info "Class metadata before and after each collection"
     GcCpu "gc,cpu" Info "The processor time of each collection"
+    GcMarking "gc,marking" Info "The old generation before and after each concurrent cycle's marking"
     GcAge "gc,age" Debug "The tenuring threshold; at trace, the survivors by age"
     GcInit "gc,init" Info "The machine and the heap at start"
     GcHeapExit "gc,heap,exit" Info "The heap at the end, up to JDK 21"

@@ -32,7 +32,7 @@ pub use pending::await_pending_references;
 pub(crate) use pending::push_pending_references;
 pub use roots::own_roots;
 pub(crate) use sizing::create_heap;
-pub use statistics::{Collection, Totals, totals};
+pub use statistics::{Collection, CollectionKind, Totals, totals};
 pub use weak_map::WeakMap;
 
 /// For tools that want only live objects.

@@ -1,6 +1,6 @@
 //! What the runtime does around a collection, while the world is stopped.
 
-use super::statistics::{self, Collection};
+use super::statistics::{self, Collection, CollectionKind};
 use super::{conductor, idle, metadata, pending, roots, sizing, unloading};
 use crate::events::{self, Kind, Report};
 use crate::threads::World;
@@ -32,8 +32,8 @@ pub(super) fn collect(t: &Thread, world: &World, cause: &'static str, request: R
     }
     let (started, before) = (Instant::now(), heap.usage());
     let outcome = collect_and_unload(t, world, request);
-    let (full, duration, after) = (outcome.full, started.elapsed(), heap.usage());
-    let collection = Collection { number, full, cause, started, duration, before, after };
+    let (kind, duration, after) = (CollectionKind::of(&outcome), started.elapsed(), heap.usage());
+    let collection = Collection { number, kind, cause, started, duration, before, after };
     statistics::note_collection(collection);
     idle::note_collection(cause);
     pending::note_collection();
@@ -42,7 +42,7 @@ pub(super) fn collect(t: &Thread, world: &World, cause: &'static str, request: R
     if events::is_wanted(Kind::CollectionFinish) {
         events::report(Report::CollectionFinish);
     }
-    if may_dump && full && flags.heap_dump_after_full_gc.get() {
+    if may_dump && outcome.full && flags.heap_dump_after_full_gc.get() {
         vm().hooks.observer.heap_dump_due(t, world);
     }
     outcome

@@ -2,8 +2,9 @@
 
 use super::collections::Start;
 use super::heap;
-use crate::gc::{self, Collection};
+use crate::gc::{self, Collection, CollectionKind};
 use crate::{VM_VERSION, errors, vm};
+use rjava_heap::CycleReport;
 use rjava_locks::{Mutex, rank};
 use rjava_log::{ISO_8601, RingFile, Zone, format_time};
 use rjava_options::log::LogOption;
@@ -87,7 +88,7 @@ pub(super) fn collected(collection: &Collection) {
         record = threshold(collection);
     }
     if flags.print_heap_at_gc {
-        let (all, full) = (collection.number + 1, gc::totals(true).count);
+        let (all, full) = (collection.number + 1, gc::totals(&[CollectionKind::Full]).count);
         let before = heap::describe(collection.before, start.metadata_bytes);
         let after = heap::describe(collection.after, crate::meta::budget::used_bytes());
         record = format!(
@@ -100,30 +101,40 @@ pub(super) fn collected(collection: &Collection) {
     }
 }
 
+/// Readers would take any collector's form of this line for a sign of that collector. They skip one that starts so.
+pub(super) fn cycle_ended(report: &CycleReport) {
+    let flags = &vm().options.flags;
+    if flags.print_gc.get() || flags.print_gc_details.get() {
+        let [before, after] = [report.used_before, report.used_after].map(|bytes| bytes >> 10);
+        let seconds = report.started.elapsed().as_secs_f64();
+        write(&format!("Finished concurrent cycle in {seconds:.7} secs, old generation from {before}K to {after}K\n"));
+    }
+}
+
 fn in_detail(collection: &Collection, start: Start) -> String {
     let Collection { before, after, duration, .. } = *collection;
     let (whole, seconds) = (heap::change(heap::whole(before), heap::whole(after)), seconds(collection));
     let young = heap::change(heap::young(before), heap::young(after));
-    let sizes = if collection.full {
+    let sizes = if collection.is_full() {
         let (old, metadata) = (heap::change(before.old, after.old), heap::metadata_change(start.metadata_bytes));
         format!("[PSYoungGen: {young}] [ParOldGen: {old}] {whole}, [Metaspace: {metadata}]")
     } else {
         format!("[PSYoungGen: {young}] {whole}")
     };
-    let ([user, system], real) = (start.processor_seconds(), duration.as_secs_f64());
+    let ([user, system], real) = (start.processor_seconds().unwrap_or_default(), duration.as_secs_f64());
     let times = format!("[Times: user={user:.2} sys={system:.2}, real={real:.2} secs]");
     format!("{}{}{sizes}, {seconds}] {times} \n", title(collection), threshold(collection))
 }
 
 fn title(collection: &Collection) -> String {
-    let kind = if collection.full { "Full GC" } else { "GC" };
+    let kind = if collection.is_full() { "Full GC" } else { "GC" };
     let cause = if vm().options.flags.print_gc_cause { format!("({}) ", collection.cause) } else { String::new() };
     let id = if vm().options.flags.print_gc_id.get() { format!("#{}: ", collection.number) } else { String::new() };
     format!("{}{id}[{kind} {cause}", stamp(collection.started.elapsed()))
 }
 
 fn threshold(collection: &Collection) -> String {
-    if collection.full || !vm().options.flags.print_tenuring_distribution {
+    if collection.is_full() || !vm().options.flags.print_tenuring_distribution {
         return String::new();
     }
     format!("\n{}\n", heap::describe_threshold(collection.after, "max"))

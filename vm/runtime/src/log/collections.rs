@@ -6,7 +6,7 @@ use crate::meta::budget;
 use crate::{VM_NAME, VM_VERSION, boot, log, vm};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use rjava_heap::{MAX_TENURING_THRESHOLD, Space};
+use rjava_heap::{CycleReport, MAX_TENURING_THRESHOLD, Space};
 use rjava_locks::{Mutex, rank};
 
 /// What only logs want to know of the start of a collection.
@@ -14,7 +14,8 @@ use rjava_locks::{Mutex, rank};
 pub(super) struct Start {
     number: u64,
     pub metadata_bytes: usize,
-    processor_seconds: [f64; 2],
+    /// Only if a log wants them, since the kernel adds up the times of all threads.
+    processor_seconds: Option<[f64; 2]>,
 }
 
 static LATEST: Mutex<rank::Leaf, Option<Start>> = Mutex::new(None);
@@ -26,9 +27,9 @@ impl Start {
     }
 
     /// What the process has used since, in user mode and in the kernel.
-    pub fn processor_seconds(&self) -> [f64; 2] {
-        let now = processor_seconds();
-        [0, 1].map(|mode| now[mode] - self.processor_seconds[mode])
+    pub fn processor_seconds(&self) -> Option<[f64; 2]> {
+        let (then, now) = (self.processor_seconds?, processor_seconds());
+        Some([0, 1].map(|mode| now[mode] - then[mode]))
     }
 }
 
@@ -54,12 +55,14 @@ pub(super) fn describe_setting() {
 
 pub(super) fn started(number: u64, full: bool, cause: &str) {
     log!(GcStart, "GC({number}) Pause {} ({cause})", kind(full));
-    let start = Start { number, metadata_bytes: budget::used_bytes(), processor_seconds: processor_seconds() };
-    *LATEST.lock() = Some(start);
+    let is_timed = if habits().is_unified { is_on(Topic::GcCpu) } else { vm().options.flags.print_gc_details.get() };
+    let processor_seconds = is_timed.then(processor_seconds);
+    *LATEST.lock() = Some(Start { number, metadata_bytes: budget::used_bytes(), processor_seconds });
 }
 
 pub(super) fn finished(collection: &Collection) {
-    let Collection { number, full, cause, duration, before, after, .. } = *collection;
+    let Collection { number, cause, duration, before, after, .. } = *collection;
+    let full = collection.is_full();
     if !full && is_on(Topic::GcAge) {
         log!(GcAge, "GC({number}) {}", heap::describe_threshold(after, "max threshold"));
         let threshold = vm().heap.tenuring_threshold();
@@ -78,9 +81,17 @@ pub(super) fn finished(collection: &Collection) {
     let [before, after, committed] = [before.used(), after.used(), after.committed()].map(|bytes| bytes >> 20);
     let seconds = duration.as_secs_f64();
     log!(Gc, "GC({number}) Pause {} ({cause}) {before}M->{after}M({committed}M) {:.3}ms", kind(full), seconds * 1e3);
-    if let Some([user, system]) = start.map(|start| start.processor_seconds()) {
+    if let Some([user, system]) = start.and_then(|start| start.processor_seconds()) {
         log!(GcCpu, "GC({number}) User={user:.2}s Sys={system:.2}s Real={seconds:.2}s");
     }
+}
+
+/// Readers know the second line from G1, and take nothing but a time in it.
+pub(super) fn cycle_ended(number: u64, report: &CycleReport) {
+    let [before, after] = [report.used_before, report.used_after].map(|bytes| bytes >> 20);
+    let [marking, all] = [report.marking, report.started.elapsed()].map(|time| time.as_secs_f64() * 1e3);
+    log!(GcMarking, "GC({number}) Old generation {before}M->{after}M, marked in {marking:.3}ms");
+    log!(Gc, "GC({number}) Concurrent Cycle {all:.3}ms");
 }
 
 fn describe_generations(&Collection { number, before, after, .. }: &Collection) {

@@ -18,6 +18,7 @@ use crate::execution::{Activation, Frame};
 use crate::gc::Collection;
 use crate::object::strings;
 use crate::{Class, Thread, known, vm};
+use rjava_heap::CycleReport;
 use rjava_host::Stream;
 use rjava_jdk::LogHabits;
 use rjava_log::{Logs, Streams};
@@ -78,6 +79,15 @@ pub fn collected(collection: &Collection) {
         collections::finished(collection);
     } else {
         classic::collected(collection);
+    }
+}
+
+/// The program is running. `number` is that of the collection in which marking has ended.
+pub(crate) fn cycle_ended(number: u64, report: &CycleReport) {
+    if habits().is_unified {
+        collections::cycle_ended(number, report);
+    } else {
+        classic::cycle_ended(report);
     }
 }
 
