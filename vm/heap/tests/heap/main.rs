@@ -6,5 +6,6 @@ mod model;
 mod references;
 mod roots;
 mod sizing;
+mod steps;
 
 const ENCODING: rjava_heap::Encoding = rjava_heap::Encoding::NARROWEST;
