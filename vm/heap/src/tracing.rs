@@ -11,7 +11,7 @@ use rjava_locks::{Condvar, Mutex, MutexGuard, rank};
 
 use crate::Slot;
 use crate::object::{REFERENCE_BYTES, Slots};
-use crate::workers::Workers;
+use crate::workers::{IDLE_SPINS, Workers};
 
 /// The work between two looks at the flag, in objects.
 const BATCH: usize = 256;
@@ -21,7 +21,6 @@ const BATCHES_ALONE: usize = 48;
 const SLICE: usize = 256;
 /// The longest runs are split in two steps, so that neither takes long.
 const LONG_SLICE: usize = 128 * SLICE;
-const IDLE_SPINS: usize = 400;
 /// The most tasks that are handed over at a time.
 const PACKET: usize = 8192;
 

@@ -15,6 +15,8 @@ use crate::KIB;
 use crate::policy::thread_time;
 
 pub(crate) const MAX_WORKERS: usize = 256;
+/// How often a worker looks for more of its job before it sleeps.
+pub(crate) const IDLE_SPINS: usize = 400;
 
 type Job<'a> = &'a (dyn Fn() + Sync);
 
