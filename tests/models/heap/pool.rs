@@ -2,13 +2,13 @@
 
 use std::model::race;
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, fence};
 
 use crate::bitmap::{BLOCK, Bitmap, Bits};
 use crate::tracing::{Task, Tracer, drain_until};
 use crate::workers::Workers;
-use crate::{Slot, check};
+use crate::{Slot, beside, check};
 
 /// The first two are roots, and both lead to the last. The second reaches into the block where that lies.
 const OBJECTS: [Range<usize>; 3] = [16..32, 32..BLOCK + 16, BLOCK + 16..BLOCK + 32];
@@ -72,4 +72,20 @@ fn tracers_mark_each_object_once_and_all_come_to_an_end() {
 fn tracers_that_stop_lose_no_task() {
     check(4, || mark_all(2, true));
     check(2, || mark_all(3, true));
+}
+
+/// A tracer that has cleaned a card passes over its unmarked objects, so whoever marks one must see what that card stood for.
+#[test]
+fn a_holder_is_seen_to_be_marked_or_its_marker_sees_the_store() {
+    check(3, || {
+        let (marks, is_stored, mut is_scanned) = (Bitmap::new(BLOCK, 0).unwrap(), AtomicBool::new(false), false);
+        let marker = || marks.mark::<true>(OBJECTS[0].start, OBJECTS[0].len()) && is_stored.load(Relaxed);
+        let scanner = || {
+            is_stored.store(true, Relaxed);
+            fence(SeqCst);
+            is_scanned = marks.block(OBJECTS[0].start) != 0;
+        };
+        let is_seen = race(&[], || beside([marker], scanner))[0];
+        assert!(is_seen || is_scanned);
+    });
 }

@@ -94,6 +94,10 @@ impl Place {
         self.meet_readers();
         self.changes.compare_exchange(old ^ self.first, new ^ self.first, set, get).map_err(|now| now ^ self.first)?;
         self.last.set(new);
+        // Loom takes `SeqCst` for `AcqRel`. The fence gives it the meaning that it has on x86-64.
+        if set == Ordering::SeqCst {
+            loom::sync::atomic::fence(set);
+        }
         Ok(old)
     }
 

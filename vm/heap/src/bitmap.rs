@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use crate::encoding::addresses;
 use crate::table::Table;
@@ -92,7 +92,8 @@ impl Bitmap {
                 entry.store(before | mask, Relaxed);
                 break;
             }
-            match entry.compare_exchange_weak(before, before | mask, Relaxed, Relaxed) {
+            // A card pass may have just passed over the object, so its slots must be read after this.
+            match entry.compare_exchange_weak(before, before | mask, SeqCst, Relaxed) {
                 Ok(_) => break,
                 Err(now) => before = now,
             }

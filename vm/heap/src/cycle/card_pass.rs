@@ -1,7 +1,8 @@
 //! One pass of marking over the cards of tracked stores, which markers share and which may be interrupted.
 //!
 //! A card is cleaned before it is scanned, and the barrier marks it after the store. So either the scan sees a store, or
-//! the card ends dirty.
+//! the card ends dirty. That relies on the processor's keeping a thread's stores in order: Rust's own model would
+//! want a fence in the barrier too.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicUsize, fence};
