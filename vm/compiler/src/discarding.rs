@@ -3,7 +3,7 @@
 //! An agent may come at any time, so both tiers always note which bodies each piece of code stands for.
 
 use crate::intrinsics::{Entry, Intrinsic};
-use crate::{installed, tiers};
+use crate::{installed, sweeping, tiers};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Method, Thread, vm};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -23,12 +23,6 @@ pub(crate) fn discard(world: &World, affected: &dyn Fn(&'static Method) -> bool)
     }
 }
 
-/// Frees the discarded code that has no frames. May stop the world. Returns whether frozen frames keep more.
-pub(crate) fn sweep(t: &mut Thread) -> bool {
-    let keeps_baseline = installed::has_discarded() && installed::sweep(&t.stop_the_world("Cleanup"));
-    tiers::optimizer().is_some_and(|optimizer| optimizer.sweep(t)) || keeps_baseline
-}
-
 /// An opportunity for `-XX:StressDiscard`. May reach a safepoint.
 #[inline]
 pub fn stress(t: &mut Thread) {
@@ -46,5 +40,5 @@ fn discard_all(t: &mut Thread) {
     discard(&t.stop_the_world("DeoptimizeAll"), &|method| {
         method.class().name != "java/lang/Math" || !is_function(method)
     });
-    sweep(t);
+    sweeping::sweep(t);
 }

@@ -3,25 +3,21 @@
 use crate::baseline::BaselineCode;
 use crate::log::{Compilation, Tier};
 use crate::profile::{Profile, Unloadable};
+use crate::sweeping::{self, Candidate};
 use crate::{MethodRecord, reset_entry};
 use rjava_locks::{Mutex, rank};
 use rjava_runtime::execution::code;
-use rjava_runtime::execution::frames::frames_on_stack;
 use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::threads::World;
 use rjava_runtime::{Method, vm};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, Release};
-
-/// Freeing needs a walk of all stacks, so it waits until this much has been discarded.
-const DISCARDED_BYTES: usize = 256 << 10;
 
 static ALL: Mutex<rank::BaselineCode, Installed> = Mutex::new(Installed {
     current: Vec::new(),
     inlined: Vec::new(),
     discarded: Vec::new(),
-    discarded_bytes: 0,
     bare_profiles: Vec::new(),
 });
 
@@ -31,8 +27,6 @@ struct Installed {
     inlined: Vec<(&'static Method, u32)>,
     /// It may still have frames.
     discarded: Vec<Piece>,
-    /// Since the last sweep.
-    discarded_bytes: usize,
     /// The profiles of discarded code, which the optimizer goes on reading.
     bare_profiles: Vec<(&'static Method, &'static Profile)>,
 }
@@ -49,6 +43,10 @@ impl Piece {
     /// `None` for a stub.
     fn baseline(self) -> Option<&'static BaselineCode> {
         BaselineCode::at(self.start as usize)
+    }
+
+    fn candidate(self) -> Option<Candidate> {
+        Candidate::new(self.start as usize, self.id.into(), self.baseline().map(|code| &code.frozen_mark))
     }
 
     /// # Safety
@@ -90,24 +88,25 @@ pub(crate) fn discard_affected(world: &World, affected: &dyn Fn(&'static Method)
     let own = all.current.iter().map(|piece| (piece.method, piece.start));
     let starts = own.chain(all.inlined.iter().copied()).filter(|it| affected(it.0)).map(|it| it.1).collect();
     all.discard(world, &starts);
-    if all.discarded_bytes > DISCARDED_BYTES {
-        all.sweep(world);
-    }
 }
 
 pub(crate) fn discard(world: &World, code: &BaselineCode) {
     ALL.lock().discard(world, &[code.start].into());
 }
 
-pub(crate) fn has_discarded() -> bool {
-    !ALL.lock().discarded.is_empty()
+pub(crate) fn candidates() -> Vec<Option<Candidate>> {
+    ALL.lock().discarded.iter().map(|piece| piece.candidate()).collect()
 }
 
-/// Frees the discarded code that has no frames. Returns whether frozen frames keep more.
-pub(crate) fn sweep(world: &World) -> bool {
-    let mut all = ALL.lock();
-    all.sweep(world);
-    all.discarded.iter().filter_map(|piece| piece.baseline()).any(|code| code.frozen_mark.is_set())
+/// The search has found no frame of them. Frees those that are still the same candidates.
+pub(crate) fn free(unused: impl Iterator<Item = Candidate>) {
+    let unused: BTreeMap<usize, Candidate> = unused.map(|candidate| (candidate.start, candidate)).collect();
+    let is_unused =
+        |piece: &mut Piece| unused.get(&(piece.start as usize)).is_some_and(|&it| piece.candidate() == Some(it));
+    for piece in ALL.lock().discarded.extract_if(.., is_unused) {
+        // SAFETY: no entry has led to it since before the search, and a thread never stops in a stub.
+        unsafe { piece.free() };
+    }
 }
 
 /// Frees the code of dead classes, and takes them out of profiles. The lists come in the order in which items pass
@@ -169,18 +168,7 @@ impl Installed {
             let tier = if piece.baseline().is_some() { Tier::Baseline } else { Tier::Native };
             Compilation { id: piece.id.into(), method, tier, loop_bci: None }.invalidated();
             self.discarded.push(piece);
-            self.discarded_bytes += piece.length as usize;
-        }
-    }
-
-    fn sweep(&mut self, world: &World) {
-        self.discarded_bytes = 0;
-        let frames = world.threads().iter().flat_map(|thread| frames_on_stack(thread));
-        let running: BTreeSet<u32> = frames.filter_map(|frame| Some(BaselineCode::at(frame.pc())?.start)).collect();
-        let has_frames = |code: &BaselineCode| running.contains(&code.start) || code.frozen_mark.is_set();
-        for piece in self.discarded.extract_if(.., |piece| !piece.baseline().is_some_and(has_frames)) {
-            // SAFETY: no entry leads to it any more, and a thread never stops in a stub.
-            unsafe { piece.free() };
+            sweeping::note_given_up(piece.length as usize);
         }
     }
 }

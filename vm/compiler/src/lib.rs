@@ -15,6 +15,7 @@ mod math;
 pub mod profile;
 mod reclaiming;
 mod record;
+pub mod sweeping;
 mod tiers;
 mod x64;
 

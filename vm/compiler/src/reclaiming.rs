@@ -3,7 +3,7 @@
 //! Code goes with its class, and only a full collection finds dead classes, which a program with a calm heap may never
 //! need. So code asks for one: when that of unloadable classes has grown much, and when the cache is nearly full.
 
-use crate::discarding::sweep;
+use crate::sweeping::{call_sweeper, sweep};
 use rjava_runtime::execution::code;
 use rjava_runtime::{Thread, gc, vm};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -17,6 +17,8 @@ const REST_PER_WORK: u64 = 20;
 /// The code of unloadable classes that was left when they were last looked at.
 static SURVIVING_BYTES: AtomicUsize = AtomicUsize::new(0);
 static IS_RECLAIMING: AtomicBool = AtomicBool::new(false);
+/// The sweeper is to do it.
+static IS_ASKED_FOR: AtomicBool = AtomicBool::new(false);
 /// In milliseconds: the latest rest, and when it ends.
 static REST: AtomicU64 = AtomicU64::new(0);
 static REST_ENDS: AtomicU64 = AtomicU64::new(0);
@@ -32,9 +34,19 @@ pub(crate) fn is_due() -> bool {
     has_grown || is_crowded() && now() >= REST_ENDS.load(Relaxed)
 }
 
-/// May reach a safepoint. While one thread is at it, the others go on.
+/// May reach a safepoint. The program goes on meanwhile, unless it is to wait for its compilations.
 pub(crate) fn reclaim_if_due(t: &mut Thread) {
     if !is_due() || IS_RECLAIMING.swap(true, Acquire) {
+        return;
+    }
+    IS_ASKED_FOR.store(true, Release);
+    if !vm().options.flags.background_compilation || !call_sweeper() {
+        reclaim_if_asked(t);
+    }
+}
+
+pub(crate) fn reclaim_if_asked(t: &mut Thread) {
+    if !IS_ASKED_FOR.swap(false, Acquire) {
         return;
     }
     let (began, used_before) = (now(), code::used_bytes());

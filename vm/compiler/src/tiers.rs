@@ -5,6 +5,7 @@ use crate::bulk::{self, BulkRoutine};
 use crate::intrinsics::Bulk;
 use crate::log::{Compilation, Tier};
 use crate::profile::{SiteKind, Trigger};
+use crate::sweeping::Candidate;
 use crate::{MethodRecord, commands, discarding, entries, experience, installed, reclaiming};
 use rjava_runtime::execution::code::{self, Content};
 use rjava_runtime::hooks::Compiler;
@@ -41,9 +42,11 @@ pub trait Optimizer: Sync {
     /// all locals and operands in their slots, and no safepoint after this returns.
     fn loop_is_hot(&self, t: &mut Thread, method: &'static Method, bci: u32) -> Option<usize>;
 
-    /// Frees the code that has been discarded and has no frames. May stop the world. Returns whether frozen frames keep
-    /// more, which a full collection may find dead.
-    fn sweep(&self, t: &mut Thread) -> bool;
+    /// All code that nothing leads to any more.
+    fn candidates(&self) -> Vec<Option<Candidate>>;
+
+    /// The search has found no frame of it. Frees it, if it is still the same candidate.
+    fn free(&self, candidate: Candidate);
 
     /// `None` if the processor lacks the instructions.
     fn bulk_routine(&self, bulk: Bulk) -> Option<BulkRoutine>;

@@ -35,6 +35,8 @@ ranks! {
     Assumptions,
     /// The reaction to the first `OutOfMemoryError`.
     Exhaustion,
+    /// The search of all stacks for code that is in use.
+    CodeSearch,
 
     /// The thread list, which every pause and handshake holds. The holder of a later lock reaches no safepoint.
     Threads,

@@ -18,6 +18,7 @@ mod tiering;
 pub use backend::stubs::claim_fault;
 
 use queue::Request;
+use rjava_compiler::sweeping::Candidate;
 use rjava_compiler::{MethodRecord, Optimizer};
 use rjava_runtime::execution::Frame;
 use rjava_runtime::purge::{self, Purge};
@@ -60,8 +61,12 @@ impl Optimizer for Policy {
         (code.tables.stack_bytes <= room && !t.uses_reserved_stack()).then_some(code.start)
     }
 
-    fn sweep(&self, t: &mut Thread) -> bool {
-        registry::sweep_all(t)
+    fn candidates(&self) -> Vec<Option<Candidate>> {
+        registry::candidates()
+    }
+
+    fn free(&self, candidate: Candidate) {
+        registry::free(candidate);
     }
 
     fn bulk_routine(&self, bulk: rjava_compiler::intrinsics::Bulk) -> Option<rjava_compiler::bulk::BulkRoutine> {

@@ -4,7 +4,6 @@ use crate::builder::TRIVIAL;
 use crate::compilation::compile;
 use crate::runtime::code::LoopEntry;
 use crate::runtime::history::Standing;
-use crate::runtime::registry;
 use crate::tiering::{Sampler, Stage};
 use rjava_locks::{Condvar, Mutex, rank};
 use rjava_runtime::boot::available_processors;
@@ -121,7 +120,6 @@ fn serve(mut sampler: Option<Sampler>) {
             queue.current.retain(|&it| it != request);
         });
         COMPILED.notify_all();
-        registry::sweep_if_due(&mut t);
     }
 }
 

@@ -12,6 +12,8 @@ use std::time::Duration;
 
 const FIRST_NAP: Duration = Duration::from_micros(20);
 const LONGEST_NAP: Duration = Duration::from_millis(5);
+/// A look at a thread takes about a microsecond.
+const THREADS_AT_ONCE: usize = 128;
 
 builtins! {
     SCOPED_MEMORY = "jdk/internal/misc/ScopedMemoryAccess";
@@ -29,23 +31,23 @@ builtins! {
 
 /// Returns once each thread has been seen outside any access to the session.
 fn await_accesses(t: &mut Thread, session: Handle) {
-    let (mut list, mut nap) = (t.thread_list(), FIRST_NAP);
-    let mut suspects = list.threads().to_vec();
-    loop {
-        let mut accessing = Vec::new();
-        list.handshake_each(t, &suspects, |thread| {
-            if is_accessing(thread, session.get(t).raw()) {
-                accessing.push(thread.address());
-            }
-        });
-        drop(list);
-        if accessing.is_empty() {
-            return;
+    let (mut suspects, mut nap) = (Vec::new(), FIRST_NAP);
+    t.handshake_all(THREADS_AT_ONCE, |t, thread| {
+        if is_accessing(thread, session.get(t).raw()) {
+            suspects.push(thread.address());
         }
+    });
+    while !suspects.is_empty() {
         t.blocking(|| std::thread::sleep(nap));
         nap = LONGEST_NAP.min(2 * nap);
-        list = t.thread_list();
-        suspects = list.threads().iter().copied().filter(|thread| accessing.contains(&thread.address())).collect();
+        let list = t.thread_list();
+        let listed: Vec<_> = list.threads().iter().copied().filter(|it| suspects.contains(&it.address())).collect();
+        suspects.clear();
+        list.handshake_each(t, &listed, |thread| {
+            if is_accessing(thread, session.get(t).raw()) {
+                suspects.push(thread.address());
+            }
+        });
     }
 }
 

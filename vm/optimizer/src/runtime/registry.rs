@@ -4,8 +4,9 @@ use super::code::{LoopEntry, OptimizedCode};
 use super::hierarchy;
 use super::history::Standing;
 use rjava_compiler::log::Compilation;
+use rjava_compiler::sweeping::{self, Candidate};
 use rjava_locks::{Mutex, rank};
-use rjava_runtime::execution::{code, frames::frames_on_stack};
+use rjava_runtime::execution::code;
 use rjava_runtime::meta::Domain;
 use rjava_runtime::purge::{self, Purge};
 use rjava_runtime::threads::World;
@@ -14,9 +15,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::hash_map::Entry;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// Retired code is freed in a pause once there is this much of it.
-const RETIRED_BYTES: usize = 4 << 20;
 
 /// Held while code is installed and while what it may assume changes. Its holder may reach a safepoint.
 pub static ASSUMPTIONS: Mutex<rank::Assumptions, ()> = Mutex::new(());
@@ -34,10 +32,7 @@ struct Registry {
     foreign_users: FxHashMap<&'static Domain, FxHashSet<usize>>,
     /// For each identity, the return addresses of its direct calls, each with its detour.
     callers: FxHashMap<&'static Method, FxHashMap<usize, usize>>,
-    /// Since the last sweep.
-    retired_bytes: usize,
-    /// The last sweep has left retired code that had frames.
-    has_leftovers: bool,
+    retired: FxHashSet<usize>,
 }
 
 /// The caller holds `ASSUMPTIONS`, and has checked the code's.
@@ -147,23 +142,18 @@ fn invalidate(t: &mut Thread, affected: impl Fn(&Registry, &Thread) -> Vec<&'sta
         }
         registry.invalidate(&world, code);
     }
-    registry.sweep(&world);
 }
 
-pub fn sweep_if_due(t: &mut Thread) {
-    sweep_if(t, |registry| registry.retired_bytes > RETIRED_BYTES);
+pub fn candidates() -> Vec<Option<Candidate>> {
+    let registry = REGISTRY.lock();
+    registry.retired.iter().map(|&start| registry.candidate(start)).collect()
 }
 
-/// Frees all that can go. Returns whether frozen frames keep more.
-pub fn sweep_all(t: &mut Thread) -> bool {
-    sweep_if(t, |registry| registry.retired_bytes > 0 || registry.has_leftovers);
-    REGISTRY.lock().retired().any(|code| code.frozen_mark.is_set())
-}
-
-fn sweep_if(t: &mut Thread, is_due: impl FnOnce(&Registry) -> bool) {
-    if is_due(&REGISTRY.lock()) {
-        let world = t.stop_the_world("Cleanup");
-        REGISTRY.lock().sweep(&world);
+pub fn free(unused: Candidate) {
+    let mut registry = REGISTRY.lock();
+    if registry.candidate(unused.start) == Some(unused) {
+        let code = registry.all[&unused.start].0;
+        registry.free(code);
     }
 }
 
@@ -217,7 +207,11 @@ impl Registry {
                 self.redirect_callers(code.method, None);
             }
         }
-        self.retired_bytes += code.bytes;
+        self.retired.insert(code.start);
+        // Unloading frees the rest.
+        if !is_dead(code) {
+            sweeping::note_given_up(code.bytes);
+        }
         self.all[&code.start].1.invalidated();
         true
     }
@@ -244,25 +238,16 @@ impl Registry {
         foreign_domains(code).for_each(|domain| remove_item(self.foreign_users.entry(domain), leave));
     }
 
-    fn sweep(&mut self, world: &World) {
-        self.retired_bytes = 0;
-        let running = world.threads().iter().flat_map(|thread| frames_on_stack(thread));
-        let running: FxHashSet<usize> =
-            running.filter_map(|frame| Some(OptimizedCode::at(frame.pc())?.start)).collect();
-        let (used, unused): (Vec<_>, Vec<_>) =
-            self.retired().partition(|code| running.contains(&code.start) || code.frozen_mark.is_set());
-        self.has_leftovers = !used.is_empty();
-        unused.into_iter().for_each(|code| self.free(code));
+    fn candidate(&self, start: usize) -> Option<Candidate> {
+        let (code, compilation) = self.all.get(&start)?;
+        Candidate::new(start, compilation.id, Some(&code.frozen_mark))
     }
 
-    fn retired(&self) -> impl Iterator<Item = &'static OptimizedCode> {
-        self.all.values().map(|it| it.0).filter(|code| code.retired.load(Relaxed))
-    }
-
-    /// The code has no frames, and a pause has come since the last call could enter it.
+    /// The code has no frames, and each thread has been stopped since the last call could enter it.
     fn free(&mut self, code: &OptimizedCode) {
         self.detach(code);
         self.all.remove(&code.start);
+        self.retired.remove(&code.start);
         // SAFETY: nothing leads to the code any more.
         unsafe { code::free(code.start) };
     }

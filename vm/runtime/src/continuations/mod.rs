@@ -18,7 +18,7 @@ mod unmounted;
 
 pub(crate) use chunk::{Chunk, Pause, RootedChunk};
 pub use chunk::{arrays_of_frozen_frames, next_to_unblock};
-pub use frozen_mark::FrozenMark;
+pub use frozen_mark::{FrozenMark, Unfrozen};
 pub use segment::FrozenCopy;
 pub use unmounted::{Unmounted, VirtualThreads};
 

@@ -1,7 +1,7 @@
 //! Where a frame holds references. Threads yield from few places, so each carrier remembers the frames that it has seen.
 
 use super::{FrozenMark, is_bottom};
-use crate::execution::Frame;
+use crate::execution::{Frame, code};
 use crate::meta::address_of;
 use crate::{Class, Handle, Result, Thread, vm};
 use smallvec::SmallVec;
@@ -10,12 +10,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 const REMEMBERED: usize = 256;
 
+/// How many pauses there have been, and how many blocks of code have been freed. After either, the address of a class or
+/// of code may come to mean another.
+type Era = (u64, u32);
+
 #[derive(Clone, Default)]
 pub(super) struct Shape {
     /// The return address and, for an interpreted frame, its method, bci and live slots. Zeros match no frame.
     key: (usize, [u32; 3]),
-    /// How many pauses there had been. Each may free code or classes, whose addresses then come to mean others.
-    pauses: u64,
+    era: Era,
     /// From the frame's base.
     pub references: SmallVec<[i32; 16]>,
     pub kept: SmallVec<[Kept; 2]>,
@@ -55,11 +58,12 @@ thread_local! {
 
 pub(super) struct Shapes<'a> {
     seen: &'a mut [Shape],
-    pauses: u64,
+    era: Era,
 }
 
 pub(super) fn with_shapes<R>(body: impl FnOnce(Shapes<'_>) -> R) -> R {
-    SEEN.with_borrow_mut(|seen| body(Shapes { seen, pauses: vm().statistics.pauses.load(Relaxed) }))
+    let era = (vm().statistics.pauses.load(Relaxed), code::freed_blocks());
+    SEEN.with_borrow_mut(|seen| body(Shapes { seen, era }))
 }
 
 impl Shapes<'_> {
@@ -69,8 +73,8 @@ impl Shapes<'_> {
         let key = (frame.pc(), interpreted.map_or([0; 3], |it| [address_of(it.method), it.bci, it.live_slots]));
         let hash = (key.0 + key.1[0] as usize + key.1[1] as usize).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let shape = &mut self.seen[hash >> (usize::BITS - REMEMBERED.ilog2())];
-        if shape.key != key || shape.pauses != self.pauses {
-            *shape = Shape { key, pauses: self.pauses, ..survey(frame) };
+        if shape.key != key || shape.era != self.era {
+            *shape = Shape { key, era: self.era, ..survey(frame) };
         }
         shape
     }

@@ -266,8 +266,10 @@ pub unsafe fn free(start: usize) {
     }
     USED.fetch_sub(bytes, Ordering::Relaxed);
     let offset = block - code_region::start();
-    FREE.lock().give_back(offset..offset + bytes);
+    let mut free = FREE.lock();
+    free.give_back(offset..offset + bytes);
     FREED_BLOCKS.fetch_add(1, Ordering::Relaxed);
+    drop(free);
     HAS_REFUSED.store(false, Ordering::Relaxed);
 }
 
@@ -356,7 +358,7 @@ pub fn has_refused() -> bool {
     HAS_REFUSED.load(Ordering::Relaxed)
 }
 
-/// Changes whenever there is new room.
+/// Changes whenever there is new room, and before other code takes it.
 pub fn freed_blocks() -> u32 {
     FREED_BLOCKS.load(Ordering::Relaxed)
 }

@@ -1,6 +1,7 @@
 //! Running Java code: the interpreter, calls from Rust, the code cache, and walking and unwinding the stack.
 
 pub mod code;
+pub mod code_in_use;
 pub mod code_region;
 pub mod debugging;
 pub mod frames;

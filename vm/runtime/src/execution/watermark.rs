@@ -23,6 +23,8 @@ pub(crate) struct Watermark {
     marked: Cell<Option<Frame>>,
     /// The youngest settled frame that a reading in pieces has yet to come to.
     pub unread: Cell<Option<Frame>>,
+    /// The same for a [search for code](super::code_in_use), which must miss no frame: `None` once the mark has passed it.
+    pub unsearched: Cell<Option<Frame>>,
 }
 
 /// In frames.
@@ -105,6 +107,8 @@ impl Watermark {
             new.displaced_word().store(new.return_word().load(Relaxed), Release);
             new.return_word().store(vm().stubs.settled_caller as u32, Release);
         }
+        let is_settled = |place: &Frame| frame.is_some_and(|marked| place.base() >= marked.base());
+        self.unsearched.set(self.unsearched.get().filter(is_settled));
         let both = self.unread.get().zip(frame);
         self.unread.set(both.map(|(unread, marked)| if unread.base() > marked.base() { unread } else { marked }));
     }

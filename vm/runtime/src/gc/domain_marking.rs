@@ -33,7 +33,7 @@ pub(super) fn begin_full() -> bool {
 
 /// In a pause.
 pub(super) fn reach_pinned() {
-    domains().iter().copied().filter(|domain| domain.pins.load(Relaxed) != 0).for_each(reach);
+    Domain::pinned().into_iter().for_each(reach);
 }
 
 #[inline]

@@ -2,8 +2,8 @@
 
 use super::{await_whole_cycle, conductor, critical, pause, throw_exhausted};
 use crate::events::Resource;
+use crate::meta::Domain;
 use crate::meta::budget::{self, Demand, Priority, Shortage, Storage};
-use crate::meta::domains;
 use crate::{Result, Thread, vm};
 use rjava_heap::Request;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -78,7 +78,7 @@ fn insist<T>(t: &mut Thread, attempt: impl Fn() -> std::result::Result<T, Shorta
 }
 
 fn footprint() -> usize {
-    budget::used_bytes() + domains().len() * DOMAIN_BYTES
+    budget::used_bytes() + Domain::count() * DOMAIN_BYTES
 }
 
 /// Dead classes may take only half of what a limit leaves, or they would keep live ones from being compiled.

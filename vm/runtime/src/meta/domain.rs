@@ -7,11 +7,15 @@ use super::{Class, Loader};
 use crate::{Obj, Thread, set_root};
 use rjava_heap::Slot;
 use rjava_locks::{Mutex, MutexGuard, rank};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
 
 static DOMAINS: Mutex<rank::Domains, Vec<&'static Domain>> = Mutex::new(Vec::new());
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+/// How many pins each has, if any: for definitions in progress and the like, which nothing on the heap refers to.
+static PINS: Mutex<rank::Leaf, FxHashMap<&'static Domain, u32>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// Every domain. Do not reach a safepoint while holding it.
 pub fn domains() -> MutexGuard<'static, Vec<&'static Domain>> {
@@ -28,8 +32,6 @@ pub struct Domain {
     /// Whether the last full collection found it in use.
     pub(crate) live: AtomicBool,
     dead: AtomicBool,
-    /// Definitions in progress, which nothing on the heap refers to yet.
-    pub(crate) pins: AtomicU32,
     pub(crate) contents: Mutex<rank::DomainContents, Contents>,
 }
 
@@ -86,20 +88,39 @@ impl Domain {
             owned_loader,
             live: true.into(),
             dead: false.into(),
-            pins: 1.into(),
             contents,
         }));
+        domain.pin();
+        COUNT.fetch_add(1, Ordering::Relaxed);
         domains().push(domain);
         domain
     }
 
-    /// Keeps it loaded until `unpin`. No safepoint has come since it was known to be live.
-    pub fn pin(&self) {
-        self.pins.fetch_add(1, Ordering::Relaxed);
+    /// Of those that are not dead.
+    pub(crate) fn count() -> usize {
+        COUNT.load(Ordering::Relaxed)
     }
 
-    pub fn unpin(&self) {
-        self.pins.fetch_sub(1, Ordering::Relaxed);
+    pub(crate) fn pinned() -> Vec<&'static Domain> {
+        PINS.lock().keys().copied().collect()
+    }
+
+    /// Keeps it loaded until `unpin`. No safepoint has come since it was known to be live.
+    pub fn pin(&'static self) {
+        if !self.permanent {
+            *PINS.lock().entry(self).or_default() += 1;
+        }
+    }
+
+    pub fn unpin(&'static self) {
+        if !self.permanent
+            && let Entry::Occupied(mut pins) = PINS.lock().entry(self)
+        {
+            *pins.get_mut() -= 1;
+            if *pins.get() == 0 {
+                pins.remove();
+            }
+        }
     }
 
     /// For the collector: whether marking has found it in use.
@@ -115,8 +136,8 @@ impl Domain {
 
     /// In the pause that ends marking. Returns whether it has died.
     pub(crate) fn die_unless_live(&self) -> bool {
-        if !self.is_live() {
-            self.dead.store(true, Ordering::Relaxed);
+        if !self.is_live() && !self.dead.swap(true, Ordering::Relaxed) {
+            COUNT.fetch_sub(1, Ordering::Relaxed);
         }
         self.is_dead()
     }

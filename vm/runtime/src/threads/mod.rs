@@ -16,6 +16,7 @@ mod parking;
 mod processors;
 mod queues;
 mod roots;
+mod rounds;
 pub mod safepoint;
 pub mod suspension;
 mod unmounting;
@@ -26,6 +27,7 @@ pub use object::ThreadObject;
 pub use parking::Activity;
 pub(crate) use queues::Ticket;
 pub use roots::SettledRoots;
+pub(crate) use rounds::FRAMES_IN_A_PIECE;
 pub use safepoint::{StoppedThread, ThreadList, World};
 
 use crate::object::HandleStack;

@@ -12,16 +12,13 @@
 //! The few other roots are recent, unless the thread is [dormant](super::dormancy). Then it has no recent ones.
 
 use super::lock_stack::{Entry, UNFRAMED};
-use super::{JavaThread, StoppedThread, Thread, World};
+use super::{FRAMES_IN_A_PIECE, JavaThread, StoppedThread, Thread, World};
 use crate::execution::Frame;
 use crate::execution::frames::{frames_and_barriers, frames_and_barriers_from};
 use crate::{Class, vm};
 use rjava_heap::{Ref, Slot};
 use rustc_hash::FxHashSet;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// How many frames one handshake reads, which takes well under a millisecond.
-const FRAMES_IN_A_PIECE: usize = 2048;
 
 /// Some of what a thread's settled roots hold. The objects are current until the reader's next safepoint.
 #[derive(Default)]
@@ -120,20 +117,13 @@ impl Thread {
     /// pieces. A root that is left out has become recent meanwhile, or has ended. Only one thread may do this at a time.
     pub fn read_settled_roots(&mut self, other: &'static JavaThread, mut take: impl FnMut(&Thread, SettledRoots)) {
         let mut is_first = true;
-        loop {
-            let list = self.thread_list();
-            if !list.threads().iter().any(|listed| std::ptr::eq(*listed, other)) {
-                return;
-            }
-            let (piece, has_more) = list.handshake(self, other, |other| other.read_piece(is_first));
-            drop(list);
+        while let Some((piece, has_more)) = self.handshake_unless_ended(other, |other| other.read_piece(is_first)) {
             take(self, piece);
             if !has_more {
                 return;
             }
             is_first = false;
-            // Whoever waits for the thread list gets it now.
-            self.blocking(std::thread::yield_now);
+            self.let_list_go_round();
         }
     }
 }
