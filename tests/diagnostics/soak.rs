@@ -1,6 +1,6 @@
 //! Tomcat and H2 serve concurrent clients, while dumps are taken and class loaders come and go.
 //!
-//! It lasts `RJAVA_SOAK_SECONDS`, by default a short while. `scripts/soak` runs the long form.
+//! It lasts `RJAVA_SOAK_SECONDS`, by default a short while, and the VM gets `RJAVA_SOAK_OPTIONS`. `scripts/soak` runs the long form.
 
 use crate::support::rjava;
 use crate::{PATIENCE, Vm, block, compile, tool};
@@ -25,6 +25,7 @@ fn a_server_under_load_and_dumps() {
     let length = Duration::from_secs(std::env::var("RJAVA_SOAK_SECONDS").map_or(10, |it| it.parse().unwrap()));
     let jars = JARS.map(|name| format!("/usr/share/java/{name}.jar")).join(":");
     let mut java = rjava();
+    java.args(std::env::var("RJAVA_SOAK_OPTIONS").unwrap_or_default().split_whitespace());
     java.args(["-Xmx256m", "-cp", &format!("{}:{jars}", compile(&["Bank"], &jars).display()), "Bank"]);
     let mut vm = Vm::start(java, " ready\n");
     let port = vm.output().rsplit_once("port ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
