@@ -1,6 +1,6 @@
 //! One pause from start to end: which kind of collection it has, and the sizes of the spaces afterwards.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crate::cycle::Cycle;
 use crate::old::promotion_room;
@@ -141,12 +141,17 @@ impl Heap {
     fn collect_young(&self, roots: [&dyn Roots; 2], cycle: &mut Cycle, request: Request) -> bool {
         let (started, deadline) = (self.now(), Instant::now() + self.pause_goal.mul_f64(0.8));
         let (eden_used, held) = (self.eden.used(), self.old.held());
-        let time: Duration = self.pause_goal / if request.needed_bytes == 0 { 2 } else { 4 };
+        let young_time = self.policy.lock().eden.expected_pause(eden_used);
+        let time = self.pause_goal.mul_f64(0.8).saturating_sub(young_time).max(self.pause_goal / 8);
         let evacuates = cycle.before_young(self, time, self.promotable().unwrap_or(0));
         let tenure = if request.starts_cycle { 0 } else { self.tenuring_threshold() };
         let copied = young::collect(self, roots[0], self.discovery(request), cycle, tenure);
         let is_typical = !evacuates && !request.starts_cycle;
-        self.policy.lock().after_young(started..self.now(), eden_used, copied, is_typical);
+        let pause = started..self.now();
+        if evacuates {
+            cycle.note_cost_of_evacuation(Moment::length_of(&pause).saturating_sub(young_time));
+        }
+        self.policy.lock().after_young(pause, eden_used, copied, is_typical);
         if is_typical && request.needed_bytes != 0 {
             self.pace.note_promotion(copied.promoted_bytes, eden_used);
             let growth = self.old.held().saturating_sub(held);

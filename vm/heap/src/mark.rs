@@ -9,8 +9,10 @@ use crate::bitmap::Bitmap;
 use crate::cycle::{CardPass, Incoming};
 use crate::destinations::CHUNK;
 use crate::references::Discovery;
-use crate::tracing::{Task, Tracer};
+use crate::tracing::{BATCH, Task, Tracer};
 use crate::{Heap, Layout, Ref, Shape, Slot, card_scan};
+
+const WAITING: usize = 16;
 
 #[repr(align(128))]
 pub(crate) struct Marker<'h> {
@@ -59,6 +61,30 @@ impl Tracer for Marker<'_> {
         }
         if !matches!(layout.shape, Shape::Instance | Shape::PrimitiveArray) {
             self.push_special(object, layout);
+        }
+    }
+
+    /// An object waits in a short queue while it is fetched, so that the misses of several overlap.
+    fn run<const SHARED: bool>(&mut self) -> usize {
+        let (mut waiting, mut entered, mut done) = ([0; WAITING], 0, 0);
+        let mut work = 0;
+        loop {
+            while entered - done < WAITING
+                && work < BATCH
+                && let Some(task) = self.tasks.pop()
+            {
+                if let Some(address) = self.open(task) {
+                    Ref::at(address).prefetch();
+                    waiting[entered % WAITING] = address;
+                    entered += 1;
+                }
+                work += task.work();
+            }
+            if entered == done {
+                return work;
+            }
+            self.follow::<SHARED>(waiting[done % WAITING]);
+            done += 1;
         }
     }
 
@@ -158,7 +184,6 @@ impl<'h> Marker<'h> {
 
     #[inline(always)]
     fn push_object(&mut self, object: Ref) {
-        object.prefetch();
         self.tasks.push(Task::single(object.address()));
     }
 

@@ -14,7 +14,7 @@ use crate::object::{REFERENCE_BYTES, Slots};
 use crate::workers::{IDLE_SPINS, Workers};
 
 /// The work between two looks at the flag, in objects.
-const BATCH: usize = 256;
+pub(crate) const BATCH: usize = 256;
 /// About the time that waking the workers takes, several times over.
 const BATCHES_ALONE: usize = 48;
 /// Longer runs of slots are split, so that the stack stays short and a large array is shared.
@@ -52,21 +52,23 @@ pub(crate) trait Tracer: Send {
         if slots.all().len() <= SLICE { self.push_all(slots) } else { self.tasks().extend(Task::slices(slots)) }
     }
 
+    /// Gives the address of a [`Task::single`], and does any other task.
+    #[inline(always)]
+    fn open(&mut self, task: Task) -> Option<usize> {
+        let Some(slots) = task.slice() else { return Some(task.0) };
+        self.push_sliced(slots);
+        None
+    }
+
     /// Does about a [`BATCH`] of work, or all that there is, and says how much that was.
     fn run<const SHARED: bool>(&mut self) -> usize {
         let mut done = 0;
         while done < BATCH {
             let Some(task) = self.tasks().pop() else { break };
-            done += match task.slice() {
-                None => {
-                    self.follow::<SHARED>(task.0);
-                    1
-                }
-                Some(slots) => {
-                    self.push_sliced(slots);
-                    SLICE / 16
-                }
-            };
+            if let Some(address) = self.open(task) {
+                self.follow::<SHARED>(address);
+            }
+            done += task.work();
         }
         done
     }
@@ -88,6 +90,12 @@ impl Task {
     fn slices(slots: Slots) -> impl Iterator<Item = Task> {
         let length = if slots.all().len() > LONG_SLICE { LONG_SLICE } else { SLICE };
         slots.all().chunks(length).rev().map(|slice| Task(slice.len() << Task::COUNT_SHIFT | slice.as_ptr() as usize))
+    }
+
+    /// In objects.
+    #[inline(always)]
+    pub fn work(self) -> usize {
+        if self.0 >> Task::COUNT_SHIFT == 0 { 1 } else { SLICE / 16 }
     }
 
     #[inline(always)]

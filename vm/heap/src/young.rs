@@ -228,18 +228,25 @@ impl<'h> Copier<'h> {
 
     /// Returns how many were dirty.
     fn scan_cards(&mut self, span: Range<usize>) -> usize {
-        let (mut taken, heap) = (std::mem::take(&mut self.taken), self.heap);
-        taken.clear();
-        Cards::Young.take(span.clone(), |card| taken.push(card));
-        if heap.is_evacuating() {
-            Cards::Tracked.take(span, |card| taken.push(card));
+        let (heap, young_start) = (self.heap, self.bounds.young_start);
+        // The barrier has seen to the old objects that stay.
+        if !heap.is_evacuating() {
+            return self.push_from_cards(Cards::Young, span, young_start, |_| true);
         }
-        // The barrier has seen to the old objects that these slots hold.
-        let least = if heap.is_evacuating() { 1 } else { self.bounds.young_start };
-        let referent = self.discovery.fields.referent;
-        card_scan::scan(heap, &taken, |part| {
+        let moves = |object: Ref| object.bits() >= young_start || heap.is_leaving(object);
+        self.push_from_cards(Cards::Young, span.clone(), 1, moves)
+            + self.push_from_cards(Cards::Tracked, span, 1, |_| true)
+    }
+
+    /// Pushes the slots with references from `least` on that are `wanted`.
+    #[inline(always)]
+    fn push_from_cards(&mut self, cards: Cards, span: Range<usize>, least: u32, wanted: impl Fn(Ref) -> bool) -> usize {
+        let (mut taken, referent) = (std::mem::take(&mut self.taken), self.discovery.fields.referent);
+        taken.clear();
+        cards.take(span, |card| taken.push(card));
+        card_scan::scan(self.heap, &taken, |part| {
             let mut visit = |slot: &Slot| {
-                if slot.bits() >= least {
+                if slot.get().is_some_and(|object| object.bits() >= least && wanted(object)) {
                     self.push(slot);
                 }
             };

@@ -125,6 +125,10 @@ pub(super) struct Candidates {
     list: Vec<Candidate>,
     /// The regions that this pause has taken for evacuation, with those that their objects reach into.
     taken: Vec<usize>,
+    /// What this pause's evacuation was thought to take, before the correction.
+    estimate: Duration,
+    /// By how much estimates have been too low of late.
+    correction: Option<f64>,
 }
 
 struct Candidate {
@@ -171,7 +175,7 @@ impl Candidates {
 
     /// Condemns the lowest candidates, as many as can be evacuated in about that time. The world is stopped.
     pub fn begin_evacuation(&mut self, heap: &Heap, time: Duration, most_bytes: usize) {
-        let (old, mut nanos, mut bytes) = (&heap.old, 0, 0);
+        let (old, time, mut nanos, mut bytes) = (&heap.old, time.div_f64(self.correction.unwrap_or(2.0)), 0, 0);
         while nanos < time.as_nanos() as usize && bytes + MOST_BYTES_OF_A_CANDIDATE <= most_bytes {
             let Some(Candidate { region, cards }) = self.list.pop() else { break };
             nanos += 1000;
@@ -193,6 +197,13 @@ impl Candidates {
             entry.store(chosen | Entry::LEAVING, Relaxed);
             heap.candidates.is_evacuating.store(true, Relaxed);
         }
+        self.estimate = Duration::from_nanos(nanos as u64);
+    }
+
+    /// Takes how much longer the pause was for its evacuation.
+    pub fn note_cost(&mut self, cost: Duration) {
+        let latest = cost.div_duration_f64(self.estimate.max(Duration::from_micros(100))).clamp(0.25, 8.0);
+        self.correction = Some(self.correction.map_or(latest, |earlier| earlier.midpoint(latest)));
     }
 
     pub fn finish_evacuation(&mut self, heap: &Heap) {

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use super::marking::{Dependent, Marking};
 use super::{Cycle, CycleId, Stage};
+use crate::policy::thread_time;
 use crate::{Heap, MIB, Ref, Request, Slot};
 
 const MARKING_STEP: Duration = Duration::from_millis(2);
 const REGIONS_IN_A_STEP: usize = 64;
 /// Pauses that only evacuate are so many times their goal apart.
-const EVACUATION_SPACING: u32 = 5;
+const EVACUATION_SPACING: u32 = 8;
 /// The old generation keeps up to this much beyond its plan, to spare small calls to the system.
 const LEEWAY: usize = 2 * MIB;
 
@@ -201,6 +202,8 @@ impl Cycle {
 
     fn mark(&mut self, heap: &Heap, dependent: Dependent<'_>, must_yield: &(dyn Fn() -> bool + Sync)) {
         let (began, workers) = (Instant::now(), heap.workers.count());
+        let processor_time = || thread_time() + heap.workers.processor_time();
+        let used_before = processor_time();
         let threads = if heap.pace.take_has_delayed() { workers } else { heap.concurrent_workers.min(workers) };
         let must_stop = || must_yield() || began.elapsed() >= MARKING_STEP;
         if self.marking.advance(heap, dependent, &mut self.candidates, threads, &must_stop)
@@ -209,7 +212,7 @@ impl Cycle {
         {
             self.stage = Stage::Dry;
         }
-        self.marking.totals.work += began.elapsed() * threads as u32;
+        self.marking.totals.work += processor_time() - used_before;
         let (room, time) = heap.policy.lock().forecast(heap.old.used(), self.marking.totals.traced);
         heap.pace.spread(room, time);
     }

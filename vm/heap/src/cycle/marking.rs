@@ -129,6 +129,7 @@ impl Marking {
                 return Some(self.totals);
             }
             self.doubtful.append(&mut self.discovery.close());
+            self.totals.references = self.doubtful.len();
             let (finalizable, phantoms) = queue.settle_all_but_phantoms(&std::mem::take(&mut self.doubtful), survivor);
             self.phantoms = Some(phantoms);
             let mut marker = self.marker(heap);

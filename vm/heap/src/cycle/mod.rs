@@ -179,6 +179,10 @@ impl Cycle {
         evacuates
     }
 
+    pub fn note_cost_of_evacuation(&mut self, cost: Duration) {
+        self.candidates.note_cost(cost);
+    }
+
     /// Ends marking if that can be done by about the deadline.
     pub fn after_young(
         &mut self,

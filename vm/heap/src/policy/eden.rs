@@ -125,6 +125,10 @@ impl Eden {
         }
     }
 
+    pub fn expected_pause(&self, used: usize) -> Duration {
+        self.goal.last_pause().mul_f64((used as f64 / self.size as f64).min(1.0))
+    }
+
     /// As far as the pauses allow.
     pub fn grow_to(&mut self, bytes: usize) {
         let factor = (bytes as f64 / self.size as f64).min(self.goal.leeway());

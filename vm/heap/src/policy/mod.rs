@@ -42,6 +42,10 @@ const COMPACTED_PER_MS: usize = MIB;
 const PASSED_PER_MS: usize = 16 * MIB;
 /// What marking is taken to do in a millisecond, until it has shown otherwise.
 const MARKED_PER_MS: usize = MIB;
+/// The references that a pause is given for each millisecond of its goal.
+const CLEARED_PER_MS: usize = 40_000;
+/// The share of half of the workers' time that marking may take before the old generation gets more room.
+const WANTED_LOAD: f64 = 0.3;
 /// With less than this part of the maximum beyond the live data, cycles would free too little.
 const CRAMPED_PARTS: usize = 16;
 
@@ -55,7 +59,9 @@ pub(crate) struct Marked {
     pub traced: usize,
     /// It counts as live without having been reached.
     pub promoted: usize,
-    /// Of all threads together.
+    /// Those that were in doubt when marking ended.
+    pub references: usize,
+    /// The processor time of all threads together.
     pub work: Duration,
 }
 
@@ -225,11 +231,15 @@ impl Policy {
         if load > 0.04 && (self.eden.size < promoted || promoted < gained / 2) {
             self.eden.grow_to(2 * self.eden.size);
         }
-        let headroom = match load {
-            0.6.. => marked.traced * 2,
-            0.3.. => marked.traced,
-            _ => marked.traced / 2,
-        };
+        // The load falls as the headroom rises, so this leads to the wanted one.
+        let had = gained as f64 / marked.traced.max(1) as f64;
+        let mut headroom = (marked.traced as f64 * (had * load / WANTED_LOAD).clamp(0.5, 2.0)) as usize;
+        // A pause has to clear all references that have died since the last cycle.
+        let tolerated = CLEARED_PER_MS as f64 * self.options.pause_goal().as_secs_f64() * 1000.0;
+        if marked.references as f64 > tolerated / 8.0 {
+            headroom = headroom
+                .min(((gained as f64 * tolerated / marked.references as f64) as usize).max(3 * self.gained_in_cycle));
+        }
         self.set_old_limit(headroom.saturating_sub(marked.promoted).max(headroom / 2));
     }
 

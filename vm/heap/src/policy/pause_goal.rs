@@ -88,6 +88,11 @@ impl PauseGoal {
         self.leeway().max(1.0)
     }
 
+    /// As it would have been with eden's present size.
+    pub fn last_pause(&self) -> Duration {
+        Duration::from_secs_f64(self.last.length * self.resizing)
+    }
+
     pub fn leeway(&self) -> f64 {
         0.9 * self.allowed() / self.expected.max(f64::EPSILON)
     }
