@@ -142,7 +142,7 @@ impl Roots for CheckedRoots<'_> {
 
     fn weak(&self, which: WeakRoots, visit: &mut dyn FnMut(&Slot)) {
         self.roots.weak(which, &mut |slot| {
-            if !(self.may_have_doomed && slot.get().is_some_and(|object| self.heap.is_doomed(object))) {
+            if !(self.may_have_doomed && slot.get().is_some_and(|object| self.heap.is_in_hole(object))) {
                 self.objects.check_root("weak", slot);
             }
             visit(slot);

@@ -105,7 +105,7 @@ impl Heap {
             let mut marker = cycle.marker(self);
             for object in objects {
                 assert!(
-                    !(self.verify && self.is_doomed(object)),
+                    !(self.verify && self.is_in_hole(object)),
                     "a settled root holds {object:?}, which is no object"
                 );
                 marker.keep_in_place(object);
@@ -117,6 +117,11 @@ impl Heap {
     /// Whether marking has found the object dead. Only a weak root that has yet to be swept can hold such an object.
     #[inline]
     pub fn is_doomed(&self, object: Ref) -> bool {
+        self.old.is_unswept() && self.is_in_hole(object)
+    }
+
+    #[inline]
+    pub(crate) fn is_in_hole(&self, object: Ref) -> bool {
         object.bits() < self.young_start() && !self.old.occupied().has(object)
     }
 

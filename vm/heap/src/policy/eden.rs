@@ -28,6 +28,8 @@ const CALM_COLLECTIONS: u32 = 8;
 const HASTY_COLLECTIONS: u32 = 16;
 /// Fewer survivors than this cost too little to draw conclusions from.
 const NOTABLE_BYTES: usize = 128 * KIB;
+/// A shorter pause is mostly what any costs, and a larger eden would lose as much in the cache.
+const NOTABLE_PAUSE: Duration = Duration::from_micros(50);
 
 /// The bytes that survived a young collection, by the age that they had before it.
 #[derive(Clone, Copy, Default)]
@@ -110,8 +112,11 @@ impl Eden {
         let calm = overhead < tolerated_overhead(self.size / 2, live) / 4.0;
         self.calm_collections = if calm { self.calm_collections + 1 } else { 0 };
         let tolerated = tolerated_overhead(self.size, live);
-        self.costly_collections =
-            if overhead > tolerated { self.costly_collections + u32::from(latest.share() > tolerated) } else { 0 };
+        self.costly_collections = if overhead > tolerated {
+            self.costly_collections + u32::from(latest.share() > tolerated && length > NOTABLE_PAUSE)
+        } else {
+            0
+        };
         let may_be_passing = self.size < HOPEFUL_EDEN && survival < 0.5;
         let is_costly = self.costly_collections >= if may_be_passing { COSTLY_COLLECTIONS } else { 1 };
         let has_grown_in_vain = self.size >= HOPEFUL_EDEN
