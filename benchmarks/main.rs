@@ -30,8 +30,10 @@ fn main() {
     if release >= 17 {
         warm::print_table(&jdk, &filter);
     }
-    let columns = ["rjava: median", "99th percentile", "ParallelGC: median", "99th percentile"];
-    table(&columns, programs("pauses"), |program| pauses(&jdk, program));
+    // Before 23, ZGC has no generations by default.
+    if release >= 23 {
+        programs("pauses").iter().for_each(|program| print_stalls(&jdk, program));
+    }
     for program in programs("compiler") {
         println!("\n{}", program.run(&Vm::rjava(&["-Xbatch", "-Xshare:off"])).output);
     }
@@ -81,15 +83,12 @@ fn speed(jdk: &Jdk, program: &Program) -> Vec<String> {
     ]
 }
 
-/// The pauses that each VM logs after the program has printed `steady`.
-fn pauses(jdk: &Jdk, program: &Program) -> Vec<String> {
-    let vms = [Vm::rjava(&["-Xmx3g", "-verbose:gc"]), Vm::hotspot(jdk, &["-Xmx3g", "-Xlog:gc", "-XX:+UseParallelGC"])];
-    let percentiles = |vm: &Vm| {
-        let output = program.run(vm).output;
-        let logged = output.split_once("steady\n").unwrap().1.lines().filter(|line| line.contains(" Pause "));
-        let milliseconds = logged.map(|line| line.rsplit(' ').next().unwrap().trim_end_matches("ms").parse::<f64>());
-        let pauses = milliseconds.map(Result::unwrap);
-        [50, 99].map(|percent| format!("{:.1} ms", percentile(pauses.clone(), percent)))
-    };
-    vms.iter().flat_map(percentiles).collect()
+fn print_stalls(jdk: &Jdk, program: &Program) {
+    const HEAP: &str = "-Xmx2560m";
+    let vms = [Vm::rjava(&[HEAP]), Vm::hotspot(jdk, &[HEAP, "-XX:+UseG1GC"]), Vm::hotspot(jdk, &[HEAP, "-XX:+UseZGC"])];
+    println!("\n| Shape | rjava | G1 | ZGC |\n|---|--:|--:|--:|");
+    for shape in ["cache", "queue", "graph", "buffers"] {
+        let cell = |run: Run| format!("{} ms, {:.0} MiB", run.output.trim(), run.mebibytes);
+        println!("| {shape} | {} |", vms.each_ref().map(|vm| cell(program.run_with(vm, &[shape]))).join(" | "));
+    }
 }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use crate::cycle::Cycle;
+use crate::memory::HUGE_PAGE;
 use crate::old::promotion_room;
 use crate::policy::{Moment, Occupancy, Plan};
 use crate::references::Discovery;
@@ -11,6 +12,8 @@ use crate::{Heap, MIB, Ref, Slot, Tracking, compact, full_marking, young};
 
 /// Pages are faulted in ahead of promotion once the old generation has this size.
 const LEAST_READIED_BYTES: usize = 32 * MIB;
+/// Copying reads a little beyond the last object.
+const SPARED_ADDRESSES: usize = MIB;
 
 /// The references into the heap from outside it. Slots may be null, and stay where they are until the pause is over.
 ///
@@ -143,7 +146,8 @@ impl Heap {
         let (eden_used, held) = (self.eden.used(), self.old.held());
         let young_time = self.policy.lock().eden.expected_pause(eden_used);
         let time = self.pause_goal.mul_f64(0.8).saturating_sub(young_time).max(self.pause_goal / 8);
-        let evacuates = cycle.before_young(self, time, self.promotable().unwrap_or(0));
+        let free = self.max_bytes().saturating_sub(held + eden_used + self.survivor().used());
+        let evacuates = cycle.before_young(self, time, self.promotable().unwrap_or(0).min(free));
         let tenure = if request.starts_cycle { 0 } else { self.tenuring_threshold() };
         let copied = young::collect(self, roots[0], self.discovery(request), cycle, tenure);
         let is_typical = !evacuates && !request.starts_cycle;
@@ -165,7 +169,7 @@ impl Heap {
     /// How much can be evacuated beside all that is young. `None` if even that might find no addresses.
     fn promotable(&self) -> Option<usize> {
         let young = self.eden.used() + self.survivor().used();
-        let unused = (self.old.memory.reserved.end - MIB).saturating_sub(self.old.extent().end);
+        let unused = (self.old.memory.reserved.end - SPARED_ADDRESSES).saturating_sub(self.old.extent().end);
         unused.checked_sub(promotion_room(young, self.workers.count())).map(|room| room / 2)
     }
 
@@ -189,8 +193,11 @@ impl Heap {
         let kept =
             if tidies_up && !self.old.memory.pre_touch { Plan { eden: 0, survivor: 0, old: 0 } } else { retained };
         cycle.kept_bytes = kept.old;
-        // Otherwise it is a chore.
-        while full && self.old.release_some(kept.old) {}
+        // Otherwise it is a chore. The next young collection must find unused addresses.
+        if full {
+            let room = promotion_room(plan.eden + plan.survivor, self.workers.count()) + SPARED_ADDRESSES + HUGE_PAGE;
+            self.old.release_beyond(kept.old.min(self.old.memory.reserved.len().saturating_sub(room)));
+        }
         let is_refused = self.provide_keeping(plan, retained).is_err();
         if is_refused {
             self.provide_less(plan, self.occupancy(), needed_bytes);

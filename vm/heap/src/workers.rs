@@ -103,7 +103,7 @@ impl Board {
                     state.unlocked(|| {
                         let before = thread_time();
                         abort_on_panic(job);
-                        self.processor_nanos.fetch_add((thread_time() - before).as_nanos() as u64, Relaxed);
+                        self.processor_nanos.fetch_add(thread_time().saturating_sub(before).as_nanos() as u64, Relaxed);
                     });
                     state.running -= 1;
                     self.finished.notify_one();

@@ -24,7 +24,9 @@ const MOST_SPELLS: u8 = 3;
 
 /// False if it is no use trying again.
 pub fn compile(t: &mut Thread, request: Request) -> bool {
+    t.details.catches_panics.set(true);
     let attempt = catch_unwind(AssertUnwindSafe(|| compile_and_install(t, request)));
+    t.details.catches_panics.set(false);
     let outcome = attempt.unwrap_or_else(|_| {
         // A fault in the compiler costs the program only speed, unless faults are being looked for.
         rjava_runtime::errors::complain(&format!("rjava: the optimizer failed on {:?}", request.method));

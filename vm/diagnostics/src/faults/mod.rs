@@ -12,9 +12,9 @@ use libc::{c_int, c_void, siginfo_t, ucontext_t};
 use nix::sys::signal::Signal;
 use rjava_arch::instruction;
 use rjava_arch::signal_context::PC;
+use rjava_runtime::JavaThread;
 use rjava_runtime::execution::code_region;
 use rjava_runtime::execution::frames::{Frame, frames_on_stack};
-use rjava_runtime::{JavaThread, gc};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -34,7 +34,7 @@ pub(crate) fn prepare() {
     }
     let print_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| match JavaThread::current() {
-        Some(thread) if is_compiler(thread) => print_panic(panic),
+        Some(thread) if thread.details.catches_panics.get() => print_panic(panic),
         _ => report::crash(format_args!("The VM {panic}"), None),
     }));
 }
@@ -44,11 +44,6 @@ extern "C" fn tidy_up(signal: c_int) {
     crate::leftovers::remove_all();
     // SAFETY: `raise` may be called in a handler. The signal has its default action again.
     unsafe { libc::raise(signal) };
-}
-
-/// Such a thread catches its panics, and gives up on the method.
-fn is_compiler(thread: &JavaThread) -> bool {
-    thread.details.is_hidden.get() && thread.object.get().is_none() && gc::conductor_id() != Some(thread.kernel_id())
 }
 
 pub(crate) extern "C" fn handle(signal: c_int, info: *mut siginfo_t, context: *mut c_void) {

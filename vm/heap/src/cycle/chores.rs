@@ -217,7 +217,7 @@ impl Cycle {
         {
             self.stage = Stage::Dry;
         }
-        self.marking.totals.work += processor_time() - used_before;
+        self.marking.totals.work += processor_time().saturating_sub(used_before);
         let (room, time) = heap.policy.lock().forecast(heap.old.used(), self.marking.totals.traced);
         heap.pace.spread(room, time);
     }

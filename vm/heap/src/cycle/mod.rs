@@ -135,6 +135,7 @@ impl Cycle {
             return;
         }
         self.count += 1;
+        heap.pace.lift();
         heap.notices.in_progress.store(self.count, Relaxed);
         let (mut policy, occupancy) = (heap.policy.lock(), heap.occupancy());
         let ceiling = policy.begin_cycle(occupancy, request.needed_bytes);

@@ -14,6 +14,8 @@ use crate::{KIB, MIB};
 const SLACK: Duration = Duration::from_micros(500);
 /// The slowest that a program is made to go, in nanoseconds for a kibibyte.
 const HIGHEST_PRICE: u64 = 50_000;
+/// A thread waits for at most so many times the price of its own allocation.
+const MOST_SHARERS: u64 = 256;
 
 pub(crate) struct Pace {
     origin: Instant,
@@ -60,9 +62,11 @@ impl Pace {
         let (now, slack) = (self.origin.elapsed().as_nanos() as u64, SLACK.as_nanos() as u64);
         let advance = |clock: u64| clock.max(now.saturating_sub(slack)) + cost;
         let paid = advance(self.clock.fetch_update(Relaxed, Relaxed, |clock| Some(advance(clock))).unwrap_or(now));
-        (paid > now + slack).then(|| {
+        // Nobody pays off the debt for another thread's huge array with a few small objects.
+        let delay = paid.saturating_sub(now).min(cost.saturating_mul(MOST_SHARERS));
+        (delay > slack).then(|| {
             self.has_delayed.store(true, Relaxed);
-            Duration::from_nanos(paid - now)
+            Duration::from_nanos(delay)
         })
     }
 

@@ -59,7 +59,8 @@ impl Heap {
             _ => {}
         }
         self.old.occupy(claim.block.clone(), claim.block.end);
-        if self.is_cycle_due(0) {
+        // The object may have taken fresh pages, while empty regions that were too small for it keep theirs.
+        if self.is_cycle_due(0) || self.old.spare() > self.old.capacity().saturating_sub(self.old.held()) {
             self.call_for_worker();
         }
         Some(object)

@@ -280,10 +280,22 @@ impl Old {
 
     /// Gives some empty regions back to the system, if the generation has more memory than `kept_bytes`. Returns whether it did.
     pub fn release_some(&self, kept_bytes: usize) -> bool {
+        let surplus = (self.footprint.load(Relaxed) + self.spare()).saturating_sub(kept_bytes);
+        self.release_highest(if self.memory.pre_touch { Memory::extent_for(kept_bytes) } else { 0 }, surplus)
+    }
+
+    /// Gives back all empty regions beyond the first `kept_bytes` of addresses.
+    pub fn release_beyond(&self, kept_bytes: usize) {
+        while self.release_highest(
+            if self.memory.pre_touch { Memory::extent_for(kept_bytes) } else { kept_bytes },
+            usize::MAX,
+        ) {}
+    }
+
+    fn release_highest(&self, spared_bytes: usize, most_bytes: usize) -> bool {
         self.change(|Index { regions, .. }| {
-            let surplus = (regions.len() - regions.count(State::Released)).saturating_sub(kept_bytes.div_ceil(REGION));
-            let lowest = if self.memory.pre_touch { Memory::extent_for(kept_bytes) / REGION } else { 0 };
-            let run = regions.last_empty(lowest..regions.len(), surplus.min(RELEASE_STEP / REGION));
+            let run =
+                regions.last_empty(spared_bytes.div_ceil(REGION)..regions.len(), most_bytes.min(RELEASE_STEP) / REGION);
             let Some(run) = run.filter(|run| !run.is_empty()) else { return false };
             let mut pages = self.addresses_of(run.clone());
             if run.end == regions.len() {

@@ -39,7 +39,7 @@ impl Moment {
 
     /// Without the time in which other processes had the processors.
     pub fn length_of(Range { start, end }: &Range<Moment>) -> Duration {
-        (end.wall - start.wall).min((end.thread + end.workers) - (start.thread + start.workers))
+        (end.wall - start.wall).min((end.thread + end.workers).saturating_sub(start.thread + start.workers))
     }
 }
 
@@ -54,7 +54,7 @@ impl Load {
         if now > self.next_reading {
             let used = processor_time();
             let (then, used_then) = std::mem::replace(&mut self.read, (now, used));
-            self.share = (used - used_then).div_duration_f64(now - then).min(1.0);
+            self.share = used.saturating_sub(used_then).div_duration_f64(now - then).min(1.0);
             self.next_reading = now + now.elapsed() * READING_PARTS;
         }
         self.share
@@ -65,7 +65,8 @@ impl Overhead {
     /// Of a pause that this thread has made, in the time since an earlier one ended.
     pub fn of(Range { start, end }: &Range<Moment>, since: Instant, load: &mut Load) -> Overhead {
         let all = (end.wall - since).as_secs_f64();
-        let [wall, thread] = [end.wall - start.wall, end.thread - start.thread].map(|time| time.as_secs_f64());
+        let [wall, thread] =
+            [end.wall - start.wall, end.thread.saturating_sub(start.thread)].map(|time| time.as_secs_f64());
         Overhead([(wall, all), (thread, all * load.of_late())])
     }
 

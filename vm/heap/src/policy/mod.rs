@@ -264,8 +264,9 @@ impl Policy {
         if costly && (is_filled_by_large || is_filled_in_vain) {
             self.eden.grow_to(2 * eden);
         }
-        // The large object that is waiting is as good as live.
-        self.live = (live + self.large_part(request.needed_bytes)).min(self.max_bytes);
+        // The large object that is waiting is as good as live, if it fits.
+        let with_waiting = live + self.large_part(request.needed_bytes);
+        self.live = if with_waiting <= self.max_bytes { with_waiting } else { live };
         self.set_old_limit(match overhead {
             0.2.. => self.live * 2,
             _ if costly => self.live,

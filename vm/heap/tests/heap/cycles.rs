@@ -209,3 +209,15 @@ fn a_covered_object_needs_no_barrier_even_while_cards_are_cleaned() {
     vm.collect_kind(false);
     assert_eq!(read::<usize>(field(vm.root(root), 8).get().unwrap(), ID), 7);
 }
+
+#[test]
+fn cycles_go_on_after_an_array_that_was_too_large() {
+    const COUNT: usize = 20_000;
+    let mut vm = vm(256 * MIB);
+    let table = table_of(&mut vm, COUNT, 1000);
+    assert_eq!(vm.try_make(CLASSES.bytes, 250 * MIB), None);
+    for index in 0..10 * COUNT {
+        replace(&mut vm, table, index % COUNT, 1000);
+        assert!(vm.heap.usage().used() < 128 * MIB);
+    }
+}

@@ -1,6 +1,6 @@
 //! Allocation beyond a thread's buffer, which may have to wait or collect.
 
-use super::{conductor, critical, pause, throw_exhausted};
+use super::{conductor, critical, idle, pause, pending, throw_exhausted};
 use crate::events::Resource;
 use crate::meta::address_of;
 use crate::object::allocate::begin_object;
@@ -55,6 +55,9 @@ fn allocate_slowly(
         // SAFETY: the size is that of an object of this class, and the thread is running.
         if let Some(object) = unsafe { vm().heap.publish(claim, header::new(address_of(class) as usize)) } {
             conductor::wake_if_called();
+            if idle::note_old_allocation() {
+                pending::wake_handler_if_needed();
+            }
             return Ok(object);
         }
     }

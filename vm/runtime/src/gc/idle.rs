@@ -1,6 +1,6 @@
 //! Giving memory back when a program that has been busy falls idle.
 //!
-//! Only a collection starts the watch, and the idle collection ends it, so a VM that stays idle is not woken again.
+//! Only a collection or a large array starts the watch, and the idle collection ends it, so a VM that stays idle is not woken again.
 
 use super::{conductor, critical, pause};
 use crate::{Thread, vm};
@@ -35,7 +35,8 @@ impl Watch {
     }
 
     pub fn was_idle(&self) -> bool {
-        Instant::now() >= self.ends && processor_time() - self.processor_time_before < self.length.mul_f64(IDLE_SHARE)
+        Instant::now() >= self.ends
+            && processor_time().saturating_sub(self.processor_time_before) < self.length.mul_f64(IDLE_SHARE)
     }
 }
 
@@ -43,6 +44,11 @@ pub(super) fn note_collection(cause: &str) {
     if ![conductor::END_OF_MARKING, conductor::EVACUATION].contains(&cause) {
         HAS_WORKED.store(cause != CAUSE, Relaxed);
     }
+}
+
+/// A large array takes memory without any collection. Returns whether the watch has to start for it.
+pub(super) fn note_old_allocation() -> bool {
+    !HAS_WORKED.swap(true, Relaxed)
 }
 
 pub(super) fn give_memory_back(t: &mut Thread) {

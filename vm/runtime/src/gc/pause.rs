@@ -36,7 +36,7 @@ pub(super) fn collect(t: &Thread, world: &World, cause: &'static str, request: R
     let collection = Collection { number, kind, cause, started, duration, before, after };
     statistics::note_collection(collection);
     idle::note_collection(cause);
-    pending::note_collection();
+    pending::wake_handler_if_needed();
     conductor::wake_if_called();
     vm().hooks.observer.collected(&collection);
     if events::is_wanted(Kind::CollectionFinish) {

@@ -9,7 +9,7 @@ use rjava_locks::{Condvar, Mutex, rank};
 static IS_WATCHING: Mutex<rank::CollectionTotals, bool> = Mutex::new(false);
 static REFERENCES_PENDING: Condvar = Condvar::new();
 
-pub(super) fn note_collection() {
+pub(super) fn wake_handler_if_needed() {
     if !*IS_WATCHING.lock() || are_any_pending() {
         REFERENCES_PENDING.notify_all();
     }

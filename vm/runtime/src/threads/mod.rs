@@ -85,6 +85,8 @@ pub struct Details {
     pub is_daemon: Cell<bool>,
     /// One of the VM's own service threads, which `Thread.getAllStackTraces` leaves out.
     pub is_hidden: Cell<bool>,
+    /// It is compiling, and gives up on the method if that panics.
+    pub catches_panics: Cell<bool>,
     /// An agent has started it. It is hidden from all but agents.
     pub runs_agent: Cell<bool>,
     /// In a native library's code.
