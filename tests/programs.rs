@@ -17,6 +17,9 @@ use rjava_jdk::Jdk;
 use rjava_options::split_words;
 use support::{EACH_JDK, JDK, Outcome, command, repository, rjava, run, succeed};
 
+/// What a program can say that it `needs`, and the option that takes that away.
+const HINDRANCES: [(&str, &str); 2] = [("optimizer", "-XX:TieredStopAtLevel=1"), ("garbage", "-XX:+StressCycles")];
+
 /// What `RJAVA_TEST_STRESS` can name. Each makes a rare event common, or checks what is normally trusted.
 const STRESS_MODES: [(&str, &str); 8] = [
     ("gc", "-XX:StressGC=20000 -XX:+VerifyHeap"),
@@ -35,8 +38,10 @@ fn main() -> ExitCode {
     let mut trials = Vec::new();
     for (index, program) in programs.iter().enumerate() {
         let mut add = |name: String, modes: Vec<Vec<String>>| {
-            let lacks_optimizer = modes.iter().flatten().any(|option| option == "-XX:TieredStopAtLevel=1");
-            let cannot_run = program.jdk.is_none() || lacks_optimizer && program.words("needs") == ["optimizer"];
+            let is_hindered = |&(need, hindrance): &(&str, &str)| {
+                program.words("needs") == [need] && modes.iter().flatten().any(|option| option == hindrance)
+            };
+            let cannot_run = program.jdk.is_none() || HINDRANCES.iter().any(is_hindered);
             let programs = programs.clone();
             let trial = Trial::test(name, move || {
                 static COMPILE: Once = Once::new();

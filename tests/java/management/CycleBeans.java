@@ -1,4 +1,5 @@
 // vm: -Xms384m -Xmx384m -XX:+UseSerialGC -XX:+ExplicitGCInvokesConcurrent --add-opens java.rmi/sun.rmi.transport=ALL-UNNAMED
+// needs: garbage
 import com.sun.management.GarbageCollectionNotificationInfo;
 import com.sun.management.GcInfo;
 import java.lang.management.*;

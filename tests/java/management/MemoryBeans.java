@@ -1,4 +1,5 @@
 // vm: -Xmx64m -XX:+UseSerialGC
+// needs: garbage
 import com.sun.management.GarbageCollectionNotificationInfo;
 import com.sun.management.GcInfo;
 import java.lang.management.*;
