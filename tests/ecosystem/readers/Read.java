@@ -7,13 +7,15 @@ import com.microsoft.gctoolkit.aggregator.EventSource;
 import com.microsoft.gctoolkit.event.MemoryPoolSummary;
 import com.microsoft.gctoolkit.event.generational.FullGC;
 import com.microsoft.gctoolkit.event.generational.GenerationalGCPauseEvent;
+import com.microsoft.gctoolkit.event.jvm.JVMEvent;
 import com.microsoft.gctoolkit.io.SingleGCLogFile;
-import com.microsoft.gctoolkit.vertx.VertxDataSourceChannel;
-import com.microsoft.gctoolkit.vertx.VertxJVMEventChannel;
+import com.microsoft.gctoolkit.message.*;
 import com.tagtraum.perf.gcviewer.imp.DataReaderFacade;
 import com.tagtraum.perf.gcviewer.model.GCEvent;
 import com.tagtraum.perf.gcviewer.model.GcResourceFile;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 
 /** Prints what a reader finds in a GC log, in the form in which Churn prints what has happened. */
 public class Read {
@@ -27,8 +29,8 @@ public class Read {
             });
         } else {
             GCToolKit kit = new GCToolKit();
-            kit.loadDataSourceChannel(new VertxDataSourceChannel());
-            kit.loadJVMEventChannel(new VertxJVMEventChannel());
+            kit.loadDataSourceChannel(new Lines());
+            kit.loadJVMEventChannel(new Events());
             kit.loadAggregation(tally);
             kit.analyze(new SingleGCLogFile(Path.of(args[1])));
         }
@@ -37,6 +39,28 @@ public class Read {
         }
         System.exit(0);
     }
+
+    /** Delivers at once. With GCToolKit's own channels, the first parser to finish cuts off the last events of the others. */
+    static class Direct<M, L extends ChannelListener<M>> implements Channel<M, L> {
+        final List<L> listeners = new ArrayList<>();
+
+        @Override
+        public void registerListener(L listener) {
+            listeners.add(listener);
+        }
+
+        @Override
+        public void publish(ChannelName name, M message) {
+            listeners.stream().filter(it -> it.channel() == name).forEach(it -> it.receive(message));
+        }
+
+        @Override
+        public void close() {}
+    }
+
+    static class Lines extends Direct<String, DataSourceParser> implements DataSourceChannel {}
+
+    static class Events extends Direct<JVMEvent, JVMEventChannelListener> implements JVMEventChannel {}
 
     @Collates(Pauses.class)
     public static class Tally extends Aggregation {

@@ -16,11 +16,6 @@
       <artifactId>gctoolkit-parser</artifactId>
       <version>3.5.0</version>
     </dependency>
-    <dependency>
-      <groupId>com.microsoft.gctoolkit</groupId>
-      <artifactId>gctoolkit-vertx</artifactId>
-      <version>3.5.0</version>
-    </dependency>
   </dependencies>
 
   <build>

@@ -1,6 +1,6 @@
 //! When to make room in the code cache.
 //!
-//! Code goes with its class, and only a full collection finds dead classes, which a program with a calm heap may never
+//! Code goes with its class, and only a collection of the whole heap finds dead classes, which a calm program may never
 //! need. So code asks for one: when that of unloadable classes has grown much, and when the cache is nearly full.
 
 use crate::sweeping::{call_sweeper, sweep};

@@ -13,7 +13,7 @@ use crate::{Heap, MIB, Ref, Slot, Tracking, compact, full_marking, young};
 /// Pages are faulted in ahead of promotion once the old generation has this size.
 const LEAST_READIED_BYTES: usize = 32 * MIB;
 /// Copying reads a little beyond the last object.
-const SPARED_ADDRESSES: usize = MIB;
+const OVERREAD_BYTES: usize = MIB;
 
 /// The references into the heap from outside it. Slots may be null, and stay where they are until the pause is over.
 ///
@@ -142,10 +142,11 @@ impl Heap {
 
     /// The first roots are for copying, the second for marking. Returns whether that has ended.
     fn collect_young(&self, roots: [&dyn Roots; 2], cycle: &mut Cycle, request: Request) -> bool {
-        let (started, deadline) = (self.now(), Instant::now() + self.pause_goal.mul_f64(0.8));
+        let budget = self.pause_goal.mul_f64(0.8);
+        let (started, deadline) = (self.now(), Instant::now() + budget);
         let (eden_used, held) = (self.eden.used(), self.old.held());
         let young_time = self.policy.lock().eden.expected_pause(eden_used);
-        let time = self.pause_goal.mul_f64(0.8).saturating_sub(young_time).max(self.pause_goal / 8);
+        let time = budget.saturating_sub(young_time).max(self.pause_goal / 8);
         let free = self.max_bytes().saturating_sub(held + eden_used + self.survivor().used());
         let evacuates = cycle.before_young(self, time, self.promotable().unwrap_or(0).min(free));
         let tenure = if request.starts_cycle { 0 } else { self.tenuring_threshold() };
@@ -169,7 +170,7 @@ impl Heap {
     /// How much can be evacuated beside all that is young. `None` if even that might find no addresses.
     fn promotable(&self) -> Option<usize> {
         let young = self.eden.used() + self.survivor().used();
-        let unused = (self.old.memory.reserved.end - SPARED_ADDRESSES).saturating_sub(self.old.extent().end);
+        let unused = (self.old.memory.reserved.end - OVERREAD_BYTES).saturating_sub(self.old.extent().end);
         unused.checked_sub(promotion_room(young, self.workers.count())).map(|room| room / 2)
     }
 
@@ -195,7 +196,7 @@ impl Heap {
         cycle.kept_bytes = kept.old;
         // Otherwise it is a chore. The next young collection must find unused addresses.
         if full {
-            let room = promotion_room(plan.eden + plan.survivor, self.workers.count()) + SPARED_ADDRESSES + HUGE_PAGE;
+            let room = promotion_room(plan.eden + plan.survivor, self.workers.count()) + OVERREAD_BYTES + HUGE_PAGE;
             self.old.release_beyond(kept.old.min(self.old.memory.reserved.len().saturating_sub(room)));
         }
         let is_refused = self.provide_keeping(plan, retained).is_err();

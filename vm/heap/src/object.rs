@@ -330,9 +330,9 @@ pub struct Layout {
     pub shape: Shape,
     /// For arrays, log2 of an element's size.
     pub element_shift: u8,
-    /// Set by a full collection that finds a live instance; cleared by the runtime.
+    /// Set when marking finds a live instance; cleared by the runtime.
     pub seen: AtomicBool,
-    /// It is never `seen`, so that a full collection tells the runtime of each live instance.
+    /// It is never `seen`, so that marking tells the runtime of each live instance.
     pub is_watched: bool,
     /// Header included; a multiple of the [alignment](crate::object_alignment).
     pub instance_bytes: u32,

@@ -56,7 +56,7 @@ pub struct Options {
 pub struct Goals {
     /// The heap grows beyond this only as far as the live data makes it.
     pub soft_max_bytes: usize,
-    /// The least and the most of the old generation that is free after a full collection.
+    /// The least and the most of the old generation that is free after it is collected.
     pub min_free_percent: usize,
     pub max_free_percent: usize,
 }

@@ -59,7 +59,7 @@ flags! {
     MaxNewSize max_new_size: u64 = 0; "The most for the young generation (-Xmn); 0 derives it from NewRatio"
     NewRatio new_ratio: u32 = 1; "The parts of the heap that the young generation leaves to the old, for one of its own"
     MinHeapFreeRatio min_heap_free_ratio: Manageable<Percent> = Manageable::new(Percent(0));
-        "The least of the old generation that is free after a full collection, in percent (-Xminf)"
+        "The least of the old generation that is free after it is collected, in percent (-Xminf)"
     MaxHeapFreeRatio max_heap_free_ratio: Manageable<Percent> = Manageable::new(Percent(100));
         "The most of it that is free then (-Xmaxf)"
     ObjectAlignmentInBytes object_alignment_in_bytes: Alignment = Alignment(8);

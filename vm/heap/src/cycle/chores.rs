@@ -9,7 +9,7 @@ use super::{Cycle, CycleId, Stage};
 use crate::policy::thread_time;
 use crate::{Heap, MIB, Ref, Request, Slot};
 
-const MARKING_STEP: Duration = Duration::from_millis(2);
+const LONGEST_STEP: Duration = Duration::from_millis(2);
 const REGIONS_IN_A_STEP: usize = 64;
 /// Pauses that only evacuate are so many times their goal apart.
 const EVACUATION_SPACING: u32 = 8;
@@ -210,7 +210,7 @@ impl Cycle {
         let processor_time = || thread_time() + heap.workers.processor_time();
         let used_before = processor_time();
         let threads = if heap.pace.take_has_delayed() { workers } else { heap.concurrent_workers.min(workers) };
-        let must_stop = || must_yield() || began.elapsed() >= MARKING_STEP;
+        let must_stop = || must_yield() || began.elapsed() >= LONGEST_STEP;
         if self.marking.advance(heap, dependent, &mut self.candidates, threads, &must_stop)
             && !self.marking.pass_again()
             && self.marking.recheck_references(heap)
@@ -226,7 +226,7 @@ impl Cycle {
         let began = Instant::now();
         while heap.old.sweep(next_region..next_region + REGIONS_IN_A_STEP, self.is_tidying()) {
             next_region += REGIONS_IN_A_STEP;
-            if must_yield() || began.elapsed() >= MARKING_STEP {
+            if must_yield() || began.elapsed() >= LONGEST_STEP {
                 self.stage = Stage::Sweeping { next_region };
                 return Chore::Continue;
             }

@@ -147,7 +147,7 @@ impl Cycle {
         heap.call_for_worker();
     }
 
-    /// Only the second of the cycles that tidy up knows what is live.
+    /// Of the cycles that tidy up, only those after the first know what is live.
     fn is_repeating(&self) -> bool {
         (1..TIDYING_CYCLES).contains(&self.tidying)
     }

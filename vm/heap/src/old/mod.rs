@@ -1,4 +1,4 @@
-//! The old generation: objects stay where they were placed, and new ones go into the holes between them.
+//! The old generation: objects stay in place unless they are evacuated or compacted, and new ones go into the holes.
 //!
 //! One bitmap says which words are *occupied*, and is all that tells an object from a hole: dead objects are never read
 //! or written. Marking fills the other. Then the two change places, and the former one keeps the dead objects' memory from

@@ -46,6 +46,8 @@ const MARKED_PER_MS: usize = MIB;
 const CLEARED_PER_MS: usize = 40_000;
 /// The share of half of the workers' time that marking may take before the old generation gets more room.
 const WANTED_LOAD: f64 = 0.3;
+/// Collecting the old generation is costly if it takes more than this share of the time.
+const COSTLY_SHARE: f64 = 0.04;
 /// With less than this part of the maximum beyond the live data, cycles would free too little.
 const CRAMPED_PARTS: usize = 16;
 
@@ -228,7 +230,7 @@ impl Policy {
         let has_freed_much = used_before.saturating_sub(live) > gained / 2;
         // It is spare processors that mark.
         let load = if has_freed_much { share / (self.options.workers as f64 / 2.0) } else { 0.0 };
-        if load > 0.04 && (self.eden.size < promoted || promoted < gained / 2) {
+        if load > COSTLY_SHARE && (self.eden.size < promoted || promoted < gained / 2) {
             self.eden.grow_to(2 * self.eden.size);
         }
         // The load falls as the headroom rises, so this leads to the wanted one.
@@ -257,7 +259,7 @@ impl Policy {
         if request.tidies_up() {
             return self.tidy_up();
         }
-        let (costly, eden) = (overhead > 0.04, self.eden.size);
+        let (costly, eden) = (overhead > COSTLY_SHARE, self.eden.size);
         // Data that keeps filling the old generation, only to die there, is cheaper to let die in eden.
         let is_filled_by_large = is_large(request.needed_bytes, eden) && request.needed_bytes <= self.eden.most / 2;
         let is_filled_in_vain = before.old.saturating_sub(live) > promoted / 2 && eden < promoted;

@@ -1,6 +1,6 @@
 //! How much memory each space keeps beyond its capacity. Only arithmetic, like the policy.
 //!
-//! Capacities swing within each cycle of full collections, and with the large arrays that happen to be live at one. A
+//! Capacities swing between collections of the old generation, and with the large arrays that happen to be live at one. A
 //! page that goes back to the system in between has to be faulted in and zeroed again. So a space keeps what a plan of
 //! the last few seconds gave it, for as long as the heap stays within the largest size that it had in that time.
 

@@ -70,12 +70,8 @@ fn data_that_is_replaced_at_random_needs_no_full_collection_and_little_room() {
 
 #[test]
 fn an_object_that_is_moved_behind_the_marker_survives() {
-    for is_refined in [false, true] {
-        let mut vm = Vm::with(Options {
-            stresses_cycles: is_refined,
-            pause_goal: Some(Duration::ZERO),
-            ..Vm::options(64 * MIB)
-        });
+    for stresses_cycles in [false, true] {
+        let mut vm = Vm::with(Options { stresses_cycles, pause_goal: Some(Duration::ZERO), ..Vm::options(64 * MIB) });
         let hidden = object(&vm, CLASSES.pair, 8, vm.allocate(CLASSES.pair, 0));
         let holder = vm.keep(object(&vm, CLASSES.pair, 8, None));
         vm.roots.weak.push(slot_with(hidden));
@@ -83,7 +79,6 @@ fn an_object_that_is_moved_behind_the_marker_survives() {
         vm.roots.never_settle = false;
         mark_until_dry(&mut vm);
         store(vm.root(holder), 8, vm.roots.weak[0].get());
-        std::thread::sleep(Duration::from_millis(u64::from(is_refined) * 60));
         vm.finish_cycle();
         assert!(vm.roots.weak[0].get().is_some());
         assert_eq!(vm.heap.usage().old.used, 3 * 24);
@@ -198,7 +193,7 @@ fn a_claim_outlasts_a_cycle_but_not_a_compaction() {
 }
 
 #[test]
-fn a_covered_object_needs_no_barrier_even_while_cards_are_cleaned() {
+fn a_covered_object_needs_no_barrier_even_during_a_cycle() {
     let mut vm = Vm::with(Options { stresses_cycles: true, ..Vm::options(64 * MIB) });
     let root = vm.keep(vm.allocate(CLASSES.pair, 0).unwrap());
     vm.collect_kind(true);

@@ -1,6 +1,6 @@
 //! The thread that does the collector's [chores](rjava_heap::Chore) beside the program. It starts when there first are any.
 //!
-//! It is attached and polls like any other, so no chore goes on during a pause. A full collection ends the cycle and may
+//! It is attached and polls like any other, so no chore touches an object during a pause. A full collection ends the cycle and may
 //! free domains, so after each poll it checks that its cycle is still in progress.
 
 use super::{critical, domain_marking, metadata, pause, statistics, unloading};

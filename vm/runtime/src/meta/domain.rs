@@ -29,7 +29,7 @@ pub struct Domain {
     pub(super) serial: u32,
     /// Set if this is a loader's own domain, and so frees it.
     pub(crate) owned_loader: OnceLock<&'static Loader>,
-    /// Whether the last full collection found it in use.
+    /// Whether marking has found it in use.
     pub(crate) live: AtomicBool,
     dead: AtomicBool,
     pub(crate) contents: Mutex<rank::DomainContents, Contents>,
