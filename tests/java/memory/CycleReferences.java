@@ -1,8 +1,9 @@
-// vm: -Xmx128m -XX:+ExplicitGCInvokesConcurrent -XX:SoftRefLRUPolicyMSPerMB=0 -XX:+IgnoreUnrecognizedVMOptions -XX:+UseG1GC -XX:MaxTenuringThreshold=0
+// vm: -Xmx128m -XX:+ExplicitGCInvokesConcurrent -XX:SoftRefLRUPolicyMSPerMB=0 -XX:+IgnoreUnrecognizedVMOptions -XX:+UseG1GC -XX:MaxTenuringThreshold=0 -Xlog:gc:file=gc.log
 // mode: -XX:+StressCycles -XX:+VerifyHeap
 import java.io.InputStream;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.*;
+import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.function.*;
@@ -128,11 +129,9 @@ public class CycleReferences {
         return condition.getAsBoolean();
     }
 
-    static long fullCollections() {
+    static long fullCollections() throws Exception {
         // That stress mode makes full collections of its own.
         if (ManagementFactory.getRuntimeMXBean().getInputArguments().toString().contains("StressGC")) return 0;
-        return ManagementFactory.getGarbageCollectorMXBeans().stream()
-                .filter(bean -> bean.getName().matches("MarkSweepCompact|G1 Old Generation"))
-                .findFirst().orElseThrow().getCollectionCount();
+        return Files.readAllLines(Path.of("gc.log")).stream().filter(line -> line.contains("Pause Full")).count();
     }
 }

@@ -1,4 +1,4 @@
-// vm: -XX:+IgnoreUnrecognizedVMOptions -XX:IdleCollectionDelay=200 -XX:G1PeriodicGCInterval=200 -XX:-G1PeriodicGCInvokesConcurrent -XX:+UseG1GC -Xms8m -Xmx512m -XX:MinHeapFreeRatio=0 -XX:MaxHeapFreeRatio=10
+// vm: -XX:+IgnoreUnrecognizedVMOptions -XX:IdleCollectionDelay=200 -XX:G1PeriodicGCInterval=200 -XX:-G1PeriodicGCInvokesConcurrent -XX:+UseG1GC -Xms8m -Xmx512m -XX:MinHeapFreeRatio=0 -XX:MaxHeapFreeRatio=10 -Xlog:gc:file=gc.log
 import java.lang.management.ManagementFactory;
 import java.nio.file.*;
 
@@ -10,12 +10,12 @@ public class IdleHoles {
         return Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ")[1]) / 256;
     }
 
-    /** G1 has no bean of this name, and may do as it likes. */
-    static long compactions() {
+    /** G1 may do as it likes. */
+    static long compactions() throws Exception {
         // That stress mode makes full collections of its own.
         if (ManagementFactory.getRuntimeMXBean().getInputArguments().toString().contains("StressGC")) return 0;
-        var beans = ManagementFactory.getGarbageCollectorMXBeans().stream();
-        return beans.filter(bean -> bean.getName().equals("MarkSweepCompact")).mapToLong(bean -> bean.getCollectionCount()).sum();
+        var log = Files.readAllLines(Path.of("gc.log"));
+        return log.get(0).endsWith("Using G1") ? 0 : log.stream().filter(line -> line.contains("Pause Full")).count();
     }
 
     public static void main(String[] args) throws Exception {
