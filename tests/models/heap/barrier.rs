@@ -77,12 +77,14 @@ impl Scene {
         }
     }
 
-    /// Marks until the final pause is due, and then ends the cycle.
+    /// Marks until the final pause is due, and then ends marking.
     fn mark_beside(&mut self, threads: Vec<impl FnOnce() -> Option<Ref>>, live_prizes: usize) {
         let cards: Vec<_> = self.holders.iter().map(|it| it.address()).chain([self.end()]).map(card_of).collect();
         let registers = race(&cards, || beside(threads, || self.work_until(|it| matches!(it, Chore::EndMarking))));
         registers.into_iter().flatten().for_each(|object| _ = self.vm.keep(object));
-        self.vm.finish_cycle();
+        while !self.vm.collect(Request::default()).has_ended_marking {
+            self.work_until(|it| matches!(it, Chore::EndMarking));
+        }
         let mut live = self.holders.iter().chain(&self.prizes[..live_prizes]);
         assert!(live.all(|&object| !self.vm.heap.is_doomed(object)), "a reachable object is lost");
         assert!(self.vm.heap.is_doomed(self.garbage));
