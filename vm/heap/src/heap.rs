@@ -20,6 +20,7 @@ use rjava_arch::address_map;
 use rjava_locks::{Mutex, rank};
 
 use crate::allocation::RESERVE_BYTES;
+use crate::bitmap::{Bits, bit_of};
 use crate::cycle::{CandidateTable, Cycle, Notices, Pace};
 use crate::destinations::Destinations;
 use crate::memory::{HUGE_PAGE, Memory};
@@ -189,7 +190,9 @@ impl Heap {
 
     /// Whether `address` is in the occupied part of a space.
     pub fn contains(&self, address: usize) -> bool {
-        self.extents().iter().any(|extent| extent.contains(&address))
+        let is_in_hole =
+            || self.old.contains(address) && self.old.occupied().block(address) >> bit_of(address) & 1 == 0;
+        self.extents().iter().any(|extent| extent.contains(&address)) && !is_in_hole()
     }
 
     /// Buffers that threads hold count as used.

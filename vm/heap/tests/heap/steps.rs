@@ -222,7 +222,7 @@ impl Run<'_> {
     }
 
     fn check_identity(&self, id: Id, object: Ref) {
-        let is_there = self.vm.heap.contains(object.address()) && !self.vm.heap.is_doomed(object);
+        let is_there = self.vm.heap.contains(object.address());
         assert!(is_there && read::<Id>(object, ID) == id, "object {id} is lost after {:?}", self.steps);
     }
 
