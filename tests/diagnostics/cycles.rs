@@ -12,10 +12,11 @@ fn the_old_generation_fills_as_a_program_leaks() {
     let mut vm = Vm::scene("-Xmx128m", "leak 36");
     for step in 1..=3 {
         leak_more(&mut vm, step);
+        // The young spaces take part of the heap, so the share may be higher still.
         let leaked = f64::from(36 * step) / 128.0 * 100.0;
         for stat in [tool("rjstat"), jstat()] {
             let share = columns(&vm, stat, "-gcutil")["O"];
-            assert!(leaked < share && share < leaked + 5.0, "{share}% after leaking {leaked}%");
+            assert!(leaked < share && share <= (2.0 * leaked).min(100.0), "{share}% after leaking {leaked}%");
         }
     }
 }
@@ -25,7 +26,8 @@ fn what_is_committed_is_shown_beside_the_limit() {
     let mut vm = Vm::scene("-Xmx256m -XX:IdleCollectionDelay=0", "leak 20");
     leak_more(&mut vm, 1);
     let sizes = columns(&vm, tool("rjstat"), "-gccapacity");
-    assert!(sizes["OC"] == 262_144.0 && (20_480.0..131_072.0).contains(&sizes["OGC"]), "{sizes:?}");
+    let capacity: f64 = ["S0C", "S1C", "EC", "OC"].map(|column| sizes[column]).iter().sum();
+    assert!((capacity - 262_144.0).abs() < 1.0 && (20_480.0..131_072.0).contains(&sizes["OGC"]), "{sizes:?}");
     let listing = succeed(tool("rjps").arg("--json")).stdout.replace([' ', '\n'], "");
     let ours = listing.split('{').find(|jvm| jvm.contains(&format!("\"pid\":{},", vm.pid))).unwrap();
     let committed = ours.split(',').find_map(|field| field.strip_prefix("\"heap_committed_bytes\":")).unwrap();

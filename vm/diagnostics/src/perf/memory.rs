@@ -102,13 +102,15 @@ impl MemoryCounters {
     pub fn record_usage(&self) -> bool {
         let [eden, empty, survivor, old, metadata] = spaces();
         // jstat's `O` is a share of this. What is committed follows the live data, and so would hide a leak.
-        let all = [eden, empty, survivor, Space { committed: old.max, ..old }, metadata];
+        let young = eden.committed + 2 * survivor.committed;
+        let reachable = old.max.saturating_sub(young).max(old.used);
+        let all = [eden, empty, survivor, Space { committed: reachable, ..old }, metadata];
         let has_changed = self.spaces.iter().zip(all).any(|(counters, now)| counters.used.get() != now.used as i64);
         for (counters, space) in self.spaces.iter().zip(all) {
             counters.used.set(space.used as i64);
             counters.capacity.set(space.committed as i64);
         }
-        self.young_capacity.set((eden.committed + 2 * survivor.committed) as i64);
+        self.young_capacity.set(young as i64);
         self.old_capacity.set(old.committed as i64);
         self.desired_survivor_size.set(survivor.committed as i64 / 2);
         has_changed
